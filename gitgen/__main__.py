@@ -1,0 +1,3 @@
+from gitgen.cli.main import main
+
+main()

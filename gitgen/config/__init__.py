@@ -1,0 +1,1 @@
+"""gitgen.yaml: its shape, and reading it with errors that help."""

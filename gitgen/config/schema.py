@@ -1,0 +1,122 @@
+"""The keys of gitgen.yaml. docs/configuration.md explains each."""
+
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from gitgen.core.errors import UsageError
+from gitgen.core.model import Frozen
+from gitgen.core.naming import DEFAULT_RETRY_NAME
+from gitgen.core.paths import get_path, parse_path
+from gitgen.core.rules import Policy
+from gitgen.core.scenarios import ScenarioSpec
+
+Name = Annotated[str, Meta(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
+Text = Annotated[str, Meta(min_length=1)]
+
+
+class Kind(Frozen, forbid_unknown_fields=True):
+    """A workload kind, described by its conditions."""
+
+    api_version: Annotated[str, Meta(pattern=r"^[a-z0-9.-]+/[a-z0-9]+$")]
+    kind: Annotated[str, Meta(pattern=r"^[A-Za-z0-9]+$")]
+    passed: Text
+    failed: Text
+    plural: Name | None = None
+    through: str | None = None  # a kind that stands between it and its Jobs or pods
+
+
+PRESETS = {
+    kind.kind: kind
+    for kind in (
+        Kind("jobset.x-k8s.io/v1alpha2", "JobSet", passed="Completed", failed="Failed"),
+        Kind("trainer.kubeflow.org/v1alpha1", "TrainJob", passed="Complete", failed="Failed", through="JobSet"),
+        Kind("kubeflow.org/v1", "TFJob", passed="Succeeded", failed="Failed"),
+        Kind("kubeflow.org/v1", "PyTorchJob", passed="Succeeded", failed="Failed"),
+        Kind("kubeflow.org/v2beta1", "MPIJob", passed="Succeeded", failed="Failed"),
+    )
+}
+
+
+class ReleaseConfig(Frozen, forbid_unknown_fields=True):
+    """One HelmRelease or Application whose failed scenarios gitgen retries."""
+
+    manifest: Text
+    name: str | None = None
+    overlay: str | None = None
+    namespace: Name | None = None
+    scenarios: ScenarioSpec = ScenarioSpec()
+    kinds: tuple[str | Kind, ...] | None = None
+    retry_name: Text = DEFAULT_RETRY_NAME
+    retry_values: dict[str, Any] | None = None
+    run_path: str = "run"
+    policy: Policy = Policy()
+
+    def __post_init__(self) -> None:
+        parse_path(self.run_path)
+        for kind in self.kinds or ():
+            if isinstance(kind, str) and kind not in (*PRESETS, "Job", "Pod"):
+                raise UsageError(f'no preset for the kind "{kind}"; use one of {", ".join(PRESETS)}, or describe it')
+        if get_path(self.retry_values, self.scenarios.at) is not None:
+            raise UsageError(f"retryValues may not hold {self.scenarios.path}; change an entry with a rule or --set")
+
+    @property
+    def folder(self) -> str:
+        """Where retries and records are written."""
+        return self.manifest.rpartition("/")[0] if self.overlay is None else self.overlay
+
+    @property
+    def known_kinds(self) -> dict[str, Kind]:
+        return {**PRESETS, **{kind.kind: kind for kind in self.kinds or () if isinstance(kind, Kind)}}
+
+
+class ForgeConfig(Frozen, forbid_unknown_fields=True):
+    """Where pull requests go, and how they are dressed."""
+
+    type: Literal["github", "gitlab", "gitea", "forgejo"] | None = None
+    url: str | None = None
+    labels: tuple[str, ...] = ()
+    reviewers: tuple[str, ...] = ()
+    draft: bool = False
+    auto_merge: bool = False
+
+
+class Templates(Frozen, forbid_unknown_fields=True):
+    """Jinja files that replace the wording of a retry's commit and pull request."""
+
+    commit: str | None = None
+    body: str | None = None
+
+
+class Operator(Frozen, forbid_unknown_fields=True):
+    """Pods, other than the jobs, whose CPU and memory `watch --record` samples."""
+
+    name: Text
+    namespace: Name
+    selector: Text
+
+
+class Config(Frozen, forbid_unknown_fields=True):
+    """One cluster, and the releases that gitgen looks after in it."""
+
+    version: Literal[1]
+    releases: Annotated[tuple[ReleaseConfig, ...], Meta(min_length=1)]
+    context: str | None = None
+    branch: str | None = None
+    policy: Policy = Policy()
+    forge: ForgeConfig | None = None
+    templates: Templates = Templates()
+    operators: tuple[Operator, ...] = ()
+
+
+class Environment(Frozen):
+    """A gitgen.yaml, with its paths made relative to the repository's root."""
+
+    name: str
+    file: str
+    config: Config
+
+
+def json_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **msgspec.json.schema(Config)}

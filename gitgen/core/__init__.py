@@ -1,0 +1,1 @@
+"""Types and decisions. Pure: no I/O, no clock, no client library."""

@@ -1,0 +1,31 @@
+"""The errors that a user can meet, each with its exit code."""
+
+
+class GitgenError(Exception):
+    exit_code = 2
+    label = "error"
+
+
+class UsageError(GitgenError, ValueError):
+    """Bad usage, configuration or input. A ValueError, so that msgspec adds the place to it."""
+
+
+class Unavailable(UsageError):
+    """A tool or a chart cannot be had."""
+
+
+class Refused(GitgenError):
+    """Going on would be unsafe."""
+
+    exit_code = 3
+    label = "refused"
+
+
+class Unreachable(GitgenError):
+    """The cluster, the remote or the forge did not answer, or said no."""
+
+    exit_code = 4
+
+
+class Behind(Refused):
+    """Someone else moved first, so the plan rests on an old commit."""

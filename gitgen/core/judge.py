@@ -1,0 +1,183 @@
+"""From a release's workloads and records to one verdict for each scenario."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from gitgen.core.durations import format_duration
+from gitgen.core.model import (
+    RETRIED_BY_DEFAULT,
+    UNDER_WAY,
+    Cause,
+    Frozen,
+    Identity,
+    Observation,
+    Outcome,
+    State,
+    Workload,
+)
+from gitgen.core.records import Attempt, CancelRecord, FinishRecord, Retried, StartRecord, Story, Verdicts, verdict_key
+from gitgen.core.runs import Run, current_run
+from gitgen.core.text import one_line
+
+
+class Verdict(Frozen):
+    name: str
+    attempt: int
+    outcome: Outcome
+    workload: Workload | None = None  # the one that decided
+    workloads: tuple[Workload, ...] = ()  # all of the newest attempt
+    earlier: tuple[Retried, ...] = ()  # why it was retried before, in this run
+    busy: tuple[Workload, ...] = ()  # still at work, from any attempt or run
+
+    @property
+    def under_way(self) -> bool:
+        return self.outcome.state in UNDER_WAY or bool(self.busy)
+
+
+class Judgement(Frozen):
+    run: Run
+    verdicts: tuple[Verdict, ...]
+    workloads: dict[int, list[Workload]]  # by attempt, from any run
+    strays: tuple[Workload, ...]  # their scenario is no longer in the values
+    finished: bool
+
+
+def compact(verdicts: Iterable[Verdict]) -> Verdicts:
+    grouped = defaultdict(list)
+    for verdict in verdicts:
+        grouped[verdict_key(verdict.outcome.state, verdict.outcome.cause)].append(verdict.name)
+    return dict(sorted(grouped.items()))
+
+
+def _by_attempt(base: Identity, story: Story, workloads: Iterable[Workload], label: str) -> dict[int, list[Workload]]:
+    owners = dict.fromkeys(base.marks, 0)
+    for attempt in story.attempts:
+        owners.update(dict.fromkeys(attempt.record.deployed_as.marks, attempt.record.attempt))
+    found: dict[int, list[Workload]] = defaultdict(list)
+    for workload in workloads:
+        number = next((owners[mark] for mark in workload.marks if mark in owners), None)
+        if number is not None and label in workload.labels:
+            found[number].append(workload)
+    return {number: _not_replaced(owned, label) for number, owned in found.items()}
+
+
+def _not_replaced(workloads: list[Workload], label: str) -> list[Workload]:
+    """Drop the workloads on their way out whose place a later one has taken."""
+    newest: dict[str, datetime] = {}
+    for workload in workloads:
+        name = workload.labels[label]
+        newest[name] = max(newest.get(name, workload.created), workload.created)
+    return [w for w in workloads if not w.leaving or newest[w.labels[label]] <= (w.times.ended or w.created)]
+
+
+def _weight(workload: Workload) -> int:
+    """Among one scenario's workloads the lowest decides, so a person's stop or a doubt outranks a plain failure."""
+    state, cause = workload.outcome.state, workload.outcome.cause
+    if state is State.FAILED:
+        return 4 if cause is Cause.DISRUPTED else 3 if cause in RETRIED_BY_DEFAULT else 1
+    return {State.CANCELLED: 0, State.STUCK: 2, State.RUNNING: 5, State.WAITING: 6}.get(state, 7)
+
+
+class _Judge:
+    def __init__(self, run: Run, owned: dict[int, list[Workload]], seen: Observation, stuck_after: timedelta) -> None:
+        self.owned, self.seen, self.stuck_after, self.story = owned, seen, stuck_after, run.story
+        self.attempts = {attempt.record.attempt: attempt for attempt in run.story.attempts}
+        self.remembered = run.story.remembered()
+        self.finished = any(isinstance(event, FinishRecord) for event in run.story.events)
+        self.restarting = any(isinstance(event, StartRecord) for event in run.story.events)
+        self.cancels = {
+            name: event
+            for event in sorted(run.story.events, key=lambda event: event.after_attempt)
+            if isinstance(event, CancelRecord)
+            for name in event.scenarios
+        }
+        self.newest: dict[str, int] = {}
+        self.earlier: dict[str, list[Retried]] = defaultdict(list)
+        for number, attempt in sorted(self.attempts.items()):
+            self.newest.update(dict.fromkeys(attempt.scenarios, number))
+            for retried in attempt.record.scenarios:
+                self.earlier[retried.name].append(retried)
+
+    def verdict(self, name: str, found: Sequence[tuple[int, Workload]]) -> Verdict:
+        number = max([self.newest.get(name, 0), *(n for n, _ in found if n in self.attempts)])
+        current = tuple(workload for n, workload in found if n == number)
+        decisive = min(current, key=_weight, default=None)
+        outcome = self._present(name, number, decisive.outcome) if decisive else self._absent(name, number)
+        earlier = tuple(self.earlier.get(name, ()))
+        superseded = {retried.workload.uid for retried in earlier if retried.workload and retried.state is State.STUCK}
+        busy = tuple(
+            workload
+            for _, workload in found
+            if workload.active and (workload.outcome.state is State.RUNNING or workload.uids[0] not in superseded)
+        )
+        outcome = self._stopped(name, number, outcome, bool(busy)) or outcome
+        if self.restarting:
+            outcome = self._unapplied("the next run", self.story.start_landed)
+        return Verdict(name, number, outcome, decisive, current, earlier, busy)
+
+    def _present(self, name: str, number: int, outcome: Outcome) -> Outcome:
+        state, cause = self.remembered.get((name, number), (None, None))
+        if outcome.cause is Cause.POD_GONE and state is State.FAILED and cause is not Cause.POD_GONE:
+            return Outcome(State.FAILED, f"{cause}, as recorded before its pod went", cause)
+        return outcome
+
+    def _absent(self, name: str, number: int) -> Outcome:
+        state, cause = self.remembered.get((name, number), (None, None))
+        if state is State.PASSED:
+            return Outcome(state, "passed, as recorded in git")
+        if state is not None and state not in UNDER_WAY and self.finished:
+            return Outcome(state, "as recorded when the run finished", cause)
+        if state is State.FAILED:
+            return Outcome(State.MISSING, f"had failed ({cause}), and has since been deleted or expired")
+        attempt = self.attempts.get(number)
+        if attempt is None:
+            return Outcome(State.MISSING, "not in the cluster: deleted, expired or never created")
+        sync = self.seen.syncs.get(attempt.record.deployed_as.name)
+        if (sync and sync.applied) or self.owned.get(number) or self._once_seen(attempt) or not attempt.deployed:
+            return Outcome(State.MISSING, f"{attempt.record.name} was applied, but its workload is gone")
+        return self._unapplied(attempt.record.name, attempt.landed, sync.problem if sync else "")
+
+    def _once_seen(self, attempt: Attempt) -> bool:
+        states = (self.remembered.get((name, attempt.record.attempt), (None,))[0] for name in attempt.scenarios)
+        return any(state in (State.RUNNING, State.PASSED, State.FAILED) for state in states)
+
+    def _unapplied(self, what: str, landed: datetime | None, problem: str = "") -> Outcome:
+        detail = f": {problem}" if problem else ""
+        if landed and self.seen.now - landed >= self.stuck_after:
+            late = format_duration(self.stuck_after.total_seconds())
+            return Outcome(State.STUCK, f"{what} is not applied {late} after its commit{detail}", Cause.NOT_APPLIED)
+        return Outcome(State.WAITING, f"{what} is committed, and not yet applied{detail}")
+
+    def _stopped(self, name: str, number: int, outcome: Outcome, busy: bool) -> Outcome | None:
+        """What a person has said through git."""
+        if outcome.state is State.PASSED:
+            return None
+        cancel, attempt = self.cancels.get(name), self.attempts.get(number)
+        if cancel and not (number > cancel.after_attempt and outcome.state in UNDER_WAY):
+            still = " (its workload still runs)" if busy else ""
+            return replace(outcome, state=State.CANCELLED, cause=None, reason=f"{one_line(cancel.reason)}{still}")
+        if attempt and attempt.removed_by and not busy and not self.finished:
+            return Outcome(State.CANCELLED, f"{attempt.record.name} was removed in commit {attempt.removed_by[:7]}")
+        return None
+
+
+def judge(
+    names: Iterable[str], label: str, base: Identity, story: Story, seen: Observation, stuck_after: timedelta
+) -> Judgement:
+    owned = _by_attempt(base, story, seen.workloads, label)
+    found: dict[str, list[tuple[int, Workload]]] = {name: [] for name in names}
+    strays = []
+    for number, workloads in sorted(owned.items()):
+        for workload in workloads:
+            if workload.labels[label] in found:
+                found[workload.labels[label]].append((number, workload))
+            elif not workload.leaving:
+                strays.append(workload)
+    # A stray that an earlier run left behind must not make this run look like that one.
+    run = current_run([workload for workload in owned.get(0, ()) if workload.labels[label] in found], story)
+    court = _Judge(run, owned, seen, stuck_after)
+    verdicts = tuple(court.verdict(name, workloads) for name, workloads in found.items())
+    return Judgement(run, verdicts, owned, tuple(strays), court.finished)

@@ -1,0 +1,132 @@
+"""What gitgen knows about a cluster, free of Kubernetes' own shapes."""
+
+from datetime import datetime
+from enum import StrEnum
+
+from msgspec import Struct
+
+
+class Frozen(Struct, frozen=True, rename="camel", omit_defaults=True):
+    """Immutable, and camelCase wherever it is written down."""
+
+
+class State(StrEnum):
+    """In the order that people want to read them."""
+
+    FAILED = "failed"
+    STUCK = "stuck"
+    MISSING = "missing"
+    CANCELLED = "cancelled"
+    WAITING = "waiting"
+    RUNNING = "running"
+    PASSED = "passed"
+
+
+class Cause(StrEnum):
+    ERROR = "error"
+    INIT = "init"
+    OOM = "oom"
+    STORAGE = "storage"
+    DEADLINE = "deadline"
+    DISRUPTED = "disrupted"
+    POD_GONE = "pod-gone"
+    IMAGE = "image"
+    CONFIG = "config"
+    QUOTA = "quota"
+    UNSCHEDULABLE = "unschedulable"
+    NOT_APPLIED = "not-applied"
+
+
+RETRIED_BY_DEFAULT = frozenset({Cause.ERROR, Cause.INIT, Cause.OOM, Cause.STORAGE, Cause.DEADLINE, Cause.DISRUPTED})
+UNDER_WAY = frozenset({State.RUNNING, State.WAITING})
+RETRY_OF_LABEL = "gitgen/retry-of"
+RETRY_LABEL = "gitgen/retry"
+
+
+class Outcome(Frozen):
+    state: State
+    reason: str
+    cause: Cause | None = None
+    exit_code: int | None = None
+    container: str | None = None
+    pod: str | None = None
+
+
+class Times(Frozen):
+    created: datetime | None = None
+    admitted: datetime | None = None
+    scheduled: datetime | None = None
+    first_running: datetime | None = None
+    all_running: datetime | None = None
+    ended: datetime | None = None
+
+
+Span = tuple[datetime, datetime | None]
+
+
+class Workload(Frozen):
+    """A Job, a pod group or another top-level owner, already judged on its own."""
+
+    kind: str
+    name: str
+    namespace: str
+    uids: tuple[str, ...]
+    labels: dict[str, str]
+    marks: tuple[str, ...]
+    outcome: Outcome
+    times: Times
+    created: datetime
+    active: bool = False  # doing work, or sure to start
+    lingering: bool = False  # over or stuck, yet holding pods or able to start
+    leaving: bool = False  # being deleted, or remembered by `watch`
+    stop_command: str = ""
+    pods: tuple[str, ...] = ()
+    workers: tuple[Span, ...] = ()
+    figures: dict[str, float] | None = None
+
+
+class Identity(Frozen):
+    """How the cluster names one HelmRelease or Application, and so how it marks its workloads."""
+
+    engine: str
+    name: str
+    namespace: str
+    release_name: str
+    target_namespace: str
+
+    @property
+    def marks(self) -> tuple[str, ...]:
+        if self.engine == "flux":
+            return (f"helm:{self.target_namespace}/{self.release_name}", f"flux:{self.namespace}/{self.name}")
+        names = (self.name, f"{self.namespace}_{self.name}")
+        return tuple(f"{how}:{name}" for how in ("argo", "instance") for name in names)
+
+
+class Sync(Frozen):
+    """What a HelmRelease or Application in the cluster says of itself."""
+
+    applied: bool
+    attempt: int | None = None
+    revision: str | None = None
+    chart_version: str | None = None
+    drifted: bool = False
+    problem: str = ""
+
+
+class Usage(Frozen):
+    """The sampled CPU (cores) and memory (bytes) of one pod."""
+
+    namespace: str
+    pod: str
+    samples: int
+    cpu_mean: float
+    cpu_peak: float
+    memory_mean: float
+    memory_peak: float
+    operator: str | None = None
+
+
+class Observation(Frozen):
+    now: datetime
+    workloads: tuple[Workload, ...]
+    syncs: dict[str, Sync]

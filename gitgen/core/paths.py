@@ -1,0 +1,74 @@
+"""Paths into a values tree: `resources.limits.memory`, `args[0]`, `nodeSelector.kubernetes\\.io/os`."""
+
+import re
+from typing import Any
+
+from gitgen.core.errors import UsageError
+
+Path = tuple[str | int, ...]
+_SEGMENT = re.compile(r"((?:[^.\[\]\\]|\\.)+)((?:\[[0-9]{1,4}\])*)(\.|\Z)", re.DOTALL)
+_MOST_SEGMENTS = 50
+
+
+def parse_path(text: str) -> Path:
+    parts: list[str | int] = []
+    at = 0
+    while (match := _SEGMENT.match(text, at)) and len(parts) < _MOST_SEGMENTS:
+        parts.append(re.sub(r"\\(.)", r"\1", match[1], flags=re.DOTALL))
+        parts.extend(int(index) for index in re.findall(r"[0-9]+", match[2]))
+        at = match.end()
+        if not match[3]:
+            return tuple(parts)
+    raise UsageError(f'"{text}" is not a value path; write it like resources.limits.memory or args[0]')
+
+
+def format_path(path: Path) -> str:
+    pieces = (f"[{part}]" if isinstance(part, int) else "." + re.sub(r"([.\[\]\\])", r"\\\1", part) for part in path)
+    return "".join(pieces).removeprefix(".")
+
+
+def _step(tree: Any, part: str | int) -> str | int:
+    """Let `args.0` mean `args[0]` where there is a list."""
+    return int(part) if isinstance(tree, list) and isinstance(part, str) and part.isdecimal() else part
+
+
+def get_path(tree: Any, path: Path) -> Any:
+    """The value at the path, or None."""
+    for part in path:
+        part = _step(tree, part)
+        if isinstance(tree, dict):
+            tree = tree.get(part)
+        elif isinstance(tree, list) and isinstance(part, int) and part < len(tree):
+            tree = tree[part]
+        else:
+            return None
+    return tree
+
+
+def dig(tree: Any, *path: str | int) -> Any:
+    return get_path(tree, path)
+
+
+def set_path(tree: Any, path: Path, value: Any) -> Any:
+    """A copy of the tree with the value in place. Maps and lists are made as needed."""
+    if not path:
+        return value
+    part = _step(tree, path[0])
+    if isinstance(part, str):
+        if tree is not None and not isinstance(tree, dict):
+            raise UsageError(f'cannot set "{part}" inside a value that is not a map; set the whole value instead')
+        return {**(tree or {}), part: set_path((tree or {}).get(part), path[1:], value)}
+    if tree is not None and not isinstance(tree, list):
+        raise UsageError(f"cannot set [{part}] inside a value that is not a list; set the whole value instead")
+    items = list(tree or [])
+    items += [None] * (part + 1 - len(items))
+    items[part] = set_path(items[part], path[1:], value)
+    return items
+
+
+def drop_path(tree: Any, path: Path) -> Any:
+    """A copy of the tree without that key of a map."""
+    holder = get_path(tree, path[:-1])
+    if not isinstance(holder, dict) or path[-1] not in holder:
+        return tree
+    return set_path(tree, path[:-1], {key: value for key, value in holder.items() if key != path[-1]})

@@ -1,0 +1,178 @@
+"""The records that gitgen commits, and what they add up to for one release."""
+
+from datetime import datetime
+
+from gitgen.core.model import Cause, Frozen, Identity, Span, State, Times, Usage
+from gitgen.core.values import Change, Values
+
+SCHEMA = 1
+# Scenario names by verdict: "passed", "running", "failed/pod-gone".
+Verdicts = dict[str, list[str]]
+
+
+def verdict_key(state: State, cause: Cause | None) -> str:
+    return f"{state}/{cause}" if cause else str(state)
+
+
+class WorkloadRef(Frozen):
+    kind: str
+    name: str
+    uid: str
+
+
+class Retried(Frozen):
+    """Why one scenario is in a retry: how its previous attempt ended."""
+
+    name: str
+    attempt: int
+    state: State
+    cause: Cause | None = None
+    reason: str = ""
+    workload: WorkloadRef | None = None
+    exit_code: int | None = None
+    container: str | None = None
+    times: Times | None = None
+    rule: str | None = None
+    together_with: str | None = None
+    changes: tuple[Change, ...] = ()
+    notes: tuple[str, ...] = ()
+    log: str | None = None
+
+
+class Base(Frozen):
+    manifest: str
+    digest: str
+    revision: str | None = None
+
+
+class Record(Frozen, tag_field="type", kw_only=True):
+    release: str
+    environment: str
+    run: str
+    base_workloads: tuple[str, ...]
+
+
+class RetryRecord(Record, tag="retry", kw_only=True):
+    name: str
+    attempt: int
+    base: Base
+    deployed_as: Identity
+    scenarios: tuple[Retried, ...]
+    changes: tuple[Change, ...] = ()
+    chart: str | None = None
+    retry_values: Values | None = None
+    by_hand: bool = False
+    rendered: bool
+    checks: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    values_blob: str
+    others: Verdicts
+
+
+class CancelRecord(Record, tag="cancel", kw_only=True):
+    after_attempt: int
+    scenarios: tuple[str, ...]
+    reason: str
+    verdicts: Verdicts
+
+
+class FinishRecord(Record, tag="finish", kw_only=True):
+    after_attempt: int
+    outcome: str
+    verdicts: Verdicts
+
+
+class StartRecord(Record, tag="start", kw_only=True):
+    """Says that `run` is over, since a commit asks for the next one."""
+
+    after_attempt: int
+    number: int
+    verdicts: Verdicts
+
+
+class Try(Frozen):
+    """One workload of one attempt at a scenario, as the metrics need it."""
+
+    scenario: str
+    attempt: int
+    state: State | None
+    cause: Cause | None = None
+    times: Times = Times()
+    workers: tuple[Span, ...] | None = None
+    figures: dict[str, float] | None = None
+    cpu_peak: float | None = None
+    memory_peak: float | None = None
+
+
+class SummaryRecord(Frozen, tag_field="type", tag="summary"):
+    release: str
+    environment: str
+    run: str
+    tries: tuple[Try, ...]
+    operators: tuple[Usage, ...] = ()
+
+
+RunRecord = CancelRecord | FinishRecord | StartRecord
+
+
+class Attempt(Frozen):
+    """A retry that git holds or once held."""
+
+    record: RetryRecord
+    folder: str
+    scenarios: frozenset[str]
+    deployed: bool  # its manifest is still in git
+    removed_by: str | None = None  # the commit that took its record away
+    landed: datetime | None = None
+
+
+class Story(Frozen):
+    """All that git says about the runs of one release."""
+
+    attempts: tuple[Attempt, ...] = ()
+    events: tuple[RunRecord, ...] = ()
+    start_landed: datetime | None = None
+
+    @property
+    def last_attempt(self) -> int:
+        numbers = [attempt.record.attempt for attempt in self.attempts] + [e.after_attempt for e in self.events]
+        return max(numbers, default=0)
+
+    def records(self) -> list[RetryRecord | RunRecord]:
+        """Oldest first. A run's id starts with its time, which orders the runs that had no retry."""
+        retries = [((a.record.attempt, 0, ""), a.record) for a in self.attempts]
+        rank = {CancelRecord: 0, FinishRecord: 1, StartRecord: 2}
+        events = [((e.after_attempt, 1, f"{e.run} {rank[type(e)]}"), e) for e in self.events]
+        ordered: list[tuple[tuple[int, int, str], RetryRecord | RunRecord]] = [*retries, *events]
+        return [record for _, record in sorted(ordered, key=lambda pair: pair[0])]
+
+    def of_runs(self, runs: frozenset[str]) -> "Story":
+        return Story(
+            tuple(attempt for attempt in self.attempts if attempt.record.run in runs),
+            tuple(event for event in self.events if event.run in runs),
+            self.start_landed,
+        )
+
+    def remembered(self) -> dict[tuple[str, int], tuple[State, Cause | None]]:
+        """The last recorded verdict for each scenario and attempt of one run."""
+        known: dict[tuple[str, int], tuple[State, Cause | None]] = {}
+        newest: dict[str, int] = {}
+
+        def note(name: str, attempt: int, state: State, cause: Cause | None) -> None:
+            # A result outlives its evidence: "missing" or "pod-gone" later on adds nothing.
+            earlier = known.get((name, attempt), (None, None))[0]
+            vague = state in (State.MISSING, State.CANCELLED) or cause is Cause.POD_GONE
+            if not (vague and earlier in (State.PASSED, State.FAILED)):
+                known[name, attempt] = (state, cause)
+
+        held = {attempt.record.attempt: attempt.scenarios for attempt in self.attempts}
+        for record in self.records():
+            for key, names in (record.others if isinstance(record, RetryRecord) else record.verdicts).items():
+                state, _, cause = key.partition("/")
+                for name in names:
+                    note(name, newest.get(name, 0), State(state), Cause(cause) if cause else None)
+            if isinstance(record, RetryRecord):
+                for retried in record.scenarios:
+                    note(retried.name, retried.attempt, retried.state, retried.cause)
+                newest.update(dict.fromkeys(held[record.attempt], record.attempt))
+        return known

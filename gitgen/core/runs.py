@@ -1,0 +1,37 @@
+"""Which deployment of the base is in the cluster now."""
+
+from collections.abc import Sequence
+
+from gitgen.core.model import Frozen, Workload
+from gitgen.core.naming import short_hash
+from gitgen.core.records import Story
+
+NO_RUN = "00000000-none"
+
+
+class Run(Frozen):
+    id: str
+    uids: tuple[str, ...]
+    story: Story  # this run's part only
+
+
+def current_run(base: Sequence[Workload], story: Story) -> Run:
+    """The recorded run that shares a workload with the cluster, or else a new one."""
+    present = [workload for workload in base if not workload.leaving] or base
+    uids = {uid for workload in present for uid in workload.uids}
+    records = story.records()
+    known = uids.copy() if uids or not records else set(records[-1].base_workloads)
+    runs = set() if uids or not records else {records[-1].run}
+    # Records made side by side, in two pull requests, may have named one run differently.
+    for record in reversed(records):
+        if record.run in runs or not known.isdisjoint(record.base_workloads):
+            runs.add(record.run)
+            known.update(record.base_workloads)
+    if runs:
+        name = next(record.run for record in records if record.run in runs)
+    elif present:
+        first = min(present, key=lambda workload: (workload.created, workload.uids))
+        name = f"{first.created:%Y%m%d-%H%M%S}-{short_hash(first.uids[0], 4)}"
+    else:
+        name = NO_RUN
+    return Run(name, tuple(sorted(uids or known)), story.of_runs(frozenset(runs)))
