@@ -56,7 +56,9 @@ def load_environment(root: Path, file: str) -> Environment:
         raise explain(error, text, file) from None
     releases = tuple(placed(r, raw.get("policy", {})) for r, raw in zip(config.releases, data["releases"], strict=True))
     templates = Templates(maybe(config.templates.commit), maybe(config.templates.body))
-    return Environment(posixpath.basename(folder) or root.name, file, replace(config, releases=releases, templates=templates))
+    return Environment(
+        posixpath.basename(folder) or root.name, file, replace(config, releases=releases, templates=templates)
+    )
 
 
 def choose_files(root: Path, files: Sequence[str], name: str | None) -> list[str]:

@@ -16,7 +16,7 @@ Name = Annotated[str, Meta(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 Text = Annotated[str, Meta(min_length=1)]
 
 
-class Kind(Frozen, forbid_unknown_fields=True):
+class Kind(Frozen, frozen=True, forbid_unknown_fields=True):
     """A workload kind, described by its conditions."""
 
     api_version: Annotated[str, Meta(pattern=r"^[a-z0-9.-]+/[a-z0-9]+$")]
@@ -39,7 +39,7 @@ PRESETS = {
 }
 
 
-class ReleaseConfig(Frozen, forbid_unknown_fields=True):
+class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
     """One HelmRelease or Application whose failed scenarios gitgen retries."""
 
     manifest: Text
@@ -71,7 +71,7 @@ class ReleaseConfig(Frozen, forbid_unknown_fields=True):
         return {**PRESETS, **{kind.kind: kind for kind in self.kinds or () if isinstance(kind, Kind)}}
 
 
-class ForgeConfig(Frozen, forbid_unknown_fields=True):
+class ForgeConfig(Frozen, frozen=True, forbid_unknown_fields=True):
     """Where pull requests go, and how they are dressed."""
 
     type: Literal["github", "gitlab", "gitea", "forgejo"] | None = None
@@ -82,14 +82,14 @@ class ForgeConfig(Frozen, forbid_unknown_fields=True):
     auto_merge: bool = False
 
 
-class Templates(Frozen, forbid_unknown_fields=True):
+class Templates(Frozen, frozen=True, forbid_unknown_fields=True):
     """Jinja files that replace the wording of a retry's commit and pull request."""
 
     commit: str | None = None
     body: str | None = None
 
 
-class Operator(Frozen, forbid_unknown_fields=True):
+class Operator(Frozen, frozen=True, forbid_unknown_fields=True):
     """Pods, other than the jobs, whose CPU and memory `watch --record` samples."""
 
     name: Text
@@ -97,7 +97,7 @@ class Operator(Frozen, forbid_unknown_fields=True):
     selector: Text
 
 
-class Config(Frozen, forbid_unknown_fields=True):
+class Config(Frozen, frozen=True, forbid_unknown_fields=True):
     """One cluster, and the releases that gitgen looks after in it."""
 
     version: Literal[1]
@@ -110,7 +110,7 @@ class Config(Frozen, forbid_unknown_fields=True):
     operators: tuple[Operator, ...] = ()
 
 
-class Environment(Frozen):
+class Environment(Frozen, frozen=True):
     """A gitgen.yaml, with its paths made relative to the repository's root."""
 
     name: str

@@ -20,7 +20,7 @@ def parse_duration(text: str) -> timedelta:
 def format_duration(seconds: float) -> str:
     """The two largest units."""
     left = max(0, round(seconds))
-    parts = []
+    parts: list[tuple[int, str]] = []
     for unit in "dhms":
         count, left = divmod(left, int(_UNITS[unit]))
         if count or parts:

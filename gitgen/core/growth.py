@@ -15,7 +15,7 @@ from gitgen.core.rules import Grow
 _MIB = 2**20
 
 
-class Grown(Frozen):
+class Grown(Frozen, frozen=True):
     entry: Any
     notes: tuple[str, ...]
     capped: str | None  # set when there was something to grow, and all of it is at its cap

@@ -23,7 +23,7 @@ from gitgen.core.runs import Run, current_run
 from gitgen.core.text import one_line
 
 
-class Verdict(Frozen):
+class Verdict(Frozen, frozen=True):
     name: str
     attempt: int
     outcome: Outcome
@@ -37,12 +37,13 @@ class Verdict(Frozen):
         return self.outcome.state in UNDER_WAY or bool(self.busy)
 
 
-class Judgement(Frozen):
+class Judgement(Frozen, frozen=True):
     run: Run
     verdicts: tuple[Verdict, ...]
     workloads: dict[int, list[Workload]]  # by attempt, from any run
     strays: tuple[Workload, ...]  # their scenario is no longer in the values
     finished: bool
+    restarting: bool  # `gitgen start` has asked for the next run
 
 
 def compact(verdicts: Iterable[Verdict]) -> Verdicts:
@@ -180,4 +181,4 @@ def judge(
     run = current_run([workload for workload in owned.get(0, ()) if workload.labels[label] in found], story)
     court = _Judge(run, owned, seen, stuck_after)
     verdicts = tuple(court.verdict(name, workloads) for name, workloads in found.items())
-    return Judgement(run, verdicts, owned, tuple(strays), court.finished)
+    return Judgement(run, verdicts, owned, tuple(strays), court.finished, court.restarting)

@@ -43,7 +43,7 @@ RETRY_OF_LABEL = "gitgen/retry-of"
 RETRY_LABEL = "gitgen/retry"
 
 
-class Outcome(Frozen):
+class Outcome(Frozen, frozen=True):
     state: State
     reason: str
     cause: Cause | None = None
@@ -52,7 +52,7 @@ class Outcome(Frozen):
     pod: str | None = None
 
 
-class Times(Frozen):
+class Times(Frozen, frozen=True):
     created: datetime | None = None
     admitted: datetime | None = None
     scheduled: datetime | None = None
@@ -64,7 +64,7 @@ class Times(Frozen):
 Span = tuple[datetime, datetime | None]
 
 
-class Workload(Frozen):
+class Workload(Frozen, frozen=True):
     """A Job, a pod group or another top-level owner, already judged on its own."""
 
     kind: str
@@ -85,7 +85,7 @@ class Workload(Frozen):
     figures: dict[str, float] | None = None
 
 
-class Identity(Frozen):
+class Identity(Frozen, frozen=True):
     """How the cluster names one HelmRelease or Application, and so how it marks its workloads."""
 
     engine: str
@@ -102,7 +102,7 @@ class Identity(Frozen):
         return tuple(f"{how}:{name}" for how in ("argo", "instance") for name in names)
 
 
-class Sync(Frozen):
+class Sync(Frozen, frozen=True):
     """What a HelmRelease or Application in the cluster says of itself."""
 
     applied: bool
@@ -113,7 +113,7 @@ class Sync(Frozen):
     problem: str = ""
 
 
-class Usage(Frozen):
+class Usage(Frozen, frozen=True):
     """The sampled CPU (cores) and memory (bytes) of one pod."""
 
     namespace: str
@@ -126,7 +126,7 @@ class Usage(Frozen):
     operator: str | None = None
 
 
-class Observation(Frozen):
+class Observation(Frozen, frozen=True):
     now: datetime
     workloads: tuple[Workload, ...]
     syncs: dict[str, Sync]

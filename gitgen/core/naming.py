@@ -21,7 +21,9 @@ def label_value(name: str) -> str:
     return name if len(name) <= LABEL_LIMIT else f"{name[: LABEL_LIMIT - 9]}-{short_hash(name, 8)}"
 
 
-def retry_name(template: str, release: str, n: int, revision: str | None, limit: int, rivals: Iterable[str] = ()) -> str:
+def retry_name(
+    template: str, release: str, n: int, revision: str | None, limit: int, rivals: Iterable[str] = ()
+) -> str:
     """The name of retry n, with the release's part cut to fit the limit. Empty if nothing fits."""
 
     def named(stem: str, number: int = n) -> str:

@@ -21,7 +21,7 @@ from gitgen.core.text import one_line
 from gitgen.core.values import Values
 
 
-class Setting(Frozen):
+class Setting(Frozen, frozen=True):
     """One `--set`."""
 
     path: Path
@@ -29,16 +29,18 @@ class Setting(Frozen):
     text: str
     from_root: bool = False
 
-    def apply(self, tree: Any) -> Any:
+    def apply(self, tree: Any, defaults: Any = None) -> Any:
         # `image.tag=1.10` must not become the number 1.1.
-        keep_text = isinstance(get_path(tree, self.path), str) and isinstance(self.value, bool | int | float)
+        old = next((found for each in (tree, defaults) if (found := get_path(each, self.path)) is not None), None)
+        lossy = isinstance(self.value, int | float) and str(self.value).lower() != self.text.lower()
+        keep_text = (isinstance(old, str) and isinstance(self.value, bool | int | float)) or (lossy and old is None)
         try:
             return set_path(tree, self.path, self.text if keep_text else self.value)
         except UsageError as error:
             raise UsageError(f"--set {format_path(self.path)}: {error}") from None
 
 
-class Request(Frozen):
+class Request(Frozen, frozen=True):
     """What the person at the keyboard asked for."""
 
     only: frozenset[str] = frozenset()
@@ -48,13 +50,13 @@ class Request(Frozen):
     chart: str | None = None
 
 
-class ScriptAnswer(Frozen):
+class ScriptAnswer(Frozen, frozen=True):
     values: Any = None
     veto: str | None = None
     failure: str | None = None
 
 
-class Decision(Frozen):
+class Decision(Frozen, frozen=True):
     verdict: Verdict
     retry: bool
     held: str | None = None  # why not, where the verdict alone does not say
@@ -129,7 +131,9 @@ class Planner:
         if declined := self.declined(verdict):
             return f"declined in {declined}"
         disrupted = verdict.outcome.cause is Cause.DISRUPTED
-        used = sum((before.cause is Cause.DISRUPTED) == disrupted for before in verdict.earlier if not before.together_with)
+        used = sum(
+            (before.cause is Cause.DISRUPTED) == disrupted for before in verdict.earlier if not before.together_with
+        )
         budget = self.policy.max_disruptions if disrupted else self.policy.max_retries
         budget = budget if rule.max_retries is None else rule.max_retries
         if used >= budget:

@@ -14,13 +14,13 @@ def verdict_key(state: State, cause: Cause | None) -> str:
     return f"{state}/{cause}" if cause else str(state)
 
 
-class WorkloadRef(Frozen):
+class WorkloadRef(Frozen, frozen=True):
     kind: str
     name: str
     uid: str
 
 
-class Retried(Frozen):
+class Retried(Frozen, frozen=True):
     """Why one scenario is in a retry: how its previous attempt ended."""
 
     name: str
@@ -39,20 +39,20 @@ class Retried(Frozen):
     log: str | None = None
 
 
-class Base(Frozen):
+class Base(Frozen, frozen=True):
     manifest: str
     digest: str
     revision: str | None = None
 
 
-class Record(Frozen, tag_field="type", kw_only=True):
+class Record(Frozen, frozen=True, tag_field="type", kw_only=True):
     release: str
     environment: str
     run: str
     base_workloads: tuple[str, ...]
 
 
-class RetryRecord(Record, tag="retry", kw_only=True):
+class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     name: str
     attempt: int
     base: Base
@@ -69,20 +69,20 @@ class RetryRecord(Record, tag="retry", kw_only=True):
     others: Verdicts
 
 
-class CancelRecord(Record, tag="cancel", kw_only=True):
+class CancelRecord(Record, frozen=True, tag="cancel", kw_only=True):
     after_attempt: int
     scenarios: tuple[str, ...]
     reason: str
     verdicts: Verdicts
 
 
-class FinishRecord(Record, tag="finish", kw_only=True):
+class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
     after_attempt: int
     outcome: str
     verdicts: Verdicts
 
 
-class StartRecord(Record, tag="start", kw_only=True):
+class StartRecord(Record, frozen=True, tag="start", kw_only=True):
     """Says that `run` is over, since a commit asks for the next one."""
 
     after_attempt: int
@@ -90,7 +90,7 @@ class StartRecord(Record, tag="start", kw_only=True):
     verdicts: Verdicts
 
 
-class Try(Frozen):
+class Try(Frozen, frozen=True):
     """One workload of one attempt at a scenario, as the metrics need it."""
 
     scenario: str
@@ -104,7 +104,7 @@ class Try(Frozen):
     memory_peak: float | None = None
 
 
-class SummaryRecord(Frozen, tag_field="type", tag="summary"):
+class SummaryRecord(Frozen, frozen=True, tag_field="type", tag="summary"):
     release: str
     environment: str
     run: str
@@ -115,7 +115,7 @@ class SummaryRecord(Frozen, tag_field="type", tag="summary"):
 RunRecord = CancelRecord | FinishRecord | StartRecord
 
 
-class Attempt(Frozen):
+class Attempt(Frozen, frozen=True):
     """A retry that git holds or once held."""
 
     record: RetryRecord
@@ -126,7 +126,7 @@ class Attempt(Frozen):
     landed: datetime | None = None
 
 
-class Story(Frozen):
+class Story(Frozen, frozen=True):
     """All that git says about the runs of one release."""
 
     attempts: tuple[Attempt, ...] = ()

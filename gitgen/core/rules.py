@@ -22,7 +22,7 @@ def listed(value: T | tuple[T, ...] | None) -> tuple[T, ...]:
     return value if isinstance(value, tuple) else () if value is None else (value,)
 
 
-class When(Frozen, forbid_unknown_fields=True):
+class When(Frozen, frozen=True, forbid_unknown_fields=True):
     """All the given conditions must hold. A list means any of its items."""
 
     cause: Cause | tuple[Cause, ...] | None = None
@@ -54,7 +54,7 @@ class When(Frozen, forbid_unknown_fields=True):
         )
 
 
-class Grow(Frozen, forbid_unknown_fields=True):
+class Grow(Frozen, frozen=True, forbid_unknown_fields=True):
     """Multiply a quantity, a number or JVM flags within the scenario's entry, up to a cap."""
 
     path: str
@@ -69,7 +69,7 @@ class Grow(Frozen, forbid_unknown_fields=True):
             raise UsageError(f"max is a Kubernetes quantity, so {self.max} is under 1Mi; write it like 512Mi or 6Gi")
 
 
-class Rule(Frozen, forbid_unknown_fields=True):
+class Rule(Frozen, frozen=True, forbid_unknown_fields=True):
     """What to do about the failures that meet `when`."""
 
     when: When = When()
@@ -89,14 +89,14 @@ class Rule(Frozen, forbid_unknown_fields=True):
             parse_path(path)
 
 
-class MassFailure(Frozen, forbid_unknown_fields=True):
+class MassFailure(Frozen, frozen=True, forbid_unknown_fields=True):
     """`watch` holds when more than this share of a suite, and at least this many, would be retried at once."""
 
     percent: Annotated[float, Meta(ge=0, le=100)] = 50
     at_least: Count = 10
 
 
-class Policy(Frozen, forbid_unknown_fields=True):
+class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
     """Which failures are retried, how often, and with what changes."""
 
     max_retries: Count = 3

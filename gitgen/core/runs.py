@@ -9,7 +9,7 @@ from gitgen.core.records import Story
 NO_RUN = "00000000-none"
 
 
-class Run(Frozen):
+class Run(Frozen, frozen=True):
     id: str
     uids: tuple[str, ...]
     story: Story  # this run's part only

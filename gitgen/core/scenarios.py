@@ -15,7 +15,7 @@ from gitgen.core.values import Values, merge
 MOST_SCENARIOS = 100_000
 
 
-class ScenarioSpec(Frozen, forbid_unknown_fields=True):
+class ScenarioSpec(Frozen, frozen=True, forbid_unknown_fields=True):
     """Where the scenarios are in the values, and how their workloads are recognised."""
 
     path: str = "scenarios"
@@ -87,7 +87,9 @@ def collection_of(spec: ScenarioSpec, values: Values, defaults: Values) -> Any:
     """The list or map that the chart sees."""
     given, default = get_path(values, spec.at), get_path(defaults, spec.at)
     if isinstance(given, dict) and isinstance(default, dict):
-        return {name: entry for name, entry in merge(default, given).items() if name not in default or entry is not None}
+        return {
+            name: entry for name, entry in merge(default, given).items() if name not in default or entry is not None
+        }
     return default if given is None else given
 
 
@@ -113,7 +115,10 @@ def without_scenarios(spec: ScenarioSpec, values: Values) -> Values:
 
 def with_scenarios(spec: ScenarioSpec, values: Values, chosen: Values, like: Any, defaults: Values) -> Values:
     """The values with only the chosen entries, in the shape of the collection `like`."""
-    collection: Any = list(chosen.values())
+    # kustomize sorts keys, and people look for the name first.
+    collection: Any = [
+        {spec.key: e[spec.key], **e} if isinstance(e, dict) and spec.key in e else e for e in chosen.values()
+    ]
     if isinstance(like, dict):
         # Maps merge with the chart's defaults, so its other entries have to be struck out.
         default = get_path(defaults, spec.at)

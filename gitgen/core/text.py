@@ -7,7 +7,8 @@ from gitgen.core.paths import Path, dig, get_path
 
 HIDDEN = "[redacted]"
 _SECRET_WORD = (
-    r"(?:password|passwd|pwd|secret|token|credentials?|(?:api|access|account|private|secret)[_-]?key|connection_?string)"
+    r"(?:password|passwd|pwd|secret|token|credentials?|connection_?string"
+    r"|(?:api|access|account|private|secret)[_-]?key)"
 )
 _SECRET_KEY = re.compile(_SECRET_WORD + r"\Z", re.IGNORECASE)
 _PATTERNS = [
@@ -68,3 +69,8 @@ def plural(count: int, noun: str) -> str:
 
 def some(names: list[str] | tuple[str, ...], most: int = 5) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def markdown(text: str) -> str:
+    """One line that Markdown shows as it is."""
+    return re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", inert(one_line(text.replace(" -> ", " → "))))

@@ -12,7 +12,7 @@ from gitgen.core.text import conceal, one_line
 Values = dict[str, Any]
 
 
-class Change(Frozen):
+class Change(Frozen, frozen=True):
     """One changed value. The path is within a scenario's entry, or from the root with a leading slash."""
 
     path: str

@@ -24,8 +24,8 @@ class _Dumper(yaml.SafeDumper):
         super().increase_indent(flow, False)
 
     def choose_scalar_style(self) -> str:
-        style: str = super().choose_scalar_style()  # type: ignore[no-untyped-call]
-        return '"' if style == "'" and not self.event.style else style  # type: ignore[attr-defined]
+        style: str = super().choose_scalar_style()
+        return '"' if style == "'" and not getattr(self.event, "style", None) else style
 
     def write_plain(self, text: str, split: bool = True) -> None:
         super().write_plain(text, False)

@@ -1,0 +1,175 @@
+"""Bounded GET requests to the API server.
+
+The `kubernetes` package supplies kubeconfig handling, credentials and TLS. Its models are ten
+times slower than decoding raw JSON, so they are not used.
+"""
+
+import logging
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+from urllib.parse import urlencode
+
+import msgspec
+import urllib3
+from kubernetes import config as kube_config
+from kubernetes.client import ApiClient, Configuration
+
+from gitgen.core.errors import Unreachable, UsageError
+from gitgen.core.text import one_line
+from gitgen.system.patience import Patience, read_within
+
+T = TypeVar("T")
+PAGE_SIZE = 1000
+WATCH_SECONDS = 240
+log = logging.getLogger(__name__)
+
+
+class ListMeta(msgspec.Struct, rename="camel"):
+    token: str = msgspec.field(name="continue", default="")
+    resource_version: str = ""
+
+
+class Page(msgspec.Struct, Generic[T]):
+    items: list[T] | None
+    metadata: ListMeta
+
+
+class Denied(Unreachable):
+    """403 or 404, which some reads can do without."""
+
+    def __init__(self, message: str, status: int) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Expired(Unreachable):
+    """410: the list or watch has to start again."""
+
+
+def _configuration(kubeconfig: Path | None, context: str | None) -> Any:
+    settings = Configuration()
+    paths = str(kubeconfig or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
+    found = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
+    try:
+        if found:
+            kube_config.load_kube_config(paths, context, client_configuration=settings, persist_config=False)
+        elif kubeconfig is None and "KUBERNETES_SERVICE_HOST" in os.environ:
+            kube_config.load_incluster_config(client_configuration=settings)
+        else:
+            raise UsageError(f"there is no kubeconfig at {paths}. Give --kubeconfig, or read a dump with --snapshot.")
+    except UsageError:
+        raise
+    except Exception as error:  # the loader raises whatever it meets
+        # A YAML error quotes the file, and the file holds credentials.
+        detail = one_line(str(error)) if isinstance(error, kube_config.ConfigException) else "it cannot be parsed"
+        raise UsageError(
+            f"cannot use the kubeconfig {paths}: {detail}. `kubectl config get-contexts` lists its contexts."
+        ) from None
+    settings.retries = False
+    settings.connection_pool_maxsize = 16
+    return settings
+
+
+class Client:
+    def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
+        self._choice = kubeconfig, context
+        self._api = ApiClient(_configuration(*self._choice))
+        self.host: str = self._api.configuration.host
+
+    def _open(self, path: str, query: dict[str, Any], timeout: float) -> Any:
+        headers = {"Accept": "application/json, */*", "User-Agent": "gitgen"}
+        if token := self._api.configuration.auth_settings().get("BearerToken"):
+            headers["Authorization"] = token["value"]
+        url = f"{self.host.rstrip('/')}{path}?{urlencode({k: v for k, v in query.items() if v})}"
+        log.debug("GET %s", url)
+        limits = urllib3.Timeout(connect=min(timeout, 10), read=timeout)
+        return self._api.rest_client.pool_manager.request(
+            "GET", url, headers=headers, timeout=limits, preload_content=False, redirect=False
+        )
+
+    def _answer(self, path: str, query: dict[str, Any], into: Any, patience: Patience) -> Any:
+        renewed = False
+        while True:
+            delay = None
+            try:
+                response = self._open(path, query, patience.timeout)
+                body = read_within(response, patience.timeout)
+                if response.status == 200:
+                    return body if into is bytes else msgspec.json.decode(body, type=into)
+            except msgspec.ValidationError as error:
+                raise Unreachable(f"the cluster at {self.host} gave an answer gitgen cannot read: {error}") from None
+            except (urllib3.exceptions.HTTPError, OSError, msgspec.DecodeError) as error:
+                problem = one_line(str(error).rpartition(">: ")[2], 200)
+            else:
+                if response.status == 401 and not renewed:
+                    # Exec credentials and service account tokens expire during a long watch.
+                    self._api, renewed = ApiClient(_configuration(*self._choice)), True
+                    continue
+                self._raise_unless_passing(response.status, path, body)
+                problem, delay = f"it answered {response.status}", response.headers.get("Retry-After")
+            if not patience.wait(delay):
+                raise Unreachable(
+                    f"cannot read the cluster at {self.host}: {problem}. Check that it is up, and the context."
+                )
+
+    def _raise_unless_passing(self, status: int, path: str, body: bytes) -> None:
+        if status == 429 or status >= 500:
+            return
+        try:
+            detail = one_line(str(msgspec.json.decode(body)["message"]))
+        except (msgspec.DecodeError, KeyError, TypeError):
+            detail = path
+        said = f"the cluster at {self.host} answered {status}: {detail}."
+        if status == 410:
+            raise Expired(f"{said} Try again.")
+        if status == 403:
+            raise Denied(f"{said} gitgen needs get, list and watch on it; see docs/security.md.", status)
+        if status == 404:
+            raise Denied(f"{said} Check that the server is right, and that it serves this kind.", status)
+        raise Unreachable(f"{said} Log in again, or check the credentials in the kubeconfig.")
+
+    def get(self, path: str, into: type[T], *, tries: int = 4, **query: Any) -> T:
+        answer: T = self._answer(path, query, into, Patience(tries))
+        return answer
+
+    def list(self, path: str, item: type[T], **query: Any) -> list[T]:
+        """Every page, or an error: never a part."""
+        restarts = 0
+        items: list[T] = []
+        token = ""
+        while True:
+            try:
+                page = self.get(path, Page[item], limit=PAGE_SIZE, **query, **{"continue": token})  # type: ignore[valid-type,arg-type]
+            except Expired:
+                if (restarts := restarts + 1) > 2:
+                    raise
+                items, token = [], ""
+                continue
+            items += page.items or ()
+            if not page.metadata.token:
+                return items
+            if page.metadata.token == token:
+                raise Unreachable(f"the cluster at {self.host} keeps sending one page of {path}; check its proxy")
+            token = page.metadata.token
+
+    def version_of(self, path: str) -> str:
+        return self.get(path, Page[msgspec.Raw], limit=1).metadata.resource_version
+
+    def watch(self, path: str, version: str) -> Iterator[bytes]:
+        """One line for each event, until the server ends the stream."""
+        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true"}
+        try:
+            response = self._open(path, {**query, "timeoutSeconds": WATCH_SECONDS}, WATCH_SECONDS + 30)
+            if response.status != 200:
+                self._raise_unless_passing(response.status, path, response.read())
+                time.sleep(1)
+                return
+            pending = b""
+            for chunk in response.stream(2**16):
+                *lines, pending = (pending + chunk).split(b"\n")
+                yield from filter(None, lines)
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            raise Unreachable(f"the watch on {path} broke: {one_line(str(error))}") from None

@@ -1,0 +1,124 @@
+"""Reading a live cluster, with as few requests and permissions as the release needs."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from gitgen.cluster.client import Client, Denied
+from gitgen.cluster.contents import QUEUE_LABEL, Contents, Query, generated, type_of
+from gitgen.cluster.objects import Deployer, Job, Pod, PodMetrics
+from gitgen.cluster.pods import present
+from gitgen.config.schema import Kind
+from gitgen.core.errors import Unreachable
+from gitgen.core.model import RETRY_OF_LABEL
+from gitgen.core.naming import label_value
+
+LOG_LINES, LOG_BYTES = 500, 64 * 1024
+_DEPLOYERS = {
+    "flux": ("HelmRelease", "helmreleases", ("helm.toolkit.fluxcd.io/v2", "helm.toolkit.fluxcd.io/v2beta2")),
+    "argo": ("Application", "applications", ("argoproj.io/v1alpha1",)),
+}
+_ROUTINE_EVENTS = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Completed")
+
+
+def _path(version: str, namespace: str, *names: str) -> str:
+    group = "api" if version == "v1" else "apis"
+    return "/".join(["", group, version, "namespaces", *(quote(name, safe="") for name in (namespace, *names))])
+
+
+def workload_paths(namespace: str, kinds: tuple[Kind, ...]) -> dict[str, str]:
+    paths = {"Job": _path("batch/v1", namespace, "jobs"), "Pod": _path("v1", namespace, "pods")}
+    return paths | {k.kind: _path(k.api_version, namespace, k.plural or f"{k.kind.lower()}s") for k in kinds}
+
+
+def _needs_events(jobs: list[Job], pods: list[Pod]) -> bool:
+    """Events say only why a pod is absent, or has not started."""
+    owners = {owner.uid for pod in pods if present(pod) for owner in pod.metadata.owner_references}
+    return any(pod.status.phase == "Pending" or not present(pod) for pod in pods) or any(
+        not job.status.condition("Complete") and (job.metadata.uid not in owners or job.spec.parallelism > 1)
+        for job in jobs
+    )
+
+
+class Live:
+    def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
+        self.client = Client(kubeconfig, context)
+        self._lists: dict[str, list[Any]] = {}
+
+    def refresh(self) -> None:
+        self._lists = {}
+
+    def _list(self, kind: str, path: str, **query: str) -> list[Any]:
+        key = f"{path}{query}"
+        if key not in self._lists:
+            self._lists[key] = self.client.list(path, type_of(kind), **query)
+        return self._lists[key]
+
+    def _optional(self, kind: str, paths: list[str], **query: str) -> list[Any]:
+        """From the first API version that is served, or nothing."""
+        for path in paths:
+            try:
+                return self._list(kind, path, **query)
+            except Denied as denial:
+                if denial.status == 403:
+                    break
+        return []
+
+    def read(self, query: Query) -> Contents:
+        kind, plural, versions = _DEPLOYERS[query.base.engine]
+        homes = [_path(version, query.base.namespace, plural) for version in versions]
+        paths = workload_paths(query.namespace, query.kinds)
+        with ThreadPoolExecutor(4) as pool:
+            # The engine first: if it says "applied", the lists that follow hold its workloads.
+            base = pool.submit(self._optional, kind, homes, fieldSelector=f"metadata.name={query.base.name}")
+            retries = self._optional(kind, homes, labelSelector=f"{RETRY_OF_LABEL}={label_value(query.release)}")
+            deployers: list[Deployer] = [*base.result(), *retries]
+            found = dict(zip(paths, pool.map(self._list, paths, paths.values()), strict=True))
+        if query.everything or _needs_events(found["Job"], found["Pod"]):
+            selector = ",".join(f"reason!={reason}" for reason in _ROUTINE_EVENTS)
+            found["Event"] = self._optional("Event", [_path("v1", query.namespace, "events")], fieldSelector=selector)
+        if any(item.metadata.label(QUEUE_LABEL) for name in paths for item in found[name]):
+            queues = [_path(f"kueue.x-k8s.io/{v}", query.namespace, "workloads") for v in ("v1beta2", "v1beta1")]
+            found["Workload"] = self._optional("Workload", queues)
+        return Contents(datetime.now(UTC), {**found, kind: deployers})
+
+    def application(self, namespace: str, name: str) -> dict[str, Any] | None:
+        try:
+            return generated(self.client.get(_path("argoproj.io/v1alpha1", namespace, "applications", name), dict))
+        except Denied as denial:
+            if denial.status == 403:
+                raise
+            return None
+
+    def log(self, namespace: str, pod: str, container: str) -> str | None:
+        path = _path("v1", namespace, "pods", pod, "log")
+        try:
+            # The server cuts the tail at its end, where the error is, so ask for more than is kept.
+            text = self.client.get(path, bytes, tries=1, container=container, tailLines=LOG_LINES, limitBytes=2**20)
+        except Unreachable:
+            return None
+        return text[-LOG_BYTES:].decode(errors="replace")
+
+    def metrics(self, namespace: str, selector: str = "") -> list[PodMetrics]:
+        path = _path("metrics.k8s.io/v1beta1", namespace, "pods")
+        try:
+            return self.client.list(path, PodMetrics, labelSelector=selector, tries=1)
+        except Unreachable:
+            return []
+
+    def access(self, query: Query) -> dict[str, bool]:
+        """Whether each thing that gitgen can do without is readable."""
+        _, plural, versions = _DEPLOYERS[query.base.engine]
+        paths = {
+            "events": _path("v1", query.namespace, "events"),
+            plural: _path(versions[0], query.base.namespace, plural),
+        }
+        readable = dict.fromkeys(paths, True)
+        for name, path in paths.items():
+            try:
+                self.client.version_of(path)
+            except Denied:
+                readable[name] = False
+        return readable

@@ -1,0 +1,216 @@
+"""The parts of Kubernetes objects that gitgen reads.
+
+Decoding into these types drops everything else. That is what makes large lists cheap, and what
+keeps env values, arguments and last-applied annotations out of snapshots.
+"""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+Time = Annotated[datetime, Meta(tz=True)]
+
+
+class Part(Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
+    pass
+
+
+class Annotations(Part, frozen=True):
+    helm_name: str | None = field(name="meta.helm.sh/release-name", default=None)
+    helm_namespace: str | None = field(name="meta.helm.sh/release-namespace", default=None)
+    tracking_id: str | None = field(name="argocd.argoproj.io/tracking-id", default=None)
+    default_container: str | None = field(name="kubectl.kubernetes.io/default-container", default=None)
+    completion_index: str | None = field(name="batch.kubernetes.io/job-completion-index", default=None)
+    group_name: str | None = field(name="kueue.x-k8s.io/pod-group-name", default=None)
+    group_size: str | None = field(name="kueue.x-k8s.io/pod-group-total-count", default=None)
+    retriable: str | None = field(name="kueue.x-k8s.io/retriable-in-group", default=None)
+    vanished: Time | None = field(name="gitgen/vanished", default=None)
+
+
+class Reference(Part, frozen=True):
+    kind: str = ""
+    name: str = ""
+    uid: str = ""
+    controller: bool = False
+
+
+class Metadata(Part, frozen=True):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    creation_timestamp: Time | None = None
+    deletion_timestamp: Time | None = None
+    labels: dict[str, str] | None = None
+    annotations: Annotations = Annotations()
+    owner_references: tuple[Reference, ...] = ()
+
+    @property
+    def controller(self) -> Reference | None:
+        return next((owner for owner in self.owner_references if owner.controller), None)
+
+    @property
+    def leaving(self) -> bool:
+        return bool(self.deletion_timestamp or self.annotations.vanished)
+
+    def label(self, name: str) -> str | None:
+        return self.labels.get(name) if self.labels else None
+
+
+class Condition(Part, frozen=True):
+    type: str
+    status: str
+    reason: str | None = None
+    message: str | None = None
+    last_transition_time: Time | None = None
+
+
+class Status(Part, frozen=True):
+    conditions: tuple[Condition, ...] | None = None
+    start_time: Time | None = None
+
+    def condition(self, *types: str, status: str = "True") -> Condition | None:
+        return next((c for c in self.conditions or () if c.type in types and c.status == status), None)
+
+
+class Container(Part, frozen=True):
+    name: str
+    restart_policy: str | None = None
+
+
+class PodSpec(Part, frozen=True):
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    restart_policy: str | None = None
+
+
+class Phase(Part, frozen=True):
+    exit_code: int | None = None
+    reason: str | None = None
+    message: str | None = None
+    started_at: Time | None = None
+    finished_at: Time | None = None
+
+
+class ContainerState(Part, frozen=True):
+    waiting: Phase | None = None
+    running: Phase | None = None
+    terminated: Phase | None = None
+
+
+class ContainerStatus(Part, frozen=True):
+    name: str
+    state: ContainerState = ContainerState()
+    last_state: ContainerState = ContainerState()
+
+
+class PodStatus(Status, frozen=True):
+    phase: str = "Pending"
+    reason: str | None = None
+    message: str | None = None
+    container_statuses: tuple[ContainerStatus, ...] = ()
+    init_container_statuses: tuple[ContainerStatus, ...] = ()
+
+
+class Object(Part, frozen=True):
+    metadata: Metadata
+
+
+class Pod(Object, frozen=True):
+    spec: PodSpec = PodSpec()
+    status: PodStatus = PodStatus()
+
+
+class PodTemplate(Part, frozen=True):
+    spec: PodSpec = PodSpec()
+
+
+class JobSpec(Part, frozen=True):
+    suspend: bool = False
+    parallelism: int = 1
+    completions: int | None = None
+    backoff_limit: int = 6
+    backoff_limit_per_index: int | None = None
+    ttl_seconds_after_finished: int | None = None
+    template: PodTemplate = PodTemplate()
+
+
+class JobStatus(Status, frozen=True):
+    active: int = 0
+    failed: int = 0
+    completion_time: Time | None = None
+
+
+class Job(Object, frozen=True):
+    spec: JobSpec = JobSpec()
+    status: JobStatus = JobStatus()
+
+
+class Event(Object, frozen=True):
+    involved_object: Reference = Reference()
+    reason: str = ""
+    message: str = ""
+
+
+class RunPolicy(Part, frozen=True):
+    suspend: bool = False
+    ttl_seconds_after_finished: int | None = None
+
+
+class OwnerSpec(RunPolicy, frozen=True):
+    run_policy: RunPolicy = RunPolicy()
+    active: bool = True
+
+
+class Owner(Object, frozen=True):
+    """Any kind that is known by its conditions, Kueue's Workload included."""
+
+    spec: OwnerSpec = OwnerSpec()
+    status: Status = Status()
+
+
+class Revision(Part, frozen=True):
+    version: int | None = None
+    status: str | None = None
+    chart_version: str | None = None
+    revision: str | None = None
+    revisions: tuple[str, ...] = ()
+
+
+class Operation(Part, frozen=True):
+    phase: str = ""
+    message: str = ""
+
+
+class Report(Part, frozen=True):
+    type: str = ""
+    status: str = ""
+    message: str = ""
+
+
+class EngineStatus(Part, frozen=True):
+    history: tuple[Revision, ...] = ()
+    conditions: tuple[Report, ...] = ()
+    operation_state: Operation = Operation()
+    sync: Report = Report()
+
+
+class Deployer(Object, frozen=True):
+    """A HelmRelease or an Application, without its values."""
+
+    status: EngineStatus = EngineStatus()
+
+
+class Generated(Object, frozen=True):
+    """An Application that an ApplicationSet made. Git does not hold it, so it is kept whole."""
+
+    manifest: dict[str, Any]
+
+
+class ContainerUsage(Part, frozen=True):
+    usage: dict[str, str]
+
+
+class PodMetrics(Object, frozen=True):
+    containers: tuple[ContainerUsage, ...] = ()
+    timestamp: str = ""

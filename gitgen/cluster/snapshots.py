@@ -1,0 +1,150 @@
+"""Snapshots, and the dumps that kubectl writes."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from gitgen.cluster.contents import Contents, Query, generated, key_of, type_of
+from gitgen.cluster.objects import Generated, Metadata, Part, Time
+from gitgen.core.errors import UsageError
+from gitgen.core.model import Usage
+from gitgen.core.paths import dig
+from gitgen.core.records import SCHEMA
+from gitgen.core.text import redact
+from gitgen.system.files import decode, read_bytes
+from gitgen.system.yaml_read import load_all
+
+MOST_DUMP_BYTES = 2**30
+_REMEDY = "Make it again with `gitgen snapshot` or `kubectl get jobs,pods,events -o json`."
+
+
+class Header(Part, frozen=True):
+    schema: int = SCHEMA
+    taken_at: Time | None = None
+    environment: str | None = None
+    logs: dict[str, str] | None = None
+    usage: tuple[Usage, ...] = ()
+
+
+def _documents(text: str, where: str) -> list[Any]:
+    if not text.lstrip().startswith(("{", "[")):
+        return load_all(text, where)
+    documents, decoder, rest = [], json.JSONDecoder(), text.strip()
+    try:
+        return [msgspec.json.decode(rest)]
+    except (msgspec.DecodeError, RecursionError):
+        at = 0
+    try:
+        while at < len(rest):
+            document, at = decoder.raw_decode(rest, at)
+            documents.append(document)
+            while at < len(rest) and rest[at].isspace():
+                at += 1
+    except json.JSONDecodeError as error:
+        raise UsageError(f"{where}:{error.lineno}: the dump is cut off, or is not JSON. {_REMEDY}") from None
+    except RecursionError:
+        raise UsageError(f"{where} is nested too deeply to be a dump. {_REMEDY}") from None
+    return documents
+
+
+def _items(documents: list[Any], where: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    if not documents:
+        raise UsageError(f"{where} is empty. {_REMEDY}")
+    for document in documents:
+        kind = str(dig(document, "kind") or "")
+        is_list = isinstance(document, list) or kind.endswith("List")
+        # kubectl writes a List's kind after its items, so a YAML dump that was cut off has none.
+        if not is_list and not kind:
+            raise UsageError(f"{where} is cut off, or is not a dump of Kubernetes objects. {_REMEDY}")
+        if dig(document, "metadata", "continue"):
+            raise UsageError(f"{where} holds only one page of a list. {_REMEDY}")
+        items = document if isinstance(document, list) else document.get("items") or [] if is_list else [document]
+        for item in items if isinstance(items, list) else [None]:
+            if not isinstance(item, dict) or not (item.get("kind") or kind.removesuffix("List")):
+                raise UsageError(f"{where} holds an item that is not a Kubernetes object. {_REMEDY}")
+            yield str(item.get("kind") or kind.removesuffix("List")), item
+
+
+def _compact(data: Any) -> Any:
+    """Other tools write null where kubectl leaves a field out."""
+    if isinstance(data, dict):
+        return {key: _compact(value) for key, value in data.items() if value is not None}
+    return [_compact(item) for item in data] if isinstance(data, list) else data
+
+
+def _convert(kind: str, item: dict[str, Any], where: str) -> Any:
+    try:
+        return msgspec.convert(item, type_of(kind))
+    except msgspec.ValidationError:
+        try:
+            return msgspec.convert(_compact(item), type_of(kind))
+        except msgspec.ValidationError as error:
+            name = dig(item, "metadata", "name")
+            raise UsageError(f"{where}: cannot read the {kind} {name}: {error}. {_REMEDY}") from None
+
+
+class Snapshot:
+    def __init__(self, path: Path) -> None:
+        where = str(path)
+        documents = _documents(decode(read_bytes(path, MOST_DUMP_BYTES), where), where)
+        found: dict[str, dict[object, Any]] = {}
+        for kind, item in _items(documents, where):
+            if kind in ("Job", "Pod") and not (dig(item, "metadata", "uid") and isinstance(item.get("status"), dict)):
+                raise UsageError(
+                    f"{where} is cut off, or not from a cluster: a {kind} lacks its uid or status. {_REMEDY}"
+                )
+            converted = _convert(kind, item, where)
+            found.setdefault(kind, {})[key_of(converted)] = converted
+            if kind == "Application" and "spec" in item:
+                whole = Generated(converted.metadata, generated(item))
+                found.setdefault("GeneratedApplication", {})[key_of(whole)] = whole
+        try:
+            header = msgspec.convert(documents[0] if isinstance(documents[0], dict) else {}, Header)
+        except msgspec.ValidationError as error:
+            raise UsageError(f"{where}: cannot read the snapshot: {error}. {_REMEDY}") from None
+        if header.schema > SCHEMA:
+            raise UsageError(f"{where} has schema {header.schema}, from a newer gitgen; upgrade gitgen to read it")
+        self.environment = header.environment
+        objects = {kind: list(items.values()) for kind, items in found.items()}
+        self.contents = Contents(header.taken_at or datetime.now(UTC), objects, header.logs or {}, header.usage)
+
+    def read(self, query: Query) -> Contents:
+        return self.contents
+
+    def application(self, namespace: str, name: str) -> dict[str, Any] | None:
+        found = self.contents.of("GeneratedApplication", Generated, namespace)
+        return next((item.manifest for item in found if item.metadata.name == name), None)
+
+    def log(self, namespace: str, pod: str, container: str) -> str | None:
+        return self.contents.logs.get(f"{namespace}/{pod}/{container}")
+
+    def refresh(self) -> None:
+        """A file does not change."""
+
+
+def keep_application(contents: Contents, manifest: dict[str, Any]) -> None:
+    metadata = Metadata(manifest["metadata"]["name"], manifest["metadata"].get("namespace", ""))
+    contents.add(Contents(contents.now, {"GeneratedApplication": [Generated(metadata, manifest)]}))
+
+
+def _redacted(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {k: redact(v) if k == "message" and isinstance(v, str) else _redacted(v) for k, v in data.items()}
+    return [_redacted(item) for item in data] if isinstance(data, list | tuple) else data
+
+
+def encode(contents: Contents, environment: str) -> bytes:
+    """A Kubernetes List with a few more keys, one object a line."""
+    logs = {key: redact(text) for key, text in sorted(contents.logs.items())}
+    header = Header(SCHEMA, contents.now, environment, logs or None, contents.usage)
+    head = {"schema": SCHEMA, "apiVersion": "v1", "kind": "List", **msgspec.to_builtins(header)}
+    lines = [
+        msgspec.json.encode({"kind": kind, "metadata": {}, "status": {}, **_redacted(msgspec.to_builtins(item))})
+        for kind, items in sorted(contents.objects.items())
+        for item in sorted(items, key=key_of)
+    ]
+    return msgspec.json.encode(head)[:-1] + b',"items":[\n' + b",\n".join(lines) + b"\n]}\n"
