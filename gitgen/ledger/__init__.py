@@ -1,0 +1,1 @@
+"""Commits and records. The only importer of `git`."""
