@@ -1,0 +1,1 @@
+"""Argo CD: Applications, and the parents that apply them."""

@@ -1,0 +1,1 @@
+"""Flux: HelmReleases, their sources, and the Kustomizations that apply them."""

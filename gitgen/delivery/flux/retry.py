@@ -1,0 +1,149 @@
+"""The files of a Flux retry."""
+
+import posixpath
+import re
+from typing import Any
+
+from gitgen.core.errors import Refused, UsageError
+from gitgen.core.model import Identity
+from gitgen.core.paths import dig, set_path
+from gitgen.core.scenarios import without_scenarios
+from gitgen.delivery import kustomizations
+from gitgen.delivery.flux import sources, values
+from gitgen.delivery.flux.substitution import SWITCH, Variables, has_variables
+from gitgen.delivery.manifests import in_order, items, mapping, name_of, namespace_of, retry_metadata, without
+from gitgen.delivery.model import VALUES_NAME, Deployment, Document, Draft, Layout
+from gitgen.delivery.site import Site
+from gitgen.system.tree import Files
+from gitgen.system.yaml_write import dump
+
+CONFIG_MAP_LIMIT = 2**20
+_EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
+_ORDER = (
+    "interval",
+    "timeout",
+    "releaseName",
+    "targetNamespace",
+    "storageNamespace",
+    "serviceAccountName",
+    "chart",
+    "chartRef",
+)
+
+
+def layout(folder: str, name: str) -> Layout:
+    home = posixpath.join(folder, name)
+    return Layout(home, f"{home}/helmrelease.yaml", home)
+
+
+def _own_source(origin: sources.Origin, draft: Draft, base: Document, ref: Document) -> Document:
+    """A copy of the base's source, pinned, beside the retry."""
+    if origin.source is None:
+        raise Refused("--chart has to copy the chart's source, and git does not hold that manifest; commit it")
+    spec = {**without(mapping(origin.source, "spec"), "suspend"), "ref": ref}
+    private = [key for key in ("secretRef", "certSecretRef", "serviceAccountName", "verify") if key in spec]
+    namespace = namespace_of(origin.source) if private else namespace_of(base)
+    metadata = {"name": draft.name, **({"namespace": namespace} if namespace else {})}
+    return {
+        "apiVersion": origin.source["apiVersion"],
+        "kind": origin.source["kind"],
+        "metadata": metadata,
+        "spec": spec,
+    }
+
+
+def _chart(site: Site, base: Deployment, draft: Draft) -> tuple[Document, Document | None]:
+    """The retry's `chart` or `chartRef`, and the source that it needs of its own."""
+    spec, place = mapping(base.manifest, "spec"), site.overlay
+    origin = sources.origin(site, base.manifest, base.identity.namespace, base.file)
+    kept: Document = {key: spec[key] for key in ("chart", "chartRef") if key in spec}
+    template = without(origin.template, "reconcileStrategy", "suspend")
+    if "chartRef" in kept and template:
+        template = set_path(
+            template, ("sourceRef", "namespace"), dig(kept, "chartRef", "namespace") or base.identity.namespace
+        )
+    inline = {"chart": {**mapping(spec, "chart"), "spec": in_order(template, "chart", "version", "sourceRef")}}
+    if base.chart.kind != "git" and template:
+        # A range would upgrade the retry, and so restart it, when a new chart is published.
+        floating = not _EXACT_VERSION.fullmatch(base.chart.revision or "")
+        version = draft.chart or (draft.deployed_version if floating else None)
+        return (
+            set_path(inline, ("chart", "spec", "version"), version) if version else inline if "chart" in kept else kept
+        ), None
+    if draft.chart is None:
+        return (inline if "chart" in kept or origin.template.get("reconcileStrategy") == "Revision" else kept), None
+    if base.chart.kind == "git":
+        if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", draft.chart):
+            raise UsageError(f'--chart "{draft.chart}" is not a revision of the chart\'s git repository')
+        source = _own_source(origin, draft, base.manifest, {"commit": draft.chart})
+    else:
+        source = _own_source(origin, draft, base.manifest, {"digest" if ":" in draft.chart else "tag": draft.chart})
+    reference = {"kind": source["kind"], "name": f"{place.prefix}{draft.name}{place.suffix}"}
+    reference |= {"namespace": namespace_of(source)} if namespace_of(source) != namespace_of(base.manifest) else {}
+    return (
+        set_path(inline, ("chart", "spec", "sourceRef"), reference) if template else {"chartRef": reference}
+    ), source
+
+
+def _spec(base: Deployment, draft: Draft, chart: Document, values_from: list[Document]) -> Document:
+    old = mapping(base.manifest, "spec")
+    # Each of these overrides the values file, recreates Jobs, or keeps the retry from starting.
+    shed = ("values", "valuesFrom", "chart", "chartRef", "driftDetection", "rollback", "test", "suspend", "dependsOn")
+    spec: dict[str, Any] = {**without(old, *shed), **chart, "releaseName": draft.release_name}
+    if others := [item for item in items(old, "dependsOn") if dig(item, "name") != name_of(base.manifest)]:
+        spec["dependsOn"] = others
+    for action in ("install", "upgrade"):
+        spec[action] = {
+            **without(mapping(old, action), "remediation", "strategy", "force", "replace", "preserveValues"),
+            "disableWait": True,
+        }
+        if not draft.rendered and str(base.manifest["apiVersion"]).endswith("/v2"):
+            # Nothing has shown that it shares no object, so have Helm fail rather than take one.
+            spec[action]["disableTakeOwnership"] = True
+    return {**in_order(spec, *_ORDER), "valuesFrom": values_from}
+
+
+def files(site: Site, base: Deployment, draft: Draft) -> tuple[Identity, Files]:
+    place, variables = site.overlay, Variables.of(site)
+    where = layout(place.folder, draft.name)
+    layers = values.read(site, base.manifest, base.identity.namespace, base.chart, variables)
+    config_map = f"{draft.name}-values"
+    ours = {"kind": "ConfigMap", "name": f"{place.prefix}{config_map}{place.suffix}"}
+    texts = {
+        VALUES_NAME: dump(draft.values, f"The values of {draft.name}. An edit made before the merge takes effect.")
+    }
+    values_from = []
+    for index, layer in enumerate(layers.stack):
+        if isinstance(layer, values.Reference):
+            values_from.append(layer.entry)
+        elif index == layers.top:
+            values_from.append(ours)
+        elif lower := without_scenarios(site.config.scenarios, layer):
+            name = f"values-below-{len(texts)}.yaml"
+            texts[name] = dump(lower, "These stay apart from values.yaml, because a Secret may override them.")
+            values_from.append({**ours, "valuesKey": name})
+    if (size := sum(len(text.encode()) for text in texts.values())) > CONFIG_MAP_LIMIT - 2048:
+        raise Refused(
+            f"{where.folder}/{VALUES_NAME} would take {size:,} bytes, and a ConfigMap holds 1 MiB.\n"
+            "  Retry in several parts, with --only or --skip."
+        )
+    chart, source = _chart(site, base, draft)
+    metadata = retry_metadata(base.manifest, draft)
+    options: Document = {"disableNameSuffixHash": True}
+    if not layers.substituted and (variables.known is not None or has_variables(texts)):
+        options["annotations"] = {SWITCH: "disabled"}
+    generator = {"name": config_map, "namespace": metadata.get("namespace"), "files": list(texts), "options": options}
+    manifest = {"apiVersion": base.manifest["apiVersion"], "kind": "HelmRelease", "metadata": metadata}
+    texts["helmrelease.yaml"] = dump({**manifest, "spec": _spec(base, draft, chart, values_from)})
+    if source:
+        texts["source.yaml"] = dump(source)
+    texts["kustomization.yaml"] = dump(
+        {
+            **kustomizations.HEADER,
+            "resources": ["helmrelease.yaml", *(["source.yaml"] if source else [])],
+            "configMapGenerator": [{key: value for key, value in generator.items() if value}],
+        }
+    )
+    built_name = f"{place.prefix}{draft.name}{place.suffix}"
+    identity = Identity("flux", built_name, base.identity.namespace, draft.release_name, base.identity.target_namespace)
+    return identity, {f"{where.folder}/{name}": text.encode() for name, text in texts.items()}

@@ -1,0 +1,110 @@
+"""The types that the engines, the renderer and the proof share."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from gitgen.core.model import Frozen, Identity
+from gitgen.core.values import Values
+from gitgen.system.tree import Tree
+
+Document = dict[str, Any]
+VALUES_NAME = "values.yaml"
+
+
+class Finding(Frozen, frozen=True):
+    """A danger, where it comes from, and the way out."""
+
+    problem: str
+    remedy: str
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.problem}\n  {self.remedy}"
+
+
+@dataclass(frozen=True)
+class ChartSource:
+    """For git, `url` is None for this repository, and `revision` is None for the commit in hand."""
+
+    kind: Literal["git", "helm", "oci"]
+    name: str
+    url: str | None = None
+    revision: str | None = None
+    values_files: tuple[str, ...] = ()
+    plain_http: bool = False
+
+    @property
+    def in_hand(self) -> bool:
+        return self.kind == "git" and self.url is None and self.revision is None
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """One state of the repository, and the ways to reach others."""
+
+    tree: Tree
+    remotes: tuple[str, ...]
+    branches: frozenset[str]  # those that a commit made here may be meant for
+    tree_at: Callable[[str | None, str], Tree]  # by URL (None for this repository) and revision
+    charts: dict[ChartSource, Any] = field(default_factory=dict)  # those fetched so far
+
+
+@dataclass(frozen=True)
+class Applier:
+    """The Flux Kustomization or parent Application that applies a folder."""
+
+    file: str
+    document: Document
+    path: str
+    url: str | None = None
+    branch: str | None = None
+    pinned: str | None = None
+    recursive: bool = True
+    kustomize: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Deployment:
+    """A HelmRelease or an Application as its engine sees it."""
+
+    identity: Identity
+    file: str
+    manifest: Document  # built, with any variables still in it
+    chart: ChartSource
+    values: Values  # all that git holds, merged; any variables still in it
+    start: Values  # the part of them that a retry's values.yaml begins with
+    resolved: Values  # what Helm is given, Secrets aside
+    resolve: Callable[[Any], Any] = lambda value: value  # fills in variables as in a retry's values.yaml
+    literal: Callable[[Any], Any] = lambda value: value  # protects text from that
+    helm_flags: tuple[str, ...] = ()
+    check_schema: bool = True
+    follows_commits: bool = False  # Argo CD sees each commit that gitgen makes as a new revision of it
+    post_renderers: tuple[Document, ...] = ()
+    unseen: tuple[str, ...] = ()  # sources of values that git does not hold
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What a retry is to be, before an engine turns it into files."""
+
+    name: str
+    release_name: str
+    retry_of: str
+    attempt: int
+    values: Values
+    chart: str | None  # from --chart
+    deployed_version: str | None
+    rendered: bool
+    rewritten: tuple[tuple[str | int, ...], ...]  # the paths, outside the scenarios, that differ from the base
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where an engine keeps a retry."""
+
+    folder: str
+    manifest: str
+    entry: str  # what a parent kustomization lists
+    comments: tuple[str, ...] = ()  # for files that are not manifests
