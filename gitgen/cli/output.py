@@ -1,0 +1,63 @@
+"""Data to standard output; progress and warnings to standard error. No token or password reaches either."""
+
+import logging
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gitgen.cli.options import Format
+from gitgen.core.text import HIDDEN, printable
+from gitgen.system.process import hide_tokens
+
+
+def safe(text: str) -> str:
+    return re.sub(r"(?<=://)[^/\s\"]+(?=@)", HIDDEN, hide_tokens(text))
+
+
+def say(text: str) -> None:
+    sys.stdout.write(safe(printable(text)).rstrip("\n") + "\n")
+    sys.stdout.flush()
+
+
+def tell(text: str) -> None:
+    sys.stderr.write(safe(printable(text)) + "\n")
+
+
+def data(output: Format, **fields: Any) -> None:
+    import msgspec
+
+    from gitgen.core.records import SCHEMA
+    from gitgen.system.yaml_write import dump
+
+    encoded = msgspec.json.encode({"schema": SCHEMA, **fields})
+    text = msgspec.json.format(encoded).decode() if output is Format.JSON else dump(msgspec.json.decode(encoded))
+    sys.stdout.write(safe(text).rstrip("\n") + "\n")
+
+
+@contextmanager
+def progress(what: str) -> Iterator[None]:
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(what):
+        yield
+
+
+class Notices(logging.Handler):
+    """Says each warning once, since `watch` meets the same ones in every round."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: dict[str, float] = {}
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno == logging.WARNING:
+            if record.created - self._said.get(text, 0) < 600:
+                return
+            self._said[text] = record.created
+        tell(text if record.levelno == logging.INFO else f"{record.levelname.lower()}: {text}")

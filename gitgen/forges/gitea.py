@@ -1,0 +1,46 @@
+"""Gitea and Forgejo."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from gitgen.forges.github import Pull, Pulls
+from gitgen.forges.http import Api
+from gitgen.forges.model import PullRequest
+
+
+class _Label(Struct):
+    id: int
+    name: str
+
+
+class Gitea(Pulls):
+    variables = ("GITEA_TOKEN",)
+    body_limit, duplicate_status, draft_prefix = 200_000, 409, "WIP: "
+
+    def __init__(self, origin: str, project: str, token: str) -> None:
+        # A repository is always owner/name, so anything before that is where the server is mounted.
+        *mount, owner, name = ["", *project.split("/")]
+        url = "/".join([origin, *filter(None, mount), "api/v1"])
+        super().__init__(
+            Api(url, {"Authorization": f"token {token}"} if token else {}, "GITEA_TOKEN"), f"{owner}/{name}"
+        )
+
+    def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
+        state = "open" if is_open else "closed"
+        pulls = self.api.pages(f"{self.repo}/pulls", Pull, state=state, sort="recentupdate", limit=50)
+        return (pull.plain() for pull in pulls if pull.base.ref == base)
+
+    def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
+        return self._open({"head": branch, "base": base, "title": self.draft_prefix * draft + title, "body": body})
+
+    def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None:
+        ids = {label.name: label.id for label in self.api.pages(f"{self.repo}/labels", _Label, limit=50)}
+        for name in (name for name in labels if name not in ids):
+            ids[name] = self.api.ask("POST", f"{self.repo}/labels", {"name": name, "color": "#ededed"}, _Label).id
+        self.api.call("POST", f"{self.repo}/issues/{pull.number}/labels", {"labels": [ids[name] for name in labels]})
+
+    def auto_merge(self, pull: PullRequest) -> None:
+        self.api.call(
+            "POST", f"{self.repo}/pulls/{pull.number}/merge", {"Do": "squash", "merge_when_checks_succeed": True}
+        )

@@ -1,0 +1,118 @@
+"""GitHub and GitHub Enterprise."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from gitgen.core.paths import dig
+from gitgen.core.text import one_line
+from gitgen.forges.http import Api
+from gitgen.forges.model import PullRequest, Rejected
+
+_AUTO_MERGE = (
+    "mutation($id: ID!) { enablePullRequestAutoMerge(input: {pullRequestId: $id, mergeMethod: "
+    "SQUASH}) { clientMutationId } }"
+)
+
+
+class _Repo(Struct):
+    id: int
+
+
+class _Side(Struct):
+    ref: str
+    label: str = ""
+    repo: _Repo | None = None
+
+
+class Pull(Struct):
+    """Gitea answers in the same shape."""
+
+    number: int
+    html_url: str
+    title: str
+    state: str
+    head: _Side
+    base: _Side
+    updated_at: datetime
+    body: str | None = None
+    closed_at: datetime | None = None
+    merged_at: datetime | None = None
+    node_id: str = ""
+
+    def plain(self) -> PullRequest:
+        # Once a branch is deleted, Gitea keeps its name only in the label.
+        branch = self.head.label if self.head.ref.startswith("refs/pull/") else self.head.ref
+        return PullRequest(
+            self.number,
+            self.html_url,
+            branch,
+            self.title,
+            self.body or "",
+            "open" if self.state == "open" else "merged" if self.merged_at else "closed",
+            self.updated_at,
+            self.closed_at,
+            self.head.repo != self.base.repo,
+            self.node_id,
+        )
+
+
+class Pulls:
+    """The part of the API that Gitea took from GitHub."""
+
+    def __init__(self, api: Api, project: str) -> None:
+        self.api, self.repo = api, f"/repos/{quote(project)}"
+
+    def update(self, pull: PullRequest, title: str, body: str) -> None:
+        self.api.call("PATCH", f"{self.repo}/pulls/{pull.number}", {"title": title, "body": body})
+
+    def close(self, pull: PullRequest, body: str) -> None:
+        self.api.call("PATCH", f"{self.repo}/pulls/{pull.number}", {"state": "closed", "body": body})
+
+    def comment(self, pull: PullRequest, text: str) -> None:
+        self.api.call("POST", f"{self.repo}/issues/{pull.number}/comments", {"body": text})
+
+    def ask_review(self, pull: PullRequest, reviewers: tuple[str, ...]) -> None:
+        people, teams = [r for r in reviewers if "/" not in r], [r.partition("/")[2] for r in reviewers if "/" in r]
+        path = f"{self.repo}/pulls/{pull.number}/requested_reviewers"
+        self.api.call("POST", path, {"reviewers": people, "team_reviewers": teams})
+
+    def _open(self, fields: dict[str, object]) -> PullRequest:
+        made: Pull = self.api.ask("POST", f"{self.repo}/pulls", fields, Pull)
+        return made.plain()
+
+
+class GitHub(Pulls):
+    variables = ("GITHUB_TOKEN", "GH_TOKEN")
+    body_limit, duplicate_status, draft_prefix = 65_536, 422, ""
+
+    def __init__(self, origin: str, project: str, token: str) -> None:
+        host = origin.partition("://")[2]
+        hosted = host == "github.com" or host.endswith(".ghe.com")
+        headers = {"Accept": "application/vnd.github+json", **({"Authorization": f"Bearer {token}"} if token else {})}
+        super().__init__(Api(f"https://api.{host}" if hosted else f"{origin}/api/v3", headers, "GITHUB_TOKEN"), project)
+        self._graph = Api(self.api.url.removesuffix("/v3"), headers, "GITHUB_TOKEN")
+
+    def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
+        state = "open" if is_open else "closed"
+        pulls = self.api.pages(
+            f"{self.repo}/pulls", Pull, state=state, base=base, sort="updated", direction="desc", per_page=100
+        )
+        return (pull.plain() for pull in pulls)
+
+    def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
+        return self._open({"head": branch, "base": base, "title": title, "body": body, "draft": draft})
+
+    def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None:
+        self.api.call("POST", f"{self.repo}/issues/{pull.number}/labels", {"labels": labels})
+
+    def auto_merge(self, pull: PullRequest) -> None:
+        answer = self._graph.call("POST", "/graphql", {"query": _AUTO_MERGE, "variables": {"id": pull.node}})
+        problem = str(dig(answer, "errors", 0, "message") or "")
+        if "clean status" in problem:
+            # With nothing to wait for, GitHub will not queue the merge.
+            self.api.call("PUT", f"{self.repo}/pulls/{pull.number}/merge", {"merge_method": "squash"})
+        elif problem:
+            raise Rejected(one_line(problem), 200)

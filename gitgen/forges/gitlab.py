@@ -1,0 +1,90 @@
+"""GitLab, hosted or not."""
+
+from collections.abc import Iterator
+from datetime import datetime
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from gitgen.forges.http import Api
+from gitgen.forges.model import PullRequest, Rejected
+
+
+class _User(Struct):
+    id: int
+
+
+class _Request(Struct):
+    iid: int
+    web_url: str
+    title: str
+    state: str
+    source_branch: str
+    updated_at: datetime
+    target_project_id: int
+    source_project_id: int | None = None
+    description: str | None = None
+    closed_at: datetime | None = None
+
+    def plain(self) -> PullRequest:
+        return PullRequest(
+            self.iid,
+            self.web_url,
+            self.source_branch,
+            self.title,
+            self.description or "",
+            "merged" if self.state == "merged" else "closed" if self.state == "closed" else "open",
+            self.updated_at,
+            self.closed_at,
+            self.source_project_id != self.target_project_id,
+        )
+
+
+class GitLab:
+    variables = ("GITLAB_TOKEN",)
+    body_limit, duplicate_status, draft_prefix = 200_000, 409, "Draft: "
+
+    def __init__(self, origin: str, project: str, token: str) -> None:
+        self.api = Api(f"{origin}/api/v4", {"PRIVATE-TOKEN": token} if token else {}, "GITLAB_TOKEN")
+        self.requests = f"/projects/{quote(project, safe='')}/merge_requests"
+
+    def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
+        state = "opened" if is_open else "closed"
+        found = self.api.pages(
+            self.requests, _Request, state=state, target_branch=base, order_by="updated_at", sort="desc", per_page=100
+        )
+        return (request.plain() for request in found)
+
+    def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
+        fields = {"source_branch": branch, "target_branch": base, "title": self.draft_prefix * draft + title}
+        made: _Request = self.api.ask(
+            "POST", self.requests, {**fields, "description": body, "remove_source_branch": True}, _Request
+        )
+        return made.plain()
+
+    def _edit(self, pull: PullRequest, **fields: object) -> None:
+        self.api.call("PUT", f"{self.requests}/{pull.number}", fields)
+
+    def update(self, pull: PullRequest, title: str, body: str) -> None:
+        self._edit(pull, title=title, description=body)
+
+    def close(self, pull: PullRequest, body: str) -> None:
+        self._edit(pull, state_event="close", description=body)
+
+    def comment(self, pull: PullRequest, text: str) -> None:
+        self.api.call("POST", f"{self.requests}/{pull.number}/notes", {"body": text})
+
+    def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None:
+        self._edit(pull, add_labels=",".join(labels))
+
+    def ask_review(self, pull: PullRequest, reviewers: tuple[str, ...]) -> None:
+        found = {name: next(self.api.pages("/users", _User, username=name), None) for name in reviewers}
+        self._edit(pull, reviewer_ids=[user.id for user in found.values() if user])
+        if unknown := [name for name, user in found.items() if user is None]:
+            raise Rejected(f"GitLab has no user {', '.join(unknown)}", 404)
+
+    def auto_merge(self, pull: PullRequest) -> None:
+        # The second name is the first's before GitLab 17.11.
+        self.api.call(
+            "PUT", f"{self.requests}/{pull.number}/merge", {"auto_merge": True, "merge_when_pipeline_succeeds": True}
+        )

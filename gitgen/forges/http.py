@@ -1,0 +1,107 @@
+"""Bounded, polite JSON requests to one forge."""
+
+import logging
+import time
+from collections.abc import Iterator
+from typing import Any, TypeVar
+from urllib.parse import urlencode, urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import msgspec
+import urllib3
+
+from gitgen.core.errors import Unreachable
+from gitgen.core.text import one_line
+from gitgen.forges.model import Rejected
+from gitgen.system.patience import Patience, read_within
+from gitgen.system.process import hide_tokens
+
+T = TypeVar("T")
+MOST_PAGES = 200
+log = logging.getLogger(__name__)
+
+
+def _throttled_for(status: int, headers: Any, body: bytes) -> float | None:
+    """Seconds to wait, or None if this answer is no throttling."""
+    if status not in (403, 429):
+        return None
+    if (after := headers.get("Retry-After", "")).isdecimal():
+        return float(after)
+    for prefix in ("x-ratelimit", "ratelimit"):
+        if headers.get(f"{prefix}-remaining") == "0" and (reset := headers.get(f"{prefix}-reset", "")).isdecimal():
+            return max(0.0, int(reset) - time.time()) + 1
+    # GitHub asks for a minute's pause after a secondary limit that names no time.
+    return 1.0 if status == 429 else 60.0 if b"rate limit" in body.lower() else None
+
+
+class Api:
+    def __init__(self, url: str, headers: dict[str, str], token_variable: str) -> None:
+        self.url, self._variable = url, token_variable
+        self._headers = {
+            "Accept": "application/json",
+            "Content-Type": "application/json",
+            "User-Agent": "gitgen",
+            **headers,
+        }
+        parts = urlsplit(url)
+        proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
+        self._pool = urllib3.ProxyManager(proxy) if proxy else urllib3.PoolManager()
+
+    def _send(self, method: str, url: str, data: Any, into: Any) -> tuple[Any, Any]:
+        patience = Patience(5)
+        while True:
+            log.debug("%s %s", method, url)
+            pause = None
+            try:
+                # No redirects: the token goes to this host and no other.
+                response = self._pool.request(
+                    method,
+                    url,
+                    body=None if data is None else msgspec.json.encode(data),
+                    headers=self._headers,
+                    timeout=patience.timeout,
+                    retries=False,
+                    redirect=False,
+                    preload_content=False,
+                )
+                body = read_within(response, patience.timeout)
+                if response.status < 300:
+                    return msgspec.json.decode(body or b"null", type=into), response.headers
+            except (urllib3.exceptions.HTTPError, OSError, msgspec.DecodeError) as error:
+                problem = one_line(hide_tokens(str(error)).rpartition(">: ")[2], 200)
+            else:
+                pause = _throttled_for(response.status, response.headers, body)
+                if pause is None and response.status < 500:
+                    raise self._rejection(response.status, body)
+                problem = (
+                    f"it answered {response.status}" if pause is None else f"it is rate limited for {pause:.0f}s more"
+                )
+            if not patience.wait(pause):
+                raise Unreachable(f"cannot use the forge at {self.url}: {problem}. Try again later.")
+
+    def _rejection(self, status: int, body: bytes) -> Rejected:
+        advice = {
+            401: f"Check the token in {self._variable}.",
+            403: f"The token in {self._variable} needs to read and write pull requests.",
+            404: f"Check the remote's URL, forge.type, and that the token in {self._variable} can see the repository.",
+        }.get(status, "The repository may have moved; update the remote's URL." if status < 400 else "")
+        said = one_line(hide_tokens(body.decode(errors="replace")), 300)
+        return Rejected(f"the forge at {self.url} answered {status}: {said} {advice}".strip(), status)
+
+    def call(self, method: str, path: str, data: Any = None) -> Any:
+        return self.ask(method, path, data, Any)
+
+    def ask(self, method: str, path: str, data: Any, into: type[T] | Any) -> Any:
+        return self._send(method, self.url + path, data, into)[0]
+
+    def pages(self, path: str, item: type[T], **query: str | int) -> Iterator[T]:
+        """Pages are counted here, since a `next` link could name another host."""
+        shape = list[item] | None  # type: ignore[valid-type]
+        for page in range(1, MOST_PAGES + 1):
+            found, headers = self._send("GET", f"{self.url}{path}?{urlencode({**query, 'page': page})}", None, shape)
+            yield from found or ()
+            if not found or not ('rel="next"' in headers.get("Link", "") or headers.get("X-Next-Page")):
+                return
+        raise Unreachable(
+            f"the forge at {self.url} has more than {MOST_PAGES} pages of {path}; close old pull requests"
+        )

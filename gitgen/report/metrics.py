@@ -1,0 +1,276 @@
+"""The numbers of one run, from its tries. docs/reports.md defines each."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+
+from gitgen.core.model import Cause, Span, State, Usage
+from gitgen.core.past import PastRetry, Shown
+from gitgen.core.records import Try
+from gitgen.core.values import Change
+
+STAGES = {
+    "admitted": "Created to admitted",
+    "scheduled": "Created to scheduled",
+    "firstRunning": "Created to first worker running",
+    "allRunning": "Created to all workers running",
+    "runTime": "Run time",
+}
+_WORST_FIRST = [*State, None]
+
+
+class Rate(Shown, frozen=True):
+    failed: int
+    ended: int
+    rate: float | None
+    by_cause: dict[str, int]
+
+
+class Spread(Shown, frozen=True):
+    count: int
+    p50: float | None
+    p95: float | None
+    p99: float | None
+
+
+class Cell(Shown, frozen=True):
+    attempt: int
+    state: State | None
+    cause: Cause | None
+    seconds: float | None
+
+
+class Row(Shown, frozen=True):
+    name: str
+    attempts: tuple[Cell, ...]
+    figures: dict[str, float]
+    cpu_peak: float | None
+    memory_peak: float | None
+
+    @property
+    def last(self) -> Cell:
+        return self.attempts[-1]
+
+    @property
+    def eventful(self) -> bool:
+        return len(self.attempts) > 1 or self.last.state not in (State.PASSED, State.RUNNING)
+
+
+class Resources(Shown, frozen=True):
+    """The largest single pod, in cores and bytes."""
+
+    name: str
+    cpu_peak: float | None
+    memory_peak: float | None
+    cpu_mean: float | None = None
+    memory_mean: float | None = None
+
+
+class Suggestion(Shown, frozen=True):
+    scenario: str
+    changes: tuple[Change, ...]
+
+
+class Trend(Shown, frozen=True):
+    run: str
+    scenarios: int
+    first_error_rate: float | None
+    final_error_rate: float | None
+    run_time_p95: float | None
+    all_running_p95: float | None
+
+
+class Report(Shown, frozen=True):
+    name: str
+    environment: str
+    run: str | None
+    first_attempt: Rate
+    final: Rate
+    latency: dict[str, Spread]
+    jobs_per_hour: float | None
+    peak_jobs: int | None
+    peak_workers: int | None
+    job_hours_kept: float | None
+    resources: tuple[Resources, ...]
+    figures: dict[str, Spread]
+    flaky: tuple[str, ...]
+    always_failing: tuple[str, ...]
+    suggestions: tuple[Suggestion, ...]
+    trends: tuple[Trend, ...]
+    retries: tuple[PastRetry, ...]
+    scenarios: tuple[Row, ...]
+
+
+def spread(values: Iterable[float]) -> Spread:
+    """Percentiles by nearest rank, so each is a value that was measured."""
+    ordered = sorted(values)
+    ranks = [ordered[math.ceil(len(ordered) * p / 100) - 1] if ordered else None for p in (50, 95, 99)]
+    return Spread(len(ordered), *ranks)
+
+
+def _between(start: datetime | None, end: datetime | None) -> float | None:
+    return max(0.0, (end - start).total_seconds()) if start and end else None
+
+
+def stage_seconds(tries: Iterable[Try], stage: str) -> list[float]:
+    def seconds(one: Try) -> float | None:
+        t = one.times
+        ends = {
+            "admitted": t.admitted,
+            "scheduled": t.scheduled,
+            "firstRunning": t.first_running,
+            "allRunning": t.all_running,
+        }
+        return _between(t.admitted, t.ended) if stage == "runTime" else _between(t.created, ends[stage])
+
+    return [value for one in tries if (value := seconds(one)) is not None]
+
+
+def job_spans(tries: Iterable[Try]) -> list[Span]:
+    """A job with no known end counts only if it still runs."""
+    return [
+        (t.times.admitted, t.times.ended)
+        for t in tries
+        if t.times.admitted and (t.times.ended or t.state is State.RUNNING)
+    ]
+
+
+def worker_spans(tries: Iterable[Try]) -> list[Span]:
+    return [(start, end or t.times.ended) for t in tries for start, end in t.workers or ()]
+
+
+def concurrency(spans: Iterable[Span]) -> list[tuple[datetime, int]]:
+    """How many run from each moment on. One that ends as another starts does not overlap it."""
+    steps: Counter[datetime] = Counter()
+    for start, end in spans:
+        steps[start] += 1
+        if end:
+            steps[max(start, end)] -= 1
+    level, levels = 0, []
+    for moment in sorted(steps):
+        levels.append((moment, level := level + steps[moment]))
+    return levels
+
+
+def _peak(spans: list[Span]) -> int | None:
+    return max(1, *(level for _, level in concurrency(spans))) if spans else None
+
+
+def _most(values: Iterable[float | None]) -> float | None:
+    return max((value for value in values if value is not None), default=None)
+
+
+def rows(tries: Iterable[Try]) -> tuple[Row, ...]:
+    grouped: dict[str, dict[int, list[Try]]] = defaultdict(lambda: defaultdict(list))
+    for one in tries:
+        grouped[one.scenario][one.attempt].append(one)
+    found = []
+    for name, attempts in grouped.items():
+        cells = []
+        for number, parts in sorted(attempts.items()):
+            worst = min(parts, key=lambda part: _WORST_FIRST.index(part.state))
+            cells.append(Cell(number, worst.state, worst.cause, _most(stage_seconds(parts, "runTime"))))
+        every = [part for parts in attempts.values() for part in parts]
+        figures = {key: value for part in attempts[cells[-1].attempt] for key, value in (part.figures or {}).items()}
+        found.append(
+            Row(name, tuple(cells), figures, _most(p.cpu_peak for p in every), _most(p.memory_peak for p in every))
+        )
+    return tuple(sorted(found, key=lambda row: (not row.eventful, _WORST_FIRST.index(row.last.state))))
+
+
+def _rate(cells: Iterable[Cell]) -> Rate:
+    ended = [cell for cell in cells if cell.state in (State.PASSED, State.FAILED)]
+    causes = Counter(str(cell.cause) for cell in ended if cell.state is State.FAILED)
+    return Rate(causes.total(), len(ended), causes.total() / len(ended) if ended else None, dict(causes.most_common()))
+
+
+def _hours_kept(tries: Sequence[Try], table: Sequence[Row]) -> float | None:
+    """The work that a redeploy would have thrown away at the last failure that was retried."""
+    retried = {(row.name, cell.attempt) for row in table for cell in row.attempts[:-1]}
+    moment = max((t.times.ended for t in tries if (t.scenario, t.attempt) in retried and t.times.ended), default=None)
+    spans = job_spans(
+        t for t in tries if (t.scenario, t.attempt) not in retried and t.state in (State.PASSED, State.RUNNING)
+    )
+    if moment is None or not spans:
+        return None
+    return sum(_between(start, min(end or moment, moment)) or 0 for start, end in spans) / 3600
+
+
+def _throughput(tries: Sequence[Try]) -> float | None:
+    ends = [one.times.ended for one in tries if one.times.ended]
+    first = min((one.times.created for one in tries if one.times.created), default=None)
+    window = _between(first, max(ends, default=None))
+    return len(ends) * 3600 / window if window else None
+
+
+def _suggestions(table: Sequence[Row], retries: Sequence[PastRetry]) -> tuple[Suggestion, ...]:
+    net: dict[str, dict[str, Change]] = defaultdict(dict)
+    shared: list[Change] = []
+    for retry in retries:
+        shared += retry.changes
+        for scenario in retry.scenarios:
+            for change in (*shared, *scenario.changes):
+                first = net[scenario.name].get(change.path, change)
+                net[scenario.name][change.path] = Change(change.path, first.old, change.new)
+    passed = (row.name for row in table if row.last.state is State.PASSED)
+    changed = ((name, tuple(c for c in net.get(name, {}).values() if c.old != c.new)) for name in passed)
+    return tuple(Suggestion(name, changes) for name, changes in changed if changes)
+
+
+def _resources(table: Sequence[Row], operators: Sequence[Usage], named: Iterable[str]) -> tuple[Resources, ...]:
+    found = [Resources("jobs", _most(row.cpu_peak for row in table), _most(row.memory_peak for row in table))]
+    for name in dict.fromkeys([*named, *(str(usage.operator) for usage in operators)]):
+        pods = [usage for usage in operators if usage.operator == name]
+        fields = ("cpu_peak", "memory_peak", "cpu_mean", "memory_mean")
+        found.append(Resources(name, *(_most(getattr(pod, field) for pod in pods) for field in fields)))
+    return tuple(found)
+
+
+def _trend(run: str, tries: Sequence[Try], table: Sequence[Row]) -> Trend:
+    first, final = _rate(row.attempts[0] for row in table), _rate(row.last for row in table)
+    slow = (spread(stage_seconds(tries, stage)).p95 for stage in ("runTime", "allRunning"))
+    return Trend(run, len(table), first.rate, final.rate, *slow)
+
+
+def measure(
+    name: str,
+    environment: str,
+    run: str | None,
+    runs: dict[str, Sequence[Try]],
+    retries: Sequence[PastRetry],
+    operators: Sequence[Usage],
+    operator_names: Iterable[str],
+) -> Report:
+    """`runs` holds the tries of this run and of earlier ones, oldest first."""
+    tables = {key: rows(tries) for key, tries in runs.items()}
+    tries, table = runs.get(run or "", ()), tables.get(run or "", ())
+    results: dict[str, list[State | None]] = defaultdict(list)
+    for row in (row for each in tables.values() for row in each):
+        # A disruption says nothing about the scenario.
+        results[row.name] += [
+            cell.state for cell in row.attempts if cell.cause not in (Cause.DISRUPTED, Cause.POD_GONE)
+        ]
+    names = sorted({key for row in table for key in row.figures})
+    return Report(
+        name,
+        environment,
+        run,
+        first_attempt=_rate(row.attempts[0] for row in table),
+        final=_rate(row.last for row in table),
+        latency={stage: spread(stage_seconds(tries, stage)) for stage in STAGES},
+        jobs_per_hour=_throughput(tries),
+        peak_jobs=_peak(job_spans(tries)),
+        peak_workers=_peak(worker_spans(tries)),
+        job_hours_kept=_hours_kept(tries, table),
+        resources=_resources(table, operators, operator_names),
+        figures={key: spread(row.figures[key] for row in table if key in row.figures) for key in names},
+        flaky=tuple(sorted(key for key, seen in results.items() if State.FAILED in seen and State.PASSED in seen)),
+        always_failing=tuple(
+            sorted(k for k, seen in results.items() if seen.count(State.FAILED) > 1 and State.PASSED not in seen)
+        ),
+        suggestions=_suggestions(table, retries),
+        trends=tuple(_trend(key, runs[key], tables[key]) for key in runs),
+        retries=tuple(retries),
+        scenarios=table,
+    )

@@ -1,0 +1,150 @@
+"""gitgen's own pull requests for one release, and the manners that go with them."""
+
+import base64
+import hashlib
+import logging
+import re
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import cache
+from itertools import takewhile
+
+import msgspec
+
+from gitgen.config.schema import Environment, ForgeConfig
+from gitgen.core.errors import Unreachable
+from gitgen.core.judge import Verdict
+from gitgen.core.model import Frozen
+from gitgen.forges.model import Forge, PullRequest, Rejected
+from gitgen.workflows.planning import Declined
+from gitgen.workflows.proposal import Proposal
+
+log = logging.getLogger(__name__)
+_MARK = re.compile(r"<!-- gitgen (\{.*?\}) -->")
+_KEY_LENGTH, _MOST_KEYS = 6, 6000
+
+
+class Mark(Frozen, frozen=True):
+    """A comment in the body, which is all the state that a pull request needs."""
+
+    release: str
+    essence: str = ""
+    failures: str | None = None  # keys, end to end; None if there are too many
+    by_hand: bool = False
+    withdrawn: bool = False  # closed by gitgen, so nothing was declined
+
+    def __str__(self) -> str:
+        return f"<!-- gitgen {msgspec.json.encode(self).decode()} -->"
+
+
+def mark_of(pull: PullRequest) -> Mark | None:
+    match = _MARK.search(pull.body)
+    try:
+        return msgspec.json.decode(match[1], type=Mark) if match else None
+    except msgspec.DecodeError:
+        return None
+
+
+def failure_key(verdict: Verdict, run: str) -> str:
+    which = min((uid for workload in verdict.workloads for uid in workload.uids), default=f"{run} {verdict.attempt}")
+    return base64.b64encode(hashlib.sha256(f"{verdict.name} {which}".encode()).digest()).decode()[:_KEY_LENGTH]
+
+
+class Desk:
+    def __init__(self, forge: Forge, environment: Environment, release: str, base: str) -> None:
+        self.forge, self.release, self.base = forge, release, base
+        self.config = environment.config.forge or ForgeConfig()
+        self.prefix = f"gitgen/{re.sub(r'[^A-Za-z0-9_-]+', '-', environment.name).strip('-') or 'env'}/"
+        # At the root, the environment is named after the clone's folder, which differs between clones.
+        self._folder = re.escape(self.prefix) if "/" in environment.file else "gitgen/[^/]+/"
+
+    def _is_ours(self, pull: PullRequest) -> bool:
+        if pull.from_fork or not re.match(self._folder, pull.branch):
+            return False
+        mark = mark_of(pull)
+        return (
+            mark.release == self.release
+            if mark
+            else bool(re.search(rf"/{re.escape(self.release)}-retry\d+$", pull.branch))
+        )
+
+    def open(self) -> list[PullRequest]:
+        pulls = filter(self._is_ours, self.forge.pull_requests(self.base, is_open=True))
+        return sorted({pull.number: pull for pull in pulls}.values(), key=lambda pull: pull.number)
+
+    def declined(self, run: str, began: datetime | None) -> Declined:
+        """Which pull request, if any, a person closed on a failure. The forge is asked only when it matters."""
+
+        @cache
+        def closed() -> list[tuple[PullRequest, set[str] | None]]:
+            # The margin is for clocks that disagree.
+            recent = takewhile(
+                lambda p: not began or p.updated > began - timedelta(days=1),
+                self.forge.pull_requests(self.base, is_open=False),
+            )
+            found = []
+            for pull in (pull for pull in recent if pull.state == "closed" and self._is_ours(pull)):
+                mark = mark_of(pull)
+                keys = mark.failures if mark else None
+                if not (mark and mark.withdrawn):
+                    found.append((pull, None if keys is None else set(re.findall("." * _KEY_LENGTH, keys))))
+            return found
+
+        def declined(verdict: Verdict) -> str | None:
+            ended = verdict.workload.times.ended if verdict.workload else None
+            for pull, keys in closed():
+                # Without its list, a pull request counts against whatever had failed when it was closed.
+                if (
+                    failure_key(verdict, run) in keys
+                    if keys is not None
+                    else not ended or ended <= (pull.closed or pull.updated)
+                ):
+                    return pull.url
+            return None
+
+        return declined
+
+    def body(self, proposal: Proposal) -> str:
+        keys = "".join(proposal.failures) if len(proposal.failures) <= _MOST_KEYS else None
+        mark = str(Mark(self.release, proposal.essence, keys, proposal.by_hand))
+        return f"{mark}\n\n{proposal.body(self.forge.body_limit - len(mark) - 200)}"
+
+    def create(self, branch: str, proposal: Proposal) -> tuple[PullRequest, bool]:
+        """The pull request, and whether this call made it."""
+        try:
+            made = self.forge.create(branch, self.base, proposal.subject, self.body(proposal), draft=self.config.draft)
+        except Rejected as rejection:
+            existing = (
+                [pull for pull in self.open() if pull.branch == branch]
+                if rejection.status == self.forge.duplicate_status
+                else []
+            )
+            if not existing:
+                raise
+            return existing[0], False
+        # A forge's own check for duplicates can lose a race.
+        first = next((pull for pull in self.open() if pull.branch == branch), made)
+        if first.number < made.number:
+            self.withdraw(made, f"{first.url} does the same.")
+            return first, False
+        config = self.config
+        extras: list[tuple[object, str, Callable[[], None]]] = [
+            (config.labels, "labels", lambda: self.forge.label(made, config.labels)),
+            (config.reviewers, "reviewers", lambda: self.forge.ask_review(made, config.reviewers)),
+            (config.auto_merge and not config.draft, "autoMerge", lambda: self.forge.auto_merge(made)),
+        ]
+        for _, name, add in (extra for extra in extras if extra[0]):
+            try:
+                add()
+            except Unreachable as error:
+                log.warning("%s is open, but forge.%s could not be applied: %s", made.url, name, error)
+        return made, True
+
+    def update(self, pull: PullRequest, proposal: Proposal) -> None:
+        draft = self.forge.draft_prefix if pull.title.startswith(self.forge.draft_prefix) else ""
+        self.forge.update(pull, draft + proposal.subject, self.body(proposal))
+
+    def withdraw(self, pull: PullRequest, why: str) -> None:
+        self.forge.close(pull, f"{Mark(self.release, withdrawn=True)}\n\n{_MARK.sub('', pull.body).strip()}")
+        self.forge.comment(pull, f"gitgen closed this, since it is no longer needed. {why}")
+        log.info("Closed %s, which is no longer needed.", pull.url)

@@ -1,0 +1,191 @@
+"""One release, its records and its cluster, judged. Every command that reads a cluster starts here."""
+
+import logging
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import msgspec
+
+from gitgen.cluster.contents import Contents, Query
+from gitgen.cluster.observe import observe
+from gitgen.config.schema import Kind
+from gitgen.core import naming
+from gitgen.core.durations import parse_duration
+from gitgen.core.errors import UsageError
+from gitgen.core.judge import Judgement, judge
+from gitgen.core.model import Observation, State, Sync
+from gitgen.core.paths import get_path
+from gitgen.core.policy import check_names
+from gitgen.core.records import Attempt, StartRecord, Story
+from gitgen.core.runs import NO_RUN
+from gitgen.core.text import some
+from gitgen.core.values import Values
+from gitgen.delivery.model import VALUES_NAME
+from gitgen.delivery.release import Release
+from gitgen.delivery.rendering import Renderer
+from gitgen.ledger.archive import Archive
+from gitgen.ledger.record_files import RECORD_NAME
+from gitgen.system.yaml_read import load_map
+from gitgen.workflows.workspace import Target, Workspace
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Survey:
+    target: Target
+    commit: str
+    release: Release
+    story: Story
+    contents: Contents
+    seen: Observation
+    judgement: Judgement
+    unknown_retry: str | None  # one that the cluster has and this commit does not
+
+    @property
+    def run(self) -> str | None:
+        return None if self.judgement.run.id == NO_RUN else self.judgement.run.id
+
+    @property
+    def sync(self) -> Sync:
+        return self.seen.syncs.get(self.release.base.identity.name, Sync(applied=False))
+
+    @property
+    def heading(self) -> dict[str, Any]:
+        """The fields that every record starts with."""
+        run = self.judgement.run
+        return {
+            "release": self.release.name,
+            "environment": self.target.environment.name,
+            "run": run.id,
+            "base_workloads": run.uids,
+        }
+
+
+def retry_values(release: Release, folder: str) -> tuple[Values, dict[str, Any]]:
+    """A retry's values file, and its entries."""
+    file = f"{folder}/{VALUES_NAME}"
+    values = load_map(release.site.tree.text(file), file)
+    collection = get_path(values, release.spec.at)
+    return values, release.entries_in(collection, file) if collection else {}
+
+
+def story_of(archive: Archive, release: Release) -> Story:
+    attempts = []
+    for filed in (filed for filed in archive.retries if filed.record.release == release.name):
+        record = filed.record
+        deployed = archive.tree.has(release.layout(record.name).manifest)
+        names = {retried.name for retried in record.scenarios}
+        if deployed and filed.values_blob != record.values_blob:
+            names |= retry_values(release, filed.folder)[1].keys()
+        attempts.append(
+            Attempt(record, filed.folder, frozenset(names), deployed, filed.removed.id if filed.removed else None)
+        )
+    return Story(tuple(attempts), tuple(event for event in archive.events.values() if event.release == release.name))
+
+
+def _rendered_kinds(release: Release) -> set[str] | None:
+    try:
+        with Renderer() as renderer:
+            return {
+                str(item.get("kind")) for item in renderer.start(release.site.checkout, release.base).result().objects
+            }
+    except UsageError as error:
+        log.debug("cannot tell the kinds from a render: %s", error)
+        return None
+
+
+def _query(release: Release, names: set[str]) -> Query:
+    known = release.config.known_kinds
+    kinds = [kind for name, kind in known.items() if name in names]
+    kinds += [known[kind.through] for kind in kinds if kind.through in known and kind.through not in names]
+    return Query(release.base.identity, release.name, release.namespace, tuple(kinds))
+
+
+def query_of(workspace: Workspace, release: Release, *, render: bool = False) -> Query:
+    """Only the kinds that the release uses: as configured, or else as its chart shows."""
+    config, chart = release.config, release.chart_at_hand
+    if config.kinds is not None or workspace.scope.snapshot:
+        return _query(release, {kind.kind if isinstance(kind, Kind) else kind for kind in config.kinds or ()})
+    text = chart.templates if chart else ""
+    mentioned = {name for name in config.known_kinds if re.search(rf"kind: *[\"']?{name}\b", text)}
+    if not mentioned and not render and not workspace.memo.get((id(config), "rendered")):
+        return _query(release, set())
+    workspace.memo[id(config), "rendered"] = True
+    if (key := ("kinds", release.digest)) not in workspace.memo:
+        workspace.memo[key] = _rendered_kinds(release)
+    return _query(release, workspace.memo[key] or mentioned)
+
+
+def _unknown_retry(release: Release, story: Story, seen: Observation, judgement: Judgement) -> str | None:
+    last = story.last_attempt
+    if names := sorted(name for name, sync in seen.syncs.items() if (sync.attempt or 0) > last):
+        return names[0]
+    if sum(map(len, judgement.workloads.values())) == len(seen.workloads):
+        return None
+    # Without access to HelmReleases or Applications, the workloads' own marks still tell.
+    place, sync = release.site.overlay, seen.syncs.get(release.base.identity.name)
+    name = naming.retry_name(
+        release.config.retry_name,
+        release.name,
+        last + 1,
+        sync.revision if sync else None,
+        naming.LABEL_LIMIT - len(place.prefix + place.suffix),
+    )
+    marks = msgspec.structs.replace(
+        release.base.identity, name=f"{place.prefix}{name}{place.suffix}", release_name=name
+    ).marks
+    return name if any(mark in marks for workload in seen.workloads for mark in workload.marks) else None
+
+
+def _with_landing_times(archive: Archive, story: Story, judgement: Judgement) -> Story:
+    """Only what seems not to be applied is worth asking git about."""
+    waiting = {v.attempt for v in judgement.verdicts if v.outcome.state is State.WAITING and not v.workloads}
+    attempts = tuple(
+        msgspec.structs.replace(a, landed=archive.landed(f"{a.folder}/{RECORD_NAME}"))
+        if a.record.attempt in waiting
+        else a
+        for a in story.attempts
+    )
+    starts = [
+        path for path, e in archive.events.items() if isinstance(e, StartRecord) and e in judgement.run.story.events
+    ]
+    return Story(attempts, story.events, archive.landed(starts[0]) if starts else None)
+
+
+def survey(workspace: Workspace, target: Target, commit: str, *, everything: bool = False) -> Survey:
+    release = workspace.release(target, commit)
+    spec, source = release.spec, workspace.source(target.environment)
+    check_names(
+        frozenset(name for group in spec.together for name in group),
+        release.entries,
+        f"{target.environment.file}: {release.name}",
+    )
+    archive = workspace.archive(target.config.folder, commit)
+    story = story_of(archive, release)
+
+    def judged(query: Query, story: Story) -> tuple[Contents, Observation, Judgement]:
+        contents = source.read(replace(query, everything=everything))
+        seen = observe(contents, query, target.config)
+        stuck_after = parse_duration(target.config.policy.stuck_after)
+        return contents, seen, judge(release.entries, spec.label, release.base.identity, story, seen, stuck_after)
+
+    query = query_of(workspace, release)
+    contents, seen, judgement = judged(query, story)
+    missing = any(verdict.outcome.state is State.MISSING for verdict in judgement.verdicts)
+    # A chart from elsewhere is fetched for its kinds only when Jobs and Pods leave something unexplained.
+    wider = query_of(workspace, release, render=True) if missing and not release.chart_at_hand else query
+    timed = _with_landing_times(archive, story, judgement)
+    if (wider, timed) != (query, story):
+        contents, seen, judgement = judged(wider, timed)
+    if strays := [workload.name for workload in judgement.strays]:
+        log.warning("%s: left alone, since the values no longer hold their scenario: %s", release.name, some(strays))
+    if release.entries and not judgement.workloads and not story.attempts:
+        log.warning(
+            '%s: nothing of it in the namespace %s has the label "%s"; check the context, and scenarios.label',
+            *(release.name, release.namespace, spec.label),
+        )
+    return Survey(
+        target, commit, release, timed, contents, seen, judgement, _unknown_retry(release, story, seen, judgement)
+    )
