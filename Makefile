@@ -1,0 +1,47 @@
+PYTHON ?= python3
+CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name) 2>/dev/null)))
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: demo test lint bench tools recordings
+
+demo: .venv/.product
+	gitgen demo
+
+test: lint tools
+	pytest -n 3 --dist loadgroup $(ARGS)
+
+lint: .venv/.development
+	ruff check .
+	ruff format --check .
+	mypy
+	lint-imports --no-cache --no-logo
+
+bench: .venv/.development tools
+	python -m tests.bench $(ARGS)
+
+# The demo's cluster dumps, and the JSON Schema.
+recordings: .venv/.development tools
+	python -m tests.lab.record_demo
+	gitgen schema > docs/gitgen.schema.json
+
+.venv/.product: pyproject.toml
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --editable .
+	touch $@
+
+.venv/.development: .venv/.product
+	.venv/bin/pip install --quiet --editable '.[dev]'
+	touch $@
+
+ifeq ($(CONDA),)
+tools:
+	@echo "No micromamba, mamba or conda on PATH: tests that need Helm or a real server will be skipped."
+	@echo "Install one of the three, and make test fetches the rest from conda-forge."
+else
+tools: .tools/.installed
+
+.tools/.installed: tests/tools.txt
+	rm -rf .tools
+	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.tools --override-channels --channel conda-forge $(shell grep = $<)
+	touch $@
+endif

@@ -1,0 +1,61 @@
+{{- if not (has .Values.via (list "pr" "push")) }}{{ fail "via must be pr or push" }}{{ end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name }}
+  namespace: {{ .Release.Namespace }}
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector:
+    matchLabels: &labels
+      app.kubernetes.io/name: gitgen
+      app.kubernetes.io/instance: {{ .Release.Name }}
+  template:
+    metadata:
+      labels: *labels
+    spec:
+      serviceAccountName: {{ .Release.Name }}
+      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
+      terminationGracePeriodSeconds: 120
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: gitgen
+          image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
+          command:
+            - sh
+            - -ec
+            # A fresh clone at each start, so a restart picks up a changed gitgen.yaml.
+            - 'cd "$HOME"; rm -rf repo; git clone --quiet -- "$REPOSITORY" repo; cd repo; exec gitgen watch --forever "$@"'
+            - gitgen
+          args: {{ concat (list (printf "--%s" .Values.via)) (ternary list (list "--env" .Values.environment) (empty .Values.environment)) .Values.extraArgs | toJson }}
+          env:
+            - {name: HOME, value: /tmp}
+            - {name: REPOSITORY, value: {{ required "repository is required" .Values.repository | toJson }}}
+            - name: {{ .Values.tokenVariable }}
+              valueFrom:
+                secretKeyRef: {name: {{ .Values.tokenSecret }}, key: token}
+            {{- range list "AUTHOR" "COMMITTER" }}
+            - {name: GIT_{{ . }}_NAME, value: {{ toJson $.Values.author.name }}}
+            - {name: GIT_{{ . }}_EMAIL, value: {{ toJson $.Values.author.email }}}
+            {{- end }}
+            # git gets the token for this one host, and it is never written to disk.
+            {{- $url := urlParse .Values.repository }}
+            - {name: GIT_CONFIG_COUNT, value: "1"}
+            - {name: GIT_CONFIG_KEY_0, value: "credential.{{ $url.scheme }}://{{ $url.host }}.helper"}
+            - name: GIT_CONFIG_VALUE_0
+              value: '!f() { echo username=x-access-token; echo "password=${{ .Values.tokenVariable }}"; }; f'
+          resources: {{ toJson .Values.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: scratch, mountPath: /tmp}
+      volumes:
+        - {name: scratch, emptyDir: {}}

@@ -1,0 +1,38 @@
+# Built from the repository's Dockerfile, and pushed to a registry of yours.
+image:
+  repository: gitgen
+  tag: 0.1.0
+imagePullSecrets: []
+
+# The GitOps repository, over HTTPS.
+repository: ""
+# The gitgen environment that this cluster is. Its `context` is ignored in a pod.
+environment: ""
+# pr or push.
+via: pr
+extraArgs: []
+
+# An existing Secret with the key `token`: it may push branches and open pull requests.
+tokenSecret: gitgen
+# GITHUB_TOKEN, GITLAB_TOKEN or GITEA_TOKEN.
+tokenVariable: GITHUB_TOKEN
+
+author:
+  name: gitgen
+  email: gitgen@example.com
+
+rbac:
+  # Where the jobs run. Default: the release's namespace.
+  namespaces: []
+  # Where the HelmReleases or Applications are, if that is elsewhere.
+  engineNamespaces: []
+  # Where `operators` of gitgen.yaml run.
+  operatorNamespaces: []
+  # Needed by rules that read logs, by scripts, and by logLines.
+  logs: false
+  # Other workload kinds, such as {apiGroups: [jobset.x-k8s.io], resources: [jobsets]}.
+  kinds: []
+
+resources:
+  requests: {cpu: 50m, memory: 256Mi}
+  limits: {memory: 1Gi}

@@ -1,0 +1,3 @@
+version: 1
+releases:
+  - manifest: apps/soak.yaml

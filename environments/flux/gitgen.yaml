@@ -1,0 +1,13 @@
+version: 1
+releases:
+  - manifest: apps/soak.yaml
+policy:
+  rules:
+    - name: more-memory
+      when: {cause: oom}
+      grow:
+        - {path: memory, factor: 2, max: 8Gi, default: 256Mi}
+        - {path: args, flags: [-Xmx, -Xms], factor: 2, max: 6Gi}
+    - name: read-the-log
+      when: {cause: error}
+      script: hooks/jvm.py

@@ -1,0 +1,139 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from gitgen.system.process import TOKEN_VARIABLES
+from tests import samples
+from tests.lab import forges
+from tests.lab.argocd import ArgoCD
+from tests.lab.flux import Flux
+from tests.lab.gitea import Gitea
+from tests.lab.kubelet import Kubelet
+from tests.lab.kubernetes import Cluster
+from tests.repos import Repo
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+IDENTITY = "[user]\nname = Tester\nemail = tester@example.com\n[gc]\nauto = 0\n"
+
+
+def need(*programs, how="install micromamba, mamba or conda, and run `make test`"):
+    if missing := [program for program in programs if not shutil.which(program)]:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {', '.join(missing)}: {how}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def apart_from_the_user(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    (home / "gitconfig").write_text(IDENTITY)
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [
+            name for name in os.environ if name.startswith(("GITHUB_", "CI_", "GIT_A", "GIT_C", "KUBERNETES_"))
+        ]:
+            patch.delenv(name)
+        for name in TOKEN_VARIABLES:
+            patch.delenv(name, raising=False)
+        patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+        patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
+        for name in ("KUBECONFIG", "HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"):
+            patch.setenv(name, str(home / name.lower()))
+        yield
+
+
+@pytest.fixture(scope="session")
+def renderers():
+    need("helm", "kustomize")
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory, renderers):
+    need("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "openssl")
+    with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def gitea(tmp_path_factory):
+    need("gitea")
+    with Gitea(tmp_path_factory.mktemp("gitea")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def flux(tmp_path_factory, cluster):
+    need("flux")
+    with Flux(tmp_path_factory.mktemp("flux"), cluster) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def argo_servers(tmp_path_factory, cluster):
+    need("argocd", "redis-server")
+    with ArgoCD(tmp_path_factory.mktemp("argo"), cluster) as running:
+        yield running
+
+
+@pytest.fixture
+def argo(argo_servers):
+    yield argo_servers
+    argo_servers.clear()
+
+
+@pytest.fixture
+def kubelet(cluster):
+    return Kubelet(cluster, cluster.namespace())
+
+
+@pytest.fixture
+def make(tmp_path):
+    """A repository with these files, whose commands read these objects as the cluster."""
+
+    def make(files, *objects, name="ops"):
+        repo = Repo(tmp_path / name, files)
+        repo.see(*objects)
+        return repo
+
+    return make
+
+
+@pytest.fixture
+def repo(make, renderers):
+    """Scenarios a, b and c under Flux. One failed, one runs and one passed."""
+    return make(samples.flux_files(), samples.USUAL)
+
+
+@pytest.fixture
+def live(make, cluster, kubelet):
+    """A Flux repository whose base real Helm has installed, in the kubelet's namespace."""
+
+    def live(scenarios, values=None, files=None, **settings):
+        values = {"scenarios": scenarios, **(values or {})}
+        base = samples.helm_release(namespace=kubelet.namespace, values=values)
+        repo = make({**samples.flux_files(**settings), "lab/apps/soak.yaml": base, **(files or {})})
+        repo.use(cluster)
+        repo.install = lambda name, values=None: cluster.helm_install(
+            name, repo.root / "charts/stress", kubelet.namespace, values or repo.yaml(f"lab/apps/{name}/values.yaml")
+        )
+        repo.install("soak", values)
+        return repo
+
+    return live
+
+
+@pytest.fixture(params=["gitea", "github", "gitlab"])
+def forge(request, tmp_path, monkeypatch):
+    """A project on real Gitea, or on a stand-in for GitHub or GitLab."""
+    if request.param == "gitea":
+        project = request.getfixturevalue("gitea").project()
+    else:
+        project = {"github": forges.GitHub, "gitlab": forges.GitLab}[request.param](tmp_path)
+        request.addfinalizer(project.__exit__)
+        # A later stand-in may get the same port.
+        (tmp_path / "gitconfig").write_text(IDENTITY)
+        monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
+    monkeypatch.setenv(project.variable, project.token)
+    return project

@@ -1,0 +1,1 @@
+"""The real servers that the tests use, on loopback. Only the kubelet is played."""
