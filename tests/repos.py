@@ -12,7 +12,7 @@ from pathlib import Path
 import yaml
 
 from gitgen.cli.main import run as run_cli
-from tests.lab.processes import run
+from tests.lab.processes import run, until
 
 ROOT = Path(__file__).parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
@@ -106,6 +106,8 @@ class Repo:
             self.git("config", "--global", name, value)
         self.git("remote", "add", "origin", getattr(remote, "remote", remote))
         self.git("push", "-q", "-u", "origin", "main")
+        if hasattr(remote, "gitea"):  # it takes a repository for empty until it has dealt with the first push
+            until(lambda: not remote.call("GET", "")["empty"], "Gitea")
         return remote
 
     def clone(self, path, *flags):

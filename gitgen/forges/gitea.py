@@ -6,7 +6,10 @@ from msgspec import Struct
 
 from gitgen.forges.github import Pull, Pulls
 from gitgen.forges.http import Api
-from gitgen.forges.model import PullRequest
+from gitgen.forges.model import PullRequest, Rejected
+from gitgen.system.patience import Patience
+
+PAGE_SIZE = 50
 
 
 class _Label(Struct):
@@ -28,14 +31,27 @@ class Gitea(Pulls):
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         state = "open" if is_open else "closed"
-        pulls = self.api.pages(f"{self.repo}/pulls", Pull, state=state, sort="recentupdate", limit=50)
+        pulls = self.api.pages(f"{self.repo}/pulls", Pull, state=state, sort="recentupdate", limit=PAGE_SIZE)
         return (pull.plain() for pull in pulls if pull.base.ref == base)
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
-        return self._open({"head": branch, "base": base, "title": self.draft_prefix * draft + title, "body": body})
+        fields: dict[str, object] = {
+            "head": branch,
+            "base": base,
+            "title": self.draft_prefix * draft + title,
+            "body": body,
+        }
+        patience = Patience()
+        while True:
+            try:
+                return self._open(fields)
+            except Rejected as rejection:
+                # Gitea learns of a pushed branch in the background.
+                if rejection.status != 404 or not patience.wait():
+                    raise
 
     def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None:
-        ids = {label.name: label.id for label in self.api.pages(f"{self.repo}/labels", _Label, limit=50)}
+        ids = {label.name: label.id for label in self.api.pages(f"{self.repo}/labels", _Label, limit=PAGE_SIZE)}
         for name in (name for name in labels if name not in ids):
             ids[name] = self.api.ask("POST", f"{self.repo}/labels", {"name": name, "color": "#ededed"}, _Label).id
         self.api.call("POST", f"{self.repo}/issues/{pull.number}/labels", {"labels": [ids[name] for name in labels]})

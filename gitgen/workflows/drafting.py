@@ -17,6 +17,7 @@ from gitgen.delivery.model import Deployment, Draft, Finding
 from gitgen.delivery.proof import SPARE_RETRIES, Claim, Proof, Prover
 from gitgen.delivery.release import Release
 from gitgen.delivery.rendering import Renderer, RenderFailed
+from gitgen.ledger.record_files import RECORD_NAME
 from gitgen.system.tree import Files
 from gitgen.workflows.planning import Plan
 from gitgen.workflows.survey import Survey
@@ -167,7 +168,9 @@ class Drafter:
                 site.tree.read(parent), site.overlay.entry(release.layout(name).entry), parent
             )
         try:
-            after = release.after(files, for_real=self.builds)
+            # The record is written last, since it lists the checks. Its place is all that matters to them.
+            record = f"{release.layout(name).folder}/{RECORD_NAME}"
+            after = release.after({**files, record: b"{}"}, for_real=self.builds)
         except kustomizations.BuildFailed as error:
             # If it fails without the retry as well, this says so instead.
             self.workspace.release(self.found.target, self.found.commit, for_real=True)

@@ -111,7 +111,7 @@ def _entry(found: _Found, folder: str) -> dict[str, Any]:
         "manifest": posixpath.relpath(config.manifest, folder),
         "name": config.name,
         "overlay": None if config.overlay is None else posixpath.relpath(config.overlay or ".", folder),
-        "scenarios": msgspec.to_builtins(found.spec),
+        "scenarios": {k: v for k, v in msgspec.structs.asdict(found.spec).items() if v != getattr(ScenarioSpec(), k)},
         "kinds": found.kinds,
     }
     return {key: value for key, value in entry.items() if value}

@@ -19,6 +19,7 @@ from gitgen.delivery.argo.hazards import NARROW
 from gitgen.delivery.model import VALUES_NAME
 from gitgen.delivery.rendering import Renderer
 from gitgen.ledger import record_files
+from gitgen.system.scalars import resolve
 from gitgen.system.tree import blob_id
 from gitgen.system.yaml_read import load_all
 from gitgen.workflows.desk import failure_key
@@ -109,10 +110,10 @@ def _setting(text: str) -> Setting:
     if not equals:
         raise UsageError(f'--set takes PATH=VALUE, such as memory=1Gi or /image.tag=v2, not "{text}"')
     # Lists, maps and quoted text are YAML. Anything else is one plain value, even with a colon or a hash in it.
-    structured = (
-        value.startswith(("[", "{", '"', "'")) or not set(value) & set(":#*&!|>%@` \n-?,]}") or value[1:].isdecimal()
-    )
-    parsed = next(iter(load_all(value, f"--set {path}")), None) if structured and value else value
+    if value.startswith(("[", "{", '"', "'")) and not value.startswith("{{"):
+        parsed = load_all(value, f"--set {path}")[0]
+    else:
+        parsed = value and resolve(value)
     return Setting(parse_path(path.removeprefix("/")), parsed, value, from_root=path.startswith("/"))
 
 

@@ -89,8 +89,10 @@ class _Verifier:
         findings = [] if recorded else [Finding("its record was removed.", "Restore retry.yaml.", attempt.folder)]
         try:
             after = self._load(self.tree, attempt)
-            gone = dict.fromkeys(self.tree.under(attempt.folder))
-            before = self._load(self.tree.changed({**removal(after, [attempt]), **gone}), attempt)
+            gone = {**removal(after, [attempt]), **dict.fromkeys(self.tree.under(attempt.folder))}
+            # A stand-in for the base still needs the retry's values.
+            gone = {path: data for path, data in gone.items() if after.known or not is_under(path, attempt.folder)}
+            before = self._load(self.tree.changed(gone), attempt)
             claim = Claim(record.name, record.attempt, record.deployed_as, attempt.scenarios)
             proof = Prover(before, after, list(self._others()), claim, None).prove(self.renderer)
             bases = [after, *([self._load(self.workspace.repo.tree(self.against), attempt)] if self.against else [])]

@@ -1,0 +1,244 @@
+"""Rules, rewrites and scripts."""
+
+import json
+
+import pytest
+
+from gitgen.core.growth import grow
+from gitgen.core.rules import Grow
+from tests import samples
+from tests.lab.processes import until
+from tests.repos import ROOT
+from tests.samples import at, entries, job, jobs
+
+MEMORY = {
+    "name": "more-memory",
+    "when": {"cause": "oom"},
+    "grow": [{"path": "memory", "max": "2Gi"}, {"path": "args", "flags": ["-Xmx", "-Xms"], "max": "1536Mi"}],
+}
+JVM = {"memory": "512Mi", "args": ["-Xms128m", "-Xmx384m"]}
+
+
+@pytest.mark.parametrize(
+    ("value", "step", "grown"),
+    [
+        ("512Mi", {"max": "8Gi"}, "1Gi"),
+        ("1Gi", {"max": "8Gi", "factor": 1.5}, "1536Mi"),
+        ("100Mi", {"max": "8Gi", "factor": 1.333}, "134Mi"),
+        ("6Gi", {"max": "8Gi"}, "8Gi"),
+        ("600M", {"max": "1Gi"}, "1Gi"),
+        ("500m", {"max": 4}, "1"),
+        (0.25, {"max": 4}, 0.5),
+        (3600, {"max": 86400, "factor": 1.5}, 5400),
+        ("3600", {"max": 86400}, "7200"),
+        (None, {"max": "8Gi", "default": "1Gi"}, "2Gi"),
+        ("java -Xms1g -Xmx4G -Xss1m", {"max": "6Gi", "flags": ("-Xmx", "-Xms")}, "java -Xms2g -Xmx6G -Xss1m"),
+        (
+            ["-XX:MaxMetaspaceSize=300m"],
+            {"max": "6Gi", "flags": ("-XX:MaxMetaspaceSize",)},
+            ["-XX:MaxMetaspaceSize=600m"],
+        ),
+        (["-Xms1g", "-Xmx1536m"], {"max": "6Gi", "flags": ("-Xms",)}, ["-Xms1536m", "-Xmx1536m"]),
+    ],
+)
+def test_growth(value, step, grown):
+    assert grow({"v": value}, [Grow(path="v", **step)]).entry == {"v": grown}
+
+
+def test_a_request_never_passes_its_limit_and_nothing_shrinks():
+    entry = {"requests": {"memory": "1Gi"}, "limits": {"memory": "1536Mi"}}
+    step = Grow(path="requests.memory", max="8Gi")
+    assert grow(entry, [step]).entry["requests"] == {"memory": "1536Mi"}
+    assert grow(entry, [step, Grow(path="limits.memory", max="8Gi")]).entry["requests"] == {"memory": "2Gi"}
+    over = grow({"memory": "16Gi"}, [Grow(path="memory", max="8Gi")])
+    assert (over.entry, bool(over.capped)) == ({"memory": "16Gi"}, True)
+
+
+@pytest.fixture
+def ruled(make, renderers):
+    def ruled(rules, *objects, files=None, entry=JVM, **policy):
+        return make(
+            {**samples.flux_files(entries("a", **entry), policy={"rules": rules, **policy}), **(files or {})}, *objects
+        )
+
+    return ruled
+
+
+def entry_of(repo, number=1):
+    return repo.yaml(f"lab/apps/soak-retry{number}/values.yaml")["scenarios"][0]
+
+
+@pytest.mark.parametrize(
+    ("when", "matches"),
+    [
+        ({"exitCode": [42, 1]}, True),
+        ({"exitCode": 2}, False),
+        ({"scenario": "[ab]*", "container": "test"}, True),
+        ({"scenario": "a", "container": "setup"}, False),
+        ({"attempt": 0, "retries": [0]}, True),
+        ({"attempt": 1}, False),
+        ({"log": "^FATAL"}, True),
+        ({"log": "^disk"}, False),
+    ],
+)
+def test_the_first_rule_that_matches_decides(ruled, when, matches):
+    repo = ruled([{"when": when, "retry": False}, {"name": "otherwise"}])
+    repo.see(job("a", "error"), logs={"stress/a-soak-1-x/test": "starting\nFATAL: disk\n"})
+    found = repo.status()["a"]
+    assert (found["retry"], found["rule"]) == ((False, "rule 1") if matches else (True, "otherwise"))
+
+
+def test_a_held_cause_is_retried_only_by_a_rule_that_names_it(ruled):
+    repo = ruled([{"when": {"scenario": "a"}, "retry": True}], job("a", "gone"))
+    assert repo.retry() == []
+    repo.edit(samples.CONFIG, "scenario: a", "cause: pod-gone")
+    assert repo.retry() == ["a"]
+
+
+def test_a_rule_has_its_own_budget_and_backoff(ruled):
+    repo = ruled([{"maxRetries": 1, "backoff": "1h"}])
+    repo.see(job("a", "error"), takenAt=at(3699))
+    assert "backs off until 2026-01-05 01:01:40" in repo.status()["a"]["reason"]
+    repo.see(job("a", "error"), takenAt=at(3700))
+    assert repo.retry() == ["a"]
+    repo.see(job("a", "error"), job("a", "error", "soak-retry1"))
+    assert "1 of 1 retries" in repo.status()["a"]["reason"]
+
+
+def test_at_the_cap_the_same_failure_is_held(ruled):
+    repo = ruled([MEMORY], job("a", "oom"), entry={"memory": "2Gi", "args": ["-Xmx1536m"]})
+    assert "at the cap" in repo.status()["a"]["reason"]
+    assert repo.retry() == []
+
+
+def test_set_takes_values_and_jinja_and_keeps_types(ruled):
+    wanted = {
+        "priorityClassName": "high",
+        "env.WHY": "{{ cause }}-{{ exitCode }}",
+        "deadlineSeconds": "{{ 60 * (attempt + 2) }}",
+    }
+    repo = ruled([{"set": wanted}], job("a", "error"), entry={})
+    repo.retry()
+    assert entry_of(repo) == {
+        "name": "a",
+        "priorityClassName": "high",
+        "env": {"WHY": "error-1"},
+        "deadlineSeconds": 120,
+    }
+
+
+def test_jinja_is_sandboxed(ruled):
+    assert "unsafe" in ruled([{"set": {"env.X": "{{ scenario.__class__ }}"}}], job("a", "error")).refuses(
+        "retry", code=2
+    )
+
+
+def test_a_wrong_path_is_reported_and_an_oom_without_a_rule_gets_a_hint(make, renderers):
+    rules = [{"when": {"scenario": "a"}, "set": {"memroy": "1Gi"}, "grow": [{"path": "heap", "max": "1Gi"}]}]
+    files = samples.flux_files(policy={"rules": rules})
+    files |= samples.chart(samples.job_template().replace("toJson $.Values", '"x"'))
+    files["lab/apps/soak.yaml"] = samples.helm_release(path="charts/own", values={"scenarios": entries("a", "b")})
+    said = make(files, jobs(a="oom", b="oom")).gitgen("retry").err
+    assert "a: changing memroy changes nothing in the render" in said
+    assert "a: heap was not grown" in said
+    assert "b: it ran out of memory and gets no more" in said
+
+
+@pytest.mark.parametrize(
+    ("code", "said"),
+    [
+        ("raise SystemExit('broken')", "broken"),
+        ("import time; time.sleep(60)", "timed out"),
+        ("print('hello')", "printed neither"),
+        ("while True: print('x' * 9999)", "printed more than"),
+        ('print(\'{"values": {"name": "b"}}\')', "changed the scenario's name"),
+    ],
+)
+def test_when_a_script_fails_the_retry_goes_ahead_unchanged_and_says_so(ruled, code, said):
+    repo = ruled([{"script": "hook.py"}], job("a", "error"), files={"lab/hook.py": code}, scriptTimeout="3s")
+    assert repo.retry() == ["a"]
+    assert entry_of(repo) == {"name": "a", **JVM}
+    assert said in repo.text("lab/apps/soak-retry1/retry.yaml")
+
+
+def test_a_script_gets_the_failure_and_no_token(ruled, monkeypatch, tmp_path):
+    monkeypatch.setenv("GITEA_TOKEN", "sesame-1234")
+    monkeypatch.setenv("A_URL", "https://x:sesame-1234@example.com")
+    code = (
+        "import json, os, sys; given = json.load(sys.stdin); json.dump([given, dict(os.environ)], "
+        f"open(r'{tmp_path}/seen', 'w'))"
+    )
+    repo = ruled([{"script": "a hook.py"}], job("a", "error"), files={"lab/a hook.py": code})
+    repo.status()
+    given, environment = json.loads((tmp_path / "seen").read_text())
+    facts = {
+        "scenario": "a",
+        "attempt": 0,
+        "cause": "error",
+        "exitCode": 1,
+        "container": "test",
+        "log": None,
+        "history": [],
+    }
+    assert given == {**facts, "values": {"name": "a", **JVM}}
+    assert "sesame" not in str(environment)
+
+
+def test_the_jvm_example_raises_heap_and_memory_or_vetoes(ruled):
+    repo = ruled(
+        [{"script": "jvm.py"}], files={"lab/jvm.py": (ROOT / "environments/flux/hooks/jvm.py").read_text()}, logLines=1
+    )
+    repo.see(job("a", "error"), logs={"stress/a-soak-1-x/test": "java.lang.NoClassDefFoundError: Main"})
+    assert "would fail the same way" in repo.status()["a"]["reason"]
+    repo.see(job("a", "error"), logs={"stress/a-soak-1-x/test": "earlier\njava.lang.OutOfMemoryError password=hunter2"})
+    repo.retry()
+    assert entry_of(repo) == {"name": "a", "memory": "1024Mi", "args": ["-Xms128m", "-Xmx768m"]}
+    assert (
+        repo.yaml("lab/apps/soak-retry1/retry.yaml")["scenarios"][0]["log"]
+        == "java.lang.OutOfMemoryError password=[redacted]\n"
+    )
+
+
+def test_oom_then_a_real_preemption_then_oom_then_a_pass(live, cluster, kubelet):
+    placement = kubelet.add_node("2Gi")
+    repo = live(entries("a", **JVM), {"defaults": placement}, policy={"maxRetries": 2, "rules": [MEMORY]})
+
+    def retried(number):
+        assert repo.retry() == ["a"]
+        repo.install(f"soak-retry{number}")
+        name = f"a-soak-retry{number}-1"
+        pod = until(lambda: (pod := kubelet.pod(name))["spec"].get("nodeName") and pod, "the scheduler")
+        test = pod["spec"]["containers"][0]
+        return name, (test["resources"]["limits"]["memory"], test["args"][1])
+
+    kubelet.play({"a-soak-1": "oom"})
+    name, sizes = retried(1)
+    assert sizes == ("1Gi", "-Xmx768m")
+
+    kubelet.play({name: "running"})
+    bully = {
+        "containers": [{"name": "c", "image": "x", "resources": {"requests": {"memory": "2Gi"}}}],
+        "priorityClassName": kubelet.namespace,
+    }
+    cluster.apply(samples.manifest("scheduling.k8s.io/v1", "PriorityClass", kubelet.namespace, None, value=1000))
+    bully = cluster.call(
+        "POST", kubelet.path, samples.manifest("v1", "Pod", "bully", kubelet.namespace, spec={**bully, **placement})
+    )
+    victim = until(lambda: "deletionTimestamp" in (pod := kubelet.pod(name))["metadata"] and pod, "the preemption")
+    kubelet.play({name: "killed"})
+    kubelet.remove(victim)
+    kubelet.remove(bully)
+    name, sizes = retried(2)
+    assert sizes == ("1Gi", "-Xmx768m")
+
+    kubelet.play({name: "oom"})
+    name, sizes = retried(3)
+    assert sizes == ("2Gi", "-Xmx1536m")
+    kubelet.play({name: "pass"})
+    repo.gitgen("status", "--check")
+    story = [retry["scenarios"][0] for retry in repo.gitgen("history", "-o", "json").json["retries"]]
+    assert [(s["cause"], s["rule"], len(s["changes"])) for s in story] == [
+        ("oom", "more-memory", 3),
+        ("disrupted", None, 0),
+        ("oom", "more-memory", 3),
+    ]
