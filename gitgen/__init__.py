@@ -1,1 +1,1 @@
-"""Retry only the failed Kubernetes Jobs of a Helm release, as a GitOps commit. The API is in gitgen.workflows."""
+"""Retry only the failed Kubernetes Jobs of a Helm release, as a GitOps commit. The API is gitgen.api."""

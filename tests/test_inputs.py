@@ -170,7 +170,6 @@ def test_the_first_formats_still_open(make):
     repo = make({**samples.STRESS, **files_in(FIXTURES / "formats/1/repo")})
     repo.cluster_flags = ["--snapshot", FIXTURES / "formats/1/snapshot.json"]
     expected = yaml.safe_load((FIXTURES / "formats/1/expected.yaml").read_text())
-    assert repo.verdicts() == expected["verdicts"]
     story = repo.gitgen("history", "-o", "json").json
     assert {r["name"]: {s["name"]: s["outcome"] for s in r["scenarios"]} for r in story["retries"]} == expected[
         "outcomes"
@@ -178,3 +177,6 @@ def test_the_first_formats_still_open(make):
     assert sorted(event["type"] for event in story["events"]) == expected["events"]
     (report,) = repo.gitgen("report", "--run", "last", "-o", "json").json["releases"]
     assert report["latency"]["runTime"]["count"] == expected["timed"]
+    assert all("the next run" in scenario["reason"] for scenario in repo.status().values())
+    repo.commit({str(path): None for path in repo.root.rglob("*-start2.yaml")})
+    assert repo.verdicts() == expected["verdicts"]

@@ -1,6 +1,7 @@
 """The commands that commit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,15 +13,15 @@ if TYPE_CHECKING:
     from gitgen.workflows.proposal import Result
 
 
-def _show(form: o.Format, key: str, work: Callable[[], Iterable["Result"]]) -> None:
+@contextmanager
+def _shown(form: o.Format, key: str) -> Iterator[list["Result"]]:
     """What was done is shown even if a later release fails."""
     from gitgen.cli import tables
 
     results: list[Result] = []
     try:
         with output.progress("Reading the cluster, and checking the commit"):
-            for result in work():
-                results.append(result)
+            yield results
     finally:
         for result in results:
             if form is o.Format.TABLE:
@@ -73,10 +74,8 @@ def retry(
     from gitgen.workflows.retry import retry
 
     scope, via = o.scope(release, env, kubeconfig, context, snapshot), o.via(push, pull_request)
-    _show(
-        form,
-        "retries",
-        lambda: retry(
+    with _shown(form, "retries") as results:
+        retry(
             scope,
             via=via,
             dry_run=dry_run,
@@ -86,8 +85,8 @@ def retry(
             settings=settings or (),
             chart=chart,
             render=not no_render,
-        ),
-    )
+            on_result=results.append,
+        )
 
 
 def cancel(
@@ -110,7 +109,8 @@ def cancel(
     from gitgen.workflows.cancel import cancel
 
     scope, via = o.scope(release, env, kubeconfig, context, snapshot), o.via(push, pull_request)
-    _show(form, "changes", lambda: [cancel(scope, o.names(scenarios), reason, via=via, dry_run=dry_run)])
+    with _shown(form, "changes") as results:
+        results.append(cancel(scope, o.names(scenarios), reason, via=via, dry_run=dry_run))
 
 
 def finish(
@@ -131,7 +131,8 @@ def finish(
     from gitgen.workflows.finish import finish
 
     scope, via = o.scope(release, env, kubeconfig, context, snapshot), o.via(push, pull_request)
-    _show(form, "changes", lambda: [finish(scope, via=via, dry_run=dry_run)])
+    with _shown(form, "changes") as results:
+        results.append(finish(scope, via=via, dry_run=dry_run))
 
 
 def start(
@@ -153,4 +154,5 @@ def start(
     from gitgen.workflows.start import start
 
     scope, via = o.scope(release, env, kubeconfig, context, snapshot), o.via(push, pull_request)
-    _show(form, "changes", lambda: [start(scope, via=via, dry_run=dry_run, render=not no_render)])
+    with _shown(form, "changes") as results:
+        results.append(start(scope, via=via, dry_run=dry_run, render=not no_render))

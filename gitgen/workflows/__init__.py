@@ -1,1 +1,1 @@
-"""One module for each use case. These are also the Python API: see docs/api.md."""
+"""One module for each use case, and the steps that they share."""

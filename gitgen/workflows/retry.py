@@ -3,7 +3,7 @@
 import json
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 
 from gitgen.core.errors import Behind, GitgenError, Unavailable, UsageError
@@ -45,8 +45,12 @@ def retry(
     settings: Iterable[str] = (),
     chart: str | None = None,
     render: bool = True,
-) -> Iterator[Result]:
-    """Commit the next retry of each release. One release's error is raised after the others have had their turn."""
+    on_result: Callable[[Result], object] = lambda _: None,
+) -> list[Result]:
+    """Commit the next retry of each release.
+
+    One release's error is raised after the others have had their turn. `on_result` hears of those all the same.
+    """
     request = Request(frozenset(only), frozenset(skip), force, tuple(map(_setting, settings)), chart)
     if force and not (scope.release and request.only):
         raise UsageError("--force needs a RELEASE and --only, so that it cannot rerun more than you mean")
@@ -57,16 +61,18 @@ def retry(
     if request.only or request.skip:
         known = {name: None for target in targets for name in workspace.release(target, workspace.repo.head()).entries}
         check_names(request.only | request.skip, known, scope.release or "this environment")
-    errors = []
+    results, errors = [], []
     for target in targets:
         try:
-            yield retry_release(Publisher(workspace, target, via, dry_run), request, render=render)
+            results.append(retry_release(Publisher(workspace, target, via, dry_run), request, render=render))
+            on_result(results[-1])
         except GitgenError as error:
             errors.append(error)
     for later in errors[1:]:
         log.error("%s", later)
     if errors:
         raise errors[0]
+    return results
 
 
 def retry_release(publisher: Publisher, request: Request, *, render: bool) -> Result:

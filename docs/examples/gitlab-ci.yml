@@ -1,0 +1,25 @@
+# GITGEN_IMAGE is built from gitgen's Dockerfile. KUBECONFIG is a file variable, and GITLAB_TOKEN a protected
+# project token with the api and write_repository scopes.
+default:
+  image: $GITGEN_IMAGE
+  before_script:
+    - git config --global safe.directory "$CI_PROJECT_DIR"
+variables:
+  GIT_DEPTH: "0"
+
+retry:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "schedule"
+  resource_group: gitgen-retry
+  script:
+    - git config user.name gitgen
+    - git config user.email gitgen@example.com
+    - git remote set-url origin "https://gitgen:$GITLAB_TOKEN@$CI_SERVER_FQDN/$CI_PROJECT_PATH.git"
+    - gitgen retry --env staging --pr
+
+verify:
+  rules:
+    - if: $CI_PIPELINE_SOURCE == "merge_request_event"
+  script:
+    - git fetch origin "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
+    - gitgen verify
