@@ -57,7 +57,7 @@ def _options(
 
 def run(arguments: list[str]) -> int:
     # --verbose is as welcome after the command as before it.
-    arguments = sorted(arguments, key=lambda word: word != "--verbose")
+    arguments = sorted(arguments, key=lambda word: word not in ("--verbose", "-v"))
     try:
         app(arguments, prog_name="gitgen")
     except SystemExit as ending:
@@ -79,4 +79,6 @@ def main() -> None:
             stream.reconfigure(errors="replace")
     # Large suites make millions of small objects that hold no cycles.
     gc.set_threshold(100_000, 20, 100)
-    sys.exit(run(sys.argv[1:]))
+    code = run(sys.argv[1:])
+    gc.freeze()  # or the interpreter walks them all once more as it exits
+    sys.exit(code)

@@ -81,6 +81,8 @@ class Client:
 
     def _open(self, path: str, query: dict[str, Any], timeout: float) -> Any:
         headers = {"Accept": "application/json, */*", "User-Agent": "gitgen"}
+        if "watch" not in query:
+            headers["Accept-Encoding"] = "gzip"
         if token := self._api.configuration.auth_settings().get("BearerToken"):
             headers["Authorization"] = token["value"]
         url = f"{self.host.rstrip('/')}{path}?{urlencode({k: v for k, v in query.items() if v})}"

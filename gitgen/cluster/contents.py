@@ -30,7 +30,7 @@ class Query:
     release: str
     namespace: str
     kinds: tuple[Kind, ...] = ()
-    everything: bool = False  # also the events that no verdict needs yet
+    everything: bool = False  # also the events and the times that no verdict needs
 
 
 @dataclass

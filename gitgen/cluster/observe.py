@@ -39,7 +39,7 @@ def _sync(item: Deployer, engine: str) -> Sync:
 
 
 def observe(contents: Contents, query: Query, config: ReleaseConfig) -> Observation:
-    scene = Scene(contents, query.namespace, config.scenarios.container, parse_duration(config.policy.stuck_after))
+    scene = Scene(contents, query, config.scenarios.container, parse_duration(config.policy.stuck_after))
     workloads = (*jobs.read(scene), *pod_groups.read(scene), *owners.read(scene, config.known_kinds))
     base = query.base
     syncs = {

@@ -1,7 +1,5 @@
 """One namespace's objects, indexed for the readers, and what all the readers share."""
 
-import json
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -9,9 +7,10 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from gitgen.cluster import pods as pod_facts
-from gitgen.cluster.contents import Contents
+from gitgen.cluster.contents import Contents, Query
 from gitgen.cluster.objects import Event, Metadata, Owner, Pod
-from gitgen.core.model import UNDER_WAY, Cause, Outcome, Span, State, Times, Workload
+from gitgen.cluster.timing import timed
+from gitgen.core.model import UNDER_WAY, Cause, Outcome, State, Times, Workload
 
 _GATED = "SchedulingGated"
 _RUNNING = Outcome(State.RUNNING, "running")
@@ -37,19 +36,11 @@ def expired(metadata: Metadata, ended: datetime | None, ttl: int | None) -> bool
     return bool(left and ended and ttl is not None and (left - ended).total_seconds() >= ttl - 1)
 
 
-def _figures(message: str | None) -> dict[str, float] | None:
-    try:
-        data = json.loads(message) if message and message.lstrip().startswith("{") else {}
-        numbers = {key: float(value) for key, value in data.items() if type(value) in (int, float)}
-    except (ValueError, OverflowError, RecursionError):
-        return None
-    return {key: value for key, value in numbers.items() if math.isfinite(value)} or None
-
-
 class Scene:
-    def __init__(self, contents: Contents, namespace: str, container: str | None, stuck_after: timedelta) -> None:
-        self.contents, self.namespace, self.container, self.stuck_after = contents, namespace, container, stuck_after
-        self.now = contents.now
+    def __init__(self, contents: Contents, query: Query, container: str | None, stuck_after: timedelta) -> None:
+        self.contents, self.container, self.stuck_after = contents, container, stuck_after
+        self.now, self.everything = contents.now, query.everything
+        self.namespace = namespace = query.namespace
         self.pods: dict[str, list[Pod]] = defaultdict(list)  # by their owner's uid, or ""
         for pod in contents.of("Pod", Pod, namespace):
             owner = pod.metadata.controller
@@ -94,34 +85,9 @@ class Scene:
     def workload(
         self, kind: str, metadata: Metadata, outcome: Outcome, pods: Sequence[Pod], times: Times, size: int, stop: str
     ) -> Workload:
-        """Add what the pods say about timing to a verdict. `size` is how many workers run at once."""
-        spans: list[Span] = []
-        figures: dict[str, list[float]] = defaultdict(list)
-        starts: dict[str, datetime] = {}
-        for pod in pods:
-            test, _ = pod_facts.test_container(pod, self.container)
-            phase = test and (test.state.terminated or test.state.running)
-            if phase and phase.started_at:
-                spans.append((phase.started_at, phase.finished_at or pod.metadata.annotations.vanished))
-                worker = pod.metadata.annotations.completion_index or pod.metadata.name
-                worker = worker if kind == "Job" else pod.metadata.name
-                starts[worker] = min(phase.started_at, starts.get(worker, phase.started_at))
-                for name, value in (_figures(phase.message) or {}).items():
-                    figures[name].append(value)
-        placed = [c.last_transition_time for pod in pods if (c := pod.status.condition("PodScheduled"))]
-        ordered = sorted(starts.values())
+        """A verdict, with the workload's identity and timing. `size` is how many workers run at once."""
         over = outcome.state in (State.FAILED, State.PASSED)
-        last_end = max(filter(None, map(pod_facts.ended_at, pods)), default=None) if over and not times.ended else None
-        times = Times(
-            metadata.creation_timestamp,
-            times.admitted,
-            min(filter(None, placed), default=None),
-            ordered[0] if ordered else None,
-            ordered[size - 1] if 0 < size <= len(ordered) else None,
-            times.ended or last_end,
-        )
-        live = any(pod_facts.alive(pod) for pod in pods)
-        return Workload(
+        workload = Workload(
             kind,
             metadata.name,
             self.namespace,
@@ -132,10 +98,9 @@ class Scene:
             times,
             metadata.creation_timestamp or self.now,
             active=outcome.state in UNDER_WAY,
-            lingering=outcome.state is State.STUCK or (over and live),
+            lingering=outcome.state is State.STUCK or (over and any(map(pod_facts.alive, pods))),
             leaving=metadata.leaving,
             stop_command=f"kubectl -n {self.namespace} {stop}",
-            pods=tuple(pod.metadata.name for pod in pods),
-            workers=tuple(sorted(spans, key=lambda span: span[0])),
-            figures={name: sum(values) / len(values) for name, values in figures.items()} or None,
         )
+        # Most of a large suite is running, and only a report asks how long that took to start.
+        return timed(workload, pods, size, self.container) if self.everything or not workload.active else workload

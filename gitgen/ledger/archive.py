@@ -13,6 +13,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
 from gitgen.ledger.record_files import RECORD_NAME, decode_record, runs_folder
 from gitgen.ledger.repository import Repository
+from gitgen.system.background import in_background
 from gitgen.system.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -88,20 +89,22 @@ class Archive:
     def retries(self) -> list[Filed]:
         """Oldest first."""
         live = [path for path in self._paths if self._is_record(path)]
-        gone = {p: t[0] for p, t in self._touches.items() if self._is_record(p) and p not in self.tree.blobs}
+        touches = in_background(lambda: self._touches)
         self.tree.prefetch(live)
+        records = {path: decode_record(self.tree.read(path), path) for path in live}
+        gone = {p: t[0] for p, t in touches.result().items() if self._is_record(p) and p not in self.tree.blobs}
         contents = self.repo.blobs(sorted({touch.blob for touch in gone.values()})) if gone else {}
-        found: dict[tuple[str, int], Filed] = {}
-        for path in (*gone, *live):
+        for path, touch in gone.items():
             try:
-                record = decode_record(contents[gone[path].blob] if path in gone else self.tree.read(path), path)
+                records[path] = decode_record(contents[touch.blob], path)
             except UsageError:
-                if path not in gone:
-                    raise
-                log.warning("%s was removed in %s, and cannot be read", path, gone[path].commit.id[:7])
-                continue
-            if isinstance(record, RetryRecord):
-                found[record.release, record.attempt] = self._filed(record, path, gone.get(path))
+                log.warning("%s was removed in %s, and cannot be read", path, touch.commit.id[:7])
+        # A folder that was renamed is both gone and there, and what is there wins.
+        found = {
+            (record.release, record.attempt): self._filed(record, path, gone.get(path))
+            for path in (*gone, *live)
+            if isinstance(record := records.get(path), RetryRecord)
+        }
         return [found[key] for key in sorted(found)]
 
     def _filed(self, record: RetryRecord, path: str, removal: _Touch | None) -> Filed:

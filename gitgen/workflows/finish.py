@@ -64,7 +64,7 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False) -> Res
     target = workspace.one_target()
 
     def propose(commit: str) -> tuple[Survey, Proposal | str]:
-        found = survey(workspace, target, commit)
+        found = survey(workspace, target, commit, everything=True)
         name, judgement = found.release.name, found.judgement
         deployed = [attempt for attempt in found.story.attempts if attempt.deployed]
         _check_ended(found, deployed)

@@ -3,7 +3,6 @@
 import logging
 from collections import defaultdict
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -17,6 +16,7 @@ from gitgen.core.records import Attempt, CancelRecord, FinishRecord, RunRecord, 
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.values import changes
 from gitgen.ledger.archive import Archive, Filed
+from gitgen.system.background import in_background
 from gitgen.workflows.workspace import Scope, Workspace
 
 if TYPE_CHECKING:
@@ -139,11 +139,9 @@ def read(
     workspace: Workspace, environment: Environment, folder: str, release: str | None
 ) -> tuple[list[PastRetry], list[PastEvent]]:
     archive = workspace.archive(folder, workspace.repo.head())
-    with ThreadPoolExecutor(1) as pool:
-        merged = pool.submit(archive.merged_pull_requests)
-        by_run = defaultdict(list)
-        for filed in (filed for filed in archive.retries if release in (None, filed.record.release)):
-            by_run[filed.record.release, filed.record.run].append(filed)
+    merged, by_run = in_background(archive.merged_pull_requests), defaultdict(list)
+    for filed in (filed for filed in archive.retries if release in (None, filed.record.release)):
+        by_run[filed.record.release, filed.record.run].append(filed)
     told, retries = stories(archive), []
     for key, filings in by_run.items():
         for filed, past in zip(filings, _retries(environment, filings, told[key], merged.result()), strict=True):

@@ -19,7 +19,7 @@ MOST_RUNS = 30
 
 def _page(workspace: Workspace, target: Target, run: str | None) -> Page:
     environment, head = target.environment, workspace.repo.head()
-    found = None if run else survey(workspace, target, head)
+    found = None if run else survey(workspace, target, head, everything=True)
     name = found.release.name if found else define(workspace.checkout(environment, head), target.config).name
     archive = workspace.archive(target.config.folder, head)
     stories = {key[1]: story for key, story in sorted(history.stories(archive).items()) if key[0] == name}

@@ -26,6 +26,7 @@ from gitgen.delivery.release import Release
 from gitgen.delivery.rendering import Renderer
 from gitgen.ledger.archive import Archive
 from gitgen.ledger.record_files import RECORD_NAME
+from gitgen.system.background import in_background
 from gitgen.system.yaml_read import load_map
 from gitgen.workflows.workspace import Target, Workspace
 
@@ -155,30 +156,27 @@ def _with_landing_times(archive: Archive, story: Story, judgement: Judgement) ->
 
 
 def survey(workspace: Workspace, target: Target, commit: str, *, everything: bool = False) -> Survey:
-    release = workspace.release(target, commit)
-    spec, source = release.spec, workspace.source(target.environment)
-    check_names(
-        frozenset(name for group in spec.together for name in group),
-        release.entries,
-        f"{target.environment.file}: {release.name}",
-    )
-    archive = workspace.archive(target.config.folder, commit)
+    release, source = workspace.release(target, commit), workspace.source(target.environment)
+    query = replace(query_of(workspace, release), everything=everything)
+    reading = in_background(lambda: source.read(query))
+    spec, archive = release.spec, workspace.archive(target.config.folder, commit)
+    together = frozenset(name for group in spec.together for name in group)
+    check_names(together, release.entries, f"{target.environment.file}: {release.name}")
     story = story_of(archive, release)
 
-    def judged(query: Query, story: Story) -> tuple[Contents, Observation, Judgement]:
-        contents = source.read(replace(query, everything=everything))
-        seen = observe(contents, query, target.config)
-        stuck_after = parse_duration(target.config.policy.stuck_after)
-        return contents, seen, judge(release.entries, spec.label, release.base.identity, story, seen, stuck_after)
+    def judged(contents: Contents, story: Story) -> tuple[Observation, Judgement]:
+        seen, stuck_after = observe(contents, query, target.config), parse_duration(target.config.policy.stuck_after)
+        return seen, judge(release.entries, spec.label, release.base.identity, story, seen, stuck_after)
 
-    query = query_of(workspace, release)
-    contents, seen, judgement = judged(query, story)
+    contents = reading.result()
+    seen, judgement = judged(contents, story)
     missing = any(verdict.outcome.state is State.MISSING for verdict in judgement.verdicts)
     # A chart from elsewhere is fetched for its kinds only when Jobs and Pods leave something unexplained.
-    wider = query_of(workspace, release, render=True) if missing and not release.chart_at_hand else query
+    kinds = query_of(workspace, release, render=True).kinds if missing and not release.chart_at_hand else query.kinds
     timed = _with_landing_times(archive, story, judgement)
-    if (wider, timed) != (query, story):
-        contents, seen, judgement = judged(wider, timed)
+    if (kinds, timed) != (query.kinds, story):
+        contents = source.read(replace(query, kinds=kinds))
+        seen, judgement = judged(contents, timed)
     if strays := [workload.name for workload in judgement.strays]:
         log.warning("%s: left alone, since the values no longer hold their scenario: %s", release.name, some(strays))
     if release.entries and not judgement.workloads and not story.attempts:

@@ -1,4 +1,5 @@
 import argparse
+import compileall
 import os
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from tests.bench import suites
 from tests.bench.timing import medians
 from tests.lab.kubernetes import Cluster
+from tests.repos import ROOT
 
 SMALL, LARGE = 500, 5000
 
@@ -46,6 +48,8 @@ def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs", type=int, default=7)
     runs = parser.parse_args().runs
+    # As pip does for an installed package.
+    compileall.compile_dir(ROOT / "gitgen", quiet=1)
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         (scratch / "gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n")
