@@ -2,12 +2,12 @@
 
 import os
 import sys
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gitgen.cli.output import safe, say
-from gitgen.core.model import State
+from gitgen.core.model import State, tally
 from gitgen.core.past import History, PastEvent, PastRetry
 from gitgen.core.text import one_line, plural, printable
 
@@ -41,11 +41,6 @@ def verdict(scenario: "ScenarioStatus") -> str:
     return f"{scenario.state} ({scenario.cause})" if scenario.cause else str(scenario.state)
 
 
-def tally(scenarios: Iterable["ScenarioStatus"]) -> str:
-    states = Counter(scenario.state for scenario in scenarios)
-    return ", ".join(f"{states[state]:,} {state}" for state in State if states[state]) or "no scenarios"
-
-
 def status(release: "ReleaseStatus", *, fold_above: float = FOLD_ABOVE) -> str:
     scenarios = release.scenarios
     folded = [s for s in scenarios if s.state in _HEALTHY and not s.retry] if len(scenarios) > fold_above else []
@@ -66,8 +61,8 @@ def status(release: "ReleaseStatus", *, fold_above: float = FOLD_ABOVE) -> str:
     wanted = sum(s.retry for s in scenarios)
     notes = dict.fromkeys(note for s in scenarios for note in s.notes)
     lines = [
-        *([f"Not listed: {tally(folded)}. --all lists them."] if folded else []),
-        f"{tally(scenarios)}." + (f" `gitgen retry` would run {wanted:,} again." if wanted else ""),
+        *([f"Not listed: {tally(s.state for s in folded)}. --all lists them."] if folded else []),
+        f"{tally(s.state for s in scenarios)}." + (f" `gitgen retry` would run {wanted:,} again." if wanted else ""),
         *(f"Note on {next(s.name for s in scenarios if note in s.notes)}: {note}." for note in notes),
     ]
     return printable(title) + "\n" + (table(rows) if len(rows) > 1 else "") + safe(printable("\n".join(lines))) + "\n"

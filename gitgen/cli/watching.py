@@ -22,6 +22,7 @@ OnRound = Callable[[list["ReleaseStatus"]], None]
 
 def _lines(write: Callable[[str], None]) -> OnRound:
     from gitgen.cli import tables
+    from gitgen.core.model import tally
 
     last: dict[tuple[str, ...], str] = {}
 
@@ -34,7 +35,7 @@ def _lines(write: Callable[[str], None]) -> OnRound:
                 for s in release.scenarios
                 if s.cause or not large
             }
-            for name, line in {**lines, "": tables.tally(release.scenarios)}.items():
+            for name, line in {**lines, "": tally(s.state for s in release.scenarios)}.items():
                 if last.get(key := (release.environment, release.name, name)) != line:
                     last[key] = line
                     write(f"{datetime.now(UTC):%H:%M:%S} {release.name}: {line}")

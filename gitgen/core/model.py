@@ -1,5 +1,7 @@
 """What gitgen knows about a cluster, free of Kubernetes' own shapes."""
 
+from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
 
@@ -41,6 +43,11 @@ RETRIED_BY_DEFAULT = frozenset({Cause.ERROR, Cause.INIT, Cause.OOM, Cause.STORAG
 UNDER_WAY = frozenset({State.RUNNING, State.WAITING})
 RETRY_OF_LABEL = "gitgen/retry-of"
 RETRY_LABEL = "gitgen/retry"
+
+
+def tally(states: Iterable[State | None]) -> str:
+    counts = Counter(states)
+    return ", ".join(f"{counts[s]:,} {s or 'unknown'}" for s in (*State, None) if counts[s]) or "no scenarios"
 
 
 class Outcome(Frozen, frozen=True):

@@ -29,6 +29,7 @@ def render(pages: Sequence[page.Page]) -> str:
         stages=metrics.STAGES,
         stage_seconds=metrics.stage_seconds,
         headlines=page.headlines,
+        states=page.states,
         timeline=plots.timeline,
         distribution=plots.distribution,
     )

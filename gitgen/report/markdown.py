@@ -25,8 +25,7 @@ def _one(report: Report) -> list[str]:
     return [
         f"## {text(report.name)} in {text(report.environment)}",
         "",
-        f"Run {text(report.run or 'not started')}. Scenarios: {len(report.scenarios):,}. Retries: "
-        f"{len(report.retries)}.",
+        f"Run {text(report.run or 'not started')}. Scenarios: {page.states(report)}. Retries: {len(report.retries)}.",
         "",
         *_table("Results", ("Figure", "Value", "Detail"), page.headlines(report)),
         *_table(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gitgen.core.durations import format_duration
+from gitgen.core.model import tally
 from gitgen.core.records import Try
 from gitgen.report.metrics import Cell, Report
 
@@ -37,10 +38,14 @@ def verdict(cell: Cell) -> str:
     return f"{cell.state} ({cell.cause})" if cell.cause else str(cell.state or UNKNOWN)
 
 
+def states(report: Report) -> str:
+    return tally(row.last.state for row in report.scenarios)
+
+
 def headlines(report: Report) -> list[tuple[str, str, str]]:
     """Each figure's name, value and detail."""
     found = []
-    for title, rate in (("Error rate, first attempt", report.first_attempt), ("Error rate, in the end", report.final)):
+    for title, rate in (("Error rate at first", report.first_attempt), ("Error rate in the end", report.final)):
         causes = ", ".join(f"{count} {cause}" for cause, count in rate.by_cause.items())
         found.append(
             (

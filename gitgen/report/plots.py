@@ -7,7 +7,7 @@ from datetime import datetime
 from gitgen.core.records import Try
 from gitgen.report import metrics
 
-MOST_LANES = 40
+MOST_LANES = 20
 _MOST_POINTS = 400
 
 

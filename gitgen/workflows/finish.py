@@ -5,7 +5,7 @@ from collections import Counter
 
 from gitgen.core.errors import Refused
 from gitgen.core.judge import compact
-from gitgen.core.model import UNDER_WAY, State
+from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.records import Attempt, FinishRecord, SummaryRecord
 from gitgen.core.text import plural, some
 from gitgen.delivery import resources_list
@@ -99,14 +99,13 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False) -> Res
             tuple(tries.from_cluster(found, stored)),
             tries.operators_of(found, stored),
         )
-        tally = ", ".join(f"{states[state]} {state}" for state in State if states[state])
         lines = [f"Remove {attempt.record.name}, and keep its record" for attempt in deployed]
         lines += [
             f"{v.name}: {v.outcome.state} ({v.outcome.reason})"
             for v in judgement.verdicts
             if v.outcome.state is not State.PASSED
         ]
-        subject = f"Finish run {found.run} of {name}: {tally}"
+        subject = f"Finish run {found.run} of {name}: {tally(states.elements())}"
         records: dict[str, record_files.AnyRecord] = {"finish": record, "summary": summary}
         return found, run_records.propose(
             workspace,

@@ -2,13 +2,12 @@
 
 import json
 import logging
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import nullcontext
 
 from gitgen.core.errors import Behind, GitgenError, Unavailable, UsageError
 from gitgen.core.judge import compact
-from gitgen.core.model import State
+from gitgen.core.model import State, tally
 from gitgen.core.naming import short_hash
 from gitgen.core.paths import parse_path
 from gitgen.core.policy import Decision, Request, Setting, check_names
@@ -124,12 +123,11 @@ def _setting(text: str) -> Setting:
 
 
 def _why_nothing(found: Survey, planned: Plan) -> str:
-    states = Counter(decision.verdict.outcome.state for decision in planned.decisions)
-    tally = ", ".join(f"{states[state]} {state}" for state in State if states[state]) or "it has no scenarios"
+    states = tally(decision.verdict.outcome.state for decision in planned.decisions)
     notable = [d for d in planned.decisions if d.verdict.outcome.state not in (State.PASSED, State.RUNNING)]
     lines = [f"  {decision.verdict.name}: {decision.reason}" for decision in notable[:10]]
     more = ["  `gitgen status` lists the rest."] if len(notable) > 10 else []
-    return "\n".join([f"Nothing to retry in {found.release.name}: {tally}.", *lines, *more])
+    return "\n".join([f"Nothing to retry in {found.release.name}: {states}.", *lines, *more])
 
 
 def _record(found: Survey, planned: Plan, drafted: Drafted, request: Request, *, rendered: bool) -> RetryRecord:
