@@ -144,6 +144,13 @@ FLUX = {
         ),
         "soak",
     ),
+    "a value that the chart requires, from a Secret": (
+        {
+            **chart(job_template(), '{{ $_ := required "a key" .Values.auth.key }}', values={"auth": {}}),
+            **beside(valuesFrom=[{**SECRET, "valuesKey": "token", "targetPath": "auth.key"}], values=TWO),
+        },
+        "soak",
+    ),
     "a targetNamespace and a defaulted name": (
         beside(namespace="flux-system", targetNamespace="stress", values=TWO),
         "stress-soak",

@@ -76,7 +76,7 @@ def run(arguments: list[str]) -> int:
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+            stream.reconfigure(encoding="utf-8", errors="replace")
     # Large suites make millions of small objects that hold no cycles.
     gc.set_threshold(100_000, 20, 100)
     code = run(sys.argv[1:])

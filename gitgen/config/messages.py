@@ -39,7 +39,7 @@ def _choices(node: Any, path: Path) -> list[str]:
 
 def _nearest(word: str, path: Path) -> str:
     choices = _choices(inspect.type_info(Config), path)
-    near = get_close_matches(word, choices, 1)
+    near = get_close_matches(word, choices, 1) or get_close_matches(word.lower(), choices, 1)
     return f'did you mean "{near[0]}"?' if near else f"use one of: {', '.join(choices)}"
 
 
@@ -54,7 +54,7 @@ def explain(error: msgspec.ValidationError, text: str, file: str) -> UsageError:
     elif match := re.fullmatch(r"Object missing required field `(.*)`", problem):
         problem = f'{subject} needs the key "{match[1]}"; add it'
     elif path == ("version",):
-        problem = "this gitgen reads version 1; write `version: 1`, or upgrade gitgen"
+        problem = "this gitgen reads version 1; write `version: 1`, without quotes, or upgrade gitgen"
     elif match := re.fullmatch(r"Invalid enum value '?(.*?)'?", problem):
         problem = f'{subject} cannot be "{match[1]}"; {_nearest(match[1], path)}'
     elif problem.startswith("Expected "):

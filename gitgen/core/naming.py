@@ -29,6 +29,8 @@ def retry_name(
     def named(stem: str, number: int = n) -> str:
         return templates.render(template, "retryName", release=stem, n=number, revision=revision or "0").strip()
 
+    if not _NAME.fullmatch(release):
+        raise UsageError(f'"{release}" is not a valid Kubernetes name; mend it in the release\'s manifest')
     name = named(release)
     if not _NAME.fullmatch(name) or name in (release, named(release, n + 1)):
         raise UsageError(

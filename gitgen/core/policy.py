@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from difflib import get_close_matches
 from typing import Any
 
@@ -116,7 +116,13 @@ class Planner:
                 return Decision(verdict, False, f"{doubt} (--only {name} retries it)", label)
             ended = verdict.workload.times.ended if verdict.workload else None
             if rule.backoff and ended and (until := ended + parse_duration(rule.backoff)) > self.now:
-                return Decision(verdict, False, f"{label} backs off until {until:%F %T} UTC", label, not_before=until)
+                return Decision(
+                    verdict,
+                    False,
+                    f"{label} backs off until {until.astimezone(UTC):%F %T} UTC",
+                    label,
+                    not_before=until,
+                )
         return self._rewritten(verdict, label, rule, named)
 
     def _barrier(self, verdict: Verdict, rule: Rule) -> str | None:

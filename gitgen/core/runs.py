@@ -1,6 +1,7 @@
 """Which deployment of the base is in the cluster now."""
 
 from collections.abc import Sequence
+from datetime import UTC
 
 from gitgen.core.model import Frozen, Workload
 from gitgen.core.naming import short_hash
@@ -31,7 +32,7 @@ def current_run(base: Sequence[Workload], story: Story) -> Run:
         name = next(record.run for record in records if record.run in runs)
     elif present:
         first = min(present, key=lambda workload: (workload.created, workload.uids))
-        name = f"{first.created:%Y%m%d-%H%M%S}-{short_hash(first.uids[0], 4)}"
+        name = f"{first.created.astimezone(UTC):%Y%m%d-%H%M%S}-{short_hash(first.uids[0], 4)}"
     else:
         name = NO_RUN
     return Run(name, tuple(sorted(uids or known)), story.of_runs(frozenset(runs)))

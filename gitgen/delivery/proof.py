@@ -187,7 +187,10 @@ class Prover:
         try:
             rendered = renderer.start(checkout, retry, whole=True).result()
         except RenderFailed as error:
-            proof.findings.append(Finding(str(error), "Mend the values or the chart.", file))
+            unseen = f" If it needs {some(retry.unseen)}, which gitgen cannot read, use --no-render." * bool(
+                retry.unseen
+            )
+            proof.findings.append(Finding(str(error), f"Mend the values or the chart.{unseen}", file))
             proof.name_may_help = True
             return
         mine, namespace, label = rendered.objects, retry.identity.target_namespace, release.spec.label

@@ -113,9 +113,11 @@ def load_all(text: str, where: str, *, unique_keys: bool = False) -> list[Any]:
         return list(_Reader(text, where, unique_keys).documents())
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise UsageError(
-            f"{where}:{line}: this is not valid YAML: {error.problem}. Check the indentation (spaces only) and quotes."
-        ) from None
+        pasted = {"\xa0": "Replace its no-break spaces with plain ones.", "```": "Take out the Markdown fence."}
+        advice = next(
+            (advice for sign, advice in pasted.items() if sign in text), "Check its quotes, and indent with spaces."
+        )
+        raise UsageError(f"{where}:{line}: this is not valid YAML: {error.problem}. {advice}") from None
     except (yaml.YAMLError, UnicodeError):
         raise UsageError(f"{where}: holds control characters, which YAML forbids; save it as plain text") from None
 

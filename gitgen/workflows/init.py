@@ -147,7 +147,7 @@ def init(scope: Scope, *, dry_run: bool = False) -> list[Written]:
     if not found and not existing:
         raise UsageError(
             "found no committed HelmRelease or Application whose Jobs have a label that names an entry of its values. "
-            "Write gitgen.yaml by hand: see docs/configuration.md."
+            "Mend what any warning above names, or write gitgen.yaml yourself: see docs/configuration.md."
         )
     names, grouped = [each.release.name for each in found], defaultdict(list)
     for each in found:

@@ -51,6 +51,8 @@ class Flux:
         resolve = variables.fill if layers.substituted else Variables(None).fill
         top = layers.stack[layers.top]
         unseen = tuple(str(layer) for layer in layers.stack if isinstance(layer, values.Reference))
+        resolved = layers.with_placeholders(resolve(layers.merged))
+        unseen += ("postBuild variables",) if layers.substituted and variables.lacks(layers.merged) else ()
         # A schema may require what only a Secret holds.
         unchecked = unseen or dig(filled, "spec", "install", "disableSchemaValidation")
         return Deployment(
@@ -60,7 +62,7 @@ class Flux:
             chart,
             values=layers.merged,
             start=top if isinstance(top, dict) else {},
-            resolved=resolve(layers.merged),
+            resolved=resolved,
             resolve=resolve,
             literal=escape if layers.escapes else Variables(None).fill,
             check_schema=not unchecked,

@@ -60,6 +60,10 @@ class Variables:
         known.update(mapping(post_build, "substitute"))
         return Variables({name: scalars.key_text(value) for name, value in known.items()}, complete)
 
+    def lacks(self, data: Any) -> bool:
+        names = (match[1] for match in _VARIABLE.finditer(repr(data)) if match[1] and match[2] is None)
+        return self.known is not None and not self.complete and any(name not in self.known for name in names)
+
     def fill(self, data: Any) -> Any:
         """A variable that git does not know stays as it is."""
         known = self.known

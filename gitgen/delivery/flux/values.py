@@ -34,6 +34,13 @@ class Layers:
     def merged(self) -> Values:
         return merge(*(layer for layer in self.stack if isinstance(layer, dict)))
 
+    def with_placeholders(self, values: Values) -> Values:
+        """A chart may insist on a value that a Secret puts at a targetPath."""
+        for target in (layer.entry.get("targetPath") for layer in self.stack if isinstance(layer, Reference)):
+            if target and get_path(values, path := parse_path(str(target))) is None:
+                values = set_path(values, path, "unseen")
+        return values
+
     @property
     def top(self) -> int:
         return max(index for index, layer in enumerate(self.stack) if isinstance(layer, dict))
