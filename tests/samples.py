@@ -101,6 +101,7 @@ metadata:
   labels: {{{label}: {{{{ {name} | quote }}}}}}
   annotations: {{values: {{{{ toJson $.Values | quote }}}}}}
 spec:
+  backoffLimit: 0
   template:
     metadata:
       labels: {{app: stress, release: {{{{ $.Release.Name }}}}}}

@@ -39,7 +39,7 @@ def test_history_finds_the_pull_request_of_a_merge_commit_and_keeps_a_reverted_r
     repo.git("revert", "--no-edit", "-m", "1", "HEAD")
     (retry,) = told(repo)
     assert (retry["commit"], retry["pullRequest"], retry["removedIn"]) == (made, "#7", repo.head)
-    assert retry["scenarios"][0]["outcome"] == "cancelled"
+    assert retry["scenarios"][0]["outcome"] == "unknown"
 
 
 def test_history_follows_one_scenario_and_says_what_a_shallow_clone_cannot_know(repo, tmp_path):
@@ -107,3 +107,13 @@ def test_start_raises_the_run_number_and_nothing_else(make, renderers, values):
 def test_start_is_refused_if_it_would_rerun_nothing(make, renderers):
     files = samples.flux_files(entries("a"), {"runPath": "defaults.backoffLimit"}, {"defaults": {"backoffLimit": 1}})
     assert "does not rename" in make(files, job("a", "pass")).refuses("start", "soak")
+
+
+def test_a_scenario_that_a_reviewer_added_keeps_its_outcome_after_the_finish(repo):
+    repo.retry()
+    repo.edit("lab/apps/soak-retry1/values.yaml", "- name: a", "- name: a\n  - name: b")
+    repo.see(jobs(a="error", b="gone", c="pass"), jobs("soak-retry1", a="pass", b="pass"))
+    repo.gitgen("finish", "soak")
+    repo.see(jobs(a="error", b="gone", c="pass"))
+    repo.gitgen("status", "--check")
+    assert [s["outcome"] for s in told(repo)[0]["scenarios"]] == ["passed", "passed"]

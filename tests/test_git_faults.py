@@ -55,7 +55,8 @@ def test_two_at_once_in_one_clone_make_one_retry(pushed):
 
 def test_a_clone_that_is_behind_catches_up_and_a_stale_local_retry_is_planned_again(pushed, tmp_path):
     other = pushed.clone(tmp_path / "other")
-    pushed.retry("--set", "memory=1Gi")
+    pushed.retry()
+    pushed.git("commit", "-q", "--amend", "--no-edit", "--date=2020-01-01T00:00:00")
     other.retry("--push")
     pushed.see(jobs(a="error", b="error", c="pass"))
     assert pushed.retry("--push") == ["b"]
@@ -242,3 +243,32 @@ def test_no_path_or_link_leads_a_write_outside_the_repository(repo, tmp_path):
     repo.commit({})
     assert "symbolic link" in repo.refuses("retry", code=2)
     assert not list(outside.iterdir())
+
+
+@pytest.mark.parametrize("decision", [("cancel", "soak", "a", "--reason", "x"), ("retry", "--set", "memory=9Gi")])
+def test_an_unpushed_decision_is_never_dropped_to_catch_up(pushed, tmp_path, decision):
+    other = pushed.clone(tmp_path / "other")
+    other.commit({"README.md": "Meanwhile"})
+    other.git("push", "-q")
+    pushed.gitgen(*decision)
+    assert "git pull --rebase" in pushed.refuses("retry", "--push")
+
+
+def test_an_edit_to_the_base_amended_into_a_retry_is_not_pushed(pushed):
+    pushed.retry()
+    pushed.write({"lab/apps/soak.yaml": pushed.text("lab/apps/soak.yaml").replace("10m", "11m")})
+    pushed.git("commit", "-qa", "--amend", "--no-edit")
+    assert "unpushed commits" in pushed.refuses("retry", "--push")
+
+
+def test_commits_that_someone_took_off_the_remote_are_not_put_back(pushed, tmp_path):
+    pushed.retry("--push")
+    pushed.clone(tmp_path / "other").git("push", "-qf", "origin", "HEAD~:main")
+    for _ in range(2):
+        assert "put them back" in pushed.refuses("retry", "--push")
+
+
+def test_an_edit_that_git_was_told_to_overlook_is_kept(repo):
+    repo.git("update-index", "--assume-unchanged", PARENT)
+    repo.write({PARENT: repo.text(PARENT) + "# mine\n"})
+    assert "uncommitted" in repo.refuses("retry")

@@ -162,7 +162,7 @@ FLUX = {
                 "HelmChart",
                 "c",
                 "stress",
-                spec=helm_release(path=OWN)["spec"]["chart"]["spec"],
+                spec=helm_release(path=OWN)["spec"]["chart"]["spec"] | {"interval": "1m"},
             ),
             chartRef={"kind": "HelmChart", "name": "c"},
             values=TWO,
@@ -179,6 +179,20 @@ FLUX = {
                 namespace="stress",
                 patches=[{"path": "patch.yaml", "target": {"kind": "HelmRelease", "labelSelector": "!gitgen/retry"}}],
             ),
+        },
+        "soak",
+    ),
+    "replacements": (
+        {
+            PARENT: kustomization(
+                "soak.yaml",
+                replacements=[
+                    {
+                        "source": {"name": "soak", "fieldPath": "spec.interval", "options": {"delimiter": "/"}},
+                        "targets": [{"select": {"name": "soak"}, "fieldPaths": ["spec.interval"]}],
+                    }
+                ],
+            )
         },
         "soak",
     ),
@@ -532,3 +546,37 @@ def test_a_chart_with_the_azure_suites_traits_gets_a_shortened_name_and_keeps_it
         jobs("network-scenario-ex-retry1", {"namespace": "examples"}, **{"images-network-Chaos": "pass"}),
     )
     assert repo.verdicts()["images-network-Chaos"] == "passed"
+
+
+def test_a_secret_aimed_at_one_scenario_follows_it(make):
+    aimed = [
+        {**SECRET, "valuesKey": name, "targetPath": f"scenarios[{index}].token"} for index, name in enumerate("ab")
+    ]
+    repo = make(
+        plainest(beside(config_map("v", TWO), valuesFrom=[from_map("v"), *aimed])), jobs(a="running", b="error")
+    )
+    repo.retry()
+    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["valuesFrom"][1:] == [
+        {**aimed[1], "targetPath": "scenarios[0].token"}
+    ]
+
+
+def test_a_config_map_from_elsewhere_cannot_put_scenarios_back(make):
+    generator = {
+        "name": "far",
+        "namespace": "stress",
+        "files": ["values.yaml"],
+        "options": {"disableNameSuffixHash": True},
+    }
+    files = beside(
+        config_map("v", {"scenarios": entries("old"), "x": 1}),
+        valuesFrom=[from_map(name) for name in ("v", "far", "unknown")],
+    )
+    files |= {"far/kustomization.yaml": kustomization(configMapGenerator=[generator]), "far/values.yaml": TWO}
+    repo = make(plainest(files), jobs(a="error", b="running"))
+    assert repo.retry() == ["a"]
+    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["valuesFrom"][1:] == [
+        from_map("unknown"),
+        from_map("soak-retry1-values"),
+    ]
+    assert repo.yaml("lab/apps/soak-retry1/values-below-1.yaml") == {"x": 1}

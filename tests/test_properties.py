@@ -219,7 +219,7 @@ def test_over_any_history_the_planner_keeps_its_promises_and_ends(seed):
             )
             continue
         decisions = Planner(
-            policy, ScenarioSpec(), judgement, values, samples.EPOCH, Request(), lambda _: None, {}, None
+            "soak", policy, ScenarioSpec(), judgement, values, samples.EPOCH, Request(), lambda _: None, {}, None
         ).plan()
         chosen, number = [d for d in decisions if d.retry], len(attempts) + 1
         for decision in chosen:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from gitgen.config.schema import ForgeConfig
-from gitgen.core.errors import UsageError
+from gitgen.core.errors import Unreachable, UsageError
 from gitgen.forges.connect import connect
 from gitgen.workflows.desk import Desk
 from tests import samples
@@ -272,3 +272,63 @@ def test_the_forges_address_comes_from_the_remote(monkeypatch, remote, settings,
     assert connect(remote, settings, required=True).api.url == api
     with pytest.raises(UsageError, match="own host"):
         connect(remote, ForgeConfig("gitea", "https://elsewhere.example.org"), required=True)
+
+
+@on_gitea
+def test_a_cancel_holds_whether_it_is_only_committed_or_comes_after_the_pull_request(ops, forge):
+    ask(ops)
+    ops.gitgen("cancel", "soak", "a", "--reason", "known")
+    assert "push it first" in ops.refuses("retry", "--pr")
+    ops.git("checkout", "-q", "--detach", f"origin/{BRANCH}")
+    assert "has stopped what" in ops.gitgen("verify", "--against", "main", code=1).out
+    ops.git("checkout", "-qB", "main", "origin/main")
+    ops.gitgen("cancel", "soak", "a", "--reason", "known", "--push")
+    assert forge.pulls()[0]["state"] == "closed"
+
+
+@on_gitea
+def test_a_declined_retry_is_not_pushed_from_an_earlier_commit(ops, forge):
+    ask(ops)
+    forge.close(1)
+    ops.retry()
+    assert "was declined" in ops.refuses("retry", "--push")
+
+
+@on_gitea
+def test_it_stays_open_when_its_evidence_expires_or_the_cluster_is_another(ops, forge):
+    ask(ops)
+    first = tip(ops)
+    for objects in (jobs(a="gone", b="running"), jobs(a="gone", b="error"), []):
+        ops.see(objects)
+        ask(ops)
+        assert (tip(ops), forge.pulls()[0]["state"]) == (first, "open")
+
+
+@on_gitea
+def test_a_closed_branch_with_a_reviewers_commit_and_body_still_declines_and_blocks_nothing(ops, forge, tmp_path):
+    ask(ops)
+    reviewer = ops.clone(tmp_path / "reviewer", "-b", BRANCH)
+    reviewer.commit({"notes": "mine"})
+    reviewer.git("push", "-q")
+    forge.call("PATCH", "/pulls/1", {"body": "Not now", "state": "closed"})
+    ops.see(job("a", "error"), job("b", "error", end=10**9))
+    assert ops.retry("--pr") == ["b"]
+    assert (tip(ops), forge.pulls()[1]["branch"], ask(ops)) == (reviewer.head, f"{BRANCH}_2", "unchanged")
+
+
+@stand_ins
+def test_one_whose_answer_was_lost_still_gets_its_labels(ops, forge):
+    ops.write({CONFIG: samples.config(forge={"type": forge.kind, "labels": ["retry"]})})
+    forge.fault = lambda request: request.command == "POST" and not forge.all and forge.answer(request) and (502, {})
+    ask(ops)
+    assert [pull["labels"] for pull in forge.pulls()] == [["retry"]]
+
+
+@stand_ins
+def test_no_request_is_sent_during_a_pause_that_the_forge_asked_for(forge):
+    client = connect(forge.url, ForgeConfig(forge.kind), required=True)
+    forge.fault = lambda request: (429, {}, {"Retry-After": 900})
+    for _ in range(3):
+        with pytest.raises(Unreachable):
+            list(client.pull_requests("main", is_open=True))
+    assert len(forge.requests) == 1

@@ -17,7 +17,7 @@ from tests.samples import (
     kustomization,
     source,
 )
-from tests.test_layouts import BASE, OWN, PARENT, SYNC, TWO, argo_files, beside, overlay, plainest
+from tests.test_layouts import BASE, OWN, PARENT, SYNC, TWO, argo_files, beside, config_map, from_map, overlay, plainest
 
 pytestmark = pytest.mark.usefixtures("renderers")
 REVISION = {"reconcileStrategy": "Revision"}
@@ -72,6 +72,14 @@ FLUX = {
         patched("- {op: add, path: /spec/driftDetection, value: {mode: enabled}}"),
         "drift",
         "labelSelector",
+    ),
+    "a patch that suspends": (patched("- {op: add, path: /spec/suspend, value: true}"), "never start", "labelSelector"),
+    "a Secret aimed at the whole list": (
+        beside(
+            config_map("v", TWO), valuesFrom=[from_map("v"), {"kind": "Secret", "name": "s", "targetPath": "scenarios"}]
+        ),
+        "cannot see",
+        "outside them",
     ),
     "a patch that cannot apply": (
         patched("- {op: add, path: /spec/values/x, value: 1}"),
@@ -212,3 +220,39 @@ def test_a_commit_that_would_bring_back_a_missing_job_warns_of_it(make):
         argo_files(INLINE) | {BASE: application(narrow=None, **INLINE)}, jobs(options={"argo": True}, a="error")
     )
     assert "bring back its missing jobs: b" in repo.gitgen("retry").err
+
+
+def test_revision_in_another_environment_stops_a_commit_to_its_branch(make):
+    prod = {"prod/gitgen.yaml": config(), "prod/apps/soak.yaml": helm_release(path=OWN, template=REVISION, values=TWO)}
+    repo = make(plainest(prod), jobs(a="error", b="running"))
+    assert "prod/apps/soak.yaml" in repo.refuses("retry", "--env", "lab")
+    repo.write({"prod/gitgen.yaml": config(branch="production")})
+    assert repo.retry("--env", "lab") == ["a"]
+
+
+def test_revision_is_seen_through_another_url_and_from_a_topic_branch(make, tmp_path):
+    alias = source(url=f"file://{tmp_path}/ops/.git", ref={"branch": "main"})
+    files = plainest(
+        beside(alias, template=REVISION, values=TWO)
+        | {"source.yaml": source(namespace="flux-system", ref={"branch": "main"})}
+    )
+    repo = make(files, jobs(a="error", b="running"))
+    assert "Revision" in repo.refuses("retry")
+    repo.commit(
+        beside(source(ref={"branch": "stress"}), template=REVISION, values=TWO) | {SYNC: None, "source.yaml": None}
+    )
+    repo.git("branch", "stress")
+    assert repo.retry("--dry-run") == ["a"]
+    repo.git("checkout", "-q", "-b", "topic")
+    assert "Revision" in repo.refuses("retry")
+
+
+def test_a_sync_that_would_replace_running_jobs_is_refused(make):
+    forced = job_template().replace(
+        "annotations: {", "annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true', "
+    )
+    files = argo_files(INLINE) | chart(forced) | {BASE: application(narrow=None, **INLINE)}
+    repo = make(files, jobs(options={"argo": True}, a="error"))
+    assert "recreates its Jobs" in repo.refuses("retry")
+    repo.see(jobs(options={"argo": True}, a="error", b="running"))
+    assert repo.retry() == ["a"]

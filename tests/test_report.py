@@ -144,3 +144,8 @@ def test_in_a_browser_the_page_filters_makes_no_request_and_shows_text_as_text(k
         browser, *flags, f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom", (tmp_path / "page.html").as_uri()
     )
     assert "<title>shown b loads 0 plots 6</title>" in shown
+
+
+def test_a_failure_counts_in_the_end_if_its_retry_never_ran(known):
+    known.see(BASE)
+    assert measured(known)["final"]["rate"] == 0.5

@@ -196,3 +196,34 @@ def test_one_cluster_is_never_judged_against_another_environment(repo, contexts)
     assert repo.status("--env", "lab")["a"]["retry"]
     repo.see(USUAL, schema=1, environment="prod")
     assert 'taken of "prod"' in repo.refuses("status", "--env", "lab", code=2)
+
+
+def test_a_cancelled_partner_holds_its_group_even_after_it_passes(make, renderers):
+    repo = make(samples.flux_files(release={"scenarios": {"together": [["a", "b"]]}}), USUAL)
+    repo.gitgen("cancel", "soak", "b", "--reason", "x")
+    repo.see(jobs(a="error", b="pass", c="pass"))
+    assert repo.retry() == []
+
+
+def test_a_recorded_failure_does_not_pass_when_only_its_sibling_job_remains(repo):
+    repo.see(jobs(a="error", b="error", c="pass"), job("b", "running", tag="2"))
+    assert repo.retry() == ["a"]
+    repo.see(jobs(a="error", c="pass"), job("b", "pass", tag="2"))
+    assert repo.verdicts()["b"] == "missing"
+
+
+def test_another_overlays_retry_of_the_same_base_blocks_nothing(repo):
+    labels = {"labels": {"gitgen/retry-of": "soak", "gitgen/retry": "1"}}
+    repo.see(
+        USUAL, samples.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "eu-soak-retry1", "stress", metadata=labels)
+    )
+    assert repo.retry("--dry-run") == ["a"]
+    repo.see(
+        USUAL, samples.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "soak-retry1", "stress", metadata=labels)
+    )
+    assert "git pull" in repo.refuses("retry")
+
+
+def test_an_amount_that_kubernetes_would_reject_is_refused(repo):
+    assert "(4GB) is no quantity" in repo.refuses("retry", "--set", "memory=4GB")
+    assert "over its limit" in repo.refuses("retry", "--set", "resources={requests: {cpu: 2}, limits: {cpu: 1}}")

@@ -81,7 +81,7 @@ CASES = {
         "failed/error",
         shaped(
             "error",
-            (1, "status", "initContainerStatuses", 0, "state", OOM),
+            (1, "status", "initContainerStatuses", 0, "state", {"terminated": {"exitCode": 143}}),
             (1, "spec", "initContainers", 0, "restartPolicy", "Always"),
         ),
     ),
@@ -155,6 +155,19 @@ CASES = {
     "another release with a longer name": ("missing", job("a", "error", "soak-eu")),
     "another namespace": ("missing", job("a", "error", namespace="other")),
     "a label in another case": ("missing", job("A", "error")),
+    "the older of two Jobs is being deleted": (
+        "cancelled",
+        shaped("running", (0, *DELETING)) + job("a", "error", tag="2", start=1),
+    ),
+    "the last of several workers were killed": (
+        "failed/pod-gone",
+        shaped(
+            "error",
+            (0, "spec", "parallelism", 2),
+            (0, "status", "failed", 3),
+            (0, "status", "conditions", [condition("Failed", when=900)]),
+        ),
+    ),
     "one of two Jobs was killed": ("failed/pod-gone", job("a", "error") + job("a", "gone", tag="2")),
 }
 
@@ -186,3 +199,8 @@ def test_a_job_whose_scenario_left_the_values_gets_a_warning(make):
 
 def test_check_fails_unless_all_passed(make):
     make(samples.flux_files(), samples.USUAL).gitgen("status", "--check", code=1)
+
+
+def test_an_entry_that_is_switched_off_is_no_scenario(make):
+    files = samples.flux_files([{"name": "a"}, {"name": "b", "run": False}], {"scenarios": {"enabled": "run"}})
+    assert make(files, job("a", "pass")).verdicts() == {"a": "passed"}

@@ -20,7 +20,7 @@ class Format(StrEnum):
 
 
 _CLUSTER = "Cluster"
-AnyRelease = Annotated[str | None, typer.Argument(metavar="[RELEASE]", help="One release. Default: all of them.")]
+AnyRelease = Annotated[str | None, typer.Argument(metavar="RELEASE", help="One release. Default: all of them.")]
 OneRelease = Annotated[str, typer.Argument(metavar="RELEASE", help="The HelmRelease or Application.")]
 Env = Annotated[str | None, typer.Option("--env", help="The environment: the folder that holds its gitgen.yaml.")]
 Kubeconfig = Annotated[Path | None, typer.Option("--kubeconfig", help="A kubeconfig file.", rich_help_panel=_CLUSTER)]

@@ -56,7 +56,7 @@ def _write(data: bytes, file: Path | None) -> None:
 
 def snapshot(
     file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="Where to write. Default: standard output.")
+        Path | None, typer.Argument(metavar="FILE", help="Where to write. Default: standard output.")
     ] = None,
     logs: Annotated[
         bool, typer.Option("--logs", help="Include the end of each failed container's log, redacted.")
@@ -140,10 +140,17 @@ def report(
     from gitgen.report.thresholds import Thresholds
     from gitgen.workflows.report import report
 
-    endings = {".html": "html", ".json": "json", ".xml": "junit", ".prom": "prometheus"}
-    form = form or endings.get(file.suffix if file else "", "markdown")
+    endings = {
+        ".html": "html",
+        ".json": "json",
+        ".xml": "junit",
+        ".prom": "prometheus",
+        ".md": "markdown",
+        "": "markdown",
+    }
+    form = form or endings.get(ending := file.suffix if file else "", ending)
     if form not in FORMATS:
-        raise UsageError(f'no format "{form}"; use one of {", ".join(FORMATS)}')
+        raise UsageError(f'no format "{form}"; give -o one of {", ".join(FORMATS)}')
     thresholds = Thresholds.parse(max_error_rate, max_first_error_rate, max_latency or ())
     with output.progress("Measuring"):
         pages = report(o.scope(release, env, kubeconfig, context, snapshot), run=run)

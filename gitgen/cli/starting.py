@@ -12,7 +12,7 @@ from gitgen.cli import output
 
 def demo(
     folder: Annotated[
-        Path | None, typer.Argument(metavar="[DIR]", help="A new or empty folder. Default: a temporary one.")
+        Path | None, typer.Argument(metavar="DIR", help="A new or empty folder. Default: a temporary one.")
     ] = None,
 ) -> None:
     """Build an example repository, and play a run through two retries. It needs no cluster.

@@ -97,7 +97,7 @@ def _retry(past: PastRetry) -> str:
         f"pull request {past.pull_request}": past.pull_request,
         f"base revision {past.base_revision}": past.base_revision,
         f"chart {past.chart}": past.chart,
-        "edited by a reviewer": past.edited,
+        "edited afterwards": past.edited,
         f"removed in {(past.removed_in or '')[:7]}": past.removed_in,
     }
     lines = ["  ".join([f"{past.name}  {_by(past)}", *(text for text, known in facts.items() if known)])]
@@ -139,4 +139,6 @@ def history(story: History) -> str:
                     f"{entry.type}  {_by(entry)}\n  {', '.join(entry.scenarios) or release}: {one_line(entry.detail)}"
                 )
         blocks.append(safe(printable("\n".join(lines))) + "\n" + ("\n" + _grid(retries) if retries else ""))
+    if any(s.outcome == "unknown" for past in story.retries for s in past.scenarios):
+        blocks.append("An outcome is unknown until a later record holds it; `gitgen status` asks the cluster.\n")
     return "\n".join(blocks) or "No retries so far.\n"

@@ -91,7 +91,7 @@ def retry(
 
 def cancel(
     release: o.OneRelease,
-    scenarios: Annotated[list[str], typer.Argument(metavar="SCENARIO...", help="The scenarios not to retry.")],
+    scenarios: Annotated[list[str], typer.Argument(metavar="SCENARIO", help="The scenarios not to retry.")],
     reason: Annotated[str, typer.Option("--reason", help="Why, for whoever reads the history.")],
     dry_run: o.DryRun = False,
     push: o.Push = False,

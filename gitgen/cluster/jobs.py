@@ -107,12 +107,14 @@ def _by_policy(job: Job, message: str, pods: Sequence[Pod], scene: Scene) -> Out
 
 def _by_pods(job: Job, failed: Condition, pods: Sequence[Pod], scene: Scene) -> Outcome | None:
     ended = [pod for pod in pods if pod.status.phase != "Succeeded"]
-    if job.spec.parallelism > 1 or job.spec.backoff_limit_per_index is not None or not ended:
+    if job.spec.backoff_limit_per_index is not None or not ended:
         return pod_facts.worst_failure(ended, scene.container)
-    last = max(ended, key=lambda pod: (str(pod.metadata.creation_timestamp), str(pod_facts.ended_at(pod))))
-    finished, declared = pod_facts.ended_at(last), failed.last_transition_time
+    finished, declared = max(filter(None, map(pod_facts.ended_at, ended)), default=None), failed.last_transition_time
     if job.status.failed > len(ended) and finished and declared and declared - finished >= _LEAST_BACKOFF:
         return None  # a later pod has come and gone
+    if job.spec.parallelism > 1:
+        return pod_facts.worst_failure(ended, scene.container)
+    last = max(ended, key=lambda pod: (str(pod.metadata.creation_timestamp), str(pod_facts.ended_at(pod))))
     return pod_facts.failure(last, scene.container)
 
 

@@ -27,7 +27,9 @@ def _sync(item: Deployer, engine: str) -> Sync:
     last = status.history[-1] if status.history else None
     revision = (last.revision or next(iter(last.revisions), None)) if last else None
     problems = [c.message for c in status.conditions if c.type.endswith("Error")]
-    problems += [status.operation_state.message] if status.operation_state.phase in ("Failed", "Error") else []
+    problems += (
+        [status.operation_state.message] if status.operation_state.phase in ("Failed", "Error", "Running") else []
+    )
     return Sync(
         applied=bool(last) or status.operation_state.phase == "Succeeded" or status.sync.status == "Synced",
         attempt=attempt,

@@ -44,7 +44,7 @@ def _endings(pod: Pod, configured: str | None) -> Iterator[tuple[str, Phase, boo
     for status in (*pod.status.init_container_statuses, *ordinary):
         # An earlier end counts only while nothing has run since.
         ending = status.state.terminated or (status.last_state.terminated if status.state.waiting else None)
-        if ending and status.name not in sidecars:
+        if ending and (status.name not in sidecars or ending.reason == "OOMKilled"):
             yield status.name, ending, status not in ordinary
 
 

@@ -29,3 +29,7 @@ class Unreachable(GitgenError):
 
 class Behind(Refused):
     """Someone else moved first, so the plan rests on an old commit."""
+
+
+class BehindCluster(Behind):
+    """The cluster has a retry that this commit has no record of."""

@@ -31,6 +31,7 @@ class Verdict(Frozen, frozen=True):
     workloads: tuple[Workload, ...] = ()  # all of the newest attempt
     earlier: tuple[Retried, ...] = ()  # why it was retried before, in this run
     busy: tuple[Workload, ...] = ()  # still at work, from any attempt or run
+    cancelled: bool = False  # by `gitgen cancel`, even if it went on to pass
 
     @property
     def under_way(self) -> bool:
@@ -71,7 +72,7 @@ def _not_replaced(workloads: list[Workload], label: str) -> list[Workload]:
     for workload in workloads:
         name = workload.labels[label]
         newest[name] = max(newest.get(name, workload.created), workload.created)
-    return [w for w in workloads if not w.leaving or newest[w.labels[label]] <= (w.times.ended or w.created)]
+    return [w for w in workloads if not (w.leaving and w.times.ended and w.times.ended < newest[w.labels[label]])]
 
 
 def _weight(workload: Workload) -> int:
@@ -95,6 +96,7 @@ class _Judge:
             if isinstance(event, CancelRecord)
             for name in event.scenarios
         }
+        self.recorded = {uid for record in run.story.records() for uid in record.base_workloads}
         self.newest: dict[str, int] = {}
         self.earlier: dict[str, list[Retried]] = defaultdict(list)
         for number, attempt in sorted(self.attempts.items()):
@@ -106,7 +108,7 @@ class _Judge:
         number = max([self.newest.get(name, 0), *(n for n, _ in found if n in self.attempts)])
         current = tuple(workload for n, workload in found if n == number)
         decisive = min(current, key=_weight, default=None)
-        outcome = self._present(name, number, decisive.outcome) if decisive else self._absent(name, number)
+        outcome = self._present(name, number, decisive) if decisive else self._absent(name, number)
         earlier = tuple(self.earlier.get(name, ()))
         superseded = {retried.workload.uid for retried in earlier if retried.workload and retried.state is State.STUCK}
         busy = tuple(
@@ -117,10 +119,12 @@ class _Judge:
         outcome = self._stopped(name, number, outcome, bool(busy)) or outcome
         if self.restarting:
             outcome = self._unapplied("the next run", self.story.start_landed)
-        return Verdict(name, number, outcome, decisive, current, earlier, busy)
+        return Verdict(name, number, outcome, decisive, current, earlier, busy, name in self.cancels)
 
-    def _present(self, name: str, number: int, outcome: Outcome) -> Outcome:
-        state, cause = self.remembered.get((name, number), (None, None))
+    def _present(self, name: str, number: int, workload: Workload) -> Outcome:
+        outcome, (state, cause) = workload.outcome, self.remembered.get((name, number), (None, None))
+        if outcome.state is State.PASSED and state is State.FAILED and (number or workload.uids[0] in self.recorded):
+            return Outcome(State.MISSING, f"one of its workloads had failed ({cause}), and is gone")
         if outcome.cause is Cause.POD_GONE and state is State.FAILED and cause is not Cause.POD_GONE:
             return Outcome(State.FAILED, f"{cause}, as recorded before its pod went", cause)
         return outcome

@@ -80,6 +80,7 @@ def check_names(names: frozenset[str], known: Mapping[str, Any], where: str) -> 
 
 @dataclass(frozen=True)
 class Planner:
+    release: str
     policy: Policy
     spec: ScenarioSpec
     judgement: Judgement
@@ -106,8 +107,13 @@ class Planner:
         label, rule = (cause and self.policy.rule_for(verdict, self.logs.get(name))) or (None, Rule())
         if (barrier := self._barrier(verdict, rule)) and not (named and self.request.force):
             if named:
-                raise Refused(f'"{name}" is not retried: {barrier}.\n  Add --force to run it again all the same.')
-            return Decision(verdict, False, f"{barrier} (--only {name} --force overrides)", label)
+                raise Refused(
+                    f'"{name}" is not retried: {barrier}.\n  To run it all the same: '
+                    f"gitgen retry {self.release} --only {name} --force"
+                )
+            return Decision(
+                verdict, False, f"{barrier} (gitgen retry {self.release} --only {name} --force overrides)", label
+            )
         if not named:
             if rule.retry is False:
                 return Decision(verdict, False, f"{label} says not to retry (--only {name} overrides)", label)
@@ -174,7 +180,9 @@ class Planner:
         if name not in self.logs and verdict.outcome.pod and self.policy.needs_log(verdict):
             notes.append("its log could not be read")
         if verdict.outcome.cause is Cause.OOM and label is None and not self.request.settings:
-            notes.append("it ran out of memory and gets no more; a rule with `when: {cause: oom}` and `grow` raises it")
+            notes.append(
+                "it ran out of memory and gets no more; raise it with --set, or with a grow rule (docs/verdicts.md)"
+            )
         return Decision(verdict, True, None, label, entry, tuple(notes))
 
     def _renamed(self, old: Any, new: Any) -> bool:
@@ -209,19 +217,25 @@ class Planner:
         lead = next((decision.verdict.name for decision in group if decision.retry), None)
         if lead is None:
             return {}
+        # --only leaves a failed partner out by name alone, so ask what it would get by itself.
+        alone = {d.verdict.name: self._alone(d.verdict) if self.request.only and not d.retry else d for d in group}
         for decision in group:
             verdict = decision.verdict
             state = verdict.outcome.state
-            # --only leaves a failed partner out by name alone, so ask what it would get by itself.
-            free = state is State.PASSED or (self.request.only and self._alone(verdict).retry)
+            free = (state is State.PASSED and not verdict.cancelled) or alone[verdict.name].retry
             if not decision.retry and (not free or verdict.busy or verdict.name in self.request.skip):
-                how = "still running" if state in UNDER_WAY or verdict.busy else f"held ({state})"
+                how = (
+                    "still running"
+                    if state in UNDER_WAY or verdict.busy
+                    else "cancelled"
+                    if verdict.cancelled
+                    else f"held ({state})"
+                )
                 held = f"it runs together with {verdict.name}, which is {how}"
                 return {d.verdict.name: replace(d, retry=False, held=held) for d in group if d.retry}
         return {
-            d.verdict.name: Decision(d.verdict, True, entry=self.entries[d.verdict.name], together_with=lead)
-            for d in group
-            if not d.retry
+            name: d if d.retry else Decision(d.verdict, True, entry=self.entries[name], together_with=lead)
+            for name, d in alone.items()
         }
 
     def _alone(self, verdict: Verdict) -> Decision:

@@ -24,6 +24,7 @@ class ScenarioSpec(Frozen, frozen=True, forbid_unknown_fields=True):
     container: str | None = None
     together: tuple[tuple[str, ...], ...] = ()
     expand: bool | None = None
+    enabled: str | None = None
 
     def __post_init__(self) -> None:
         parse_path(self.path)
@@ -101,6 +102,8 @@ def entries(spec: ScenarioSpec, collection: Any, resolve: Callable[[str], str] =
         )
     found: dict[str, Any] = {}
     for raw, entry in _named(spec, collection):
+        if spec.enabled and get_path(entry, (spec.enabled,)) is False:
+            continue
         name = resolve(raw)
         if name in found:
             raise UsageError(f'duplicate scenario "{name}" in {spec.path}; give each entry a name of its own')

@@ -4,11 +4,13 @@ import posixpath
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from gitgen.core.errors import Unavailable, UsageError
-from gitgen.delivery.manifests import flatten, items
+from gitgen.core.paths import dig
+from gitgen.delivery.manifests import flatten, items, name_of, namespace_of
 from gitgen.delivery.model import Document
 from gitgen.system import process
 from gitgen.system.tree import Tree, inside
@@ -17,7 +19,18 @@ from gitgen.system.yaml_write import dump
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 HEADER = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
-_NOT_PATHS = ("patch", "literals", "commonAnnotations", "annotations", "fieldSpecs", "target", "targets", "labels")
+_NOT_PATHS = (
+    "patch",
+    "literals",
+    "commonAnnotations",
+    "annotations",
+    "fieldSpecs",
+    "target",
+    "targets",
+    "labels",
+    "options",
+    "images",
+)
 
 
 class BuildFailed(UsageError):
@@ -102,3 +115,20 @@ def build(tree: Tree, content: Mapping[str, Any], where: str) -> list[Document]:
         complaint = re.sub(rf"({re.escape(str(scratch))}|\.\.)/tree/?", "", done.complaint)
         raise BuildFailed(f"kustomize cannot build {where}: {complaint[-500:]}")
     return flatten(load_all(done.output.decode(errors="replace"), where))
+
+
+def generated(tree: Tree, name: str, namespace: str) -> Document | None:
+    """The ConfigMap of that name, if exactly one kustomization in the repository generates it."""
+    found = []
+    for file in (file for file in tree.paths if posixpath.basename(file) in FILE_NAMES):
+        with suppress(UsageError):
+            if name in tree.text(file) and any(
+                dig(g, "name") == name for g in items(read(tree, file), "configMapGenerator")
+            ):
+                built = build(tree, {"resources": [posixpath.dirname(file) or "."]}, file)
+                found += [
+                    d
+                    for d in built
+                    if d.get("kind") == "ConfigMap" and name_of(d) == name and namespace_of(d) in (namespace, None)
+                ]
+    return found[0] if len(found) == 1 else None

@@ -49,6 +49,7 @@ class Checkout:
     branches: frozenset[str]  # those that a commit made here may be meant for
     tree_at: Callable[[str | None, str], Tree]  # by URL (None for this repository) and revision
     charts: dict[ChartSource, Any] = field(default_factory=dict)  # those fetched so far
+    forks: frozenset[str] = frozenset()  # branches that it could also be merged into
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,7 @@ class Deployment:
     check_schema: bool = True
     follows_commits: bool = False  # Argo CD sees each commit that gitgen makes as a new revision of it
     post_renderers: tuple[Document, ...] = ()
+    paused: str | None = None  # the setting that keeps its engine from applying it
     unseen: tuple[str, ...] = ()  # sources of values that git does not hold
 
 

@@ -104,13 +104,18 @@ def invalid_names(item: Document) -> Iterator[str]:
                     yield f'"{word}" in the {part} of {title(item)} is not a valid name of at most 63 characters'
 
 
-def requests_over_limits(item: Document) -> Iterator[str]:
+def invalid_resources(item: Document) -> Iterator[str]:
     for template in pod_templates(item):
         for container in (*items(template, "spec", "containers"), *items(template, "spec", "initContainers")):
-            limits = mapping(container, "resources", "limits")
-            for resource, request in mapping(container, "resources", "requests").items():
+            requests, limits = (mapping(container, "resources", part) for part in ("requests", "limits"))
+            for resource in {**requests, **limits}:
+                given = [each[resource] for each in (requests, limits) if each.get(resource) is not None]
                 try:
-                    if parse_quantity(request) > parse_quantity(limits.get(resource)):
-                        yield f"{title(item)} requests {request} of {resource}, over its limit of {limits[resource]}"
+                    amounts = [parse_quantity(str(amount).strip()) for amount in given if "${" not in str(amount)]
                 except UsageError:
+                    yield (
+                        f"the {resource} of {title(item)} ({', '.join(map(str, dict.fromkeys(given)))}) is no quantity"
+                    )
                     continue
+                if amounts != sorted(amounts):
+                    yield f"{title(item)} requests {given[0]} of {resource}, over its limit of {given[1]}"

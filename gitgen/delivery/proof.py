@@ -76,6 +76,7 @@ class Prover:
     others: Sequence[Release]
     claim: Claim
     seen: Observation | None
+    distant: Sequence[Release]  # in other environments
 
     @property
     def layout(self) -> Layout:
@@ -88,9 +89,9 @@ class Prover:
     def prove(self, renderer: Renderer | None, *, built: bool = True) -> Proof:
         """Without a renderer, or without `built`, it proves what it can without Helm or kustomize."""
         proof = Proof()
-        everyone = [self.before, *self.others]
+        everyone = [self.before, *self.others, *self.distant]
         calm = [
-            *safety.disturbances(everyone, self.seen.syncs if self.seen else {}),
+            *safety.disturbances(self.before, everyone, self.seen.syncs if self.seen else {}),
             *safety.altered(self.before, self.after),
         ]
         calm += safety.unsteady(self.before, renderer) if renderer and not calm else []
@@ -130,6 +131,12 @@ class Prover:
                 f"{got.target_namespace}, unlike its record."
             )
             yield Finding(problem, f"Keep its names as gitgen wrote them. {SPARE_RETRIES}", blamed)
+        if retry.paused:
+            yield Finding(
+                f"once built, {name} has {retry.paused}, so it would never start.",
+                f"Undo that. {SPARE_RETRIES}",
+                blamed,
+            )
         if len(retry.identity.name) > LABEL_LIMIT:
             yield Finding(f"{retry.identity.name} is too long for a label.", "Shorten retryName in gitgen.yaml.", file)
         written = load_map(site.tree.text(self.values_file), self.values_file)
@@ -141,7 +148,7 @@ class Prover:
         ]
         if overridden:
             problem = f"once built, {name} does not use {format_path(overridden[0][:3])} from {self.values_file}."
-            if "scenarios" in problem or overridden[0][: len(release.spec.at)] == release.spec.at:
+            if overridden[0][: len(release.spec.at)] == release.spec.at:
                 problem += " It could rerun scenarios that did not fail."
             yield Finding(
                 problem,
@@ -212,8 +219,11 @@ class Prover:
         invalid = [problem for item in mine for problem in objects.invalid_names(item)]
         remedy = "Shorten the scenario's name, or retryName in gitgen.yaml."
         limits = [Finding(f"{problem}.", remedy, file) for problem in invalid[:3]]
-        over = [problem for item in workloads for problem in objects.requests_over_limits(item)]
-        limits += [Finding(f"{problem}.", "Raise the limit with the request.", file) for problem in over[:3]]
+        over = [problem for item in workloads for problem in objects.invalid_resources(item)]
+        limits += [
+            Finding(f"{problem}.", "Write amounts like 512Mi or 4Gi, and keep each request within its limit.", file)
+            for problem in over[:3]
+        ]
         if release.engine.name == "flux" and rendered.stored_size > HELM_RELEASE_LIMIT:
             problem = f"the release would take about {rendered.stored_size:,} bytes, and Helm can store 1 MiB."
             limits.append(Finding(problem, "Retry in several parts, with --only or --skip.", file))

@@ -29,11 +29,11 @@ def _stem(release: Release, document: object) -> str:
     return str(dig(document, "metadata", "name")).removeprefix(place.prefix).removesuffix(place.suffix)
 
 
-def disturbances(releases: Sequence[Release], syncs: Mapping[str, Sync]) -> Iterator[Finding]:
-    """The settings that turn any commit into a restart."""
-    for release in releases:
-        for deployment in deployments(release).values():
-            yield from release.engine.disturbances(release.site, deployment, syncs.get(deployment.identity.name))
+def disturbances(release: Release, others: Sequence[Release], syncs: Mapping[str, Sync]) -> Iterator[Finding]:
+    """The settings that turn any commit to the release's branch into a restart of one of the others."""
+    for other in (other for other in others if other.site.branches & release.site.branches):
+        for deployment in deployments(other).values():
+            yield from other.engine.disturbances(other.site, deployment, syncs.get(deployment.identity.name))
 
 
 def altered(before: Release, after: Release, ignoring: int | None = None) -> Iterator[Finding]:

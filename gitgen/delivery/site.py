@@ -7,6 +7,7 @@ from gitgen.config.schema import ReleaseConfig
 from gitgen.core.model import Identity, Sync
 from gitgen.core.paths import Path, dig
 from gitgen.core.urls import same_repository
+from gitgen.delivery import kustomizations
 from gitgen.delivery.manifests import finding_at, is_kind, name_of, namespace_of, search
 from gitgen.delivery.model import Applier, Checkout, Deployment, Document, Draft, Finding, Layout
 from gitgen.delivery.overlay import Overlay
@@ -43,7 +44,8 @@ class Site:
                 and namespace_of(document) in (namespace, None)
             ):
                 return document
-        return find_in(self.tree, kind, group, name, namespace, self.overlay.root)
+        found = find_in(self.tree, kind, group, name, namespace, self.overlay.root)
+        return found or (kustomizations.generated(self.tree, name, namespace) if kind == "ConfigMap" else None)
 
     def finding(self, file: str, path: Path, problem: str, remedy: str) -> Finding:
         """A finding at the manifest's own line, or at the patch that sets the field."""

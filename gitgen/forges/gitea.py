@@ -1,13 +1,13 @@
 """Gitea and Forgejo."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec import Struct
 
 from gitgen.forges.github import Pull, Pulls
 from gitgen.forges.http import Api
 from gitgen.forges.model import PullRequest, Rejected
-from gitgen.system.patience import Patience
 
 PAGE_SIZE = 50
 
@@ -35,20 +35,7 @@ class Gitea(Pulls):
         return (pull.plain() for pull in pulls if pull.base.ref == base)
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
-        fields: dict[str, object] = {
-            "head": branch,
-            "base": base,
-            "title": self.draft_prefix * draft + title,
-            "body": body,
-        }
-        patience = Patience()
-        while True:
-            try:
-                return self._open(fields)
-            except Rejected as rejection:
-                # Gitea learns of a pushed branch in the background.
-                if rejection.status != 404 or not patience.wait():
-                    raise
+        return self._open({"head": branch, "base": base, "title": self.draft_prefix * draft + title, "body": body})
 
     def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None:
         ids = {label.name: label.id for label in self.api.pages(f"{self.repo}/labels", _Label, limit=PAGE_SIZE)}
@@ -57,6 +44,14 @@ class Gitea(Pulls):
         self.api.call("POST", f"{self.repo}/issues/{pull.number}/labels", {"labels": [ids[name] for name in labels]})
 
     def auto_merge(self, pull: PullRequest) -> None:
-        self.api.call(
-            "POST", f"{self.repo}/pulls/{pull.number}/merge", {"Do": "squash", "merge_when_checks_succeed": True}
-        )
+        try:
+            self.api.insist(
+                "POST",
+                f"{self.repo}/pulls/{pull.number}/merge",
+                {"Do": "squash", "merge_when_checks_succeed": True},
+                Any,
+                (405,),
+            )
+        except Rejected as rejection:
+            if "already scheduled" not in str(rejection):
+                raise

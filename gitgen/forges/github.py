@@ -80,7 +80,7 @@ class Pulls:
         self.api.call("POST", path, {"reviewers": people, "team_reviewers": teams})
 
     def _open(self, fields: dict[str, object]) -> PullRequest:
-        made: Pull = self.api.ask("POST", f"{self.repo}/pulls", fields, Pull)
+        made: Pull = self.api.insist("POST", f"{self.repo}/pulls", fields, Pull, (404,))
         return made.plain()
 
 
@@ -110,9 +110,5 @@ class GitHub(Pulls):
 
     def auto_merge(self, pull: PullRequest) -> None:
         answer = self._graph.call("POST", "/graphql", {"query": _AUTO_MERGE, "variables": {"id": pull.node}})
-        problem = str(dig(answer, "errors", 0, "message") or "")
-        if "clean status" in problem:
-            # With nothing to wait for, GitHub will not queue the merge.
-            self.api.call("PUT", f"{self.repo}/pulls/{pull.number}/merge", {"merge_method": "squash"})
-        elif problem:
-            raise Rejected(one_line(problem), 200)
+        if problem := dig(answer, "errors", 0, "message"):
+            raise Rejected(f"{one_line(str(problem))}. Allow auto-merge, and make `verify` a required check.", 200)

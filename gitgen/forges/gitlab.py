@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime
+from typing import Any
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -85,6 +86,5 @@ class GitLab:
 
     def auto_merge(self, pull: PullRequest) -> None:
         # The second name is the first's before GitLab 17.11.
-        self.api.call(
-            "PUT", f"{self.requests}/{pull.number}/merge", {"auto_merge": True, "merge_when_pipeline_succeeds": True}
-        )
+        fields = {"auto_merge": True, "merge_when_pipeline_succeeds": True}
+        self.api.insist("PUT", f"{self.requests}/{pull.number}/merge", fields, Any, (405, 422))

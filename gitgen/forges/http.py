@@ -4,13 +4,13 @@ import logging
 import time
 from collections.abc import Iterator
 from typing import Any, TypeVar
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import msgspec
 import urllib3
 
-from gitgen.core.errors import Unreachable
+from gitgen.core.errors import Unreachable, UsageError
 from gitgen.core.text import one_line
 from gitgen.forges.model import Rejected
 from gitgen.system.patience import Patience, read_within
@@ -34,6 +34,17 @@ def _throttled_for(status: int, headers: Any, body: bytes) -> float | None:
     return 1.0 if status == 429 else 60.0 if b"rate limit" in body.lower() else None
 
 
+def _through(proxy: str) -> urllib3.PoolManager:
+    try:
+        url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
+        headers = urllib3.make_headers(proxy_basic_auth=url.auth and unquote(url.auth))
+        return urllib3.ProxyManager(url._replace(auth=None).url, proxy_headers=headers)
+    except urllib3.exceptions.HTTPError:
+        raise UsageError(
+            "the proxy in the environment is not an http:// or https:// address; mend or unset it"
+        ) from None
+
+
 class Api:
     def __init__(self, url: str, headers: dict[str, str], token_variable: str) -> None:
         self.url, self._variable = url, token_variable
@@ -45,9 +56,12 @@ class Api:
         }
         parts = urlsplit(url)
         proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
-        self._pool = urllib3.ProxyManager(proxy) if proxy else urllib3.PoolManager()
+        self._pool = _through(proxy) if proxy else urllib3.PoolManager()
+        self._not_before = 0.0
 
     def _send(self, method: str, url: str, data: Any, into: Any) -> tuple[Any, Any]:
+        if time.monotonic() < self._not_before:
+            raise Unreachable(f"the forge at {self.url} has asked for a pause. Try again later.")
         patience = Patience(5)
         while True:
             log.debug("%s %s", method, url)
@@ -77,6 +91,7 @@ class Api:
                     f"it answered {response.status}" if pause is None else f"it is rate limited for {pause:.0f}s more"
                 )
             if not patience.wait(pause):
+                self._not_before = time.monotonic() + min(pause or 0, 3600)
                 raise Unreachable(f"cannot use the forge at {self.url}: {problem}. Try again later.")
 
     def _rejection(self, status: int, body: bytes) -> Rejected:
@@ -93,6 +108,16 @@ class Api:
 
     def ask(self, method: str, path: str, data: Any, into: type[T] | Any) -> Any:
         return self._send(method, self.url + path, data, into)[0]
+
+    def insist(self, method: str, path: str, data: Any, into: Any, passing: tuple[int, ...]) -> Any:
+        """For what a forge turns down until it has caught up with a push in the background."""
+        patience = Patience(6)
+        while True:
+            try:
+                return self.ask(method, path, data, into)
+            except Rejected as rejection:
+                if rejection.status not in passing or not patience.wait():
+                    raise
 
     def pages(self, path: str, item: type[T], **query: str | int) -> Iterator[T]:
         """Pages are counted here, since a `next` link could name another host."""

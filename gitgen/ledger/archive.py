@@ -14,6 +14,7 @@ from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
 from gitgen.ledger.record_files import RECORD_NAME, decode_record, runs_folder
 from gitgen.ledger.repository import Repository
 from gitgen.system.background import in_background
+from gitgen.system.files import decode
 from gitgen.system.tree import Tree
 
 log = logging.getLogger(__name__)
@@ -119,6 +120,10 @@ class Archive:
             edits=[touch.commit for touch in values if touch.status == "M"],
         )
 
+    def last_values(self, filed: Filed) -> str:
+        path, blob = f"{filed.folder}/values.yaml", filed.values_blob or ""
+        return self.tree.text(path) if self.tree.has(path) else decode(self.repo.blobs([blob])[blob], path)
+
     def added(self, path: str) -> Commit | None:
         """None where a shallow clone would blame the commit that it was cut at."""
         commit = next((touch.commit for touch in reversed(self._touches.get(path, ())) if touch.status == "A"), None)
@@ -155,10 +160,10 @@ class Archive:
         return datetime.fromisoformat(date) if date else None
 
     def merged_pull_requests(self) -> dict[str, str]:
-        """By retry name, from the merge commits that name gitgen's branches."""
+        """By environment/name, from the merge commits that name gitgen's branches."""
         found = {}
         for commit, _ in self._log("--merges", "--fixed-strings", "--grep=gitgen/", self.commit):
-            branch = re.search(r"gitgen/[^/\s]+/([a-z0-9.-]+)", commit.message)
+            branch = re.search(r"gitgen/([^/\s]+/[a-z0-9.-]+)", commit.message)
             if branch and commit.pull_request:
                 found[branch[1]] = commit.pull_request
         return found

@@ -182,9 +182,19 @@ def commit_here(repo: Repository, files: Files, message: str, parent: str) -> st
     for path in files:
         if (repo.root / path).resolve() != repo.root / path:
             raise Refused(f"{path} is behind a symbolic link, which gitgen does not write through; use a real folder")
-    for path in repo.uncommitted(*files, ignored=True):
+    before = repo.tree(parent)
+    # `git status` does not look at files marked assume-unchanged or skip-worktree.
+    unwatched = [
+        entry[2:]
+        for entry in repo.names("ls-files", "-z", "-v", "--", *(f":(literal){p}" for p in files))
+        if entry[0] != "H"
+    ]
+    hidden = [
+        p for p in unwatched if (repo.root / p).is_file() and repo.text("hash-object", "--", p) != before.blobs.get(p)
+    ]
+    for path in (*repo.uncommitted(*files, ignored=True), *hidden):
         raise Refused(f"{path} has uncommitted changes, and gitgen has to write there; commit or stash them")
-    before, blobs = repo.tree(repo.head()), _store(repo, files)
+    blobs = _store(repo, files)
     with _journalled(repo, {path: [before.blobs.get(path), blob] for path, blob in blobs.items()}):
         return _commit(repo, blobs, files, message)
 

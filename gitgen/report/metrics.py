@@ -53,6 +53,11 @@ class Row(Shown, frozen=True):
         return self.attempts[-1]
 
     @property
+    def result(self) -> Cell:
+        """A failure stands until a later attempt has ended."""
+        return next((cell for cell in reversed(self.attempts) if cell.state in (State.PASSED, State.FAILED)), self.last)
+
+    @property
     def eventful(self) -> bool:
         return len(self.attempts) > 1 or self.last.state not in (State.PASSED, State.RUNNING)
 
@@ -228,7 +233,7 @@ def _resources(table: Sequence[Row], operators: Sequence[Usage], named: Iterable
 
 
 def _trend(run: str, tries: Sequence[Try], table: Sequence[Row]) -> Trend:
-    first, final = _rate(row.attempts[0] for row in table), _rate(row.last for row in table)
+    first, final = _rate(row.attempts[0] for row in table), _rate(row.result for row in table)
     slow = (spread(stage_seconds(tries, stage)).p95 for stage in ("runTime", "allRunning"))
     return Trend(run, len(table), first.rate, final.rate, *slow)
 
@@ -257,7 +262,7 @@ def measure(
         environment,
         run,
         first_attempt=_rate(row.attempts[0] for row in table),
-        final=_rate(row.last for row in table),
+        final=_rate(row.result for row in table),
         latency={stage: spread(stage_seconds(tries, stage)) for stage in STAGES},
         jobs_per_hour=_throughput(tries),
         peak_jobs=_peak(job_spans(tries)),

@@ -14,11 +14,12 @@ def request_timeout() -> float:
 
 
 class Patience:
-    """A few tries for one request, within twice the timeout."""
+    """A few tries for one request, within twice the timeout, and as long again for pauses that a server asks for."""
 
     def __init__(self, tries: int = 4) -> None:
         self.timeout = request_timeout()
         self._left, self._pause = tries - 1, 0.2
+        self._grace = 2 * self.timeout
         self._deadline = time.monotonic() + 2 * self.timeout
 
     def wait(self, asked: str | float | None = None) -> bool:
@@ -27,6 +28,8 @@ class Patience:
             pause = max(float(asked or 0), self._pause)
         except ValueError:
             pause = self._pause
+        granted = min(pause, self._grace) if asked else 0
+        self._deadline, self._grace = self._deadline + granted, self._grace - granted
         if self._left <= 0 or not time.monotonic() + pause < self._deadline:
             return False
         time.sleep(pause)

@@ -9,6 +9,7 @@ from gitgen.core.policy import check_names
 from gitgen.core.records import CancelRecord
 from gitgen.core.text import printable, redact, some
 from gitgen.workflows import run_records
+from gitgen.workflows.desk import failure_keys
 from gitgen.workflows.proposal import Proposal, Result, Via
 from gitgen.workflows.publishing import Publisher
 from gitgen.workflows.survey import Survey, survey
@@ -24,6 +25,8 @@ def cancel(
         raise UsageError("give a --reason, for whoever reads the history")
     workspace = Workspace(scope)
     target = workspace.one_target()
+
+    failures: set[str] = set()
 
     def propose(commit: str) -> tuple[Survey, Proposal | str]:
         found = survey(workspace, target, commit)
@@ -43,6 +46,7 @@ def cancel(
         names = tuple(verdict.name for verdict in verdicts)
         if not names:
             return found, f"Nothing to cancel in {release}: already cancelled in this run."
+        failures.update(*(failure_keys(verdict, judgement.run.id) for verdict in verdicts))
         last = found.story.last_attempt
         record = CancelRecord(
             **found.heading, after_attempt=last, scenarios=names, reason=reason, verdicts=compact(judgement.verdicts)
@@ -61,4 +65,8 @@ def cancel(
             workspace, found, f"{release}-{ending}", {ending: record}, subject, lines, scenarios=names, advice=advice
         )
 
-    return Publisher(workspace, target, via, dry_run).publish(propose)
+    publisher = Publisher(workspace, target, via, dry_run)
+    result = publisher.publish(propose)
+    if result.action == "pushed":
+        publisher.close_retries(f"{some(result.scenarios)} was cancelled; the next retry leaves that out.", failures)
+    return result

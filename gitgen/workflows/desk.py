@@ -12,11 +12,12 @@ from itertools import takewhile
 import msgspec
 
 from gitgen.config.schema import Environment, ForgeConfig
+from gitgen.core import naming
 from gitgen.core.errors import Unreachable
 from gitgen.core.judge import Verdict
 from gitgen.core.model import Frozen
+from gitgen.core.text import markdown
 from gitgen.forges.model import Forge, PullRequest, Rejected
-from gitgen.workflows.planning import Declined
 from gitgen.workflows.proposal import Proposal
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,10 @@ class Mark(Frozen, frozen=True):
     by_hand: bool = False
     withdrawn: bool = False  # closed by gitgen, so nothing was declined
 
+    @property
+    def keys(self) -> set[str] | None:
+        return None if self.failures is None else set(re.findall("." * _KEY_LENGTH, self.failures))
+
     def __str__(self) -> str:
         return f"<!-- gitgen {msgspec.json.encode(self).decode()} -->"
 
@@ -45,14 +50,23 @@ def mark_of(pull: PullRequest) -> Mark | None:
         return None
 
 
-def failure_key(verdict: Verdict, run: str) -> str:
-    which = min((uid for workload in verdict.workloads for uid in workload.uids), default=f"{run} {verdict.attempt}")
-    return base64.b64encode(hashlib.sha256(f"{verdict.name} {which}".encode()).digest()).decode()[:_KEY_LENGTH]
+def proposal_name(pull: PullRequest) -> str:
+    return pull.branch.rpartition("/")[2].partition("_")[0]
+
+
+def failure_key(scenario: str, which: str) -> str:
+    return base64.b64encode(hashlib.sha256(f"{scenario} {which}".encode()).digest()).decode()[:_KEY_LENGTH]
+
+
+def failure_keys(verdict: Verdict, run: str) -> set[str]:
+    """Any of a scenario's workloads may have been the one that a pull request named."""
+    uids = [uid for workload in verdict.workloads for uid in workload.uids]
+    return {failure_key(verdict.name, which) for which in uids or [f"{run} {verdict.attempt}"]}
 
 
 class Desk:
-    def __init__(self, forge: Forge, environment: Environment, release: str, base: str) -> None:
-        self.forge, self.release, self.base = forge, release, base
+    def __init__(self, forge: Forge, environment: Environment, release: str, retry_name: str, base: str) -> None:
+        self.forge, self.release, self.retry_name, self.base = forge, release, retry_name, base
         self.config = environment.config.forge or ForgeConfig()
         self.prefix = f"gitgen/{re.sub(r'[^A-Za-z0-9_-]+', '-', environment.name).strip('-') or 'env'}/"
         # At the root, the environment is named after the clone's folder, which differs between clones.
@@ -61,19 +75,29 @@ class Desk:
     def _is_ours(self, pull: PullRequest) -> bool:
         if pull.from_fork or not re.match(self._folder, pull.branch):
             return False
-        mark = mark_of(pull)
-        return (
-            mark.release == self.release
-            if mark
-            else bool(re.search(rf"/{re.escape(self.release)}-retry\d+$", pull.branch))
+        if mark := mark_of(pull):
+            return mark.release == self.release
+        # Someone rewrote the body, so go by the branch.
+        name = proposal_name(pull)
+        numbers = re.findall("[0-9]{1,9}", name)
+        return any(
+            name == naming.retry_name(self.retry_name, self.release, int(n), revision, naming.LABEL_LIMIT)
+            for n in numbers
+            for revision in numbers
         )
+
+    @staticmethod
+    def retries(pulls: list[PullRequest]) -> list[tuple[PullRequest, set[str] | None]]:
+        """The retries among them, each with its failures' keys where those are known."""
+        keyed = ((pull, mark.keys if (mark := mark_of(pull)) else None) for pull in pulls)
+        return [(pull, keys) for pull, keys in keyed if keys != set()]
 
     def open(self) -> list[PullRequest]:
         pulls = filter(self._is_ours, self.forge.pull_requests(self.base, is_open=True))
         return sorted({pull.number: pull for pull in pulls}.values(), key=lambda pull: pull.number)
 
-    def declined(self, run: str, began: datetime | None) -> Declined:
-        """Which pull request, if any, a person closed on a failure. The forge is asked only when it matters."""
+    def declined(self, began: datetime | None) -> Callable[[set[str], datetime | None], str | None]:
+        """From a failure's keys and time to the pull request that a person closed on it. The forge is asked once."""
 
         @cache
         def closed() -> list[tuple[PullRequest, set[str] | None]]:
@@ -82,23 +106,13 @@ class Desk:
                 lambda p: not began or p.updated > began - timedelta(days=1),
                 self.forge.pull_requests(self.base, is_open=False),
             )
-            found = []
-            for pull in (pull for pull in recent if pull.state == "closed" and self._is_ours(pull)):
-                mark = mark_of(pull)
-                keys = mark.failures if mark else None
-                if not (mark and mark.withdrawn):
-                    found.append((pull, None if keys is None else set(re.findall("." * _KEY_LENGTH, keys))))
-            return found
+            ours = (pull for pull in recent if pull.state == "closed" and self._is_ours(pull))
+            return self.retries([pull for pull in ours if not ((mark := mark_of(pull)) and mark.withdrawn)])
 
-        def declined(verdict: Verdict) -> str | None:
-            ended = verdict.workload.times.ended if verdict.workload else None
-            for pull, keys in closed():
+        def declined(keys: set[str], ended: datetime | None) -> str | None:
+            for pull, listed in closed():
                 # Without its list, a pull request counts against whatever had failed when it was closed.
-                if (
-                    failure_key(verdict, run) in keys
-                    if keys is not None
-                    else not ended or ended <= (pull.closed or pull.updated)
-                ):
+                if keys & listed if listed is not None else not ended or ended <= (pull.closed or pull.updated):
                     return pull.url
             return None
 
@@ -121,30 +135,37 @@ class Desk:
             )
             if not existing:
                 raise
+            # It may be this call's own, whose answer was lost.
+            self._dress(existing[0])
             return existing[0], False
         # A forge's own check for duplicates can lose a race.
         first = next((pull for pull in self.open() if pull.branch == branch), made)
         if first.number < made.number:
             self.withdraw(made, f"{first.url} does the same.")
             return first, False
+        self._dress(made)
+        return made, True
+
+    def _dress(self, pull: PullRequest, *, new: bool = True) -> None:
         config = self.config
         extras: list[tuple[object, str, Callable[[], None]]] = [
-            (config.labels, "labels", lambda: self.forge.label(made, config.labels)),
-            (config.reviewers, "reviewers", lambda: self.forge.ask_review(made, config.reviewers)),
-            (config.auto_merge and not config.draft, "autoMerge", lambda: self.forge.auto_merge(made)),
+            (new and config.labels, "labels", lambda: self.forge.label(pull, config.labels)),
+            (new and config.reviewers, "reviewers", lambda: self.forge.ask_review(pull, config.reviewers)),
+            # A new commit can cancel it.
+            (config.auto_merge and not config.draft, "autoMerge", lambda: self.forge.auto_merge(pull)),
         ]
         for _, name, add in (extra for extra in extras if extra[0]):
             try:
                 add()
             except Unreachable as error:
-                log.warning("%s is open, but forge.%s could not be applied: %s", made.url, name, error)
-        return made, True
+                log.warning("%s is open, but forge.%s could not be applied: %s", pull.url, name, error)
 
     def update(self, pull: PullRequest, proposal: Proposal) -> None:
         draft = self.forge.draft_prefix if pull.title.startswith(self.forge.draft_prefix) else ""
         self.forge.update(pull, draft + proposal.subject, self.body(proposal))
+        self._dress(pull, new=False)
 
     def withdraw(self, pull: PullRequest, why: str) -> None:
         self.forge.close(pull, f"{Mark(self.release, withdrawn=True)}\n\n{_MARK.sub('', pull.body).strip()}")
-        self.forge.comment(pull, f"gitgen closed this, since it is no longer needed. {why}")
+        self.forge.comment(pull, f"gitgen closed this, since it is no longer needed. {markdown(why)}")
         log.info("Closed %s, which is no longer needed.", pull.url)

@@ -49,7 +49,9 @@ def _render(release: Release) -> Iterator[Finding]:
     if unlabelled := sorted(release.entries.keys() - {objects.scenario_of(item, label) for item in workloads}):
         problem = f'no workload has the label "{label}" for {some(unlabelled)}.'
         yield Finding(
-            problem, "Label each workload with its scenario, or set scenarios.label in gitgen.yaml.", base.file
+            problem,
+            "Label each workload with its scenario, or set scenarios.label or scenarios.enabled in gitgen.yaml.",
+            base.file,
         )
     ttl = ("ttlSecondsAfterFinished",)
     if brief := [

@@ -80,6 +80,10 @@ class Drafter:
         return self.workspace.release(self.found.target, self.found.commit, for_real=earlier)
 
     @cached_property
+    def distant(self) -> list[Release]:
+        return self.workspace.distant(self.found.target, self.found.commit)
+
+    @cached_property
     def root(self) -> Values:
         root = self.planned.carried.with_retry_values(self.found.release)
         for setting in (setting for setting in self.request.settings if setting.from_root):
@@ -181,7 +185,7 @@ class Drafter:
         if self.builds and before.digest != after.digest:
             before = self.workspace.release(self.found.target, self.found.commit, for_real=True)
         claim = Claim(name, self.attempt, identity, frozenset(entries))
-        proof = Prover(before, after, others, claim, self.found.seen).prove(
+        proof = Prover(before, after, others, claim, self.found.seen, self.distant).prove(
             self.renderer, built=self.builds or (release.engine.name == "argo" and not parent)
         )
         return Drafted(name, self.attempt, identity, files, self.root, self.chart, proof, {})

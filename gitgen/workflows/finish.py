@@ -54,7 +54,7 @@ def _check_ended(found: Survey, deployed: list[Attempt]) -> None:
         raise Refused(
             f"a retry of {found.release.name} still runs or is yet to start, and removing it would stop it: "
             f"{some(busy)}.\n"
-            "  Wait for it, or stop it yourself, and finish then."
+            "  Wait for it, or suspend it. For one that will never start, `gitgen cancel` its scenarios."
         )
 
 
@@ -101,7 +101,7 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False) -> Res
         )
         lines = [f"Remove {attempt.record.name}, and keep its record" for attempt in deployed]
         lines += [
-            f"{v.name}: {v.outcome.state} ({v.outcome.reason})"
+            f"{v.name}: {v.outcome.state} ({v.outcome.reason})".replace("running (running)", "running")
             for v in judgement.verdicts
             if v.outcome.state is not State.PASSED
         ]
@@ -117,4 +117,8 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False) -> Res
             edits=removal(found.release, deployed),
         )
 
-    return Publisher(workspace, target, via, dry_run).publish(propose)
+    publisher = Publisher(workspace, target, via, dry_run)
+    result = publisher.publish(propose)
+    if result.action == "pushed":
+        publisher.close_retries("The run is finished.")
+    return result

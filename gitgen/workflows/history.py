@@ -2,9 +2,9 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -12,25 +12,31 @@ from gitgen.config.schema import Environment
 from gitgen.core.errors import GitgenError
 from gitgen.core.model import UNDER_WAY, State
 from gitgen.core.past import History, PastEvent, PastRetry, PastScenario
-from gitgen.core.records import Attempt, CancelRecord, FinishRecord, RunRecord, Story
+from gitgen.core.records import Attempt, CancelRecord, FinishRecord, Retried, RunRecord, Story
 from gitgen.core.scenarios import without_scenarios
-from gitgen.core.values import changes
+from gitgen.core.values import Change, changes
 from gitgen.ledger.archive import Archive, Filed
 from gitgen.system.background import in_background
 from gitgen.workflows.workspace import Scope, Workspace
 
-if TYPE_CHECKING:
-    from gitgen.delivery.release import Release
-
 log = logging.getLogger(__name__)
 
 
-def stories(archive: Archive) -> dict[tuple[str, str], Story]:
+@dataclass(frozen=True)
+class Edit:
+    """What really ran, where someone changed the values after gitgen wrote the record."""
+
+    scenarios: dict[str, tuple[Change, ...]]
+    root: tuple[Change, ...]
+
+
+def stories(archive: Archive, edited: Mapping[str, Edit] | None = None) -> dict[tuple[str, str], Story]:
     """By release and run, from the records alone."""
     attempts, events = defaultdict(list), defaultdict(list)
     for filed in archive.retries:
         record = filed.record
-        names = frozenset(retried.name for retried in record.scenarios)
+        edit = (edited or {}).get(filed.folder)
+        names = frozenset(edit.scenarios if edit else (retried.name for retried in record.scenarios))
         attempts[record.release, record.run].append(Attempt(record, filed.folder, names, deployed=not filed.removed))
     for event in archive.events.values():
         events[event.release, event.run].append(event)
@@ -38,29 +44,24 @@ def stories(archive: Archive) -> dict[tuple[str, str], Story]:
 
 
 def _retries(
-    environment: Environment, filings: list[Filed], story: Story, merged: dict[str, str]
+    environment: Environment, filings: list[Filed], story: Story, edited: Mapping[str, Edit], merged: dict[str, str]
 ) -> Iterator[PastRetry]:
     known = story.remembered()
     cancelled = {name: e.after_attempt for e in story.events if isinstance(e, CancelRecord) for name in e.scenarios}
     for filed in filings:
-        record, commit, scenarios = filed.record, filed.added, []
-        for retried in record.scenarios:
-            state, cause = known.get((retried.name, record.attempt), (None, None))
+        record, commit, edit, scenarios = filed.record, filed.added, edited.get(filed.folder), []
+        recorded = {retried.name: retried for retried in record.scenarios}
+        for name, changed in (edit.scenarios if edit else {r.name: r.changes for r in record.scenarios}).items():
+            why = recorded.get(name) or Retried(name, 0, State.MISSING, reason="added by a reviewer")
+            state, cause = known.get((name, record.attempt), (None, None))
             if state is None or state in UNDER_WAY:
-                state = State.CANCELLED if filed.removed or cancelled.get(retried.name, -1) >= record.attempt else None
-            outcome = str(state or "unknown")
+                state = State.CANCELLED if cancelled.get(name, -1) >= record.attempt else None
             scenarios.append(
                 PastScenario(
-                    retried.name,
-                    retried.cause,
-                    retried.reason,
-                    retried.attempt,
-                    retried.rule,
-                    retried.changes,
-                    outcome,
-                    cause,
+                    name, why.cause, why.reason, why.attempt, why.rule, changed, str(state or "unknown"), cause
                 )
             )
+        branch = f"{record.environment}/{record.name}"
         yield PastRetry(
             record.name,
             environment.name,
@@ -70,52 +71,40 @@ def _retries(
             commit.id if commit else None,
             commit.author if commit else None,
             commit.date if commit else None,
-            (commit and commit.pull_request) or merged.get(record.name),
+            (commit and commit.pull_request) or merged.get(branch),
             record.base.revision,
             record.chart,
-            record.changes,
+            edit.root if edit else record.changes,
             edited=filed.values_blob not in (None, record.values_blob),
             removed_in=filed.removed.id if filed.removed else None,
             scenarios=tuple(scenarios),
         )
 
 
-def _as_edited(
-    workspace: Workspace, environment: Environment, archive: Archive, filed: Filed, past: PastRetry
-) -> PastRetry:
-    """What really ran, where a reviewer changed the values after gitgen wrote the record."""
+def _edit(workspace: Workspace, environment: Environment, archive: Archive, filed: Filed) -> Edit | None:
+    # Imported late, since most histories hold no edit.
     from gitgen.delivery.release import load
     from gitgen.workflows.planning import carried
     from gitgen.workflows.survey import retry_values
 
-    commit = filed.edits[0] if filed.edits else filed.added
+    record, commit = filed.record, filed.edits[0] if filed.edits else filed.added
     checkout = workspace.checkout(environment, commit.id if commit else archive.commit)
-    release: Release | None = None
+    earlier = [
+        Attempt(f.record, f.folder, frozenset(), checkout.tree.has(f"{f.folder}/values.yaml"))
+        for f in archive.retries
+        if (f.record.release, f.record.run) == (record.release, record.run) and f.record.attempt < record.attempt
+    ]
     for config in (config for config in environment.config.releases if config.folder == archive.folder):
         try:
             release = load(checkout, config, lambda *_: None)
-            if release.name != past.release:
-                continue
-            earlier = [
-                Attempt(f.record, f.folder, frozenset(), checkout.tree.has(f"{f.folder}/values.yaml"))
-                for f in archive.retries
-                if (f.record.release, f.record.run) == (past.release, past.run) and f.record.attempt < past.attempt
-            ]
-            start, (values, entries) = carried(release, earlier), retry_values(release, filed.folder)
+            if release.name == record.release:
+                start, (values, entries) = carried(release, earlier), retry_values(release, filed.folder)
+                each = {name: changes(start.entries.get(name, entry), entry) for name, entry in entries.items()}
+                return Edit(each, changes(start.root, without_scenarios(release.spec, values), "/"))
         except GitgenError as error:
             log.debug("%s", error)
-            continue
-        told = {scenario.name: scenario for scenario in past.scenarios}
-        added = PastScenario("", None, "added by a reviewer", 0, None, (), "unknown", None)
-        scenarios = tuple(
-            replace(told.get(name, added), name=name, changes=changes(start.entries.get(name, entry), entry))
-            for name, entry in entries.items()
-        )
-        return replace(
-            past, scenarios=scenarios, changes=changes(start.root, without_scenarios(release.spec, values), "/")
-        )
-    log.warning("%s was edited after gitgen wrote it; `git log -p -- %s` shows how", past.name, filed.folder)
-    return past
+    log.warning("%s was edited after gitgen wrote it; `git log -p -- %s` shows how", record.name, filed.folder)
+    return None
 
 
 def _event(environment: Environment, archive: Archive, path: str, record: RunRecord) -> PastEvent:
@@ -125,7 +114,9 @@ def _event(environment: Environment, archive: Archive, path: str, record: RunRec
     elif isinstance(record, FinishRecord):
         kind, detail = (
             "finish",
-            ", ".join(f"{len(scenarios)} {verdict}" for verdict, scenarios in record.verdicts.items()),
+            ", ".join(
+                f"{len(scenarios)} {verdict.replace('/', ': ')}" for verdict, scenarios in record.verdicts.items()
+            ),
         )
     else:
         kind, detail = "start", f"run {record.number} is next"
@@ -142,10 +133,14 @@ def read(
     merged, by_run = in_background(archive.merged_pull_requests), defaultdict(list)
     for filed in (filed for filed in archive.retries if release in (None, filed.record.release)):
         by_run[filed.record.release, filed.record.run].append(filed)
-    told, retries = stories(archive), []
-    for key, filings in by_run.items():
-        for filed, past in zip(filings, _retries(environment, filings, told[key], merged.result()), strict=True):
-            retries.append(_as_edited(workspace, environment, archive, filed, past) if past.edited else past)
+    changed = (f for filings in by_run.values() for f in filings if f.values_blob not in (None, f.record.values_blob))
+    edited = {filed.folder: edit for filed in changed if (edit := _edit(workspace, environment, archive, filed))}
+    told = stories(archive, edited)
+    retries = [
+        past
+        for key, filings in by_run.items()
+        for past in _retries(environment, filings, told[key], edited, merged.result())
+    ]
     events = [
         _event(environment, archive, path, e) for path, e in archive.events.items() if release in (None, e.release)
     ]

@@ -56,7 +56,13 @@ def _candidates(tree: Tree) -> Iterator[ReleaseConfig]:
         for file, document in search(tree, engine.kind, engine.group):
             spec = dig(document, "spec")
             defines = dig(spec, "chartRef") or dig(spec, "chart", "spec", "chart") or dig(spec, "destination")
-            if defines and not dig(document, "metadata", "labels", RETRY_LABEL):
+            # Beside a kustomization, a file that none lists is a patch.
+            patch = (
+                defines
+                and kustomizations.file_in(tree, posixpath.dirname(file))
+                and not kustomizations.listers(tree, file)
+            )
+            if defines and not patch and not dig(document, "metadata", "labels", RETRY_LABEL):
                 name = (
                     name_of(document)
                     if len([d for d in documents_in(tree, file) if d.get("kind") == engine.kind]) > 1

@@ -99,6 +99,7 @@ def plan(workspace: Workspace, survey: Survey, request: Request = Request(), dec
         return answer
 
     planner = Planner(
+        release.name,
         policy,
         release.spec,
         survey.judgement,

@@ -9,6 +9,7 @@ from gitgen.core.past import Shown
 from gitgen.core.text import redact
 from gitgen.system.files import decode
 from gitgen.system.tree import Files, Tree
+from gitgen.workflows.survey import Survey
 
 
 class Via(StrEnum):
@@ -51,7 +52,24 @@ class Result(Shown, frozen=True):
     advice: tuple[str, ...] = ()
 
 
-def diff(tree: Tree, files: Files) -> str:
+def result_of(found: Survey, proposal: Proposal | str, action: str = "dry-run", commit: str | None = None) -> Result:
+    place = found.target.environment.name, found.release.name, found.run
+    if isinstance(proposal, str):
+        return Result("nothing", *place, message=proposal)
+    return Result(
+        action,
+        *place,
+        name=proposal.name,
+        scenarios=proposal.scenarios,
+        files=tuple(sorted(proposal.files)),
+        commit=commit,
+        message=proposal.message,
+        diff=_diff(found.release.site.tree, proposal.files) if action == "dry-run" else None,
+        advice=proposal.advice,
+    )
+
+
+def _diff(tree: Tree, files: Files) -> str:
     lines: list[str] = []
     for path, data in sorted(files.items()):
         old, new = tree.text(path) if tree.has(path) else None, None if data is None else decode(data, path)

@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from gitgen.core.errors import Behind
 from gitgen.core.naming import short_hash
 from gitgen.core.text import inert, markdown, one_line
 from gitgen.delivery import safety
@@ -12,7 +11,7 @@ from gitgen.ledger import record_files
 from gitgen.system.tree import Files
 from gitgen.workflows.drafting import neighbours, refusal
 from gitgen.workflows.proposal import Proposal
-from gitgen.workflows.retry import revived
+from gitgen.workflows.recording import revived
 from gitgen.workflows.survey import Survey
 from gitgen.workflows.wording import with_trailers
 from gitgen.workflows.workspace import Workspace
@@ -36,8 +35,7 @@ def propose(
 ) -> Proposal:
     """Like a retry, such a commit is refused if it would restart any job."""
     release = found.release
-    if found.unknown_retry:
-        raise Behind(f"the cluster has {found.unknown_retry}, and this clone has no record of it; run `git pull`")
+    found.check_not_behind()
     folder = record_files.runs_folder(release.config.folder, release.name)
     comments = ("A record that gitgen reads, so keep it.", *release.layout(name).comments)
     files: dict[str, bytes | None] = {
@@ -51,7 +49,9 @@ def propose(
     }
     files = {path: data for path, data in files.items() if data != (tree.read(path) if tree.has(path) else None)}
     spared: list[Release] = [*neighbours(workspace, found, with_retries=False), *([] if restarts_base else [release])]
-    findings = list(safety.disturbances(spared, found.seen.syncs))
+    findings = list(
+        safety.disturbances(release, [*spared, *workspace.distant(found.target, found.commit)], found.seen.syncs)
+    )
     findings += [finding for each in spared for finding in safety.altered(each, each.after(files, for_real=False))]
     if findings:
         raise refusal("this commit would restart jobs.", findings)

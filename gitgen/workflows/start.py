@@ -82,6 +82,5 @@ def start(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False, render:
 
     publisher = Publisher(workspace, target, via, dry_run)
     result = publisher.publish(propose)
-    if via is not Via.COMMIT:
-        publisher.sweep(workspace.repo.head(), "A fresh run replaces the one that it was for.", by_hand_too=True)
+    publisher.close_retries("A fresh run replaces the one that it was for.")
     return result

@@ -12,9 +12,9 @@ from gitgen.cluster.observe import observe
 from gitgen.config.schema import Kind
 from gitgen.core import naming
 from gitgen.core.durations import parse_duration
-from gitgen.core.errors import UsageError
+from gitgen.core.errors import BehindCluster, UsageError
 from gitgen.core.judge import Judgement, judge
-from gitgen.core.model import Observation, State, Sync
+from gitgen.core.model import Identity, Observation, State, Sync
 from gitgen.core.paths import get_path
 from gitgen.core.policy import check_names
 from gitgen.core.records import Attempt, StartRecord, Story
@@ -63,11 +63,18 @@ class Survey:
             "base_workloads": run.uids,
         }
 
+    def check_not_behind(self) -> None:
+        if self.unknown_retry:
+            raise BehindCluster(
+                f"the cluster has {self.unknown_retry}, and this clone has no record of it.\n"
+                "  Run `git pull`. If it is left over from history that was rewritten, delete it from the cluster."
+            )
 
-def retry_values(release: Release, folder: str) -> tuple[Values, dict[str, Any]]:
+
+def retry_values(release: Release, folder: str, text: str | None = None) -> tuple[Values, dict[str, Any]]:
     """A retry's values file, and its entries."""
     file = f"{folder}/{VALUES_NAME}"
-    values = load_map(release.site.tree.text(file), file)
+    values = load_map(release.site.tree.text(file) if text is None else text, file)
     collection = get_path(values, release.spec.at)
     return values, release.entries_in(collection, file) if collection else {}
 
@@ -78,8 +85,12 @@ def story_of(archive: Archive, release: Release) -> Story:
         record = filed.record
         deployed = archive.tree.has(release.layout(record.name).manifest)
         names = {retried.name for retried in record.scenarios}
-        if deployed and filed.values_blob != record.values_blob:
-            names |= retry_values(release, filed.folder)[1].keys()
+        if filed.values_blob not in (None, record.values_blob):
+            try:
+                names |= retry_values(release, filed.folder, archive.last_values(filed))[1].keys()
+            except UsageError:  # once it is removed, nobody can mend it
+                if deployed:
+                    raise
         attempts.append(
             Attempt(record, filed.folder, frozenset(names), deployed, filed.removed.id if filed.removed else None)
         )
@@ -120,24 +131,35 @@ def query_of(workspace: Workspace, release: Release, *, render: bool = False) ->
 
 
 def _unknown_retry(release: Release, story: Story, seen: Observation, judgement: Judgement) -> str | None:
-    last = story.last_attempt
-    if names := sorted(name for name, sync in seen.syncs.items() if (sync.attempt or 0) > last):
-        return names[0]
+    place, base = release.site.overlay, release.base.identity
+    revision = seen.syncs[base.name].revision if base.name in seen.syncs else None
+
+    def identity(number: int) -> Identity:
+        template, room = release.config.retry_name, naming.LABEL_LIMIT - len(place.prefix + place.suffix)
+        name = naming.retry_name(template, release.name, number, revision, room)
+        helm_name = naming.retry_name(template, base.release_name, number, revision, naming.HELM_NAME_LIMIT)
+        return msgspec.structs.replace(base, name=f"{place.prefix}{name}{place.suffix}", release_name=helm_name)
+
+    # Another overlay of the same base has retries with the same labels, under other names.
+    for name, sync in sorted(seen.syncs.items()):
+        if sync.attempt and sync.attempt > story.last_attempt and name == identity(sync.attempt).name:
+            return name
     if sum(map(len, judgement.workloads.values())) == len(seen.workloads):
         return None
     # Without access to HelmReleases or Applications, the workloads' own marks still tell.
-    place, sync = release.site.overlay, seen.syncs.get(release.base.identity.name)
-    name = naming.retry_name(
-        release.config.retry_name,
-        release.name,
-        last + 1,
-        sync.revision if sync else None,
-        naming.LABEL_LIMIT - len(place.prefix + place.suffix),
-    )
-    marks = msgspec.structs.replace(
-        release.base.identity, name=f"{place.prefix}{name}{place.suffix}", release_name=name
-    ).marks
-    return name if any(mark in marks for workload in seen.workloads for mark in workload.marks) else None
+    following = identity(story.last_attempt + 1)
+    marks = set(following.marks)
+    return following.name if any(not marks.isdisjoint(workload.marks) for workload in seen.workloads) else None
+
+
+def _with_drift(release: Release, seen: Observation, judgement: Judgement) -> Observation:
+    """A base that lacks a workload is out of sync, whether or not its engine can be asked."""
+    there = {workload.labels[release.spec.label] for workload in judgement.workloads.get(0, ()) if not workload.leaving}
+    if there >= release.entries.keys():
+        return seen
+    name = release.base.identity.name
+    sync = msgspec.structs.replace(seen.syncs.get(name, Sync(applied=False)), drifted=True)
+    return msgspec.structs.replace(seen, syncs={**seen.syncs, name: sync})
 
 
 def _with_landing_times(archive: Archive, story: Story, judgement: Judgement) -> Story:
@@ -177,6 +199,7 @@ def survey(workspace: Workspace, target: Target, commit: str, *, everything: boo
     if (kinds, timed) != (query.kinds, story):
         contents = source.read(replace(query, kinds=kinds))
         seen, judgement = judged(contents, timed)
+    seen = _with_drift(release, seen, judgement)
     if strays := [workload.name for workload in judgement.strays]:
         log.warning("%s: left alone, since the values no longer hold their scenario: %s", release.name, some(strays))
     if release.entries and not judgement.workloads and not story.attempts:

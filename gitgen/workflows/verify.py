@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.past import Shown
-from gitgen.core.records import Attempt
+from gitgen.core.records import Attempt, CancelRecord
 from gitgen.delivery import release as releases
 from gitgen.delivery import safety
 from gitgen.delivery.manifests import documents_in
@@ -94,7 +94,9 @@ class _Verifier:
             gone = {path: data for path, data in gone.items() if after.known or not is_under(path, attempt.folder)}
             before = self._load(self.tree.changed(gone), attempt)
             claim = Claim(record.name, record.attempt, record.deployed_as, attempt.scenarios)
-            proof = Prover(before, after, list(self._others()), claim, None).prove(self.renderer)
+            proof = Prover(
+                before, after, list(self._others()), claim, None, self.workspace.distant(self.target, self.tree)
+            ).prove(self.renderer)
             bases = [after, *([self._load(self.workspace.repo.tree(self.against), attempt)] if self.against else [])]
             changed = Finding(
                 f'"{record.release}" has changed in git since {record.name} was planned.', _REDO, record.base.manifest
@@ -103,6 +105,9 @@ class _Verifier:
                 "the base is as it was when the record was made",
                 [changed] if any(b.digest != record.base.digest for b in bases) else [],
             )
+            proof.check("none of it was cancelled or finished meanwhile", self._overruled(attempt))
+            if self.tree.blobs.get(f"{attempt.folder}/values.yaml") != record.values_blob:
+                proof.checks.append("values.yaml was edited, and the checks read the edited file")
             if self.fork:
                 proof.check(
                     "no retry that was merged before is edited",
@@ -125,6 +130,23 @@ class _Verifier:
                 Finding(str(error), "Mend that, or close this and run `gitgen retry` again.", attempt.folder)
             )
         return Verification(record.name, self.target.environment.name, tuple(checks), tuple(findings))
+
+    def _overruled(self, attempt: Attempt) -> Iterator[Finding]:
+        """A retry that was open when a person stopped its scenarios. One made with --force is meant."""
+        repo, record = self.workspace.repo, attempt.record
+        trees = [self.tree, *([repo.tree(self.against)] if self.against else [])]
+        events = {
+            path: e
+            for tree in trees
+            for path, e in Archive(repo, repo.head(), tree, self.target.config.folder).events.items()
+        }
+        for path, event in events.items():
+            same_run = event.release == record.release and not set(event.base_workloads).isdisjoint(
+                record.base_workloads
+            )
+            covers = not isinstance(event, CancelRecord) or not attempt.scenarios.isdisjoint(event.scenarios)
+            if same_run and covers and event.after_attempt < record.attempt and not record.by_hand:
+                yield Finding(f"this has stopped what {record.name} would run.", _REDO, path)
 
     def _others(self) -> Iterator[releases.Release]:
         for target in self.target.siblings:

@@ -17,7 +17,7 @@ from gitgen.core.errors import GitgenError, Unreachable, UsageError
 from gitgen.core.policy import Request
 from gitgen.system.files import write_atomically
 from gitgen.workflows import snapshot
-from gitgen.workflows.planning import Plan, plan
+from gitgen.workflows.planning import Declined, Plan, plan
 from gitgen.workflows.proposal import Result, Via
 from gitgen.workflows.publishing import Publisher
 from gitgen.workflows.retry import declined_in, retry_release
@@ -48,7 +48,9 @@ class _Follower:
     render: bool
     on_result: Callable[[Result], None]
     began: float = field(default_factory=time.monotonic)
+    in_step: float = field(default_factory=time.monotonic)  # when git last knew all that the cluster has
     commit: str = ""
+    declined: Declined | None = None
     fetched: float = -math.inf
     acted: float = -math.inf
     wanted: frozenset[tuple[str, int]] | None = None
@@ -60,14 +62,12 @@ class _Follower:
     def step(self) -> float | None:
         """Look, and retry if it is time. The seconds until it has more to do, or None if it has nothing left."""
         publisher, now = self.publisher, time.monotonic()
-        if now - self.fetched >= self.pace.interval:
+        stale = now - self.fetched >= self.pace.interval
+        if stale:
             self.commit, self.fetched = publisher.newest(), now
-            publisher.workspace.memo.pop((publisher, "declined"), None)
         found = self.found = survey(publisher.workspace, publisher.target, self.commit)
-        key = (publisher, "declined")
-        if key not in publisher.workspace.memo:
-            publisher.workspace.memo[key] = declined_in(publisher, found)
-        planned = plan(publisher.workspace, found, declined=publisher.workspace.memo[key])
+        self.declined = declined_in(publisher, found) if stale or self.declined is None else self.declined
+        planned = plan(publisher.workspace, found, declined=self.declined)
         self.status = describe(found, planned)
         wanted = frozenset((decision.verdict.name, decision.verdict.attempt) for decision in planned.chosen)
         if publisher.via is Via.COMMIT or self._too_many(found, planned):
@@ -105,7 +105,9 @@ class _Follower:
         patience = parse_duration(found.release.config.policy.stuck_after).total_seconds()
         unborn = not found.judgement.workloads and not found.sync.applied and time.monotonic() - self.began < patience
         going = any(verdict.under_way for verdict in found.judgement.verdicts)
-        if backoffs or going or found.unknown_retry or (unborn and not found.judgement.finished):
+        self.in_step = self.in_step if found.unknown_retry else time.monotonic()
+        behind = found.unknown_retry and time.monotonic() - self.in_step < patience
+        if backoffs or going or behind or (unborn and not found.judgement.finished):
             return min([self.pace.interval, *backoffs])
         return None
 

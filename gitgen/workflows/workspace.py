@@ -1,6 +1,7 @@
 """The repository, the environments and the clusters that one command works on."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -72,11 +73,37 @@ class Workspace:
         if scope.release is None:
             return every
         known = {target: set(self._names(target, deeply=False)) for target in every}
-        if not any(scope.release in names for names in known.values()):
+        plain = sorted(set().union(*known.values()))
+        if scope.release not in plain:
             known = {target: set(self._names(target, deeply=True)) for target in every}
         if chosen := [target for target, names in known.items() if scope.release in names]:
             return chosen
-        raise UsageError(f'no release "{scope.release}"; there is: {", ".join(sorted(set().union(*known.values())))}')
+        raise UsageError(f'no release "{scope.release}"; there is: {", ".join(plain)}')
+
+    @cached_property
+    def elsewhere(self) -> list[Target]:
+        """The releases of the environments that --env leaves out. A commit reaches them all the same."""
+        chosen, found = {environment.file for environment in self.environments}, []
+        for file in (file for file in self.repo.find(*loading.FILE_NAMES) if file not in chosen):
+            try:
+                environment = loading.load_environment(self.repo.root, file)
+                found += [Target(environment, config) for config in environment.config.releases]
+            except UsageError as error:
+                log.warning("%s is left out of the checks: %s", file, error)
+        return found
+
+    def distant(self, target: Target, at: str | Tree) -> list[releases.Release]:
+        """The other environments' releases, as far as git alone tells."""
+        others = [
+            Target(e, config) for e in self.environments if e is not target.environment for config in e.config.releases
+        ]
+        found = []
+        for other in (*others, *self.elsewhere):
+            try:
+                found.append(releases.load(self.checkout(other.environment, at), other.config, lambda *_: None))
+            except UsageError as error:
+                log.debug("%s is left out of the checks: %s", other.config.manifest, error)
+        return found
 
     def one_target(self) -> Target:
         targets = self.targets()
@@ -126,9 +153,21 @@ class Workspace:
         return remotes.remote_urls(self.repo)
 
     @cached_property
-    def _branches(self) -> frozenset[str]:
+    def _trunks(self) -> frozenset[str]:
         defaults = self.repo.text("for-each-ref", "--format=%(symref:lstrip=3)", "refs/remotes/*/HEAD").split()
-        return frozenset(filter(None, (self.repo.branch(), *defaults, "main", "master")))
+        return frozenset((*defaults, "main", "master"))
+
+    @cached_property
+    def _branches(self) -> frozenset[str]:
+        return self._trunks.union(filter(None, [self.repo.branch()]))
+
+    @cached_property
+    def _forks(self) -> frozenset[str]:
+        """On a topic branch, the branches that it may have been cut from."""
+        if self.repo.branch() in self._trunks:
+            return frozenset()
+        refs = self.repo.text("for-each-ref", "--merged=HEAD", "--format=%(refname)", "refs/heads", "refs/remotes")
+        return frozenset(re.sub(r"^refs/(heads|remotes/[^/]+)/", "", ref) for ref in refs.split())
 
     @cached_property
     def _scratch(self) -> tempfile.TemporaryDirectory[str]:
@@ -157,6 +196,7 @@ class Workspace:
             frozenset([branch]) if branch else self._branches,
             lambda url, name: self.revision(url, name)[1],
             self._charts,
+            frozenset() if branch else self._forks,
         )
 
     def _at(self, key: Any, commit: str, make: Callable[[], T]) -> T:

@@ -45,6 +45,7 @@ class Argo:
             resolved=layers.merged,
             helm_flags=tuple(flags),
             check_schema=not helm.get("skipSchemaValidation"),
+            paused=None if hazards.automated(manifest) else "no automated sync",
             follows_commits=layers.follows_commits,
         )
 

@@ -8,26 +8,29 @@ from typing import Any
 
 from gitgen.core.model import Sync
 from gitgen.core.paths import dig
-from gitgen.delivery import kustomizations
+from gitgen.delivery import charts, kustomizations
 from gitgen.delivery.argo import sources
 from gitgen.delivery.argo.retry import PATHS_ANNOTATION, SKIP_MARK
 from gitgen.delivery.argo.values import glob
 from gitgen.delivery.manifests import items, mapping, search
-from gitgen.delivery.model import VALUES_NAME, Deployment, Finding, Layout
+from gitgen.delivery.model import VALUES_NAME, Deployment, Document, Finding, Layout
 from gitgen.delivery.site import Site
 from gitgen.system.tree import inside, is_under
 
-NARROW = f"Pin its revision, or use `sources` and the annotation {PATHS_ANNOTATION}, naming its chart and values files."
+NARROW = (
+    f"Pin its revision, or use `sources` and the annotation {PATHS_ANNOTATION}, "
+    "naming its chart and values files (see docs/argo-cd.md)."
+)
 
 
-def _automated(deployment: Deployment) -> bool:
-    automated = dig(deployment.manifest, "spec", "syncPolicy", "automated")
-    return automated is not None and dig(automated, "enabled") is not False
+def automated(application: Document) -> bool:
+    setting = dig(application, "spec", "syncPolicy", "automated")
+    return setting is not None and dig(setting, "enabled") is not False
 
 
 def syncs_on_any_commit(site: Site, deployment: Deployment) -> bool:
     """A commit to the overlay gives the Application a new revision, which Argo CD syncs if anything differs."""
-    if not deployment.follows_commits or not _automated(deployment):
+    if not deployment.follows_commits or not automated(deployment.manifest):
         return False
     named = [
         p.strip() for p in str(dig(deployment.manifest, "metadata", "annotations", PATHS_ANNOTATION) or "").split(";")
@@ -37,11 +40,14 @@ def syncs_on_any_commit(site: Site, deployment: Deployment) -> bool:
     return not paths or any(p is not None and (is_under(sample, p) or glob(p).fullmatch(sample)) for p in paths)
 
 
-def _replaces(deployment: Deployment) -> bool:
-    return any(
-        str(o) in ("Replace=true", "Force=true")
-        for o in items(deployment.manifest, "spec", "syncPolicy", "syncOptions")
+def _replaces(site: Site, deployment: Deployment) -> bool:
+    """By the Application's own options, or by an annotation in a chart that any commit syncs."""
+    chart = charts.at_hand(site.checkout, deployment.chart) if syncs_on_any_commit(site, deployment) else None
+    annotated = (
+        re.findall("sync-options.{0,80}", f"{chart.templates} {chart.defaults} {deployment.values}") if chart else []
     )
+    options = [*items(deployment.manifest, "spec", "syncPolicy", "syncOptions"), *annotated]
+    return any(re.search("(Replace|Force)=true", str(option)) for option in options)
 
 
 def disturbances(site: Site, deployment: Deployment, sync: Sync | None) -> Iterator[Finding]:
@@ -51,7 +57,7 @@ def disturbances(site: Site, deployment: Deployment, sync: Sync | None) -> Itera
     if "ARGOCD_APP_REVISION" in repr(sources.sources_of(deployment.manifest)):
         problem = f'"{name}" takes $ARGOCD_APP_REVISION as a value, so every commit changes its jobs.'
         yield site.finding(deployment.file, ("spec", "source", "helm", "parameters"), problem, NARROW)
-    if _replaces(deployment) and sync and sync.drifted:
+    if _replaces(site, deployment) and sync and sync.drifted:
         problem = f'"{name}" is out of sync and uses Replace or Force, so the next commit recreates its Jobs.'
         yield site.finding(
             deployment.file, ("spec", "syncPolicy", "syncOptions"), problem, f"Remove that option. Or: {NARROW}"
@@ -60,13 +66,13 @@ def disturbances(site: Site, deployment: Deployment, sync: Sync | None) -> Itera
 
 def hazards(site: Site, deployment: Deployment) -> Iterator[Finding]:
     name, file = deployment.identity.name, deployment.file
-    if _automated(deployment) and dig(deployment.manifest, "spec", "syncPolicy", "automated", "selfHeal"):
+    if automated(deployment.manifest) and dig(deployment.manifest, "spec", "syncPolicy", "automated", "selfHeal"):
         problem = f'selfHeal brings back any Job of "{name}" at once when it is deleted or expires.'
         yield site.finding(file, ("spec", "syncPolicy", "automated", "selfHeal"), problem, "Set selfHeal to false.")
     if syncs_on_any_commit(site, deployment):
         problem = f'any commit, gitgen\'s too, brings back a Job of "{name}" that was deleted or has expired.'
         yield site.finding(file, ("spec", "syncPolicy"), problem, NARROW)
-    if _replaces(deployment):
+    if _replaces(site, deployment):
         problem = f'with Replace or Force, any sync of "{name}" can recreate its running Jobs.'
         yield site.finding(file, ("spec", "syncPolicy", "syncOptions"), problem, "Remove that option.")
 
@@ -74,7 +80,12 @@ def hazards(site: Site, deployment: Deployment) -> Iterator[Finding]:
 def cautions(site: Site, deployment: Deployment) -> Iterator[Finding]:
     """With one `source`, Argo CD skips the annotation when a change in the cluster makes it refresh."""
     single = not items(deployment.manifest, "spec", "sources")
-    if single and deployment.follows_commits and _automated(deployment) and not syncs_on_any_commit(site, deployment):
+    if (
+        single
+        and deployment.follows_commits
+        and automated(deployment.manifest)
+        and not syncs_on_any_commit(site, deployment)
+    ):
         problem = (
             f'once any commit has landed, Argo CD may bring back a deleted Job of "{deployment.identity.name}", '
             "in spite of its annotation."

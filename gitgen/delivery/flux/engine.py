@@ -51,7 +51,7 @@ class Flux:
         resolve = variables.fill if layers.substituted else Variables(None).fill
         top = layers.stack[layers.top]
         unseen = tuple(str(layer) for layer in layers.stack if isinstance(layer, values.Reference))
-        resolved = layers.with_placeholders(resolve(layers.merged))
+        resolved = layers.with_placeholders(resolve(layers.merged), site.config.scenarios.at)
         unseen += ("postBuild variables",) if layers.substituted and variables.lacks(layers.merged) else ()
         # A schema may require what only a Secret holds.
         unchecked = unseen or dig(filled, "spec", "install", "disableSchemaValidation")
@@ -67,6 +67,7 @@ class Flux:
             literal=escape if layers.escapes else Variables(None).fill,
             check_schema=not unchecked,
             post_renderers=tuple(items(filled, "spec", "postRenderers")),
+            paused="suspend: true" if dig(filled, "spec", "suspend") else None,
             unseen=unseen,
         )
 

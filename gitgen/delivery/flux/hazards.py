@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
+from gitgen.core.errors import Unavailable
 from gitgen.core.paths import dig
 from gitgen.delivery import kustomizations, overlay
 from gitgen.delivery.flux import sources
@@ -14,10 +15,27 @@ from gitgen.delivery.site import Site
 _BETWEEN_RUNS = "Change it between runs, since the change is itself an upgrade."
 
 
+def _moves(site: Site, deployment: Deployment, origin: sources.Origin) -> bool:
+    """Whether the chart's source may move with gitgen's commit. A doubt counts, given what is at stake."""
+    chart, applier = origin.chart, site.overlay.applier
+    branch = sources.git_ref(origin.source)[0] if chart.kind == "git" else None
+    guessed = site.checkout.forks if not (applier and applier.branch) else frozenset()
+    if origin.follows_commits or branch not in site.branches | guessed:
+        return origin.follows_commits
+    try:
+        # One repository can have URLs that look nothing alike.
+        return chart.url is None or site.checkout.tree_at(chart.url, str(branch)).has(site.config.manifest)
+    except Unavailable:
+        return bool(site.tree.under(chart.name))
+
+
 def disturbances(site: Site, deployment: Deployment) -> Iterator[Finding]:
     origin = sources.origin(site, deployment.manifest, deployment.identity.namespace, deployment.file)
-    suspended = dig(deployment.manifest, "spec", "suspend")
-    if origin.template.get("reconcileStrategy") == "Revision" and origin.follows_commits and not suspended:
+    if (
+        origin.template.get("reconcileStrategy") == "Revision"
+        and not deployment.paused
+        and _moves(site, deployment, origin)
+    ):
         yield site.finding(
             deployment.file,
             ("spec", "chart", "spec", "reconcileStrategy"),

@@ -6,7 +6,7 @@ from typing import Any
 
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.model import Identity
-from gitgen.core.paths import dig, set_path
+from gitgen.core.paths import dig, format_path, get_path, parse_path, set_path
 from gitgen.core.scenarios import without_scenarios
 from gitgen.delivery import kustomizations
 from gitgen.delivery.flux import sources, values
@@ -103,6 +103,25 @@ def _spec(base: Deployment, draft: Draft, chart: Document, values_from: list[Doc
     return {**in_order(spec, *_ORDER), "valuesFrom": values_from}
 
 
+def _retargeted(site: Site, base: Deployment, draft: Draft, entry: Document) -> list[Document]:
+    """A targetPath within a scenario follows that scenario, or goes if the retry does not hold it."""
+    spec, path = site.config.scenarios, parse_path(str(entry["targetPath"])) if entry.get("targetPath") else ()
+    depth = len(spec.at)
+    if not path or path[:depth] != spec.at[: len(path)]:
+        return [entry]
+    chosen, old = get_path(draft.values, spec.at), get_path(base.values, path[: depth + 1])
+    if len(path) <= depth or old is None or dig(old, "copies") or dig(old, "matrix"):
+        raise Refused(
+            f'{base.file}: the targetPath "{entry["targetPath"]}" would put scenarios into the retry that gitgen '
+            "cannot see.\n"
+            "  Keep the scenarios in git, and aim the Secret at a value outside them."
+        )
+    if isinstance(chosen, dict):
+        return [entry] if dig(chosen, path[depth]) is not None else []
+    places = [index for index, item in enumerate(chosen) if dig(item, spec.key) == dig(old, spec.key)]
+    return [{**entry, "targetPath": format_path((*spec.at, index, *path[depth + 1 :]))} for index in places]
+
+
 def files(site: Site, base: Deployment, draft: Draft) -> tuple[Identity, Files]:
     place, variables = site.overlay, Variables.of(site)
     where = layout(place.folder, draft.name)
@@ -115,7 +134,7 @@ def files(site: Site, base: Deployment, draft: Draft) -> tuple[Identity, Files]:
     values_from = []
     for index, layer in enumerate(layers.stack):
         if isinstance(layer, values.Reference):
-            values_from.append(layer.entry)
+            values_from += _retargeted(site, base, draft, layer.entry)
         elif index == layers.top:
             values_from.append(ours)
         elif lower := without_scenarios(site.config.scenarios, layer):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gitgen.core.paths import dig, get_path, parse_path, set_path
+from gitgen.core.paths import Path, dig, get_path, parse_path, set_path
 from gitgen.core.values import Values, merge
 from gitgen.delivery import charts
 from gitgen.delivery.flux.substitution import Variables, escape, has_variables, switched_off, unquoted
@@ -34,10 +34,11 @@ class Layers:
     def merged(self) -> Values:
         return merge(*(layer for layer in self.stack if isinstance(layer, dict)))
 
-    def with_placeholders(self, values: Values) -> Values:
+    def with_placeholders(self, values: Values, scenarios: Path) -> Values:
         """A chart may insist on a value that a Secret puts at a targetPath."""
         for target in (layer.entry.get("targetPath") for layer in self.stack if isinstance(layer, Reference)):
-            if target and get_path(values, path := parse_path(str(target))) is None:
+            path = parse_path(str(target)) if target else scenarios
+            if path[: len(scenarios)] != scenarios and get_path(values, path) is None:
                 values = set_path(values, path, "unseen")
         return values
 
@@ -87,7 +88,11 @@ def read(site: Site, manifest: Document, namespace: str, chart: ChartSource, var
             stack[-1] = merge(stack[-1], layer)
         else:
             stack.append(layer)
-    if not any(isinstance(layer, dict) for layer in stack):
+    # A ConfigMap that git lacks might hold scenarios too, so the retry's must come after it.
+    last = next(
+        (layer for layer in reversed(stack) if isinstance(layer, dict) or layer.entry.get("kind") == "ConfigMap"), None
+    )
+    if not isinstance(last, dict):
         stack.append({})
     layers = Layers(stack, substituted, substituted and certain)
     for entry, text, _ in targeted:
