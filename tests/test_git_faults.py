@@ -272,3 +272,12 @@ def test_an_edit_that_git_was_told_to_overlook_is_kept(repo):
     repo.git("update-index", "--assume-unchanged", PARENT)
     repo.write({PARENT: repo.text(PARENT) + "# mine\n"})
     assert "uncommitted" in repo.refuses("retry")
+
+
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_hooks_run_for_a_pull_request_too_and_see_the_repositorys_files(repo, forge):
+    repo.commit({CONFIG: samples.config(forge={"type": "github"}), "policy": "not on Fridays"})
+    repo.publish(forge)
+    hook(repo, "pre-commit", "cat policy; exit 1")
+    assert "not on Fridays" in repo.refuses("retry", "--pr", code=2)
+    assert forge.pulls() == []

@@ -13,7 +13,7 @@ from gitgen.system.process import hide_tokens
 
 
 def safe(text: str) -> str:
-    return re.sub(r"(?<=://)[^/\s\"]+(?=@)", HIDDEN, hide_tokens(text))
+    return re.sub(r"(https?://|://(?=[^/\s@\"]{0,200}:))[^/\s\"]{1,2000}(?=@)", rf"\1{HIDDEN}", hide_tokens(text))
 
 
 def say(text: str) -> None:

@@ -11,6 +11,7 @@ import typer
 from gitgen.cli import options as o
 from gitgen.cli import output
 from gitgen.core.errors import UsageError
+from gitgen.system.process import hide_tokens
 
 
 def status(
@@ -46,7 +47,7 @@ def status(
 def _write(data: bytes, file: Path | None) -> None:
     from gitgen.system.files import write_atomically
 
-    data = output.safe(data.decode()).encode()
+    data = hide_tokens(data.decode()).encode()
     if file is None or str(file) == "-":
         sys.stdout.buffer.write(data)
     else:

@@ -15,7 +15,7 @@ _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"()-----BEGIN [A-Z ]*PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]*PRIVATE KEY-----|\Z)",
-        r"(://)[^/\s]{1,2000}(?=@)",
+        r"(https?://|://(?=[^/\s@]{0,200}:))[^/\s]{1,2000}(?=@)",
         r"(authorization[\"']?[:=] *[\"']?(?:basic|token) +|\bbearer +)[\w.~+/=-]{8,}",
         rf"({_SECRET_WORD}[\"']? *,?\n?[+ ]*[\"']?value[\"']?: *)[^\n]+",
         rf"({_SECRET_WORD}: *[|>][-+]?\n[+ ] +)[^\n]+",

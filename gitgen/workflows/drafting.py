@@ -13,8 +13,9 @@ from gitgen.core.paths import drop_path, format_path, get_path, set_path
 from gitgen.core.policy import Request
 from gitgen.core.values import Values, differences
 from gitgen.delivery import charts, kustomizations, objects, resources_list, safety
+from gitgen.delivery.claims import Case, Claim, Proof
 from gitgen.delivery.model import Deployment, Draft, Finding
-from gitgen.delivery.proof import SPARE_RETRIES, Claim, Proof, Prover
+from gitgen.delivery.proof import SPARE_RETRIES, prove
 from gitgen.delivery.release import Release
 from gitgen.delivery.rendering import Renderer, RenderFailed
 from gitgen.ledger.record_files import RECORD_NAME
@@ -185,8 +186,10 @@ class Drafter:
         if self.builds and before.digest != after.digest:
             before = self.workspace.release(self.found.target, self.found.commit, for_real=True)
         claim = Claim(name, self.attempt, identity, frozenset(entries))
-        proof = Prover(before, after, others, claim, self.found.seen, self.distant).prove(
-            self.renderer, built=self.builds or (release.engine.name == "argo" and not parent)
+        proof = prove(
+            Case(before, after, others, claim, self.found.seen, self.distant),
+            self.renderer,
+            built=self.builds or (release.engine.name == "argo" and not parent),
         )
         return Drafted(name, self.attempt, identity, files, self.root, self.chart, proof, {})
 

@@ -10,9 +10,10 @@ from gitgen.core.past import Shown
 from gitgen.core.records import Attempt, CancelRecord
 from gitgen.delivery import release as releases
 from gitgen.delivery import safety
+from gitgen.delivery.claims import Case, Claim
 from gitgen.delivery.manifests import documents_in
 from gitgen.delivery.model import Finding
-from gitgen.delivery.proof import Claim, Prover
+from gitgen.delivery.proof import prove
 from gitgen.delivery.rendering import Renderer
 from gitgen.ledger.archive import Archive
 from gitgen.system.tree import Tree, is_under
@@ -94,9 +95,10 @@ class _Verifier:
             gone = {path: data for path, data in gone.items() if after.known or not is_under(path, attempt.folder)}
             before = self._load(self.tree.changed(gone), attempt)
             claim = Claim(record.name, record.attempt, record.deployed_as, attempt.scenarios)
-            proof = Prover(
-                before, after, list(self._others()), claim, None, self.workspace.distant(self.target, self.tree)
-            ).prove(self.renderer)
+            proof = prove(
+                Case(before, after, list(self._others()), claim, None, self.workspace.distant(self.target, self.tree)),
+                self.renderer,
+            )
             bases = [after, *([self._load(self.workspace.repo.tree(self.against), attempt)] if self.against else [])]
             changed = Finding(
                 f'"{record.release}" has changed in git since {record.name} was planned.', _REDO, record.base.manifest

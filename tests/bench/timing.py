@@ -1,10 +1,21 @@
 """Timing whole processes side by side."""
 
-import os
 import statistics
-import subprocess
-import time
+import sys
 from dataclasses import dataclass
+
+from tests.lab.processes import run
+
+# A child starts out with its parent's peak memory, so a small process has to stand between.
+LAUNCHER = """
+import os, sys, time
+began = time.perf_counter()
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+child = os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet)
+_, status, usage = os.wait4(child, 0)
+print(time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6)
+sys.exit(bool(status))
+"""
 
 
 @dataclass
@@ -14,12 +25,7 @@ class Cost:
 
 
 def once(command, cwd):
-    began = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], cwd=cwd, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    assert status == 0, command
-    return Cost(time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(*map(float, run(sys.executable, "-S", "-c", LAUNCHER, *command, cwd=cwd).split()))
 
 
 def medians(commands, cwd, runs):
