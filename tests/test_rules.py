@@ -119,6 +119,7 @@ def test_set_takes_values_and_jinja_and_keeps_types(ruled):
     }
     repo = ruled([{"set": wanted}], job("a", "error"), entry={})
     repo.retry()
+    assert "changes nothing" not in repo.text("lab/apps/soak-retry1/retry.yaml")
     assert entry_of(repo) == {
         "name": "a",
         "priorityClassName": "high",
@@ -138,7 +139,9 @@ def test_a_wrong_path_is_reported_and_an_oom_without_a_rule_gets_a_hint(make, re
     files = samples.flux_files(policy={"rules": rules})
     files |= samples.chart(samples.job_template().replace("toJson $.Values", '"x"'))
     files["lab/apps/soak.yaml"] = samples.helm_release(path="charts/own", values={"scenarios": entries("a", "b")})
-    said = make(files, jobs(a="oom", b="oom")).gitgen("retry").err
+    repo = make(files, jobs(a="oom", b="oom"))
+    assert "changing /imgae changes nothing" in repo.gitgen("retry", "--dry-run", "--set", "/imgae=x").err
+    said = repo.gitgen("retry").err
     assert "a: changing memroy changes nothing in the render" in said
     assert "a: heap was not grown" in said
     assert "b: it ran out of memory and gets no more" in said

@@ -1,7 +1,7 @@
 """From a plan to the files of a retry, proved safe."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,23 +9,23 @@ from typing import Any
 from gitgen.core import naming, scenarios
 from gitgen.core.errors import Refused, Unavailable, UsageError
 from gitgen.core.model import Identity
-from gitgen.core.paths import drop_path, format_path, get_path, set_path
+from gitgen.core.paths import format_path
 from gitgen.core.policy import Request
 from gitgen.core.values import Values, differences
-from gitgen.delivery import charts, kustomizations, objects, resources_list, safety
+from gitgen.delivery import charts, kustomizations, resources_list, safety
 from gitgen.delivery.claims import Case, Claim, Proof
-from gitgen.delivery.model import Deployment, Draft, Finding
+from gitgen.delivery.model import Draft, Finding
 from gitgen.delivery.proof import SPARE_RETRIES, prove
 from gitgen.delivery.release import Release
-from gitgen.delivery.rendering import Renderer, RenderFailed
+from gitgen.delivery.rendering import Renderer
 from gitgen.ledger.record_files import RECORD_NAME
 from gitgen.system.tree import Files
+from gitgen.workflows.idle_changes import Idle, Trial
 from gitgen.workflows.planning import Plan
 from gitgen.workflows.survey import Survey
 from gitgen.workflows.workspace import Workspace
 
 log = logging.getLogger(__name__)
-MOST_TRIAL_RENDERS = 8
 
 
 def refusal(what: str, findings: Sequence[Finding]) -> Refused:
@@ -55,7 +55,7 @@ class Drafted:
     root: Values
     chart: str | None
     proof: Proof
-    idle: dict[str | None, list[str]]  # changed paths that change no object, by scenario; None for the root
+    idle: Idle
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,10 @@ class Drafter:
         return self.workspace.distant(self.found.target, self.found.commit)
 
     @cached_property
+    def entries(self) -> dict[str, Any]:
+        return {decision.verdict.name: decision.entry for decision in self.planned.chosen}
+
+    @cached_property
     def root(self) -> Values:
         root = self.planned.carried.with_retry_values(self.found.release)
         for setting in (setting for setting in self.request.settings if setting.from_root):
@@ -101,13 +105,8 @@ class Drafter:
         source, newest, wanted = self.before.base.chart, self.planned.carried.newest, self.request.chart
         if wanted is None and newest:
             last = safety.deployments(self.before).get(newest.record.attempt)
-            wanted = (
-                newest.record.chart
-                if last is None
-                else last.chart.revision
-                if last.chart.revision != source.revision
-                else None
-            )
+            wanted = last.chart.revision if last else newest.record.chart
+            wanted = None if wanted == source.revision else wanted
         if wanted is None or source.kind != "git":
             return wanted
         try:
@@ -140,7 +139,7 @@ class Drafter:
             drafted = self._try(name, release_name, others)
             first = first or drafted
             if not drafted.proof.findings:
-                return replace(drafted, idle=self._idle(drafted.proof.retry))
+                return replace(drafted, idle=self._idle(drafted))
             if not drafted.proof.name_may_help:
                 break
         assert first is not None
@@ -150,7 +149,7 @@ class Drafter:
 
     def _try(self, name: str, release_name: str, others: list[Release]) -> Drafted:
         release, before = self.found.release, self.before
-        site, entries = release.site, {decision.verdict.name: decision.entry for decision in self.planned.chosen}
+        site, entries = release.site, self.entries
         rewritten = tuple(
             path for path, _, _ in differences(scenarios.without_scenarios(release.spec, release.base.start), self.root)
         )
@@ -189,54 +188,12 @@ class Drafter:
         proof = prove(
             Case(before, after, others, claim, self.found.seen, self.distant),
             self.renderer,
-            built=self.builds or (release.engine.name == "argo" and not parent),
+            built=self.builds or not (parent or site.overlay.always_kustomize),
         )
         return Drafted(name, self.attempt, identity, files, self.root, self.chart, proof, {})
 
-    def _idle(self, retry: Deployment | None) -> dict[str | None, list[str]]:
-        """Undo each changed path in turn, and see whether the render notices."""
-        idle: dict[str | None, list[str]] = {}
-        if not self.renderer or not retry:
-            return idle
-        checkout, label = self.before.site.checkout, self.before.spec.label
-        trials = [
-            (
-                path,
-                owners,
-                self.renderer.start(
-                    checkout,
-                    replace(
-                        retry, resolved={**retry.resolved, **retry.resolve(values)} if owners else retry.resolve(values)
-                    ),
-                    whole=True,
-                ),
-            )
-            for _, (path, owners, values) in zip(range(MOST_TRIAL_RENDERS), self._undone(), strict=False)
-        ]
-        real = self.renderer.start(checkout, retry, whole=True).result().objects if trials else []
-        for path, owners, render in trials:
-            try:
-                undone = render.result().objects
-            except RenderFailed:
-                continue
-            differing = {objects.scenario_of(a, label) for a, b in zip(real, undone, strict=False) if a != b}
-            if len(real) == len(undone) and None not in differing:
-                for owner in [name for name in owners if name not in differing] if owners else [None] * (not differing):
-                    idle.setdefault(owner, []).append(path)
-        return idle
-
-    def _undone(self) -> Iterator[tuple[str, list[str], Values]]:
-        def undo(tree: Any, path: Any, old: Any) -> Any:
-            return drop_path(tree, path) if old is None else set_path(tree, path, old)
-
-        start = self.planned.carried
-        entries = {decision.verdict.name: decision.entry for decision in self.planned.chosen}
-        owners: dict[Any, list[str]] = {}
-        for name, entry in entries.items():
-            for path, _, _ in differences(start.entries[name], entry):
-                owners.setdefault(path, []).append(name)
-        for path, names in owners.items():
-            undone = {name: undo(entries[name], path, get_path(start.entries[name], path)) for name in names}
-            yield format_path(path), names, self._values(self.root, {**entries, **undone})
-        for path, old, _ in differences(start.root, self.root):
-            yield f"/{format_path(path)}", [], self._values(undo(self.root, path, old), entries)
+    def _idle(self, drafted: Drafted) -> Idle:
+        if not self.renderer or not drafted.proof.retry:
+            return {}
+        trial = Trial(self.renderer, self.before, drafted.proof.retry, self._values)
+        return trial.idle_changes(self.planned.carried, self.root, self.entries)
