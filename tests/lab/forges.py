@@ -1,4 +1,4 @@
-"""Stand-ins for GitHub and GitLab, written from their API references, in front of a real bare repository."""
+"""Stand-ins for the documented APIs of GitHub and GitLab, in front of a real bare repository."""
 
 import re
 import threading
