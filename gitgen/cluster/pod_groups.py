@@ -9,10 +9,8 @@ from gitgen.cluster import kueue
 from gitgen.cluster import pods as pod_facts
 from gitgen.cluster.objects import Pod
 from gitgen.cluster.scene import Scene, marks_of
-from gitgen.core.model import Cause, Outcome, State, Times, Workload
+from gitgen.core.model import GROUP_LABEL, Cause, Outcome, State, Times, Workload
 from gitgen.core.text import one_line
-
-GROUP_LABEL = "kueue.x-k8s.io/pod-group-name"
 
 
 def read(scene: Scene) -> Iterator[Workload]:

@@ -54,6 +54,12 @@ def compact(verdicts: Iterable[Verdict]) -> Verdicts:
     return dict(sorted(grouped.items()))
 
 
+def stop_commands(verdicts: Iterable[Verdict]) -> list[str]:
+    """For each workload of these scenarios that runs, or could."""
+    workloads = (workload for verdict in verdicts for workload in (*verdict.workloads, *verdict.busy))
+    return list(dict.fromkeys(workload.stop_command for workload in workloads if workload.active or workload.lingering))
+
+
 def _by_attempt(base: Identity, story: Story, workloads: Iterable[Workload], label: str) -> dict[int, list[Workload]]:
     owners = dict.fromkeys(base.marks, 0)
     for attempt in story.attempts:

@@ -43,6 +43,7 @@ RETRIED_BY_DEFAULT = frozenset({Cause.ERROR, Cause.INIT, Cause.OOM, Cause.STORAG
 UNDER_WAY = frozenset({State.RUNNING, State.WAITING})
 RETRY_OF_LABEL = "gitgen/retry-of"
 RETRY_LABEL = "gitgen/retry"
+GROUP_LABEL = "kueue.x-k8s.io/pod-group-name"
 
 
 def tally(states: Iterable[State | None]) -> str:

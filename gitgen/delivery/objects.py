@@ -5,12 +5,12 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from gitgen.core.errors import UsageError
+from gitgen.core.model import GROUP_LABEL
 from gitgen.core.paths import dig
 from gitgen.core.quantities import parse_quantity
 from gitgen.delivery.manifests import items, mapping, name_of, namespace_of
 from gitgen.delivery.model import Document
 
-GROUP_LABEL = "kueue.x-k8s.io/pod-group-name"
 Labels = dict[str, Any]
 _LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?")
 _DNS_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")

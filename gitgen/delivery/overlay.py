@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitgen.core.errors import UsageError
+from gitgen.core.naming import LABEL_LIMIT
 from gitgen.core.paths import dig, set_path
 from gitgen.delivery import kustomizations
 from gitgen.delivery.manifests import YAML_ENDINGS, documents_in, items
@@ -31,6 +32,17 @@ class Overlay:
     @property
     def applier(self) -> Applier | None:
         return self.appliers[0] if self.appliers else None
+
+    @property
+    def name_limit(self) -> int:
+        """The longest name that still fits a label once it is built."""
+        return LABEL_LIMIT - len(self.prefix + self.suffix)
+
+    def built_name(self, name: str) -> str:
+        return f"{self.prefix}{name}{self.suffix}"
+
+    def bare_name(self, built: str) -> str:
+        return built.removeprefix(self.prefix).removesuffix(self.suffix)
 
     def entry(self, path: str) -> str:
         return posixpath.relpath(path, posixpath.dirname(self.parent or "") or ".")

@@ -93,7 +93,7 @@ class Release:
     def name(self) -> str:
         if "${" not in self.definition.name:
             return self.definition.name
-        return self.base.identity.name.removeprefix(self.site.overlay.prefix).removesuffix(self.site.overlay.suffix)
+        return self.site.overlay.bare_name(self.base.identity.name)
 
     @property
     def namespace(self) -> str:
@@ -195,7 +195,7 @@ def _built_base(site: Site, definition: Definition) -> Document:
     candidates = [
         d for d in site.built if is_kind(d, engine.kind, engine.group) and not dig(d, "metadata", "labels", RETRY_LABEL)
     ]
-    found = [d for d in candidates if name_of(d) == f"{place.prefix}{definition.name}{place.suffix}"]
+    found = [d for d in candidates if name_of(d) == place.built_name(definition.name)]
     # A folder below the overlay may add a prefix of its own.
     found = found or [
         d

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from gitgen.core.model import Sync
-from gitgen.core.paths import dig
 from gitgen.delivery import charts, objects
 from gitgen.delivery.argo.hazards import NARROW
+from gitgen.delivery.manifests import name_of
 from gitgen.delivery.model import Deployment, Finding
 from gitgen.delivery.release import Release
 from gitgen.delivery.rendering import Renderer, fingerprint
@@ -18,15 +18,10 @@ def deployments(release: Release) -> dict[int, Deployment]:
     """The base, as 0, and each retry that the overlay builds."""
     site, engine = release.site, release.engine
     retries = {
-        number: engine.read(site, document, release.layout(_stem(release, document)).manifest)
+        number: engine.read(site, document, release.layout(site.overlay.bare_name(name_of(document))).manifest)
         for number, document in release.retries().items()
     }
     return {0: release.base, **retries} if release.known else retries
-
-
-def _stem(release: Release, document: object) -> str:
-    place = release.site.overlay
-    return str(dig(document, "metadata", "name")).removeprefix(place.prefix).removesuffix(place.suffix)
 
 
 def disturbances(release: Release, others: Sequence[Release], syncs: Mapping[str, Sync]) -> Iterator[Finding]:
@@ -36,16 +31,12 @@ def disturbances(release: Release, others: Sequence[Release], syncs: Mapping[str
             yield from other.engine.disturbances(other.site, deployment, syncs.get(deployment.identity.name))
 
 
-def altered(before: Release, after: Release, ignoring: int | None = None) -> Iterator[Finding]:
+def altered(before: Release, after: Release) -> Iterator[Finding]:
     """The releases whose built manifest, values or chart differ between the two."""
     now = deployments(after)
     for number, old in deployments(before).items():
         new = now.get(number)
-        if (
-            number != ignoring
-            and new
-            and fingerprint(before.site.checkout, old) != fingerprint(after.site.checkout, new)
-        ):
+        if new and fingerprint(before.site.checkout, old) != fingerprint(after.site.checkout, new):
             yield Finding(
                 f'this commit would change "{old.identity.name}", and upgrading it restarts its jobs.',
                 "Undo any edit to it. If a glob in its values or its chart's folder takes in the retry's files, "

@@ -50,6 +50,10 @@ class Filed:
     values_blob: str | None = None  # the last values.yaml that git held for it
     edits: list[Commit] = field(default_factory=list)
 
+    @property
+    def edited(self) -> bool:
+        return self.values_blob not in (None, self.record.values_blob)
+
 
 @dataclass(frozen=True)
 class _Touch:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from gitgen.core.errors import UsageError
-from gitgen.core.judge import compact
+from gitgen.core.judge import compact, stop_commands
 from gitgen.core.naming import short_hash
 from gitgen.core.policy import check_names
 from gitgen.core.records import CancelRecord
@@ -51,9 +51,7 @@ def cancel(
         record = CancelRecord(
             **found.heading, after_attempt=last, scenarios=names, reason=reason, verdicts=compact(judgement.verdicts)
         )
-        stops = dict.fromkeys(
-            w.stop_command for v in verdicts for w in (*v.workloads, *v.busy) if w.active or w.lingering
-        )
+        stops = stop_commands(verdicts)
         advice = (
             "A cancel only prevents retries: it does not stop a running Job." + " To stop:" * bool(stops),
             *(f"  {c}" for c in stops),

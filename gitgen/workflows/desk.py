@@ -16,6 +16,7 @@ from gitgen.core import naming
 from gitgen.core.errors import Unreachable
 from gitgen.core.judge import Verdict
 from gitgen.core.model import Frozen
+from gitgen.core.records import Retried
 from gitgen.core.text import markdown
 from gitgen.forges.model import Forge, PullRequest, Rejected
 from gitgen.workflows.proposal import Proposal
@@ -54,14 +55,18 @@ def proposal_name(pull: PullRequest) -> str:
     return pull.branch.rpartition("/")[2].partition("_")[0]
 
 
-def failure_key(scenario: str, which: str) -> str:
+def _key(scenario: str, which: str) -> str:
     return base64.b64encode(hashlib.sha256(f"{scenario} {which}".encode()).digest()).decode()[:_KEY_LENGTH]
+
+
+def recorded_key(retried: Retried, run: str) -> str:
+    return _key(retried.name, retried.workload.uid if retried.workload else f"{run} {retried.attempt}")
 
 
 def failure_keys(verdict: Verdict, run: str) -> set[str]:
     """Any of a scenario's workloads may have been the one that a pull request named."""
     uids = [uid for workload in verdict.workloads for uid in workload.uids]
-    return {failure_key(verdict.name, which) for which in uids or [f"{run} {verdict.attempt}"]}
+    return {_key(verdict.name, which) for which in uids or [f"{run} {verdict.attempt}"]}
 
 
 class Desk:

@@ -125,7 +125,7 @@ class Drafter:
         release, revision = self.found.release, self.found.sync.revision
         template, place = release.config.retry_name, release.site.overlay
         others = neighbours(self.workspace, self.found, with_retries=self.builds)
-        room = naming.LABEL_LIMIT - len(place.prefix + place.suffix)
+        room = place.name_limit
         name = naming.retry_name(template, release.name, self.attempt, revision, room, [other.name for other in others])
         rivals = [other.base.identity.release_name for other in others]
         candidates = naming.release_names(template, release.base.identity.release_name, self.attempt, revision, rivals)

@@ -75,7 +75,7 @@ def _retries(
             record.base.revision,
             record.chart,
             edit.root if edit else record.changes,
-            edited=filed.values_blob not in (None, record.values_blob),
+            edited=filed.edited,
             removed_in=filed.removed.id if filed.removed else None,
             scenarios=tuple(scenarios),
         )
@@ -133,7 +133,7 @@ def read(
     merged, by_run = in_background(archive.merged_pull_requests), defaultdict(list)
     for filed in (filed for filed in archive.retries if release in (None, filed.record.release)):
         by_run[filed.record.release, filed.record.run].append(filed)
-    changed = (f for filings in by_run.values() for f in filings if f.values_blob not in (None, f.record.values_blob))
+    changed = (f for filings in by_run.values() for f in filings if f.edited)
     edited = {filed.folder: edit for filed in changed if (edit := _edit(workspace, environment, archive, filed))}
     told = stories(archive, edited)
     retries = [

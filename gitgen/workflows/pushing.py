@@ -11,7 +11,7 @@ from gitgen.ledger import commits
 from gitgen.ledger.record_files import RECORD_NAME, decode_record
 from gitgen.ledger.remotes import Remote
 from gitgen.ledger.repository import GitFailed
-from gitgen.workflows.desk import Desk, failure_key
+from gitgen.workflows.desk import Desk, recorded_key
 from gitgen.workflows.proposal import Result, result_of
 from gitgen.workflows.survey import Survey
 from gitgen.workflows.workspace import Target, Workspace
@@ -90,7 +90,7 @@ class LocalBranch:
                     min((r.times.created for r in record.scenarios if r.times and r.times.created), default=None)
                 )
                 for retried in (retried for retried in record.scenarios if retried.workload):
-                    key = failure_key(retried.name, retried.workload.uid if retried.workload else "")
+                    key = recorded_key(retried, record.run)
                     if url := declined({key}, retried.times.ended if retried.times else None):
                         raise Refused(
                             f'the unpushed commit {commit[:7]} retries "{retried.name}", which was declined in {url}.\n'

@@ -4,7 +4,7 @@ import json
 import logging
 from collections.abc import Iterator
 
-from gitgen.core.judge import compact
+from gitgen.core.judge import compact, stop_commands
 from gitgen.core.model import Cause
 from gitgen.core.naming import short_hash
 from gitgen.core.policy import Decision, Request
@@ -15,11 +15,11 @@ from gitgen.delivery.argo.hazards import NARROW
 from gitgen.delivery.model import VALUES_NAME
 from gitgen.ledger import record_files
 from gitgen.system.tree import blob_id
-from gitgen.workflows.desk import failure_key
+from gitgen.workflows.desk import recorded_key
 from gitgen.workflows.drafting import Drafted
 from gitgen.workflows.planning import Plan
 from gitgen.workflows.proposal import Proposal
-from gitgen.workflows.survey import Survey
+from gitgen.workflows.survey import Survey, absent_from_base
 from gitgen.workflows.wording import Wording
 from gitgen.workflows.workspace import Workspace
 
@@ -92,11 +92,8 @@ def _surprises(found: Survey, drafted: Drafted) -> Iterator[str]:
 
 def revived(found: Survey) -> Iterator[str]:
     release = found.release
-    there = {
-        workload.labels[release.spec.label] for workload in found.judgement.workloads.get(0, ()) if not workload.leaving
-    }
     exposed = release.engine.revives(release.site, release.base) or release.engine.cautions(release.site, release.base)
-    if exposed and (gone := [name for name in release.entries if name not in there]):
+    if exposed and (gone := absent_from_base(release, found.judgement)):
         yield (
             f"this commit can make Argo CD sync {release.name}, which would bring back its missing jobs: "
             f"{some(gone)}. {NARROW}"
@@ -109,9 +106,7 @@ def proposal_of(workspace: Workspace, found: Survey, planned: Plan, drafted: Dra
         log.warning("%s", note)
     for note in dict.fromkeys(note for retried in record.scenarios for note in retried.notes):
         log.warning("%s: %s", some([retried.name for retried in record.scenarios if note in retried.notes]), note)
-    failures = tuple(
-        failure_key(r.name, r.workload.uid if r.workload else f"{record.run} {r.attempt}") for r in record.scenarios
-    )
+    failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
     blobs = {path: blob_id(data or b"") for path, data in drafted.files.items()}
     essence = short_hash(json.dumps([failures, blobs, record.base.digest], sort_keys=True), 12)
     about = f"Why {record.name} exists. gitgen reads this file, so keep it."
@@ -119,7 +114,7 @@ def proposal_of(workspace: Workspace, found: Survey, planned: Plan, drafted: Dra
         **drafted.files,
         f"{layout.folder}/{record_files.RECORD_NAME}": record_files.encode(record, about, *layout.comments),
     }
-    left = dict.fromkeys(w.stop_command for v in verdicts for w in (*v.workloads, *v.busy) if w.lingering or w.active)
+    left = stop_commands(verdicts)
     advice = (
         (f"This supersedes {plural(len(left), 'workload')} that may still run. To stop:", *(f"  {c}" for c in left))
         if left

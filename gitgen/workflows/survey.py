@@ -85,7 +85,7 @@ def story_of(archive: Archive, release: Release) -> Story:
         record = filed.record
         deployed = archive.tree.has(release.layout(record.name).manifest)
         names = {retried.name for retried in record.scenarios}
-        if filed.values_blob not in (None, record.values_blob):
+        if filed.edited:
             try:
                 names |= retry_values(release, filed.folder, archive.last_values(filed))[1].keys()
             except UsageError:  # once it is removed, nobody can mend it
@@ -135,10 +135,10 @@ def _unknown_retry(release: Release, story: Story, seen: Observation, judgement:
     revision = seen.syncs[base.name].revision if base.name in seen.syncs else None
 
     def identity(number: int) -> Identity:
-        template, room = release.config.retry_name, naming.LABEL_LIMIT - len(place.prefix + place.suffix)
+        template, room = release.config.retry_name, place.name_limit
         name = naming.retry_name(template, release.name, number, revision, room)
         helm_name = naming.retry_name(template, base.release_name, number, revision, naming.HELM_NAME_LIMIT)
-        return msgspec.structs.replace(base, name=f"{place.prefix}{name}{place.suffix}", release_name=helm_name)
+        return msgspec.structs.replace(base, name=place.built_name(name), release_name=helm_name)
 
     # Another overlay of the same base has retries with the same labels, under other names.
     for name, sync in sorted(seen.syncs.items()):
@@ -152,10 +152,15 @@ def _unknown_retry(release: Release, story: Story, seen: Observation, judgement:
     return following.name if any(not marks.isdisjoint(workload.marks) for workload in seen.workloads) else None
 
 
+def absent_from_base(release: Release, judgement: Judgement) -> list[str]:
+    """The scenarios that the base has no workload for."""
+    there = {workload.labels[release.spec.label] for workload in judgement.workloads.get(0, ()) if not workload.leaving}
+    return [name for name in release.entries if name not in there]
+
+
 def _with_drift(release: Release, seen: Observation, judgement: Judgement) -> Observation:
     """A base that lacks a workload is out of sync, whether or not its engine can be asked."""
-    there = {workload.labels[release.spec.label] for workload in judgement.workloads.get(0, ()) if not workload.leaving}
-    if there >= release.entries.keys():
+    if not absent_from_base(release, judgement):
         return seen
     name = release.base.identity.name
     sync = msgspec.structs.replace(seen.syncs.get(name, Sync(applied=False)), drifted=True)

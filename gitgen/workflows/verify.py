@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.past import Shown
@@ -96,7 +97,7 @@ class _Verifier:
             before = self._load(self.tree.changed(gone), attempt)
             claim = Claim(record.name, record.attempt, record.deployed_as, attempt.scenarios)
             proof = prove(
-                Case(before, after, list(self._others()), claim, None, self.workspace.distant(self.target, self.tree)),
+                Case(before, after, self._others, claim, None, self._distant),
                 self.renderer,
             )
             bases = [after, *([self._load(self.workspace.repo.tree(self.against), attempt)] if self.against else [])]
@@ -150,12 +151,19 @@ class _Verifier:
             if same_run and covers and event.after_attempt < record.attempt and not record.by_hand:
                 yield Finding(f"this has stopped what {record.name} would run.", _REDO, path)
 
-    def _others(self) -> Iterator[releases.Release]:
+    @cached_property
+    def _distant(self) -> list[releases.Release]:
+        return self.workspace.distant(self.target, self.tree)
+
+    @cached_property
+    def _others(self) -> list[releases.Release]:
+        found = []
         for target in self.target.siblings:
             try:
-                yield self._load(self.tree, None, target)
+                found.append(self._load(self.tree, None, target))
             except UsageError as error:
                 log.warning("%s is left out of the checks: %s", target.config.manifest, error)
+        return found
 
 
 def _against(workspace: Workspace, given: str | None) -> str | None:

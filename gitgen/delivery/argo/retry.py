@@ -98,7 +98,7 @@ def files(site: Site, base: Deployment, draft: Draft) -> tuple[Identity, Files]:
         )
     else:
         about = f"The values of {draft.name}. An edit made before the merge takes effect."
-    name = f"{place.prefix}{draft.name}{place.suffix}"
+    name = place.built_name(draft.name)
     identity = Identity("argo", name, base.identity.namespace, draft.release_name, base.identity.target_namespace)
     return identity, {
         where.manifest: dump(application).encode(),

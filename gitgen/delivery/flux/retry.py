@@ -78,7 +78,7 @@ def _chart(site: Site, base: Deployment, draft: Draft) -> tuple[Document, Docume
         source = _own_source(origin, draft, base.manifest, {"commit": draft.chart})
     else:
         source = _own_source(origin, draft, base.manifest, {"digest" if ":" in draft.chart else "tag": draft.chart})
-    reference = {"kind": source["kind"], "name": f"{place.prefix}{draft.name}{place.suffix}"}
+    reference = {"kind": source["kind"], "name": place.built_name(draft.name)}
     reference |= {"namespace": namespace_of(source)} if namespace_of(source) != namespace_of(base.manifest) else {}
     return (
         set_path(inline, ("chart", "spec", "sourceRef"), reference) if template else {"chartRef": reference}
@@ -127,7 +127,7 @@ def files(site: Site, base: Deployment, draft: Draft) -> tuple[Identity, Files]:
     where = layout(place.folder, draft.name)
     layers = values.read(site, base.manifest, base.identity.namespace, base.chart, variables)
     config_map = f"{draft.name}-values"
-    ours = {"kind": "ConfigMap", "name": f"{place.prefix}{config_map}{place.suffix}"}
+    ours = {"kind": "ConfigMap", "name": place.built_name(config_map)}
     texts = {
         VALUES_NAME: dump(draft.values, f"The values of {draft.name}. An edit made before the merge takes effect.")
     }
@@ -163,6 +163,6 @@ def files(site: Site, base: Deployment, draft: Draft) -> tuple[Identity, Files]:
             "configMapGenerator": [{key: value for key, value in generator.items() if value}],
         }
     )
-    built_name = f"{place.prefix}{draft.name}{place.suffix}"
+    built_name = place.built_name(draft.name)
     identity = Identity("flux", built_name, base.identity.namespace, draft.release_name, base.identity.target_namespace)
     return identity, {f"{where.folder}/{name}": text.encode() for name, text in texts.items()}
