@@ -123,8 +123,3 @@ def pool_for(url: str) -> urllib3.PoolManager:
     proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
     context = tls_context() if parts.scheme == "https" else None
     return _through(proxy, context) if proxy else urllib3.PoolManager(ssl_context=context)
-
-
-def may_have_proxy(url: str) -> bool:
-    parts, proxies = urlsplit(url), getproxies()
-    return bool((proxies.get(parts.scheme) or proxies.get("all")) and not proxy_bypass(parts.netloc))

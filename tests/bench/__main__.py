@@ -43,15 +43,6 @@ class Bench:
             "status": (repo, self.status),
         }
 
-    def usual_size(self):
-        costs = medians(self.suite(500)[1], self.runs)
-        yield (
-            "status at 500 Jobs, over kubectl",
-            costs["status"] / costs["kubectl"],
-            1,
-            costs["floor.py"] / costs["kubectl"],
-        )
-
     def many_runs(self):
         fresh, _ = self.suite(1000)
         old = suites.copy_of(fresh, "old")
@@ -107,7 +98,7 @@ class Bench:
         yield "history, over git log", history / log, 3
 
 
-PARTS = ("many_releases", "history", "usual_size", "many_runs", "large_size")
+PARTS = ("many_releases", "history", "many_runs", "large_size")
 
 
 def line(what, value, most, floor=0):

@@ -2,6 +2,9 @@
 
 import io
 import json
+import select
+import socket
+import socketserver
 import tarfile
 import threading
 from contextlib import suppress
@@ -108,3 +111,34 @@ class Registry(Web):
             return 200, {"tags": ["0.1.0"]}
         digest = request.path.rpartition("/")[2] if "/blobs/" in request.path else self.top["digest"]
         return 200, self.blobs[digest], {"Content-Type": self.top["mediaType"], "Docker-Content-Digest": digest}
+
+
+class Socks(socketserver.ThreadingTCPServer):
+    """A stand-in SOCKS5 proxy. It notes each host that it is asked for, and connects to loopback whatever that is."""
+
+    daemon_threads = True
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), None)
+        self.url, self.hosts = f"socks5://127.0.0.1:{self.server_address[1]}", []
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+    def finish_request(self, caller, _address):
+        def read(count):
+            return caller.recv(count, socket.MSG_WAITALL)
+
+        read(read(2)[1])
+        caller.sendall(b"\x05\x00")
+        is_a_name = read(4)[3] == 3
+        self.hosts.append(read(read(1)[0]).decode() if is_a_name else socket.inet_ntoa(read(4)))
+        with socket.create_connection(("127.0.0.1", int.from_bytes(read(2)))) as server, suppress(OSError):
+            caller.sendall(b"\x05\x00\x00\x01" + bytes(6))
+            while True:
+                ready = select.select([caller, server], [], [])[0][0]
+                if not (data := ready.recv(2**16)):
+                    return
+                (server if ready is caller else caller).sendall(data)
