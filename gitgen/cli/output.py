@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from gitgen.cli.options import Format
-from gitgen.core.text import HIDDEN, printable
+from gitgen.core.redaction import HIDDEN
+from gitgen.core.text import printable
 from gitgen.system.process import hide_tokens
 
 

@@ -172,7 +172,10 @@ class LiveCluster:
             text = self.client.get(path, bytes, tries=1, container=container, tailLines=LOG_LINES, limitBytes=2**20)
         except Unreachable:
             return None
-        return text[-LOG_BYTES:].decode(errors="replace")
+        if len(text) > LOG_BYTES:
+            # Part of a line may be a secret without the name that would give it away.
+            text = text[-LOG_BYTES:].partition(b"\n")[2]
+        return text.decode(errors="replace")
 
     def metrics(self, namespace: str, selector: str = "") -> list[PodMetrics]:
         path = _path("metrics.k8s.io/v1beta1", namespace, "pods")

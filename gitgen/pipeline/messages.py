@@ -34,7 +34,7 @@ def with_trailers(text: str, assessment: Assessment, plan_hash: str, **more: str
     return (
         printable(text).strip()
         + "\n\n"
-        + "".join(f"Gitgen-{name}: {one_line(value)}\n" for name, value in fields.items())
+        + "".join(f"Gitgen-{name}: {inert(one_line(value))}\n" for name, value in fields.items())
     )
 
 

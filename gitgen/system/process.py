@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitgen.core.text import HIDDEN
+from gitgen.core.redaction import HIDDEN
 
 log = logging.getLogger(__name__)
 TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN")

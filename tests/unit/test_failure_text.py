@@ -54,11 +54,66 @@ def test_times_ids_addresses_and_numbers_do_not_change_a_signature(one, other):
         "pa\u017f\u017fword=a1a1",  # the patterns take a long s for an s, and str.lower does not
         '["run", "--password", "a1a1"]',
         "args:\n+  - --password\n+  - a1a1\n",
+        "SECRET_KEY_BASE=a1a1",
+        "DB_PASSWORD_PROD=a1a1",
+        "AZURE_STORAGE_KEY=a1a1",
+        "db.password.prod=a1a1",
+        "- name: DB_PASSWORD_PROD\n  value: a1a1",
+        "password=x&a1a1",
+        "password=x a1a1",
+        "DBPASS=x;a1a1",
+        "run --password x a1a1",
+        "curl -u 'bob:x a1a1' example.com",
+        '["--password", "x,a1a1"]',
+        '{"password": "x\\"a1a1"}',
+        '{"log": "{\\"password\\": \\"x\\\\\\"a1a1\\"}"}',
+        "password: 'it''s a1a1'",
+        'password="x a1a1',
+        "password: |\n  x\n  a1a1\nnext: 1",
+        "Server=db;Pwd={x;a1a1};Database=app",
+        '{"password" => "a1a1"}',
+        'password := "a1a1"',
+        "https://me:x/a1a1@example.com/path",
+        "https://me:12/a1a1@example.com",
+        "amqp://me:x@y/a1a1@broker",
+        "map[Authorization:[Basic a1a1]]",
+        '{"Authorization":["Basic a1a1"]}',
+        "-----BEGIN PGP PRIVATE KEY BLOCK-----\n\nlQa1a1\n-----END PGP PRIVATE KEY BLOCK-----",
+        "10:00 MIa1a1\n10:00 a1a1==\n10:00 -----END RSA PRIVATE KEY-----\nfailed",
+        f"{'Zza1a1+/' * 8}\n{'Zza1a1+/' * 8}\na1a1==",
+        "x: ENC[AES256_GCM,data:a1a1,iv:a1a1,tag:a1a1,type:str]",
     ],
 )
 def test_a_credential_is_hidden_and_stays_hidden(text):
     assert "a1a1" not in redact(text)
     assert redact(redact(text)) == redact(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('{"password": "x", "lost": 3}', '{"password": [redacted], "lost": 3}'),
+        ("password=x y\n3 lost", "password=[redacted]\n3 lost"),
+        ("MIIE\n-----END PRIVATE KEY-----\n3 lost", "[redacted]\n3 lost"),
+        ("dial https://me:x/y@db/app failed", "dial https://[redacted]@db/app failed"),
+    ],
+)
+def test_what_clearly_follows_a_credential_stays(text, shown):
+    assert redact(text) == shown
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "oci://registry:5000/charts/soak@sha256:5b5b",
+        "token-refresh: failed (test exited with 1)",
+        'secretName: keys, and secret "keys" not found',
+        "env.DB_PASSWORD: [redacted] -> [redacted] (--set; a)",
+        f"{'5b' * 32}\n{'5b' * 32}\n",
+    ],
+)
+def test_what_only_resembles_a_credential_stays(text):
+    assert redact(text) == text
 
 
 def test_a_name_that_ends_in_a_digit_is_still_a_name():
