@@ -1,7 +1,7 @@
 # Built from the repository's Dockerfile, and pushed to a registry of yours.
 image:
   repository: gitgen
-  tag: 0.2.0
+  tag: 0.3.0
 imagePullSecrets: []
 
 # The GitOps repository, over HTTPS.

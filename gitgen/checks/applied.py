@@ -26,7 +26,8 @@ def misplaced(release: Release, layout: Layout) -> Iterator[Finding]:
             f"{place.root or '.'} is applied from the fixed revision {place.applier.pinned}, "
             "which will never hold the retry."
         )
-        yield Finding(problem, "Have it follow a branch, or set `overlay` to a folder that does.", place.applier.file)
+        remedy = "Set `overlay` to a folder that is applied from a branch. Or, between runs, have this follow one."
+        yield Finding(problem, remedy, place.applier.file)
 
 
 def unknown_applier(release: Release) -> str | None:

@@ -22,7 +22,10 @@ from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedReleas
 from gitgen.manifests.rendering import Rendered, Renderer
 
 log = logging.getLogger(__name__)
-SPARE_RETRIES = 'If a patch targets every release, spare retries with `labelSelector: "!gitgen/retry"` in its target.'
+SPARE_RETRIES = (
+    'If a patch targets every release, spare retries with `labelSelector: "!gitgen/retry"` in its target, '
+    "once no earlier retry that it has changed still runs."
+)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,8 @@ def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
         found = candidate.by_scenario
     except RenderFailed as error:
         unseen = f" If it needs {some(retry.unseen)}, which gitgen cannot read, use --no-render." * bool(retry.unseen)
-        yield NameFinding(str(error), f"Mend the values or the chart, or set a shorter retryName.{unseen}", file)
+        remedy = f"Mend it for the retry alone, with --set, --chart, retryValues or a shorter retryName.{unseen}"
+        yield NameFinding(str(error), remedy, file)
         return
     helpers = [objects.title(item) for item in found.get("", ())]
     names = {*found.keys() - {""}, *([] if spec.naming_label else helpers)}

@@ -19,12 +19,12 @@ def _examine(candidate: Candidate) -> Iterator[Finding]:
     for problem in islice(
         (problem for item in rendered.objects for problem in objects.invalid_names(item)), _MOST_SHOWN
     ):
-        yield NameFinding(f"{problem}.", "Shorten the scenario's name, or retryName in gitgen.yaml.", file)
+        yield NameFinding(f"{problem}.", "Shorten retryName in gitgen.yaml, or the scenario's name between runs.", file)
     for problem in islice((p for item in candidate.workloads for p in objects.invalid_resources(item)), _MOST_SHOWN):
         yield Finding(f"{problem}.", "Write amounts like 512Mi or 4Gi, and keep each request within its limit.", file)
     if candidate.after.engine.installs_with_helm and rendered.stored_size > HELM_RELEASE_LIMIT:
         problem = f"the release would take about {rendered.stored_size:,} bytes, and Helm can store 1 MiB."
-        yield SizeFinding(problem, "Make the chart or the values smaller.", file)
+        yield SizeFinding(problem, "Between runs, make the chart or the values smaller.", file)
 
 
 CHECK = Check(

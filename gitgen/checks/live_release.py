@@ -11,9 +11,10 @@ from typing import Any
 from gitgen.checks.candidate import Candidate
 from gitgen.checks.check import Check, NotChecked, Note
 from gitgen.core import digests
-from gitgen.core.differences import Difference, Origin, fields_that_differ
+from gitgen.core.differences import Difference, Origin, Side, fields_that_differ
 from gitgen.core.model import Sync
-from gitgen.core.paths import dig
+from gitgen.core.paths import dig, leaves
+from gitgen.core.redaction import WITHHELD
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.protocol import Risk
@@ -36,28 +37,49 @@ def _tidy(data: Any, defaults: Mapping[str, Any]) -> Any:
     return re.sub(r"(?<=[hm])(0m)?0s$", "", data) if isinstance(data, str) else data
 
 
+def _live_spec(resolved: ResolvedRelease, live: Document) -> Document:
+    """The spec of a live release, with what a snapshot has hidden put back wherever git holds it."""
+    guesses = [value for _, value in leaves(digests.with_blocks_as_text(resolved.applied_spec))]
+    spec: Document = digests.reveal(live["spec"], dig(live, "metadata", "uid") or "", guesses)
+    return spec
+
+
 def drift(release: Release, live: Document) -> list[str]:
-    """A `path: git -> cluster` line for each field that differs. Values are compared by digest, and never shown."""
-    salt, defaults = dig(live, "metadata", "uid") or "", release.engine.spec_defaults
-    ours, theirs = (
-        _tidy(digests.hide_release(spec, salt), defaults) for spec in (release.base.applied_spec, live["spec"])
-    )
-    unknown_variables = "${" in repr(release.base.applied_spec)
+    """A `path: git -> cluster` line for each field that differs. Blocks of values are never shown."""
+    if release.definition.is_generator:
+        return []  # the base was read from this very object
+    engine = release.engine
+    specs = (release.base.applied_spec, _live_spec(release.base, live))
+    ours, theirs = (_tidy(digests.with_blocks_as_text(spec), engine.spec_defaults) for spec in specs)
     lines = []
     for field in fields_that_differ({"spec": ours}, {"spec": theirs}):
-        hidden = digests.PREFIX in f"{field.old}{field.new}"
-        if not (unknown_variables and (hidden or "${" in str(field.old))):
-            lines.append(
-                f"{field.path} differs" if hidden else Difference(field.path, *field.shown, Origin.UNEXPLAINED, ()).line
-            )
+        if "${" in str(field.old):
+            continue  # git does not show what fills it
+        if any(key in digests.BLOCKS for path, _ in leaves([field.old, field.new], field.steps) for key in path):
+            lines.append(f"{field.path} differs")
+            continue
+        is_a_state = isinstance(field.new, str) and field.new in engine.spec_states
+        shown = field.with_live_side(Side.NEW, in_git=is_a_state).shown
+        lines.append(Difference(field.path, *shown, Origin.UNEXPLAINED, ()).line)
     return lines
+
+
+def _unreadable_settings(release: Release, live: Mapping[str, Document]) -> list[str]:
+    """The live releases of which a snapshot has hidden a setting, other than values, that git does not hold."""
+    names = []
+    for resolved in release.attempts.values():
+        name = resolved.identity.name
+        settings = leaves(_live_spec(resolved, live[name])) if name in live else ()
+        if any(value == WITHHELD and path[-1] not in digests.BLOCKS for path, value in settings):
+            names.append(name)
+    return names
 
 
 def live_risks(
     release: Release, resolved: ResolvedRelease, live: Document, sync: Sync | None, *wanted: Risk
 ) -> list[Finding]:
     """Those that the live object has, and the one built from git does not."""
-    as_live = replace(resolved, manifest={**resolved.manifest, "spec": live["spec"]}, paused=None)
+    as_live = replace(resolved, manifest={**resolved.manifest, "spec": _live_spec(resolved, live)}, paused=None)
     known = {finding.problem for finding in release.risks(*wanted, of=resolved, sync=sync)}
     return [
         Finding(f"in the cluster, {finding.problem}", f"{_ELSEWHERE} {finding.remedy}", resolved.file)
@@ -92,6 +114,8 @@ def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
         raise NotChecked(f"the {release.engine.kind} {release.base.identity.name} cannot be read from the cluster")
     if lines := drift(release, base):
         yield Note(f"the live {release.engine.kind} differs from the one that git builds: {some(lines, 5)}")
+    if names := _unreadable_settings(release, live):
+        raise NotChecked(f"{some(names)} has settings that git does not hold, and a snapshot does not show those")
 
 
 CHECK = Check(CLAIM, _examine, RefusalKind.LIVE_RELEASE)

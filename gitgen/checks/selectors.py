@@ -18,7 +18,8 @@ def _examine(candidate: Candidate) -> Iterator[Finding]:
             yield Finding(
                 f"the selector of {some(selectors)} in {candidate.declared.name} "
                 f'would also catch the pods of "{other.name}".',
-                "Add a label with the release's name to that selector, or switch it off for retries with retryValues.",
+                "Switch it off for retries with retryValues. "
+                "Or, between runs, add the release's name to that selector.",
                 candidate.values_file,
             )
     if any(map(objects.selector_of, mine)):

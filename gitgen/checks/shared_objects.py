@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from gitgen.checks import exact_scenarios
-from gitgen.checks.candidate import Candidate
-from gitgen.checks.check import Check, NameFinding
+from gitgen.checks.candidate import SPARE_RETRIES, Candidate
+from gitgen.checks.check import Check, NameFinding, NotChecked, Note
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.manifests import charts, collisions, objects
@@ -12,11 +12,12 @@ from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import Finding
 
 _REMEDY = (
-    "Put the release's name in its name in the chart, or switch it off for retries with retryValues in gitgen.yaml."
+    "Switch it off for retries with retryValues in gitgen.yaml. "
+    "Or, between runs, put the release's name in its name in the chart."
 )
 
 
-def _examine(candidate: Candidate) -> Iterator[Finding]:
+def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
     identity, mine, manifest = candidate.retry.identity, candidate.rendered.objects, candidate.layout.manifest
     where = charts.get(candidate.after.built.checkout, candidate.retry.chart).where or manifest
     taken = False
@@ -33,7 +34,24 @@ def _examine(candidate: Candidate) -> Iterator[Finding]:
     live = {(workload.kind, workload.name) for workload in candidate.seen.workloads} if candidate.seen else set()
     if not taken and (clashes := [objects.title(item) for item in mine if (item.get("kind"), name_of(item)) in live]):
         yield NameFinding(f"{some(clashes)} is in the cluster already.", _REMEDY, where)
+    unseen = ", ".join(_unseen(candidate))
+    if unseen and candidate.retry.takes_ownership:
+        problem = f"{candidate.declared.name} can take over any object that {unseen} makes it share."
+        remedy = f"Keep disableTakeOwnership under both install and upgrade. {SPARE_RETRIES}"
+        # `verify` also meets retries that were merged without the setting, and those are better left alone.
+        yield Finding(problem, remedy, manifest) if candidate.seen else Note(problem)
     candidate.need_all_rendered()
+    if unseen:
+        raise NotChecked(f"no render shows what depends on {unseen}")
+
+
+def _unseen(candidate: Candidate) -> list[str]:
+    """The sources of values that git does not show, for the retry and the releases in its namespace."""
+    sources = list(candidate.retry.unseen)
+    for other in candidate.others.same_environment:
+        if other.namespace == candidate.after.namespace:
+            sources += other.base.unseen
+    return list(dict.fromkeys(sources))
 
 
 CHECK = Check(

@@ -3,19 +3,19 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, zip_longest
 from typing import Any
 
 from gitgen.checks import exact_scenarios
 from gitgen.checks.candidate import Candidate, Failed
 from gitgen.checks.check import Check, NotChecked
 from gitgen.core import digests
-from gitgen.core.differences import Difference, Field, Origin, fields_that_differ
+from gitgen.core.differences import Difference, Field, Origin, Side, fields_that_differ
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity
-from gitgen.core.paths import dig
+from gitgen.core.paths import dig, leaves
 from gitgen.core.quantities import parse_quantity
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
@@ -25,7 +25,7 @@ from gitgen.manifests.charts import RANDOM_FUNCTIONS
 from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import Document, Finding
 
-_FROM_VALUES = re.compile(r"\.(env\[|args|command)")
+_MOST_FIELDS_NAMED = 20
 
 
 def _in_order(items: Sequence[Document]) -> list[Document]:
@@ -39,8 +39,35 @@ def _sorted(found: ByScenario) -> ByScenario:
 def _fields(old: Document | None, new: Document | None) -> list[Field]:
     if old is None or new is None:
         kinds = tuple(item and item["kind"] for item in (old, new))
-        return [Field("kind", "kind", kinds[0], kinds[1], (kinds[0], kinds[1]))]
+        return [Field("kind", ("kind",), kinds[0], kinds[1], (kinds[0], kinds[1]))]
     return list(fields_that_differ(defaults.comparable(old), defaults.comparable(new)))
+
+
+@dataclass(frozen=True)
+class _Renaming:
+    """From what is rendered for the retry to what the same values gave under the release that failed."""
+
+    retry: Identity
+    failed: Failed
+
+    def renamed(self, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        old = self.failed.identity
+        return value.replace(self.retry.release_name, old.release_name).replace(self.retry.name, old.name)
+
+    def forms(self, value: Any) -> list[str]:
+        """What a text may have been there. A render is always revision 1."""
+        if not isinstance(value, str):
+            return []
+        renamed = self.renamed(value)
+        revision = self.failed.revision or "1"
+        return [renamed, revision.join(re.split(r"(?<![0-9])1(?![0-9])", renamed))]
+
+    def is_among(self, field: Field, rendered: Sequence[Field]) -> bool:
+        """Whether one of the rendered fields is this one, with the same old value."""
+        olds = [each.old for each in rendered if each.path == field.path]
+        return field.old in olds or field.old in map(self.renamed, olds)
 
 
 class _Comparison:
@@ -48,7 +75,7 @@ class _Comparison:
         self.candidate = candidate
         self.final = _sorted(candidate.by_scenario)
         self._under_old_names: dict[Identity, ByScenario] = {}
-        self.maybe_secret: dict[str, None] = {}  # the paths that values outside git may have set
+        self.maybe_unseen: dict[str, None] = {}  # the paths that values outside git may have set
 
     @cached_property
     def stages(self) -> list[tuple[Origin | None, ByScenario]]:
@@ -113,21 +140,20 @@ class _Comparison:
             yield from ((field, Origin.UNEXPLAINED) for field in self._unexplained(name, place, live, rest, failed))
 
     def _against(self, live: Document | None, new: Document | None, known: list[Any], failed: Failed) -> list[Field]:
+        """The fields in which a live workload differs from a render. `known` are git's own renders of it."""
         if live is None or new is None:
             return _fields(live, new)
-        old, retry = failed.identity, self.candidate.retry.identity
-
-        def renamed(text: str) -> str:
-            return text.replace(retry.release_name, old.release_name).replace(retry.name, old.name)
-
-        guesses = (form for text in digests.texts(known) for form in (text, renamed(text)))
-        live = digests.reveal(live, dig(live, "metadata", "uid") or "", guesses)
-        return [
+        as_it_ran = _Renaming(self.candidate.retry.identity, failed)
+        guesses = (form for _, value in leaves(known) for form in (value, *as_it_ran.forms(value)))
+        live = digests.reveal(live, dig(live, "metadata", "uid") or "", chain(guesses, defaults.USUAL_VALUES))
+        fields = [
             field
             for field in _fields(live, new)
-            if not (isinstance(field.new, str) and renamed(field.new) == field.old)
+            if not (isinstance(field.new, str) and as_it_ran.renamed(field.new) == field.old)
             and not defaults.is_filled_in(live, new, field)
         ]
+        in_git = [field for render in known if render and fields for field in _fields(render, new)]
+        return [field.with_live_side(Side.OLD, in_git=as_it_ran.is_among(field, in_git)) for field in fields]
 
     def _without_random(self, name: str, place: int, fields: list[Field]) -> list[Field]:
         random = _fields(_at(self.final, name, place), _at(self._again, name, place)) if fields else []
@@ -153,8 +179,8 @@ class _Comparison:
         for field in (field for field in fields if any(map(field.overlaps, left))):
             if revised and (any(map(field.overlaps, follows_name)) or _only_the_revision(field, failed.revision)):
                 continue
-            if self.candidate.retry.unseen and _FROM_VALUES.search(field.path):
-                self.maybe_secret[field.path] = None
+            if self.candidate.retry.unseen and field.is_withheld:
+                self.maybe_unseen[field.path] = None
             else:
                 yield field
 
@@ -198,11 +224,19 @@ def _examine(candidate: Candidate) -> Iterator[Finding | Difference]:
     order = list(Origin)
     for field, source, names in sorted(shared.values(), key=lambda each: (order.index(each[1]), -len(each[2]))):
         yield Difference(field.path, *field.shown, source, tuple(names))
+    if doubts := list(_doubts(candidate, list(comparison.maybe_unseen))):
+        raise NotChecked("; ".join(doubts))
+
+
+def _doubts(candidate: Candidate, maybe_unseen: list[str]) -> Iterator[str]:
+    """Why the comparison is not whole."""
     if gone := [name for name, failed in candidate.failed.items() if not failed.specs]:
-        raise NotChecked(f"the workload of {some(gone, 3)} is gone, or the snapshot lacks its spec")
-    if comparison.maybe_secret:
-        unseen = ", ".join(candidate.retry.unseen)
-        raise NotChecked(f"{some(list(comparison.maybe_secret), 3)} differs, and may come from {unseen}")
+        yield f"the workload of {some(gone, 3)} is gone, or the snapshot lacks its spec"
+    if maybe_unseen:
+        yield (
+            f"{some(maybe_unseen, _MOST_FIELDS_NAMED)} differs, and may come from {', '.join(candidate.retry.unseen)}: "
+            "the cluster has a value that git does not hold"
+        )
 
 
 CHECK = Check(

@@ -14,7 +14,7 @@ def snapshot(
         Path | None, typer.Argument(metavar="FILE", help="Where to write. Default: standard output.")
     ] = None,
     logs: Annotated[
-        bool, typer.Option("--logs", help="Include the end of each failed container's log, redacted.")
+        bool, typer.Option("--logs", help="Include termination messages and the end of each failed log, redacted.")
     ] = False,
     env: o.Env = None,
     kubeconfig: o.Kubeconfig = None,
@@ -22,7 +22,7 @@ def snapshot(
     source: o.Snapshot = None,
     form: Annotated[o.Format, typer.Option("--output", "-o", help="The format: json or yaml.")] = o.Format.JSON,
 ) -> None:
-    """Write what gitgen reads from the cluster, without env values.
+    """Write what gitgen reads from the cluster, without values that may be secret.
 
     Example: gitgen snapshot cluster.json
     """

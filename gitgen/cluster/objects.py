@@ -250,6 +250,7 @@ class Operation(Part, frozen=True):
 class Report(Part, frozen=True):
     type: str = ""
     status: str = ""
+    reason: str = ""
     message: str = ""
 
 
@@ -272,13 +273,13 @@ class EngineObject(Object, frozen=True):
 
 
 class GeneratedApplication(Object, frozen=True):
-    """An Application that an ApplicationSet made. Git does not hold it, so it is kept whole."""
+    """An Application that an ApplicationSet made. A snapshot keeps as much of it as git can be shown to hold."""
 
     manifest: dict[str, Any]
 
 
 class Spec(Object, frozen=True):
-    """The labels and the whole spec of one object, as a snapshot keeps them: with digests for what may be secret."""
+    """The labels and the whole spec of one object, as a snapshot keeps them: with digests for most values."""
 
     of: str  # its kind
     spec: dict[str, Any]

@@ -12,9 +12,15 @@ from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.objects import Condition, Event, Job, Object, Owner, Time
 from gitgen.cluster.pods import first_failure, stopped_early
 from gitgen.cluster.stops import Stop
-from gitgen.config.schema import Kind
+from gitgen.config.schema import PRESETS, Kind
+from gitgen.core.disclosure import Author, may_quote
 from gitgen.core.model import Cause, Outcome, State
 from gitgen.core.text import one_line
+
+
+def author_of(kind: str) -> Author:
+    """Who writes the messages about objects of a kind. Those of the presets only tell of their Jobs and pods."""
+    return Author.KUBERNETES if kind in ("Job", "Pod", "Workload", *PRESETS) else Author.OTHER
 
 
 def read(index: NamespaceIndex) -> Iterator[Facts]:
@@ -108,7 +114,8 @@ class OwnerFacts(Facts):
             return stopped_early(stop)
         if self.failed is None:
             return None
-        said = one_line(self.failed.message or self.failed.reason or "failed")
+        message = self.failed.message if may_quote(author_of(self.kind)) else None
+        said = one_line(message or self.failed.reason or "failed")
         if "Deadline" in (self.failed.reason or "") or "longer than specified deadline" in said:
             return Outcome(State.FAILED, said, Cause.DEADLINE)
         culprits = [job for job in self.jobs if job.over and not job.succeeded]

@@ -1,7 +1,7 @@
 """Snapshots, and the dumps that kubectl writes."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import msgspec
 
 from gitgen.cluster.objects import GeneratedApplication, Metadata, Object, Part, Spec, Time
 from gitgen.cluster.source import ClusterObjects, Query, Wanted, generated, key_of, labels_and_spec, owned_by, type_of
+from gitgen.core import digests
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Usage
 from gitgen.core.paths import children, dig
@@ -28,6 +29,7 @@ class Header(Part, frozen=True):
     environment: str | None = None
     logs: dict[str, str] | None = None
     usage: tuple[Usage, ...] = ()
+    signatures: dict[str, str] | None = None
 
 
 def _documents(text: str, where: str) -> list[Any]:
@@ -123,7 +125,8 @@ class Snapshot:
             raise UsageError(f"{where} has schema {header.schema}, from a newer gitgen; upgrade gitgen to read it")
         self.environment = header.environment
         objects = {kind: list(items.values()) for kind, items in found.items()}
-        self.contents = ClusterObjects(header.taken_at or datetime.now(UTC), objects, header.logs or {}, header.usage)
+        taken_at = header.taken_at or datetime.now(UTC)
+        self.contents = ClusterObjects(taken_at, objects, header.logs or {}, header.usage, header.signatures or {})
         # A dump holds whole objects. A snapshot's are cut down, so it keeps the specs that matter apart.
         self._specs = whole_items | kept_specs(self.contents)
 
@@ -166,15 +169,13 @@ def kept_specs(contents: ClusterObjects) -> dict[tuple[str, str, str], dict[str,
     }
 
 
-def keep_specs(contents: ClusterObjects, specs: Iterable[dict[str, Any]], hide: Callable[[Any, str], Any]) -> None:
-    kept = [
-        Spec(
-            msgspec.convert(each["metadata"], Metadata),
-            each["kind"],
-            hide(each["spec"], each["metadata"].get("uid", "")),
-        )
-        for each in specs
-    ]
+def keep_specs(contents: ClusterObjects, specs: Iterable[dict[str, Any]], states: Collection[str] = ()) -> None:
+    """Add the labels and specs of these objects, with digests for the values that may not leave."""
+    kept = []
+    for each in specs:
+        metadata = msgspec.convert(each["metadata"], Metadata)
+        hidden = digests.hide({"labels": metadata.labels, "spec": each["spec"]}, metadata.uid, states)
+        kept.append(Spec(msgspec.structs.replace(metadata, labels=hidden["labels"]), each["kind"], hidden["spec"]))
     contents.add(ClusterObjects(contents.now, {"Spec": kept}))
 
 
@@ -183,19 +184,13 @@ def keep_application(contents: ClusterObjects, manifest: dict[str, Any]) -> None
     contents.add(ClusterObjects(contents.now, {"GeneratedApplication": [GeneratedApplication(metadata, manifest)]}))
 
 
-def _redacted(data: Any) -> Any:
-    if isinstance(data, dict):
-        return {k: redact(v) if k == "message" and isinstance(v, str) else _redacted(v) for k, v in data.items()}
-    return [_redacted(item) for item in data] if isinstance(data, list | tuple) else data
-
-
 def encode(contents: ClusterObjects, environment: str) -> bytes:
     """A Kubernetes List with a few more keys, one object a line."""
     logs = {key: redact(text) for key, text in sorted(contents.logs.items())}
-    header = Header(SCHEMA, contents.now, environment, logs or None, contents.usage)
+    header = Header(SCHEMA, contents.now, environment, logs or None, contents.usage, contents.signatures or None)
     head = {"schema": SCHEMA, "apiVersion": "v1", "kind": "List", **msgspec.to_builtins(header)}
     lines = [
-        msgspec.json.encode({"kind": kind, "metadata": {}, "status": {}, **_redacted(msgspec.to_builtins(item))})
+        msgspec.json.encode({"kind": kind, "metadata": {}, "status": {}, **msgspec.to_builtins(item)})
         for kind, items in sorted(contents.objects.items())
         for item in sorted(items, key=key_of)
     ]

@@ -18,7 +18,7 @@ from gitgen.cluster.objects import (
     Spec,
 )
 from gitgen.config.schema import Kind
-from gitgen.core.model import Identity, Usage
+from gitgen.core.model import Identity, Outcome, Usage
 
 T = TypeVar("T", bound=Object)
 _TYPES: dict[str, type[Object]] = {
@@ -84,6 +84,7 @@ class ClusterObjects:
     objects: dict[str, list[Any]] = field(default_factory=dict)  # by kind
     logs: dict[str, str] = field(default_factory=dict)  # by namespace/pod/container
     usage: tuple[Usage, ...] = ()
+    signatures: dict[str, str] = field(default_factory=dict)  # by the same key, of messages that a snapshot lacks
 
     def of(self, kind: str, _type: type[T], namespace: str) -> list[T]:
         return [item for item in self.objects.get(kind, ()) if item.metadata.namespace in (namespace, "")]
@@ -95,6 +96,11 @@ class ClusterObjects:
                     (key_of(item), getattr(item, "of", "")): item for item in (*self.objects.get(kind, ()), *items)
                 }.values()
             )
+
+
+def container_key(namespace: str, outcome: Outcome) -> str:
+    """The key of the container that decided an outcome, among logs and signatures."""
+    return f"{namespace}/{outcome.pod}/{outcome.container}"
 
 
 def key_of(item: Object) -> tuple[str, str, str]:

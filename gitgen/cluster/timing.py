@@ -13,7 +13,8 @@ from gitgen.core.model import Span, State, Times, Workload
 from gitgen.core.text import one_line
 
 
-def _figures(message: str | None) -> dict[str, float] | None:
+def figures_in(message: str | None) -> dict[str, float] | None:
+    """The numbers in a termination message that is a JSON object."""
     try:
         data = json.loads(message) if message and message.lstrip().startswith("{") else {}
         numbers = {one_line(key): float(value) for key, value in data.items() if type(value) in (int, float)}
@@ -32,7 +33,7 @@ def timed(workload: Workload, pods: Sequence[PodFacts], size: int) -> Workload:
             spans.append((phase.started_at, phase.finished_at or pod.pod.metadata.annotations.vanished))
             worker = pod.worker if workload.kind == "Job" else pod.name
             starts[worker] = min(phase.started_at, starts.get(worker, phase.started_at))
-            for name, value in (_figures(phase.message) or {}).items():
+            for name, value in (figures_in(phase.message) or {}).items():
                 figures[name].append(value)
     placed = [c.last_transition_time for pod in pods if (c := pod.pod.status.condition("PodScheduled"))]
     ordered, ended = sorted(starts.values()), workload.times.ended

@@ -85,7 +85,8 @@ class WatchedCluster:
                 threading.Thread(target=self._follow, args=(kind, path, version), daemon=True).start()
         contents = self.live.read(query)
         remembered = {kind: self._remember(path, contents.objects[kind], contents.now) for kind, path in paths.items()}
-        return dataclasses.replace(contents, objects={**contents.objects, **remembered})
+        signatures = self._earlier.signatures if self._earlier else {}
+        return dataclasses.replace(contents, objects={**contents.objects, **remembered}, signatures=signatures)
 
     def _remember(self, path: str, listed: list[Object], now: datetime) -> list[Object]:
         with self._lock:

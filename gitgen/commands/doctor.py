@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
-from gitgen.checks import containers, live_release, others_unchanged
+from gitgen.checks import containers, copyable, live_release, others_unchanged
 from gitgen.checks.applied import misplaced, unknown_applier
 from gitgen.core.errors import GitgenError, Refused, Unreachable, UsageError
 from gitgen.core.links import links_of
@@ -101,7 +101,11 @@ def _render(release: Release, workloads: list[Document], renderer: Renderer, att
         if dig(w, "spec", *ttl) is not None or dig(w, "spec", "runPolicy", *ttl) is not None
     ]:
         problem = f"ttlSecondsAfterFinished erases the results of {some(brief, 2)}, which then show as missing."
-        yield Finding(problem, "Remove it and let `gitgen finish` clean up, or keep `gitgen watch` running.", base.file)
+        yield Finding(
+            problem,
+            "Keep `gitgen watch` running. Or remove it between runs, and let `gitgen finish` clean up.",
+            base.file,
+        )
 
 
 def _next_run(release: Release, subject: str, renderer: Renderer) -> Diagnosis:
@@ -126,6 +130,7 @@ def _base(release: Release, subject: str, renderer: Renderer, attempt: int) -> I
     findings = [
         *release.risks(Risk.RESTARTS_ON_COMMIT, Risk.RERUNS, Risk.REVIVES_ON_COMMIT),
         *misplaced(release, release.layout(f"{release.name}-retry1")),
+        *copyable.findings(release),
     ]
     notes = release.risks(Risk.MAY_REVIVE)
     try:
@@ -159,7 +164,7 @@ def _live(workspace: Workspace, assessment: Assessment, subject: str) -> Iterato
     yield from (_problem(subject, finding) for finding in risks)
     if lines := live_release.drift(release, live):
         yield Diagnosis("note", subject, f"{what} differs from the one that git builds: {some(lines, 5)}")
-    else:
+    elif not release.definition.is_generator:
         yield Diagnosis("ok", subject, f"{what} is as git builds it")
 
 

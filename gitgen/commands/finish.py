@@ -11,12 +11,13 @@ from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural
 from gitgen.ledger import record_files
 from gitgen.pipeline.assess import Assessment, assess
+from gitgen.pipeline.build import with_earlier_retries
 from gitgen.pipeline.change import Change, NothingToDo
 from gitgen.pipeline.endings import to_publish
 from gitgen.pipeline.environments import Scope
 from gitgen.pipeline.removal import removal
 from gitgen.pipeline.reporting import attempt_metrics
-from gitgen.pipeline.runs import run_records
+from gitgen.pipeline.runs import delete_hooks, run_records
 from gitgen.pipeline.runs.ended import check_retries_ended
 from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.publisher import Publisher
@@ -82,6 +83,10 @@ def _change(workspace: Workspace, assessment: Assessment) -> Change | NothingToD
         attempt_metrics.operators_of(assessment, stored),
     )
     lines = [f"Remove {attempt.record.name}, and keep its record" for attempt in deployed]
+    with_retries = with_earlier_retries(workspace, assessment, rendered=False)
+    for warning in delete_hooks.warnings(with_retries, deployed, going):
+        log.warning("%s", warning)
+        lines.append(warning)
     lines += [
         f"{v.name}: {v.outcome.state} ({v.outcome.reason})".replace("running (running)", "running")
         for v in judgement.verdicts

@@ -1,9 +1,11 @@
 """`gitgen report`."""
 
 from dataclasses import replace
+from functools import partial
 
 from gitgen.core.errors import UsageError
 from gitgen.pipeline.assess import assess
+from gitgen.pipeline.endings import to_show
 from gitgen.pipeline.environments import Scope, Target
 from gitgen.pipeline.plan import plan
 from gitgen.pipeline.reporting import pages
@@ -16,7 +18,8 @@ from gitgen.report.page import Page
 def _from_cluster(workspace: Workspace, target: Target) -> Page:
     assessment = assess(workspace, target, workspace.repo.head(), everything=True)
     planned = plan(workspace, assessment)
-    page = pages.from_cluster(RecordedRuns.from_assessment(workspace, assessment), assessment, planned)
+    recorded = RecordedRuns.from_assessment(workspace, assessment)
+    page = pages.from_cluster(recorded, assessment, planned, partial(to_show, workspace))
     return replace(page, open_pull_requests=open_retries(workspace, target) if planned.chosen else ())
 
 

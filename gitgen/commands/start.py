@@ -1,8 +1,10 @@
 """`gitgen start`."""
 
+from gitgen.checks import copyable
 from gitgen.core.errors import Unavailable
 from gitgen.core.judge import compact
 from gitgen.core.records import StartRecord
+from gitgen.manifests.refusal import refusal
 from gitgen.manifests.rendering import Renderer
 from gitgen.pipeline.assess import Assessment, assess
 from gitgen.pipeline.change import Change, NothingToDo
@@ -42,6 +44,8 @@ def _change(workspace: Workspace, assessment: Assessment, render: bool, promote:
     assessment.check_in_step()
     check_run_ended(assessment)
     assessment.check_cluster_knows_it()
+    if promote and (findings := list(copyable.findings(release))):
+        raise refusal(f"--promote would quote the values of {release.name}.", findings)
     promotion = promoted(assessment) if promote else Promotion(release)
     number, edits, after = raise_run(promotion.release, may_add=render)
     if render:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -11,6 +12,7 @@ from gitgen.core.explanations import Explained
 from gitgen.core.model import State
 from gitgen.core.policy import check_names
 from gitgen.pipeline.assess import assess
+from gitgen.pipeline.endings import to_show
 from gitgen.pipeline.environments import Scope, Target
 from gitgen.pipeline.plan import plan
 from gitgen.pipeline.reporting import explain
@@ -46,7 +48,9 @@ def _from_cluster(workspace: Workspace, target: Target, names: frozenset[str], l
     wanted = names or {name for name, verdict in verdicts.items() if verdict.outcome.state is not State.PASSED}
     retries = RecordedRuns.from_assessment(workspace, assessment).retries(assessment.run)
     planned = plan(workspace, assessment)
-    explained = explain.from_cluster(workspace, assessment, planned, retries, wanted, lines)
+    explained = explain.from_cluster(assessment, planned, retries, wanted, partial(to_show, workspace, lines=lines))
+    told = (replace(each, reason=verdicts[each.name].for_the_terminal(each.reason)) for each in explained.scenarios)
+    explained = replace(explained, scenarios=tuple(told))
     chosen = {decision.verdict.name for decision in planned.chosen}
     if not (waiting := open_retries(workspace, target) if chosen else ()):
         return explained

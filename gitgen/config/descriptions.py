@@ -26,6 +26,8 @@ DESCRIPTIONS = {
         "commit, which is `0` if it is not known.",
         "retryValues": "Values that every retry gets, and the base does not.",
         "ignoreDifferences": "Fields in which a retry may differ from the workload that failed without a warning.",
+        "copyFromCluster": "For an ApplicationSet: the parameters, values and fields of its Application that may be "
+        "copied into git, although git does not hold them.",
         "runPath": "The value that `gitgen start` raises. Under Flux it is added if it is absent, which is enough "
         "for names that hold `.Release.Revision`.",
         "policy": "Each key that is given here replaces the same key of the environment's policy.",

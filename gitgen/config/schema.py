@@ -56,6 +56,7 @@ class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
     retry_name: Text = DEFAULT_RETRY_NAME
     retry_values: dict[str, Any] | None = None
     ignore_differences: tuple[Text, ...] = ()
+    copy_from_cluster: tuple[Text, ...] = ()
     run_path: str = "run"
     policy: Policy = Policy()
 

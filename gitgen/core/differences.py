@@ -3,17 +3,20 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
+from dataclasses import dataclass, replace
+from enum import Enum, StrEnum, auto
 from typing import Any
 
 from msgspec import field
 
+from gitgen.core.disclosure import disclosed
 from gitgen.core.model import Frozen
-from gitgen.core.paths import format_path
+from gitgen.core.paths import Path, format_path
+from gitgen.core.redaction import WITHHELD
 from gitgen.core.text import conceal, one_line, some
 
 _POD_SPEC = re.compile(r"^spec\.(template\.spec\.)?")
+_ORDER = -1  # in the place of an index, for the order of a list
 
 
 class Origin(StrEnum):
@@ -49,15 +52,34 @@ def _shown(value: Any) -> str:
     return "(none)" if value is None else one_line(value if isinstance(value, str) else json.dumps(value), 120)
 
 
+class Side(Enum):
+    OLD = auto()
+    NEW = auto()
+
+
 @dataclass(frozen=True)
 class Field:
     """One field that differs. An item of a list of named things is written `[name]`."""
 
     path: str
-    by_index: str  # the same path, with each such name as its index
+    steps: Path  # the same path, with each such name as its index
     old: Any
     new: Any
-    shown: tuple[Any, Any]  # the two, without secrets
+    shown: tuple[Any, Any]  # the two, without what looks like a credential
+
+    def with_live_side(self, side: Side, *, in_git: bool) -> "Field":
+        """This field as others may see it, given that one side was read from the cluster."""
+        value = self.old if side is Side.OLD else self.new
+        # An order is of the names that both sides have.
+        in_git = in_git or self.steps[-1] == _ORDER
+        if disclosed(self.steps, value, in_git=in_git) != WITHHELD:
+            return self
+        old, new = self.shown
+        return replace(self, shown=(WITHHELD, new) if side is Side.OLD else (old, WITHHELD))
+
+    @property
+    def is_withheld(self) -> bool:
+        return WITHHELD in self.shown
 
     def overlaps(self, path: str) -> bool:
         short, long = sorted((self.path, path), key=len)
@@ -65,7 +87,7 @@ class Field:
 
     def matches(self, patterns: Iterable[str]) -> bool:
         """A pattern covers all that is below it. `*` stands for any one key, name or index."""
-        forms = [form for path in (self.path, self.by_index) for form in (path, _POD_SPEC.sub("", path))]
+        forms = [form for path in (self.path, format_path(self.steps)) for form in (path, _POD_SPEC.sub("", path))]
         expressions = (
             re.escape(p).replace(r"\[\*\]", r"\[[^]]*\]").replace(r"\*", r"(?:[^.[\\]|\\.)*") for p in patterns
         )
@@ -78,44 +100,46 @@ def _names(items: Sequence[Any]) -> list[str] | None:
 
 
 def fields_that_differ(old: Any, new: Any) -> Iterator[Field]:
-    return _walk({"": old}, {"": new}, "", "", "")
+    return _walk({"": old}, {"": new}, "", "", ())
 
 
-def _walk(old_holder: Any, new_holder: Any, key: Any, path: str, by_index: str) -> Iterator[Field]:
+def _walk(old_holder: Any, new_holder: Any, key: Any, path: str, steps: Path) -> Iterator[Field]:
     old, new = (holder.get(key) if isinstance(holder, dict) else holder[key] for holder in (old_holder, new_holder))
     if old == new and isinstance(old, bool) == isinstance(new, bool):
         return
     if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
         for name in {**(old or {}), **(new or {})}:
             step = ("." if path else "") + format_path((name,))
-            yield from _walk(old or {}, new or {}, name, path + step, by_index + step)
+            yield from _walk(old or {}, new or {}, name, path + step, (*steps, name))
         return
     if isinstance(old, list | None) and isinstance(new, list | None):
         before, after = _names(old or ()), _names(new or ())
         if before is not None and after is not None:
             yield from _named(
-                dict(zip(before, old or (), strict=True)), dict(zip(after, new or (), strict=True)), path, by_index
+                dict(zip(before, old or (), strict=True)), dict(zip(after, new or (), strict=True)), path, steps
             )
             return
         if old and new and len(old) == len(new):
             for index in range(len(old)):
-                yield from _walk(old, new, index, f"{path}[{index}]", f"{by_index}[{index}]")
+                yield from _walk(old, new, index, f"{path}[{index}]", (*steps, index))
             return
-    yield Field(path, by_index, old, new, (conceal(old_holder, (key,), old), conceal(new_holder, (key,), new)))
+    yield Field(path, steps, old, new, (conceal(old_holder, (key,), old), conceal(new_holder, (key,), new)))
 
 
-def _named(old: dict[str, Any], new: dict[str, Any], path: str, by_index: str) -> Iterator[Field]:
+def _named(old: dict[str, Any], new: dict[str, Any], path: str, steps: Path) -> Iterator[Field]:
     for name in {**old, **new}:
-        here, there = f"{path}[{name}]", f"{by_index}[{list(old if name in old else new).index(name)}]"
+        here = f"{path}[{name}]"
+        item_steps = (*steps, list(old if name in old else new).index(name))
         sides = [side.get(name) for side in (old, new)]
         lone = old.get(name) or new[name]
         if None in sides and ("image" in lone or len(lone) == 1):
             # A whole container is one line, and not one for each of its fields.
-            before, after = (side and (side.get("image") or name) for side in sides)
-            yield Field(here, there, before, after, (before, after))
+            key = "image" if lone.get("image") else "name"
+            before, after = (side and side[key] for side in sides)
+            yield Field(here, (*item_steps, key), before, after, (before, after))
         else:
             filled = [{name: side or {"name": lone["name"]}} for side in sides]
-            yield from _walk(filled[0], filled[1], name, here, there)
+            yield from _walk(filled[0], filled[1], name, here, item_steps)
     order = [name for name in old if name in new], [name for name in new if name in old]
     if order[0] != order[1]:
-        yield Field(f"{path}[order]", f"{by_index}[order]", *order, order)
+        yield Field(f"{path}[order]", (*steps, _ORDER), *order, order)

@@ -1,77 +1,70 @@
-"""Digests in the place of text that may be secret. They are enough to tell whether it has changed."""
+"""Digests in the place of live values that a snapshot may not hold. They tell whether git has the same."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable
 from typing import Any
 
+from gitgen.core.disclosure import is_listed
 from gitgen.core.naming import short_hash
-from gitgen.core.paths import children
+from gitgen.core.paths import Path, leaves, with_leaves
+from gitgen.core.redaction import WITHHELD
 from gitgen.core.text import redact
 
-PREFIX, UNKNOWN = "digest:", "[not in the snapshot]"
-_PRIVATE_KEYS = frozenset({"value", "args", "command", "annotations", "parameters", "raw", "source"})
-_WHOLE_KEYS = frozenset({"values", "valuesObject", "patch"})
+_PREFIX = "digest:"
+# In a HelmRelease or an Application, these hold values, of which not even the keys are fields of the object.
+BLOCKS = frozenset({"values", "valuesObject", "patch"})
 
 
-def _digest(text: str, salt: str) -> str:
-    return text if text.startswith(PREFIX) else PREFIX + short_hash(f"{salt} {text}", 16)
+def _is_digest(value: Any) -> bool:
+    return isinstance(value, str) and value.startswith(_PREFIX)
 
 
-def _plain(data: Any) -> Any:
-    """As the API server would give it back."""
+def _digest(value: Any, salt: str) -> str:
+    if _is_digest(value):
+        return str(value)
+    text = value if isinstance(value, str) else f"number {_as_stored(value)}"
+    return _PREFIX + short_hash(f"{salt} {text}", 16)
+
+
+def _as_stored(data: Any) -> Any:
+    """The data as the API server would give it back."""
     if isinstance(data, dict):
-        return {key: _plain(value) for key, value in data.items() if value is not None}
+        return {key: _as_stored(value) for key, value in data.items() if value is not None}
     if isinstance(data, list):
-        return [_plain(item) for item in data]
+        return [_as_stored(item) for item in data]
     return int(data) if isinstance(data, float) and data.is_integer() else data
 
 
-def hide_workload(data: Any, salt: str, *, private: bool = False) -> Any:
-    """With digests for env values, arguments, annotations, and any other text that looks like a credential."""
-    if isinstance(data, dict):
-        return {
-            key: hide_workload(value, salt, private=key != "name" and (private or key in _PRIVATE_KEYS))
-            for key, value in data.items()
-        }
+def with_blocks_as_text(data: Any) -> Any:
+    """A HelmRelease or an Application in which each block of values is one text, and so gets one digest."""
     if isinstance(data, list):
-        return [hide_workload(item, salt, private=private) for item in data]
-    return _digest(data, salt) if isinstance(data, str) and data and (private or redact(data) != data) else data
-
-
-def hide_release(data: Any, salt: str) -> Any:
-    """A HelmRelease or an Application, with one digest for each block of values."""
-    if isinstance(data, list):
-        return [hide_release(item, salt) for item in data]
+        return [with_blocks_as_text(item) for item in data]
     if not isinstance(data, dict):
-        return _digest(data, salt) if isinstance(data, str) and redact(data) != data else data
-    hidden = {}
-    for key, value in data.items():
-        if value and (key in _WHOLE_KEYS or (key == "value" and "$ARGOCD_" not in str(value).replace("{", ""))):
-            text = value if isinstance(value, str) else json.dumps(_plain(value), sort_keys=True)
-            hidden[key] = _digest(text, salt)
-        else:
-            hidden[key] = hide_release(value, salt)
-    return hidden
-
-
-def texts(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    for _, value in children(data):
-        yield from texts(value)
-
-
-def reveal(data: Any, salt: str, guesses: Iterable[str]) -> Any:
-    """Put back each text that is among the guesses."""
-    if not any(text.startswith(PREFIX) for text in texts(data)):
         return data
-    known = {_digest(text, salt): text for text in set(guesses)}
+    result = {}
+    for key, value in data.items():
+        if key in BLOCKS and value and not isinstance(value, str):
+            result[key] = json.dumps(_as_stored(value), sort_keys=True)
+        else:
+            result[key] = with_blocks_as_text(value)
+    return result
 
-    def revealed(node: Any) -> Any:
-        if isinstance(node, dict):
-            return {key: revealed(value) for key, value in node.items()}
-        if isinstance(node, list):
-            return [revealed(item) for item in node]
-        return known.get(node, UNKNOWN) if isinstance(node, str) and node.startswith(PREFIX) else node
 
-    return revealed(data)
+def hide(manifest: Any, salt: str, states: Collection[str] = ()) -> Any:
+    """A live manifest with a digest for each value that is neither on the list nor one of the `states`."""
+
+    def hidden(path: Path, value: Any) -> Any:
+        if value == "" or value in states:
+            return value
+        looks_secret = isinstance(value, str) and redact(value) != value
+        return value if is_listed(path, value) and not looks_secret else _digest(value, salt)
+
+    return with_leaves(manifest, hidden)
+
+
+def reveal(data: Any, salt: str, guesses: Iterable[Any]) -> Any:
+    """Put back each value that is among the guesses, and mark the rest as withheld."""
+    if not any(_is_digest(value) for _, value in leaves(data)):
+        return data
+    known = {_digest(value, salt): value for value in guesses if not isinstance(value, bool | None)}
+    return with_leaves(data, lambda _, value: known.get(value, WITHHELD) if _is_digest(value) else value)

@@ -59,7 +59,8 @@ def next_step(decision: Decision, release: str, *, again: bool, finished: bool) 
         changed = f", with {', '.join(map(str, decision.changes))}" * bool(decision.changes)
         return f"{futile}`{retry}` runs it again{changed}."
     if state is State.STUCK:
-        return f"Mend what holds it up, and it may yet start. Or run `{retry} --only {name} --set PATH=VALUE`."
+        changed = f"`{retry} --only {name} --set PATH=VALUE`"
+        return f"Mend what holds it up in the cluster, and it may yet start. To change a value, run {changed}."
     if state is State.CANCELLED:
         return f"Nothing: someone stopped it. `{retry} --only {name} --force` runs it all the same."
     return f"{futile}It is held: {decision.held}." if decision.held else f"`{retry} --only {name}` runs it again."

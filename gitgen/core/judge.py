@@ -44,6 +44,11 @@ class Verdict(Frozen, frozen=True):
     busy: tuple[Workload, ...] = ()  # still at work, from any attempt or run
     replaced: bool = False  # the newest evidence is from an earlier attempt, whose workload was made again
     cancelled: bool = False  # by `gitgen cancel`, even if it went on to pass
+    error_text: str = ""  # why the engine has not applied its retry, in words that are for the terminal alone
+
+    def for_the_terminal(self, reason: str) -> str:
+        """A reason for this verdict, followed by the engine's own words."""
+        return f"{reason}: {self.error_text}" if self.error_text else reason
 
     @property
     def under_way(self) -> bool:
@@ -159,7 +164,15 @@ class _Judge:
             busy=busy,
             replaced=number != newest,
             cancelled=name in self.cancels,
+            error_text="" if decisive else self._error_text(number, outcome),
         )
+
+    def _error_text(self, number: int, outcome: Outcome) -> str:
+        attempt = self.attempts.get(number)
+        if attempt is None or self.restarting or outcome.state not in (State.WAITING, State.STUCK):
+            return ""
+        sync = self.seen.syncs.get(attempt.record.deployed_as.name)
+        return sync.error_text if sync else ""
 
     def _newest_evidence(self, name: str, newest: int, found: Sequence[tuple[int, Workload]]) -> int:
         """The newest attempt, unless an earlier one's workload has been made again since."""

@@ -141,7 +141,8 @@ class Sync(Frozen, frozen=True):
     chart_version: str | None = None
     chart_digest: str | None = None
     drifted: bool = False
-    problem: str = ""
+    problem: str = ""  # the reason that the engine gives, such as InstallFailed
+    error_text: str = ""  # the engine's own words, which can quote any value, and so are for the terminal alone
 
 
 class Usage(Frozen, frozen=True):

@@ -1,7 +1,7 @@
 """Paths into a values tree: `resources.limits.memory`, `args[0]`, `nodeSelector.kubernetes\\.io/os`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from gitgen.core.errors import UsageError
@@ -52,6 +52,23 @@ def dig(tree: Any, *path: str | int) -> Any:
 def children(tree: Any) -> Iterable[tuple[str | int, Any]]:
     """The keys and values of a map, the indexes and items of a list, and nothing for a scalar."""
     return tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list) else ()
+
+
+def leaves(tree: Any, at: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each value in the tree that is neither a map nor a list, with its path."""
+    if not isinstance(tree, dict | list):
+        yield at, tree
+    for key, child in children(tree):
+        yield from leaves(child, (*at, key))
+
+
+def with_leaves(tree: Any, change: Callable[[Path, Any], Any], at: Path = ()) -> Any:
+    """A copy of the tree in which each leaf is what `change` makes of its path and its value."""
+    if isinstance(tree, dict):
+        return {key: with_leaves(child, change, (*at, key)) for key, child in tree.items()}
+    if isinstance(tree, list):
+        return [with_leaves(child, change, (*at, index)) for index, child in enumerate(tree)]
+    return change(at, tree)
 
 
 def set_path(tree: Any, path: Path, value: Any) -> Any:

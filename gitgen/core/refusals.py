@@ -24,6 +24,8 @@ class RefusalKind(StrEnum):
     LIVE_RELEASE = "the-live-release-is-unsafe"
     RANDOM_NAMES = "random-workload-names"
     CANNOT_WRITE = "the-retry-cannot-be-written"
+    ENCRYPTED = "encrypted-values"
+    NOT_IN_GIT = "values-that-git-does-not-hold"
     OUT_OF_DATE = "the-commit-is-out-of-date"
     BEHIND = "the-clone-is-behind"
     WRONG_BRANCH = "the-wrong-branch"

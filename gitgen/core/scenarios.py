@@ -81,7 +81,7 @@ def _cells(name: str, entry: Values, key: str) -> Iterator[tuple[str, Values]]:
     if copies is not None:
         axes["copy"] = range(1, copies + 1)
     if math.prod(len(choices) for choices in axes.values()) > MOST_SCENARIOS:
-        raise UsageError(f'"{name}" expands to more than {MOST_SCENARIOS:,} scenarios; split the release')
+        raise UsageError(f'"{name}" expands to more than {MOST_SCENARIOS:,} scenarios; split the release between runs')
     rest = {field: value for field, value in entry.items() if field not in ("matrix", "copies", "exclude")}
     for choice in itertools.product(*axes.values()):
         cell = dict(zip(axes, choice, strict=True))
@@ -101,8 +101,8 @@ def _named(spec: ScenarioSpec, collection: Any) -> Iterator[tuple[str, Any]]:
         name = entry.get(spec.key) if isinstance(entry, dict) else entry
         if name is None or name == "" or isinstance(name, dict | list):
             raise UsageError(
-                f'{spec.path}[{index}] has no "{spec.key}". Name it, or set scenarios.key in gitgen.yaml '
-                "to the field that names an entry."
+                f'{spec.path}[{index}] has no "{spec.key}". Set scenarios.key in gitgen.yaml '
+                "to the field that names an entry, or name it between runs."
             )
         if spec.expand and isinstance(entry, dict) and (entry.get("matrix") or entry.get("copies") is not None):
             yield from _cells(_text(name), entry, spec.key)
@@ -132,7 +132,7 @@ def entries(spec: ScenarioSpec, collection: Any, resolve: Callable[[str], str] =
             continue
         name = resolve(raw)
         if name in found:
-            raise UsageError(f'duplicate scenario "{name}" in {spec.path}; give each entry a name of its own')
+            raise UsageError(f'duplicate scenario "{name}" in {spec.path}; between runs, give each entry its own name')
         found[name] = entry
     return found
 

@@ -11,7 +11,7 @@ from gitgen.core.naming import LABEL_LIMIT, short_hash
 from gitgen.core.paths import children, dig, set_path
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.core.values import Values
+from gitgen.core.values import Values, merge
 from gitgen.engines.ownership import Ownership, matching_objects
 from gitgen.engines.release import Release
 from gitgen.manifests import charts, collisions, objects, patches
@@ -165,11 +165,11 @@ class Picker:
             patches.for_workload(item, name, self._name(item), self._changes(name)) for name, item in chosen.items()
         ]
         if release.engine.patches_renders:
-            return Picked(
-                (*patches.keeping_only([*own, *chosen.values()]), *each), without_hooks=bool(hooks), left_out=left
-            )
+            # Whatever this render shows: a value that gitgen cannot see may switch a hook on.
+            return Picked((*patches.keeping_only([*own, *chosen.values()]), *each), without_hooks=True, left_out=left)
         secrets = self._bases_secrets([item for item in own if item["kind"] == "Secret"])
         kept = [item for item in (*own, *chosen.values()) if item["kind"] != "Secret"]
+        self._check_needs_no_encrypted_value(kept)
         return Picked(tuple(each), tuple(_plain(_referring_to(item, secrets)) for item in kept), left_out=left)
 
     def _check_needs_no_hook(self, kept: list[Document], hooks: list[Document]) -> None:
@@ -180,6 +180,19 @@ class Picker:
                 f"a retry by workload runs no Helm hooks, and this one needs {some(needed)}.\n"
                 "  Switch that hook off for retries, or name the base's object, with retryValues in gitgen.yaml.",
                 RefusalKind.CANNOT_WRITE,
+            )
+
+    def _check_needs_no_encrypted_value(self, kept: list[Document]) -> None:
+        """Refuse to commit a manifest that would hold a stand-in where the base has a decrypted value."""
+        trial = self._trial
+        if not trial.other_stand_ins:
+            return
+        again = self._objects(replace(trial, helm_values=merge(trial.helm_values, trial.other_stand_ins)))
+        if affected := [objects.title(item) for item in kept if item not in again]:
+            raise Refused(
+                f"a retry by workload commits {some(affected)} as rendered, and that depends on an encrypted value.\n"
+                "  Pick by values. Or, between runs, have the chart put the value in a Secret that its jobs name.",
+                RefusalKind.ENCRYPTED,
             )
 
     def _name(self, item: Document) -> str:
@@ -212,7 +225,7 @@ class Picker:
         if changed := [objects.title(item) for item in secrets if theirs.get(id(item)) not in usable]:
             raise Refused(
                 f"the retry needs {some(changed)}, which differs from the base's, and gitgen commits no Secret.\n"
-                "  Undo that change, or create the Secret yourself and have the values name it.",
+                "  Undo that change, or create the Secret yourself and name it in retryValues.",
                 RefusalKind.CANNOT_WRITE,
             )
         return {name_of(item): name_of(theirs[id(item)]) for item in secrets}

@@ -41,16 +41,26 @@ class Subject:
     sync: Sync | None = None
 
 
+@dataclass(frozen=True)
+class Vetted:
+    """A release's manifest, as far as it may enter git."""
+
+    manifest: Document
+    withheld: tuple[str, ...] = ()  # the names of the values that were taken out
+
+
 RiskFinders = Mapping[Risk, Callable[[Subject], Iterator[Finding]]]
 
 
 class Engine(Protocol):
     title: str  # for messages
     applier_title: str
+    home_for_secrets: str  # where encrypted values can be kept, so that a retry refers to them
     kind: str
     group: str
     resource: EngineResource
     spec_defaults: Mapping[str, object]  # by key, what the API server or the controller fills in
+    spec_states: frozenset[str]  # the fixed words that a setting can be, which are states and no secrets
     generator_kind: str | None  # a kind that makes releases which git does not hold
     builds_plain_folders: bool  # it runs kustomize even on a folder with no kustomization
     installs_with_helm: bool  # so there is a stored Helm release, with a revision and a chart version
@@ -61,6 +71,12 @@ class Engine(Protocol):
 
     def installs(self, item: Document) -> bool:
         """Whether a rendered object is part of the installed release, as some hooks are not."""
+
+    def runs_on_removal(self, item: Document) -> bool:
+        """Whether a rendered object is a hook that runs when its release is removed."""
+
+    def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
+        """A release's manifest, without the values that its definition in git cannot be shown to give."""
 
     def appliers(self, checkout: Checkout, root: str) -> list[Applier]:
         """What applies this folder, as far as the repository says."""

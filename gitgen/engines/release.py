@@ -11,6 +11,7 @@ import msgspec
 
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core import scenarios
+from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.model import RETRY_LABEL, RETRY_OF_LABEL, Identity, Sync
 from gitgen.core.naming import label_value
@@ -20,7 +21,7 @@ from gitgen.core.text import some
 from gitgen.core.values import Values, merge
 from gitgen.engines.definition import Definition, define
 from gitgen.engines.ownership import ByScenario, Ownership
-from gitgen.engines.protocol import Engine, NoChart, Risk, Subject
+from gitgen.engines.protocol import Engine, NoChart, Risk, Subject, Vetted
 from gitgen.manifests import charts, objects, overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import is_kind, mapping, name_of, namespace_of, search
@@ -51,6 +52,7 @@ class Release:
     built: BuiltOverlay
     base: ResolvedRelease
     known: bool = True  # False where `base` only stands in for one that git does not hold
+    names_in_cluster: tuple[str, ...] = ()  # of the scenarios, where git holds those names only encrypted
 
     @property
     def engine(self) -> Engine:
@@ -69,6 +71,13 @@ class Release:
     @property
     def namespace(self) -> str:
         return self.config.namespace or self.base.identity.target_namespace
+
+    @cached_property
+    def vetted(self) -> Vetted:
+        """The base's manifest as it may enter git. One that a generator makes was read from the cluster."""
+        if not self.definition.is_generator:
+            return Vetted(self.base.manifest)
+        return self.engine.vet(self.built, self.definition.document, self.base.manifest)
 
     @cached_property
     def local_chart(self) -> charts.Chart | None:
@@ -104,6 +113,8 @@ class Release:
     @cached_property
     def entries(self) -> dict[str, Any]:
         """By name: each entry of the values, or by workload each manifest."""
+        if self.has_encrypted_names:
+            return self._entries_by_the_cluster()
         if not self.spec.by_workload:
             return self.entries_in(self.collection, self.config.manifest)
         found = self._rendered(whole=True)
@@ -113,6 +124,17 @@ class Release:
                 "retried alone. Pick by values: see docs/picking.md."
             )
         return {name: items[0] for name, items in found.items()}
+
+    @cached_property
+    def has_encrypted_names(self) -> bool:
+        if not (self.base.ciphertext_in and isinstance(self.collection, list)):
+            return False
+        return is_encrypted([dig(entry, self.spec.key) or entry for entry in self.collection])
+
+    def _entries_by_the_cluster(self) -> dict[str, Any]:
+        """An entry for each name that the cluster shows. Those that it does not show are numbered, and so missing."""
+        unnamed = [f"encrypted-{number + 1}" for number in range(len(self.collection) - len(self.names_in_cluster))]
+        return {name: {self.spec.key: name} for name in (*self.names_in_cluster, *unnamed)}
 
     def _rendered(self, *, whole: bool) -> ByScenario:
         settings = self.engine.kind, self.spec, self.config.known_kinds, whole

@@ -16,9 +16,14 @@ _NOT_INHERITED = re.compile(
 )
 
 
+def is_inherited(key: str) -> bool:
+    """Whether a retry gets this label or annotation of its base."""
+    return not _NOT_INHERITED.fullmatch(key)
+
+
 def retry_metadata(base: Document, retry: RetrySpec, annotations: dict[str, str] | None = None) -> Document:
     def inherited(key: str) -> dict[str, Any]:
-        return {k: v for k, v in mapping(base, "metadata", key).items() if not _NOT_INHERITED.fullmatch(k)}
+        return {k: v for k, v in mapping(base, "metadata", key).items() if is_inherited(k)}
 
     metadata = {
         "name": retry.name,

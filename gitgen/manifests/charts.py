@@ -197,7 +197,8 @@ def _fetch(checkout: Checkout, source: ChartSource) -> Chart:
     if source.kind != "git":
         if source.url is None:
             raise Unavailable(
-                f"git does not say where the chart {source.name} comes from; commit its source's manifest"
+                f"git does not say where the chart {source.name} comes from; "
+                "commit its source's manifest as the cluster has it"
             )
         chart = _pull(source)
         root = chart.files

@@ -49,6 +49,11 @@ _DEFAULTS: dict[str, dict[str, Any]] = {
     "serviceAccountToken": {"expirationSeconds": 3600},
     "onPodConditions": {"status": "True"},
 }
+# Every value that is filled in by itself, so that a snapshot's digest of one can be told for what it is.
+USUAL_VALUES = (
+    *(value for defaults in _DEFAULTS.values() for value in defaults.values()),
+    *("IfNotPresent", "Filesystem", "Failed", "TerminatingOrFailed"),
+)
 _FILLED_IN = re.compile(
     r"(batch\.kubernetes\.io/)?(controller-uid|job-name)|helm\.toolkit\.fluxcd\.io/.*|argocd\.argoproj\.io/instance"
     r"|app\.kubernetes\.io/(instance|managed-by)|topology\.kubernetes\.io/(zone|region)"

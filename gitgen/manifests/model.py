@@ -112,7 +112,11 @@ class ResolvedRelease:
     revision: int = 1  # what the chart is told is `.Release.Revision`
     cluster: str | None = None  # where it runs, if not on its engine's own cluster
     paused: str | None = None  # the setting that keeps its engine from applying it
-    unseen: tuple[str, ...] = ()  # sources of values that git does not hold
+    unseen: tuple[str, ...] = ()  # sources of values that git does not hold, or holds encrypted
+    other_stand_ins: Values = field(default_factory=dict)  # for encrypted values, unlike those in `helm_values`
+    ciphertext_in: str | None = None  # a file that mixes encrypted values with what a retry has to copy
+    takes_ownership: bool = False  # it would adopt an object that another release owns
+    runs_delete_hooks: bool = True
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -132,6 +136,7 @@ class RetrySpec:
     patches: tuple[Document, ...] = ()  # kustomize patches that leave objects out of the render, or change them
     manifests: tuple[Document, ...] | None = None  # what to commit, for an engine that cannot patch a render
     without_hooks: bool = False
+    has_unseen_values: bool = False  # it, or a release beside it, so that no render shows all that they share
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from gitgen.manifests.documents import items, mapping, name_of, namespace_of
 from gitgen.manifests.model import Document
 
 Labels = dict[str, Any]
+DELETE_HOOKS = frozenset({"pre-delete", "post-delete"})
 _LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?")
 _DNS_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 
@@ -38,6 +39,12 @@ def workload_name(item: Document) -> str:
 
 def is_hook(item: Document) -> bool:
     return "helm.sh/hook" in mapping(item, "metadata", "annotations")
+
+
+def helm_hooks(item: Document) -> set[str]:
+    """The events for which it is a Helm hook, such as pre-delete."""
+    events = mapping(item, "metadata", "annotations").get("helm.sh/hook")
+    return {event.strip() for event in str(events).split(",")} if events else set()
 
 
 def is_custom(item: Document) -> bool:

@@ -4,12 +4,13 @@ Every command that reads a cluster starts here."""
 
 import logging
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from gitgen.cluster.events import Events
-from gitgen.cluster.namespace_index import FromChart
+from gitgen.cluster.namespace_index import FromChart, marks_of
 from gitgen.cluster.objects import Event
 from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.core import naming
@@ -105,7 +106,8 @@ class Assessment:
         if self.unknown_retry:
             raise BehindCluster(
                 f"the cluster has {self.unknown_retry}, and this clone has no record of it.\n"
-                "  Run `git pull`. If it is left over from history that was rewritten, delete it from the cluster.",
+                "  Run `git pull`. If it is left over from history that was rewritten, "
+                "delete it from the cluster once its jobs have ended.",
                 RefusalKind.BEHIND,
             )
 
@@ -160,6 +162,15 @@ def _may_be_unseen(verdict: Verdict) -> bool:
     return not (verdict.workloads or was_a_job or verdict.outcome.state is State.PASSED)
 
 
+def _named_by_the_cluster(release: Release, contents: ClusterObjects) -> Release:
+    """The release with the scenarios that its workloads are labelled with, for values that do not show their names."""
+    names = set()
+    for item in chain.from_iterable(contents.objects.values()):
+        if not set(release.base.marks).isdisjoint(marks_of(item.metadata)):
+            names.add(item.metadata.label(release.spec.naming_label or ""))
+    return replace(release, names_in_cluster=tuple(sorted(filter(None, names))))
+
+
 def assess(
     workspace: Workspace, target: Target, commit: str, *, everything: bool = False, earlier_runs: bool = False
 ) -> Assessment:
@@ -173,6 +184,8 @@ def assess(
         owners = in_background(lambda: release.owners)
         workspace.observer.observe(reading.result(), query, target.config, release.engine.sync, FromChart())
         owners.result()
+    if release.has_encrypted_names:
+        release = _named_by_the_cluster(release, reading.result())
     check_names(frozenset[str]().union(*spec.groups), release.entries, f"{target.environment.file}: {release.name}")
     records, names = records_of(store, release), list(release.entries)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from gitgen.checks import copyable
 from gitgen.core import naming, scenarios
 from gitgen.core.errors import Refused, Unavailable, UsageError
 from gitgen.core.model import Identity
@@ -17,6 +18,7 @@ from gitgen.engines.picking import Picked, Picker
 from gitgen.engines.release import Release
 from gitgen.manifests import charts, kustomizations, resources_list
 from gitgen.manifests.model import RetrySpec
+from gitgen.manifests.refusal import refusal
 from gitgen.manifests.rendering import Renderer, RenderFailed
 from gitgen.pipeline.assess import Assessment
 from gitgen.pipeline.plan import Plan
@@ -42,6 +44,8 @@ def build(
     """The retry under each Helm release name that it could have, best first. Each is built when it is asked for."""
     if renderer is None and not assessment.release.spec.naming_label:
         raise UsageError(f"only a render tells the workloads of {assessment.release.name} apart; drop --no-render")
+    if findings := list(copyable.findings(assessment.release)):
+        raise refusal(f"the values of {assessment.release.name} cannot be copied into a retry.", findings)
     return _Builder(workspace, assessment, planned, request, renderer).each()
 
 
@@ -86,6 +90,13 @@ class _Builder:
         except Unavailable as error:
             raise UsageError(f"--chart: {error}") from None
 
+    @cached_property
+    def _has_unseen_values(self) -> bool:
+        """Whether the base, or another release in its namespace, has values that no render shows."""
+        others = self.workspace.releases.other_releases(self.assessment.target, self.assessment.commit)
+        neighbours = [other for other in others if other.namespace == self.release.namespace]
+        return any(each.base.unseen for each in (self.release, *neighbours))
+
     def _assemble(self, supporting: tuple[str, ...], root: Values, entries: dict[str, Any]) -> Values:
         release, defaults = self.release, self.release.defaults
         entries = {**entries, **{name: release.entries[name] for name in supporting}}
@@ -129,7 +140,8 @@ class _Builder:
         layout = release.layout(name)
         if tree.under(layout.folder) or tree.has(layout.manifest):
             raise Refused(
-                f"{layout.entry} exists, and gitgen has no record of it; rename it, or change retryName",
+                f"{layout.entry} exists, and gitgen has no record of it; "
+                "change retryName, or rename it if nothing runs from it",
                 RefusalKind.CANNOT_WRITE,
             )
         entries = {decision.verdict.name: decision.entry for decision in self.planned.chosen}
@@ -151,6 +163,7 @@ class _Builder:
                 patches=picked.patches,
                 manifests=picked.manifests,
                 without_hooks=picked.without_hooks,
+                has_unseen_values=self._has_unseen_values,
                 chart=self.chart,
                 deployed_version=self.assessment.sync.chart_version,
                 deployed_digest=self.assessment.sync.chart_digest,
@@ -158,6 +171,8 @@ class _Builder:
                 rewritten=tuple(path for path, _, _ in differences(base_root, self.planned.root)),
             )
             identity, made = release.engine.retry_files(release.built, release.base, spec)
+            if findings := list(copyable.ciphertext_in(release, made)):
+                raise refusal(f"{name} would hold ciphertext.", findings)
             files = dict(made)
             if parent := overlay.parent:
                 files[parent] = resources_list.add(tree.read(parent), overlay.entry(layout.entry), parent)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from gitgen.cluster.source import container_key
 from gitgen.core import failures
+from gitgen.core.disclosure import Author, may_quote
 from gitgen.core.excerpt import DEFAULT_LINES, LONGEST_LINE
 from gitgen.core.judge import Verdict
 from gitgen.core.model import State
@@ -21,13 +23,26 @@ def _logs(workspace: Workspace, assessment: Assessment, verdicts: Sequence[Verdi
     return workspace.logs.of(source, assessment.release.namespace, failed)
 
 
-def _ending(verdict: Verdict, log: str | None, lines: int) -> Retried:
+def _ending(assessment: Assessment, verdict: Verdict, log: str | None, lines: int) -> Retried:
     workload = verdict.workload
     if workload and workload.place and workload.place.message:
         workload = replace(
             workload, place=replace(workload.place, message=hide_tokens(as_on_a_terminal(workload.place.message)))
         )
-    return failures.ending_of(verdict.name, verdict.attempt, verdict.outcome, workload, log, lines)
+    ending = failures.ending_of(verdict.name, verdict.attempt, verdict.outcome, workload, log, lines)
+    kept = assessment.contents.signatures.get(container_key(assessment.release.namespace, verdict.outcome))
+    return replace(ending, signature=kept or ending.signature)
+
+
+def signatures(assessment: Assessment) -> dict[str, str]:
+    """By container, the signature of each termination message, so that a snapshot without the text can give it."""
+    found = {}
+    for verdict in assessment.judgement.verdicts:
+        if verdict.outcome.cause in failures.TOLD_BY_THE_JOB:
+            signature = _ending(assessment, verdict, None, 0).signature
+            if signature:
+                found[container_key(assessment.release.namespace, verdict.outcome)] = signature
+    return found
 
 
 def to_show(
@@ -35,11 +50,11 @@ def to_show(
 ) -> dict[str, Retried]:
     """By scenario, for the terminal and the report."""
     logs = _logs(workspace, assessment, verdicts)
-    return {verdict.name: _ending(verdict, logs.get(verdict.name), lines) for verdict in verdicts}
+    return {verdict.name: _ending(assessment, verdict, logs.get(verdict.name), lines) for verdict in verdicts}
 
 
 def to_publish(workspace: Workspace, assessment: Assessment, verdicts: Sequence[Verdict]) -> dict[str, Retried]:
-    """By scenario, for git, pull requests and notifications, which get a job's text only with `logLines`."""
+    """By scenario, for git, pull requests, notifications and the served page. A job's text needs `logLines`."""
     count = assessment.release.config.policy.log_lines
     unexplained = [
         v
@@ -49,9 +64,12 @@ def to_publish(workspace: Workspace, assessment: Assessment, verdicts: Sequence[
     logs, found = _logs(workspace, assessment, verdicts if count else unexplained), {}
     for verdict in verdicts:
         log = logs.get(verdict.name)
-        ending = _ending(verdict, log, min(count, DEFAULT_LINES))
+        ending = _ending(assessment, verdict, log, min(count, DEFAULT_LINES))
         tail = redact(log).splitlines()[-count:] if log and count else []
         text = "".join(f"{line[:LONGEST_LINE].rstrip()}\n" for line in tail) or None
         notes = ("its log could not be read",) * bool(count and log is None and verdict.outcome.pod)
-        found[verdict.name] = replace(ending, log=text, notes=notes) if count else failures.without_text(ending)
+        if may_quote(Author.JOB, job_text=bool(count)):
+            found[verdict.name] = replace(ending, log=text, notes=notes)
+        else:
+            found[verdict.name] = failures.without_text(ending)
     return found

@@ -81,6 +81,9 @@ def plan(
             amount_of=Amounts(workspace, assessment, start, renderer).of,
         )
         decisions = without_preemption(workspace, assessment, root, planner.plan(), request)
+    if any(decision.changes for decision in decisions) and release.vetted.withheld:
+        # A change quotes the value that it starts from. No retry can be made, but a notification can.
+        decisions = [replace(decision, before=decision.entry) for decision in decisions]
     if assessment.unknown_retry or assessment.other_cluster:
         behind = f"the cluster has {assessment.unknown_retry}, and this clone does not; pull first"
         held = "this is another cluster" if assessment.other_cluster else behind

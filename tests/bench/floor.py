@@ -9,6 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import git
+import kubernetes  # noqa: F401
 import msgspec  # noqa: F401
 import typer
 import urllib3

@@ -123,7 +123,8 @@ def test_argo_cds_tracking_marks(make, marks):
 
 
 def test_a_base_that_an_application_set_makes_is_read_from_the_snapshot(make, tmp_path):
-    generator = {"generators": [{"git": {"directories": [{"path": "suites/*"}]}}]}
+    template = {"spec": application(source=git_source(valuesObject=TWO))["spec"]}
+    generator = {"generators": [{"git": {"directories": [{"path": "suites/*"}]}}], "template": template}
     files = {
         **STRESS,
         CONFIG: config({"manifest": "set.yaml", "name": "soak", "overlay": "apps"}),

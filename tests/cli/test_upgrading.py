@@ -1,13 +1,15 @@
-"""What the first release wrote. Never edit those files: add a folder for a new format."""
+"""What earlier releases wrote. Never edit those files: add a folder for a new format."""
 
 import json
+import re
 import subprocess
 
 import pytest
 import yaml
 
 from tests.support import samples
-from tests.support.repos import FIXTURES, Repo, files_in
+from tests.support.processes import run
+from tests.support.repos import FIXTURES, ROOT, Repo, files_in
 
 FIRST = FIXTURES / "formats/1"
 
@@ -27,6 +29,14 @@ def test_a_finished_run_still_opens(make):
     assert repo.verdicts() == expected["verdicts"]
 
 
+def imported(folder, root):
+    repo = Repo(root)
+    repo.git("init", "-q", "-b", "main")
+    subprocess.run(["git", "fast-import", "--quiet"], cwd=root, input=(folder / "commits").read_bytes(), check=True)
+    repo.git("reset", "-q", "--hard")
+    return repo
+
+
 def cut_to(old, new):
     """The new output, without the fields that have been added since."""
     if isinstance(old, dict):
@@ -36,10 +46,8 @@ def cut_to(old, new):
 
 @pytest.mark.parametrize("engine", ["flux", "argo"])
 def test_a_run_that_the_first_release_left_half_way_carries_on(tmp_path, renderers, engine):
-    folder, repo = FIRST / f"half-way-{engine}", Repo(tmp_path)
-    repo.git("init", "-q", "-b", "main")
-    subprocess.run(["git", "fast-import", "--quiet"], cwd=tmp_path, input=(folder / "commits").read_bytes(), check=True)
-    repo.git("reset", "-q", "--hard")
+    folder = FIRST / f"half-way-{engine}"
+    repo = imported(folder, tmp_path)
     repo.cluster_flags, before = ["--snapshot", folder / "snapshot.json"], repo.head
     for command, old in json.loads((folder / "printed.json").read_text()).items():
         assert cut_to(old, repo.gitgen(command, "-o", "json").json) == old, command
@@ -56,3 +64,28 @@ def test_a_run_that_the_first_release_left_half_way_carries_on(tmp_path, rendere
     assert all("retry2" in path or path.endswith("apps/kustomization.yaml") for path in made["files"])
     assert repo.gitgen("verify", "--against", before).out.startswith("soak-retry2 in lab: safe")
     assert repo.retry() == []
+
+
+def test_the_upgrade_notes_command_lists_just_the_commits_in_which_the_second_release_leaked(tmp_path):
+    repo = imported(FIRST / "leaked", tmp_path)
+    (command,) = re.findall(r"```\n(git log .*?)```", (ROOT / "docs/upgrading.md").read_text(), re.DOTALL)
+    listed = set(re.findall(r"^([0-9a-f]{7,}) ", run("sh", "-c", command, cwd=tmp_path), re.MULTILINE))
+    commits = repo.git("log", "--format=%h").split()
+    leaking = {commit for commit in commits if re.search(r"^\+.*s3cr3t", repo.git("show", commit), re.MULTILINE)}
+    assert listed == leaking
+    assert 4 == len(leaking) < len(commits) - 2
+
+
+def test_a_snapshot_of_the_second_release_still_shows_what_will_differ_and_its_secrets_go_no_further(
+    tmp_path, renderers
+):
+    repo = imported(FIRST / "leaked", tmp_path)
+    repo.git("reset", "-q", "--hard", repo.git("rev-list", "--max-parents=0", "HEAD"))
+    repo.cluster_flags = ["--snapshot", FIRST / "leaked/snapshot.json"]
+    assert "s3cr3t" in (FIRST / "leaked/snapshot.json").read_text()
+    (made,) = repo.gitgen("retry", "--only", "a", "--set", "mode=slow", "-o", "json").json["retries"]
+    assert [(each["from"], each["to"]) for each in made["differences"] if each["source"] == "--set"] == [
+        ("fast", "slow")
+    ]
+    assert "the live release was compared with git, and no commit restarts it" in made["checks"]
+    assert "s3cr3t" not in repo.git("show") + repo.gitgen("snapshot").out

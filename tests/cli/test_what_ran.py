@@ -11,6 +11,7 @@ from tests.support.samples import CONFIG, chart, config, entries, job_template, 
 pytestmark = pytest.mark.usefixtures("renderers")
 TEST = "spec.template.spec.containers[test]"
 GROW = {"when": {"cause": "oom"}, "grow": [{"path": "memory", "max": "8Gi"}]}
+WITHHELD = "[the cluster has a value that git does not hold]"
 COMPARED = "it was compared with the workloads that failed"
 
 
@@ -128,13 +129,10 @@ def test_secrets_stay_out_and_a_snapshot_still_shows_a_change(suite, tmp_path):
     snapshot = ("--dry-run", "--snapshot", tmp_path / "kept.json")
     assert differences(repo, *snapshot, "--set", "args[2]=-Xmx2g") == {".args[2]": ("-Xmx1g", "-Xmx2g", "--set")}
     repo.commit({BASE: repo.text(BASE).replace("hunter2", "hunter3").replace("unusual", "plain")})
-    hidden = ("[redacted]", "[redacted]", "unexplained")
+    hidden = (WITHHELD, "[redacted]", "unexplained")
     expected = {".env[DB_PASSWORD].value": hidden, ".args[1]": hidden}
-    assert differences(repo, "--dry-run") == {**expected, ".env[MODE].value": ("unusual", "plain", "unexplained")}
-    assert differences(repo, *snapshot) == {
-        **expected,
-        ".env[MODE].value": ("[not in the snapshot]", "plain", "unexplained"),
-    }
+    expected[".env[MODE].value"] = (WITHHELD, "plain", "unexplained")
+    assert differences(repo, "--dry-run") == differences(repo, *snapshot) == expected
 
 
 def test_what_a_secret_may_have_set_is_named_and_never_shown(suite):

@@ -1,10 +1,13 @@
 """Whole stories through real Argo CD, Gitea and Kubernetes."""
 
 import json
+import re
+import shlex
 
 import pytest
 
 from tests.support import charts, samples
+from tests.support.layouts import BASE, seen_values
 from tests.support.processes import run, until
 from tests.support.repos import ROOT, files_in
 from tests.support.samples import application, entries, git_source, kustomization
@@ -165,3 +168,69 @@ def test_a_retry_by_workload_runs_under_a_parent_that_reads_every_folder(make, a
     repo.use(cluster)
     cluster.apply(files["root.yaml"])
     a_sweep_is_retried_by_workload(repo, kubelet, lambda name: argo.has_seen(name, repo.head))
+
+
+def test_following_the_advice_on_a_base_that_each_commit_changes_replaces_no_job(make, argo, gitea, cluster, kubelet):
+    project, namespace = gitea.project(), kubelet.namespace
+    chart = samples.chart(samples.job_template(suffix="-{{ $.Release.Name }}-{{ $.Values.commit | trunc 7 }}"))
+    files = charts.under_argo(chart, project.url, namespace)
+    files[BASE]["spec"]["sources"][0]["helm"] = {
+        "valuesObject": {"scenarios": entries("a", "b")},
+        "parameters": [{"name": "commit", "value": "c$ARGOCD_APP_REVISION"}],
+    }
+    del files[BASE]["metadata"]["annotations"]
+    repo = make({**files, samples.CONFIG: samples.config()})
+    repo.publish(project)
+    repo.use(cluster)
+    cluster.apply(files["root.yaml"])
+    failing, healthy = until(lambda: len(found := sorted(cluster.jobs(namespace))) == 2 and found, "the base")
+    kubelet.play({failing: "error", healthy: "running"})
+    before = {name: job["metadata"]["uid"] for name, job in cluster.jobs(namespace).items()}
+
+    command = re.search("`kubectl (.*?)`", repo.refuses("retry", "--push"))[1]
+    cluster.kubectl(*shlex.split(command))
+    del files[BASE]["spec"]["syncPolicy"]["automated"]
+    repo.commit({BASE: files[BASE]})
+    repo.git("push", "-q")
+    for name in ("root", "soak"):
+        argo.has_seen(name, repo.head)
+    assert {name: job["metadata"]["uid"] for name, job in cluster.jobs(namespace).items()} == before
+    repo.gitgen("cancel", "soak", "a", "--reason", "gitgen may commit again", "--push")
+
+
+def test_a_retry_copies_what_a_real_application_set_took_from_git_and_not_what_it_took_from_a_secret(
+    make, argo, gitea, cluster, kubelet
+):
+    project, namespace = gitea.project(), kubelet.namespace
+    helm = {"values": "zone: z-{{ .zone }}\nscenarios: {{ toJson .scenarios }}\n"}
+    helm["parameters"] = [{"name": "dsn", "value": "{{ .metadata.annotations.dsn }}"}]
+    made = application("{{ .path.basename }}", namespace, "/charts/own")
+    made["spec"]["sources"] = [git_source(project.url, "charts/own", **helm)]
+    from_files = {"git": {"repoURL": project.url, "revision": "main", "files": [{"path": "suites/*/suite.json"}]}}
+    from_clusters = {"clusters": {"selector": {"matchLabels": {"lab": namespace}}}}
+    spec = {
+        "goTemplate": True,
+        "generators": [{"matrix": {"generators": [from_files, from_clusters]}}],
+        "template": {"metadata": made["metadata"], "spec": made["spec"]},
+    }
+    generator = samples.manifest("argoproj.io/v1alpha1", "ApplicationSet", "suites", "argocd", spec=spec)
+    release = {"manifest": "set.yaml", "name": "soak", "overlay": "apps"}
+    files = {
+        **charts.under_argo(samples.chart(samples.job_template()), project.url),
+        "lab/set.yaml": generator,
+        "suites/soak/suite.json": json.dumps({"zone": "eu", "scenarios": entries("a", "b")}),
+        samples.CONFIG: samples.config(release),
+    }
+    del files[BASE]
+    repo = make(files)
+    repo.publish(project)
+    repo.use(cluster)
+    with argo.application_sets(labels={"lab": namespace}, annotations={"dsn": "from-the-secret"}):
+        cluster.apply(generator)
+        kubelet.play({"a-soak": "error", "b-soak": "running"})
+    assert 'copyFromCluster: ["dsn"]' in repo.refuses("retry")
+    repo.commit({samples.CONFIG: samples.config({**release, "copyFromCluster": ["dsn"]})})
+    assert repo.retry("--push") == ["a"]
+    cluster.apply(files["root.yaml"])
+    job = until(lambda: cluster.jobs(namespace)["a-soak-retry1"], "the retry")
+    assert seen_values(job) == {"zone": "z-eu", "dsn": "from-the-secret"}

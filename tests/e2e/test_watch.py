@@ -221,7 +221,7 @@ def test_it_tells_people_once_and_says_whose_pull_request_holds_it_up(live, kube
 
 def test_it_serves_a_current_report_that_agrees_with_status_and_metrics_that_set_off_an_alert(live, kubelet, tmp_path):
     need("prometheus")
-    repo, port = live(entries("a", "b"), policy={"maxRetries": 0}), free_port()
+    repo, port = live(entries("a", "b"), policy={"maxRetries": 0, "logLines": 5}), free_port()
     kubelet.play({"a-soak-1": "running", "b-soak-1": "running"})
 
     def get(path, method="GET"):

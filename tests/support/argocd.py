@@ -1,5 +1,7 @@
 """Argo CD's application controller and repository server, with Redis."""
 
+from contextlib import contextmanager
+
 from tests.support.processes import Servers, free_port, until
 
 APPLICATIONS = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications"
@@ -44,6 +46,7 @@ class ArgoCD(Servers):
         for name in ("ARGOCD_PLUGINSOCKFILEPATH", "ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH"):
             (self.folder / name).mkdir()
             env[name] = str(self.folder / name)
+        self.env, self.repository = env, repository
         self.start("redis", "redis-server", "--bind", "127.0.0.1", "--port", redis, "--save", "")
         flags = f"""--address 127.0.0.1 --port {repository} --metrics-address 127.0.0.1 --metrics-port {free_port()}
             --redis 127.0.0.1:{redis} --disable-tls --revision-cache-expiration 1s"""
@@ -54,6 +57,24 @@ class ArgoCD(Servers):
         self.start(
             "controller", "argocd", *flags.split(), env={**env, "ARGOCD_BINARY_NAME": "argocd-application-controller"}
         )
+
+    @contextmanager
+    def application_sets(self, labels, annotations):
+        """Run the ApplicationSet controller, with a Secret that describes this cluster to its cluster generator."""
+        labels = {"argocd.argoproj.io/secret-type": "cluster", **labels}
+        metadata = {"name": "lab", "namespace": "argocd", "labels": labels, "annotations": annotations}
+        data = {"name": "in-cluster", "server": "https://kubernetes.default.svc", "config": "{}"}
+        self.cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
+        flags = f"""--kubeconfig {self.cluster.kubeconfig} -n argocd --argocd-repo-server 127.0.0.1:{self.repository}
+            --repo-server-plaintext --metrics-addr 127.0.0.1:{free_port()} --probe-addr 127.0.0.1:{free_port()}
+            --webhook-addr 127.0.0.1:{free_port()}"""
+        env = {**self.env, "ARGOCD_BINARY_NAME": "argocd-applicationset-controller"}
+        self.start("sets", "argocd", *flags.split(), env=env)
+        try:
+            yield
+        finally:
+            self.stop("sets")
+            self.cluster.kubectl("delete", "secret", "lab", "-n", "argocd")
 
     def application(self, name):
         return self.cluster.call("GET", f"{APPLICATIONS}/{name}")

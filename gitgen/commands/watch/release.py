@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from gitgen.commands.retry import retry_release
 from gitgen.core.durations import parse_duration
@@ -11,6 +12,7 @@ from gitgen.core.notices import Notice
 from gitgen.core.policy import Request
 from gitgen.core.schedule import Schedule, Situation, Timing
 from gitgen.pipeline.assess import Assessment, assess
+from gitgen.pipeline.endings import to_publish
 from gitgen.pipeline.plan import Declined, Plan, plan
 from gitgen.pipeline.reporting import pages
 from gitgen.pipeline.reporting.describe import ReleaseStatus, describe
@@ -68,7 +70,9 @@ class WatchedRelease:
         if self._recorded is None or self._recorded.store is not assessment.store:
             self._recorded = RecordedRuns.from_assessment(self.publisher.workspace, assessment)
         waiting = [self._last.pull_request] if self._last and self._last.pull_request and planned.chosen else []
-        self.page = replace(pages.from_cluster(self._recorded, assessment, planned), open_pull_requests=waiting)
+        # The page has no login, so it gets no more than git does.
+        page = pages.from_cluster(self._recorded, assessment, planned, partial(to_publish, self.publisher.workspace))
+        self.page = replace(page, open_pull_requests=waiting)
 
     def _act(self, wait: float | None) -> float | None:
         result = self._last = retry_release(self.publisher, Request())

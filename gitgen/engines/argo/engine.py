@@ -8,15 +8,16 @@ from types import MappingProxyType
 
 import msgspec
 
-from gitgen.cluster.objects import EngineObject
+from gitgen.cluster.objects import EngineObject, Report
 from gitgen.cluster.source import EngineResource
 from gitgen.config.schema import ReleaseConfig
+from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.core.text import one_line
-from gitgen.engines.argo import hooks, retry, risks, sources, values
+from gitgen.engines.argo import generated, hooks, retry, risks, sources, values
 from gitgen.engines.argo.application import Application
-from gitgen.engines.protocol import Risk, Subject
+from gitgen.engines.protocol import Risk, Subject, Vetted
 from gitgen.manifests import overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, name_of, namespace_of
@@ -29,8 +30,13 @@ from gitgen.system.yaml_read import load_map
 class Argo:
     title = "Argo CD"
     applier_title = "parent Application"
+    home_for_secrets = (
+        "put them in a file of their own that SOPS encrypts, and list that after the plain ones, "
+        "as in `valueFiles: [soak.yaml, secrets://secrets.yaml]`."
+    )
     kind = "Application"
     spec_defaults: Mapping[str, object] = MappingProxyType({"project": "default"})
+    spec_states = frozenset({"default", "Replace=true", "Force=true", "$ARGOCD_APP_REVISION", "${ARGOCD_APP_REVISION}"})
     group = sources.GROUP
     resource = EngineResource(kind, "applications", (f"{group}/v1alpha1",))
     generator_kind: str | None = "ApplicationSet"
@@ -44,6 +50,12 @@ class Argo:
     def installs(self, item: Document) -> bool:
         return hooks.is_synced(item)
 
+    def runs_on_removal(self, item: Document) -> bool:
+        return hooks.runs_on_removal(item)
+
+    def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
+        return generated.vet(built, definition, manifest)
+
     def marks(self, identity: Identity) -> tuple[str, ...]:
         names = (identity.name, f"{identity.namespace}_{identity.name}")
         return tuple(f"{how}:{name}" for how in ("argo", "instance") for name in names)
@@ -52,15 +64,18 @@ class Argo:
         status, operation = live.status, live.status.operation_state
         last = status.history[-1] if status.history else None
         revision = (last.revision or next(iter(last.revisions), None)) if last else None
-        problems = [condition.message for condition in status.conditions if condition.type.endswith("Error")]
-        problems += [operation.message] if operation.phase in ("Failed", "Error", "Running") else []
+        problems = [Report(reason=c.type, message=c.message) for c in status.conditions if c.type.endswith("Error")]
+        if operation.phase in ("Failed", "Error", "Running"):
+            problems.append(Report(reason=f"its sync is in the phase {operation.phase}", message=operation.message))
+        failing = problems[0] if problems else Report()
         return Sync(
             applied=bool(last) or operation.phase == "Succeeded" or status.sync.status == "Synced",
             attempt=live.attempt,
             revision=revision[:7] if revision and len(revision) >= 40 else revision or None,
             chart_version=revision if revision and len(revision) < 40 else None,
             drifted=status.sync.status == "OutOfSync",
-            problem=one_line(problems[0]) if problems else "",
+            problem=one_line(failing.reason),
+            error_text=one_line(failing.message),
         )
 
     def appliers(self, checkout: Checkout, root: str) -> list[Applier]:
@@ -85,7 +100,7 @@ class Argo:
         helm = source.helm
         target = application.destination_namespace or built.config.namespace
         if not target:
-            raise UsageError(f'{file}: "{name}" has no destination.namespace; set it, or `namespace` in gitgen.yaml')
+            raise UsageError(f'{file}: "{name}" has no destination.namespace; set `namespace` in gitgen.yaml')
         home = namespace_of(manifest) or (applier and Application(applier.document).destination_namespace) or "argocd"
         chart = sources.chart_of(built, source, file)
         layers = values.read(built, application, source, chart, file, values.environment(name, str(target), source))
@@ -93,6 +108,8 @@ class Argo:
         flags += [f"--kube-version={helm['kubeVersion']}"] if helm.get("kubeVersion") else []
         flags += [f"--namespace={helm['namespace']}"] if helm.get("namespace") else []
         portable = values.without_variables(layers)
+        ciphertext_in = layers.mixed_file or (file if is_encrypted([layers.merged, application.spec]) else None)
+        unseen = (*layers.unseen, *(["its encrypted values"] if ciphertext_in else []))
         identity = Identity("argo", name, str(home), str(helm.get("releaseName") or name), str(target))
         return ResolvedRelease(
             identity=identity,
@@ -103,14 +120,17 @@ class Argo:
             chart=chart,
             values=portable,
             start=portable,
-            helm_values=layers.merged,
+            helm_values=layers.with_stand_ins(),
             helm_flags=tuple(flags),
             cluster=application.other_cluster,
             folder_options=sources.folder_options(source) if chart.is_folder else {},
-            check_schema=not helm.get("skipSchemaValidation"),
+            check_schema=not (helm.get("skipSchemaValidation") or unseen),
             paused=None if application.automated else "no automated sync",
             follows_commits=layers.follows_commits,
-            values_copied=bool(helm.get("values")) and not helm.get("parameters"),
+            values_copied=bool(helm.get("values")) and not (helm.get("parameters") or layers.unseen),
+            unseen=unseen,
+            other_stand_ins=layers.other_stand_ins(),
+            ciphertext_in=ciphertext_in,
         )
 
     def tracked_branch(self, built: BuiltOverlay, base: ResolvedRelease) -> str | None:

@@ -9,8 +9,10 @@ from gitgen.core.model import Identity
 from gitgen.core.paths import parse_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.urls import same_repository
 from gitgen.engines.argo import sources, values
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application, AppSource
+from gitgen.engines.argo.encrypted import FileEntry
 from gitgen.engines.retry_manifest import in_order, retry_metadata
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -75,6 +77,17 @@ def _folder_files(retry: RetrySpec, where: Layout) -> dict[str, str]:
     }
 
 
+def _refs_to_secrets(base: Application, layers: values.Layers) -> list[Document]:
+    """The base's sources through which its encrypted files are read, without any manifests that they bring."""
+    parameters = (FileEntry.parse(str(parameter["path"])) for parameter in layers.secret_parameters)
+    wanted = {entry.ref for entry in (*layers.secret_files, *parameters)}
+    return [
+        {key: source.document[key] for key in ("repoURL", "targetRevision", "ref") if key in source.document}
+        for source in base.sources
+        if source.ref and source.ref in wanted
+    ]
+
+
 def _sources(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, path: str) -> tuple[Document, list[str]]:
     """The retry's `source` or `sources`, and the paths whose changes alone may sync it again."""
     application = Application(base.manifest)
@@ -86,6 +99,19 @@ def _sources(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, path:
     helm = {"releaseName": retry.release_name, **without(old.helm, "releaseName", *_VALUE_KEYS)}
     if kept := [p for p in layers.kept if parse_path(str(p["name"])) not in retry.rewritten]:
         helm["parameters"] = kept
+    if secrets := [p for p in layers.secret_parameters if parse_path(str(p["name"])) not in retry.rewritten]:
+        helm["fileParameters"] = secrets
+    # The retry's own values go last, and lack whatever these override in the base.
+    secret_files = [str(entry) for entry in layers.secret_files]
+    if secret_files:
+        helm["valueFiles"] = secret_files
+    refs = _refs_to_secrets(application, layers)
+    if retry.chart and any(same_repository(str(ref["repoURL"]), old.url) for ref in refs):
+        raise Refused(
+            f"{base.file}: the encrypted values come from the chart's repository, and Argo CD cannot read that at two "
+            "revisions.\n  Leave out --chart.",
+            RefusalKind.ENCRYPTED,
+        )
     chart = in_order(without(old.document, "helm", "ref"), "repoURL", "chart", "path", "targetRevision")
     floating = base.chart.kind != "git" and re.search(r"[*<>~^x| ]", old.revision)
     if revision := retry.chart or (floating and retry.deployed_version):
@@ -93,21 +119,24 @@ def _sources(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, path:
     watched = [f"/{base.chart.name}"] if base.chart.kind == "git" else []
     if base.chart.in_this_commit and not retry.chart:
         # A list of one: Argo CD honours the annotation on every kind of refresh only for `sources`.
-        return {"sources": [{**chart, "helm": {**helm, "valueFiles": [f"/{path}"]}}]}, [*watched, f"/{path}"]
-    same_repository = base.chart.kind == "git" and base.chart.url is None
-    if not same_repository and (ref := _values_source(built, base, layers)):
-        pair = [{**chart, "helm": {**helm, "valueFiles": [f"$values/{path}"]}}, {**ref, "ref": "values"}]
-        return {"sources": pair}, [*watched, f"/{path}"]
+        own = {**chart, "helm": {**helm, "valueFiles": [*secret_files, f"/{path}"]}}
+        return {"sources": [own, *refs]}, [*watched, f"/{path}"]
+    in_this_repository = base.chart.kind == "git" and base.chart.url is None
+    if not in_this_repository and (here := _values_source(built, base, layers)):
+        name = "retry-values" if any(ref["ref"] == "values" for ref in refs) else "values"
+        own = {**chart, "helm": {**helm, "valueFiles": [*secret_files, f"${name}/{path}"]}}
+        return {"sources": [own, *refs, {**here, "ref": name}]}, [*watched, f"/{path}"]
     # One repository cannot appear at two revisions, and a pinned one cannot see the new file.
     text = dump(retry.values)
     if len(text.encode()) > INLINE_LIMIT:
         raise TooLarge(
-            f"{path} has to be copied into the Application, and is too large for that.\n  Make the values smaller.",
+            f"{path} has to be copied into the Application, and is too large for that.\n"
+            "  Between runs, make the values smaller.",
             RefusalKind.TOO_LARGE,
         )
     inline = {**chart, "helm": {**helm, "values": text}}
-    if base.chart.kind == "git" and not AppSource(chart).is_pinned:
-        return {"sources": [inline]}, watched
+    if refs or (base.chart.kind == "git" and not AppSource(chart).is_pinned):
+        return {"sources": [inline, *refs]}, watched
     return {"source": inline}, []
 
 

@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from typing import Any
 
-from gitgen.core.paths import children, dig
+from gitgen.core.paths import dig
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.engines.argo import sources
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application
+from gitgen.engines.argo.generated import git_generators
 from gitgen.engines.argo.retry import SKIP_MARK
 from gitgen.engines.argo.values import glob
 from gitgen.engines.protocol import Risk, RiskFinders, Subject
@@ -19,10 +19,19 @@ from gitgen.manifests.documents import items, search
 from gitgen.manifests.model import Finding, Layout
 from gitgen.system.tree import inside, is_under
 
-LIMIT_SYNCS = (
-    f"Pin its revision, or use `sources` and the annotation {PATHS_ANNOTATION}, "
-    "naming its chart and values files (see docs/argo-cd.md)."
-)
+_BETWEEN_RUNS = "Change it between runs, since the change can itself start a sync."
+
+
+def _limit_syncs(subject: Subject) -> str:
+    """The remedy for an Application that any commit syncs, which the commit that mends it does too."""
+    identity = subject.resolved.identity
+    patch = """--type=merge -p '{"spec":{"syncPolicy":{"automated":null}}}'"""
+    return (
+        f"For this run, first run `kubectl -n {identity.namespace} patch application {identity.name} {patch}`. "
+        "If nothing puts that back, commit the removal of syncPolicy.automated. "
+        f"Between runs, pin its revision, or use `sources` and the annotation {PATHS_ANNOTATION}, "
+        "naming its chart and values files (see docs/argo-cd.md)."
+    )
 
 
 def _syncs_on_any_commit(subject: Subject) -> bool:
@@ -55,27 +64,27 @@ def _restarts_on_commit(subject: Subject) -> Iterator[Finding]:
     name = subject.resolved.identity.name
     if "ARGOCD_APP_REVISION" in repr(Application(subject.resolved.manifest).sources):
         problem = f'"{name}" takes $ARGOCD_APP_REVISION as a value, so every commit changes its jobs.'
-        yield _at(subject, "source.helm.parameters", problem, LIMIT_SYNCS)
+        yield _at(subject, "source.helm.parameters", problem, _limit_syncs(subject))
     if subject.sync and subject.sync.drifted and _replaces(subject):
         problem = f'"{name}" is out of sync and uses Replace or Force, so the next commit recreates its Jobs.'
-        yield _at(subject, "syncPolicy.syncOptions", problem, f"Remove that option. Or: {LIMIT_SYNCS}")
+        yield _at(subject, "syncPolicy.syncOptions", problem, f"{_limit_syncs(subject)} Or remove that option then.")
 
 
 def _reruns(subject: Subject) -> Iterator[Finding]:
     name = subject.resolved.identity.name
     if Application(subject.resolved.manifest).self_heals:
         problem = f'selfHeal brings back any Job of "{name}" at once when it is deleted or expires.'
-        yield _at(subject, "syncPolicy.automated.selfHeal", problem, "Set selfHeal to false.")
+        yield _at(subject, "syncPolicy.automated.selfHeal", problem, f"Set selfHeal to false. {_BETWEEN_RUNS}")
     if _replaces(subject):
         problem = f'with Replace or Force, any sync of "{name}" can recreate its running Jobs.'
-        yield _at(subject, "syncPolicy.syncOptions", problem, "Remove that option.")
+        yield _at(subject, "syncPolicy.syncOptions", problem, f"Remove that option. {_BETWEEN_RUNS}")
 
 
 def _revives_on_commit(subject: Subject) -> Iterator[Finding]:
     if _syncs_on_any_commit(subject):
         name = subject.resolved.identity.name
         problem = f'any commit, gitgen\'s too, brings back a Job of "{name}" that was deleted or has expired.'
-        yield _at(subject, "syncPolicy", problem, LIMIT_SYNCS)
+        yield _at(subject, "syncPolicy", problem, _limit_syncs(subject))
 
 
 def _may_revive(subject: Subject) -> Iterator[Finding]:
@@ -87,7 +96,7 @@ def _may_revive(subject: Subject) -> Iterator[Finding]:
             f'once any commit has landed, Argo CD may bring back a deleted Job of "{resolved.identity.name}", '
             "in spite of its annotation."
         )
-        yield _at(subject, "source", problem, "Write `source` as `sources`, a list of one.")
+        yield _at(subject, "source", problem, f"Write `source` as `sources`, a list of one. {_BETWEEN_RUNS}")
 
 
 def _keeps_old_run(subject: Subject) -> Iterator[Finding]:
@@ -96,15 +105,10 @@ def _keeps_old_run(subject: Subject) -> Iterator[Finding]:
         yield _at(subject, "syncPolicy.automated", problem, "Set it.")
 
 
-def _git_generators(data: Any) -> Iterator[Any]:
-    for key, value in children(data):
-        yield from [value] if key == "git" else _git_generators(value)
-
-
 def _generated_from(built: BuiltOverlay, layout: Layout) -> Iterator[Finding]:
     made = [layout.manifest, *built.tree.under(layout.folder)]
     for file, document in search(built.tree, "ApplicationSet", sources.GROUP):
-        for generator in _git_generators(dig(document, "spec", "generators")):
+        for generator in git_generators(dig(document, "spec", "generators")):
             for key, paths in (("directories", [layout.folder]), ("files", made)):
                 # Unlike a folder's, a file's `*` crosses folders unless the new globbing is on.
                 hits = [
@@ -149,7 +153,10 @@ def _not_applied(subject: Subject) -> Iterator[Finding]:
     if (directory.get("include") and not matches("include")) or (directory.get("exclude") and matches("exclude")):
         problem = f"its directory.include or exclude leaves out {relative}, so Argo CD would never apply the retry."
         yield built.finding(
-            applier.file, ("spec", "source", "directory"), problem, "Widen the pattern, or change retryName."
+            applier.file,
+            ("spec", "source", "directory"),
+            problem,
+            "Change retryName, or add a pattern for retries alone.",
         )
 
 

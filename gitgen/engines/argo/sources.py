@@ -134,7 +134,8 @@ def main_source(built: BuiltOverlay, application: Application, file: str) -> App
         found = [s for s in found if word in repr(s.helm)] or [s for s in found if s.helm.get("valueFiles")]
     if len(found) != 1 or "plugin" in found[0].document:
         raise NoChart(
-            f"{file}: gitgen needs one source with the scenarios, and no plugin; give them an Application of their own"
+            f"{file}: gitgen needs one source with the scenarios, and no plugin. "
+            "Between runs, give them an Application of their own."
         )
     return found[0]
 

@@ -5,13 +5,14 @@ import re
 from dataclasses import dataclass, field
 
 from gitgen.core.errors import Unavailable, UsageError
-from gitgen.core.paths import dig, drop_path, parse_path, set_path
+from gitgen.core.paths import Path, dig, drop_path, get_path, parse_path, set_path, with_leaves
 from gitgen.core.values import Values, merge, without_nulls
 from gitgen.engines.argo.application import Application, AppSource
+from gitgen.engines.argo.encrypted import WHOLE_FILE, FileEntry, settings_in, stand_ins
 from gitgen.engines.argo.sources import git_source_of
 from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
-from gitgen.manifests.documents import items
+from gitgen.manifests.documents import items, without
 from gitgen.manifests.model import ChartSource, Document
 from gitgen.manifests.strvals import parse_value
 from gitgen.system.tree import Tree, inside
@@ -24,6 +25,34 @@ class Layers:
     kept: list[Document] = field(default_factory=list)  # parameters that a values file cannot stand in for
     ref: AppSource | None = None  # a source through which values come from the branch that gitgen commits to
     follows_commits: bool = False
+    # What helm-secrets decrypts. A retry refers to it as the base does, and `merged` lacks what it overrides.
+    secret_files: list[FileEntry] = field(default_factory=list)
+    secret_parameters: list[Document] = field(default_factory=list)
+    secret_values: Values = field(default_factory=dict)  # as git holds them
+    mixed_file: str | None = None  # an encrypted file that holds scenarios too
+
+    @property
+    def unseen(self) -> list[str]:
+        files = [f"the encrypted {entry.path}" for entry in self.secret_files]
+        return files + [f"the encrypted parameter {parameter.get('name')}" for parameter in self.secret_parameters]
+
+    def add_secret(self, values: Values) -> None:
+        """Lay encrypted values over those so far."""
+        for path, value in settings_in(values):
+            self.secret_values = merge(self.secret_values, set_path({}, path, value))
+            # A plain value there, or one in the place of a map above it, is overridden.
+            self.merged = drop_path(merge(self.merged, set_path({}, path, None)), path)
+
+    def with_stand_ins(self) -> Values:
+        """All the values, with a stand-in for each that is encrypted."""
+        return merge(with_leaves(self.secret_values, lambda _, value: stand_ins(value).first), self.merged)
+
+    def other_stand_ins(self) -> Values:
+        """Another stand-in for each encrypted value that no plain one overrides."""
+        others: Values = with_leaves(self.secret_values, lambda _, value: stand_ins(value).second)
+        for path, _ in settings_in(self.merged):
+            others = drop_path(others, path)
+        return others
 
 
 def glob(pattern: str) -> re.Pattern[str]:
@@ -38,71 +67,133 @@ def glob(pattern: str) -> re.Pattern[str]:
         return re.compile(re.escape(pattern))
 
 
-def _locate(
-    built: BuiltOverlay, application: Application, chart: ChartSource, entry: str, file: str, layers: Layers
-) -> tuple[Tree, str]:
-    name, _, rest = entry.partition("/")
-    ref = next((s for s in application.sources if s.ref and name == f"${s.ref}"), None)
-    if "://" in entry or (name.startswith("$") and ref is None):
-        raise UsageError(f'{file}: gitgen cannot read the values file "{entry}"; keep it in git, behind a `ref` source')
-    if ref:
-        path = inside("", rest)
-        place = git_source_of(built, ref, re.split(r"/[^/]*[*?\[]", path or "")[0])
-        layers.ref = layers.ref or (ref if place.in_this_commit else None)
-        tree = place.tree(built)
-    elif chart.kind != "git":
-        tree, path = charts.get(built.checkout, chart).files, inside("", entry.lstrip("/"))
-    else:
-        tree = built.tree if chart.in_this_commit else built.checkout.tree_at(chart.url, chart.revision or "HEAD")
-        path = inside("", entry[1:]) if entry.startswith("/") else inside(chart.name, entry)
-    if path is None:
-        raise UsageError(f'{file}: the values file "{entry}" is outside the repository')
-    return tree, path
+def _files(tree: Tree, pattern: str, explicit: set[str]) -> list[str] | None:
+    """The files that an item of `valueFiles` stands for, or None if it names one that is not there."""
+    if tree.has(pattern):
+        return [pattern]
+    if not re.search(r"[*?\[]", pattern):
+        return None
+    matches = [path for path in tree.paths if glob(pattern).fullmatch(path) and path not in explicit]
+    return sorted(matches, key=lambda path: path.split("/"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Reader:
+    """Adds each kind of values to `layers`."""
+
+    built: BuiltOverlay
+    application: Application
+    helm: Document
+    chart: ChartSource
+    file: str
+    env: dict[str, str]
+    layers: Layers = field(default_factory=Layers)
+
+    def _filled(self, text: str) -> str:
+        return re.sub(r"\$\{?(ARGOCD_\w+)\}?", lambda match: self.env.get(match[1], match[0]), text)
+
+    def _is_in_scenarios(self, path: Path) -> bool:
+        scenarios = self.built.config.scenarios.at
+        return path[: len(scenarios)] == scenarios
+
+    def _locate(self, entry: str) -> tuple[Tree, str]:
+        built, chart = self.built, self.chart
+        name, _, rest = entry.partition("/")
+        ref = next((s for s in self.application.sources if s.ref and name == f"${s.ref}"), None)
+        if "://" in entry or (name.startswith("$") and ref is None):
+            raise UsageError(
+                f'{self.file}: gitgen cannot read the values file "{entry}". '
+                "Between runs, put it in git, behind a `ref` source."
+            )
+        if ref:
+            path = inside("", rest)
+            place = git_source_of(built, ref, re.split(r"/[^/]*[*?\[]", path or "")[0])
+            self.layers.ref = self.layers.ref or (ref if place.in_this_commit else None)
+            tree = place.tree(built)
+        elif chart.kind != "git":
+            tree = charts.get(built.checkout, chart).files
+            path = inside("", entry.lstrip("/"))
+        else:
+            tree = built.tree if chart.in_this_commit else built.checkout.tree_at(chart.url, chart.revision or "HEAD")
+            path = inside("", entry[1:]) if entry.startswith("/") else inside(chart.name, entry)
+        if path is None:
+            raise UsageError(f'{self.file}: the values file "{entry}" is outside the repository')
+        return tree, path
+
+    def add_files(self) -> None:
+        entries = [FileEntry.parse(self._filled(str(entry))) for entry in items(self.helm, "valueFiles")]
+        located = [self._locate(entry.path) for entry in entries]
+        explicit = {path for _, path in located}
+        for entry, (tree, pattern) in zip(entries, located, strict=True):
+            paths = _files(tree, pattern, explicit)
+            if paths is None and not (entry.optional or self.helm.get("ignoreMissingValueFiles")):
+                error = UsageError if tree is self.built.tree else Unavailable
+                raise error(f"{self.file}: the values file {pattern} is not in git; commit it, which deploys it")
+            for path in paths or ():
+                self._add_file(entry if path == pattern else entry.naming(path), tree, path)
+
+    def _add_file(self, entry: FileEntry, tree: Tree, path: str) -> None:
+        layers = self.layers
+        values = load_values(tree.text(path), path)
+        if not entry.is_secret(values):
+            layers.merged = merge(layers.merged, values)
+        elif get_path(values, self.built.config.scenarios.at) is None:
+            layers.secret_files.append(entry)
+            layers.add_secret(values)
+        else:
+            # No retry can be made of it, but `status` needs the scenarios.
+            layers.mixed_file = path
+            layers.merged = merge(layers.merged, without(values, "sops"))
+
+    def add_inline(self) -> None:
+        layers = self.layers
+        if isinstance(self.helm.get("valuesObject"), dict):
+            # The API server drops nulls from it.
+            layers.merged = merge(layers.merged, without_nulls(self.helm["valuesObject"]))
+        elif self.helm.get("values"):
+            layers.merged = merge(layers.merged, load_values(str(self.helm["values"]), f"{self.file}, helm.values"))
+
+    def add_parameter(self, parameter: Document) -> None:
+        path = parse_path(str(dig(parameter, "name")))
+        given = dig(parameter, "value")
+        text = "" if given is None else str(given)
+        value = parse_value(self._filled(text).replace("$$", "$"), as_text=bool(dig(parameter, "forceString")))
+        self.layers.merged = set_path(self.layers.merged, path, value)
+        # From a file, Helm would read a large whole number as a float, and print it as 1e+06.
+        large = type(value) is int and abs(value) >= 1_000_000
+        if not self._is_in_scenarios(path) and ("$" in text.replace("$$", "") or large):
+            self.layers.kept.append(parameter)
+
+    def add_file_parameter(self, parameter: Document) -> None:
+        layers = self.layers
+        path = parse_path(str(dig(parameter, "name")))
+        entry = FileEntry.parse(str(dig(parameter, "path")))
+        if not entry.scheme:
+            tree, path_in_git = self._locate(entry.path)
+            if not entry.is_secret(content := tree.text(path_in_git)):
+                layers.merged = set_path(layers.merged, path, content)
+                return
+        if self._is_in_scenarios(path) or any(isinstance(step, int) for step in path):
+            layers.mixed_file = self.file  # it goes into a scenario or a list, which the retry would copy
+        else:
+            layers.secret_parameters.append(parameter)
+            layers.add_secret(set_path({}, path, WHOLE_FILE))
 
 
 def read(
     built: BuiltOverlay, application: Application, source: AppSource, chart: ChartSource, file: str, env: dict[str, str]
 ) -> Layers:
-    helm, layers = source.helm, Layers()
-
-    def filled(text: str) -> str:
-        return re.sub(r"\$\{?(ARGOCD_\w+)\}?", lambda match: env.get(match[1], match[0]), text)
-
-    located = [
-        _locate(built, application, chart, filled(str(entry)), file, layers) for entry in items(helm, "valueFiles")
-    ]
-    explicit = {path for _, path in located}
-    for tree, pattern in located:
-        paths = [pattern] if tree.has(pattern) else []
-        if not paths and re.search(r"[*?\[]", pattern):
-            matches = [path for path in tree.paths if glob(pattern).fullmatch(path) and path not in explicit]
-            paths = sorted(matches, key=lambda path: path.split("/"))
-        elif not paths and not helm.get("ignoreMissingValueFiles"):
-            raise (UsageError if tree is built.tree else Unavailable)(
-                f"{file}: the values file {pattern} is not in git; commit it"
-            )
-        layers.merged = merge(layers.merged, *(load_values(tree.text(path), path) for path in paths))
-    if isinstance(helm.get("valuesObject"), dict):
-        # The API server drops nulls from it.
-        layers.merged = merge(layers.merged, without_nulls(helm["valuesObject"]))
-    elif helm.get("values"):
-        layers.merged = merge(layers.merged, load_values(str(helm["values"]), f"{file}, helm.values"))
+    """The values of a source, in Argo CD's order."""
+    reader = _Reader(built=built, application=application, helm=source.helm, chart=chart, file=file, env=env)
+    reader.add_files()
+    reader.add_inline()
     # Helm applies every --set, then every --set-string, then every --set-file.
-    for parameter in sorted(items(helm, "parameters"), key=lambda parameter: bool(dig(parameter, "forceString"))):
-        path, given = parse_path(str(dig(parameter, "name"))), dig(parameter, "value")
-        text = "" if given is None else str(given)
-        value = parse_value(filled(text).replace("$$", "$"), as_text=bool(dig(parameter, "forceString")))
-        outside = path[: len(built.config.scenarios.at)] != built.config.scenarios.at
-        # From a file, Helm would read a large whole number as a float, and print it as 1e+06.
-        large = type(value) is int and abs(value) >= 1_000_000
-        layers.merged = set_path(layers.merged, path, value)
-        if outside and ("$" in text.replace("$$", "") or large):
-            layers.kept.append(parameter)
-    for parameter in items(helm, "fileParameters"):
-        tree, path_in_git = _locate(built, application, chart, str(dig(parameter, "path")), file, layers)
-        layers.merged = set_path(layers.merged, parse_path(str(dig(parameter, "name"))), tree.text(path_in_git))
-    layers.follows_commits = chart.in_this_commit or layers.ref is not None
-    return layers
+    for parameter in sorted(items(source.helm, "parameters"), key=lambda each: bool(dig(each, "forceString"))):
+        reader.add_parameter(parameter)
+    for parameter in items(source.helm, "fileParameters"):
+        reader.add_file_parameter(parameter)
+    reader.layers.follows_commits = chart.in_this_commit or reader.layers.ref is not None
+    return reader.layers
 
 
 def without_variables(layers: Layers) -> Values:

@@ -6,6 +6,7 @@ from types import MappingProxyType
 from gitgen.cluster.objects import EngineObject, Report, Revision
 from gitgen.cluster.source import EngineResource
 from gitgen.config.schema import ReleaseConfig
+from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.core.naming import HELM_NAME_LIMIT, short_hash
@@ -14,7 +15,7 @@ from gitgen.engines.flux import retry, risks, sources, values
 from gitgen.engines.flux.appliers import find_appliers
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.substitution import Variables, escape, switched_off, unquoted
-from gitgen.engines.protocol import Risk, Subject
+from gitgen.engines.protocol import Risk, Subject, Vetted
 from gitgen.manifests import kustomizations, objects
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, mapping, name_of, namespace_of, without
@@ -46,9 +47,16 @@ def _identity(built: BuiltOverlay, manifest: Document, file: str) -> Identity:
 class Flux:
     title = "Flux"
     applier_title = "Flux Kustomization"
+    home_for_secrets = (
+        "put them in a Secret that SOPS encrypts, under the key values.yaml, and name that in the HelmRelease, "
+        "as in `valuesFrom: [{kind: Secret, name: soak-secrets}]`."
+    )
     kind = "HelmRelease"
     spec_defaults: Mapping[str, object] = MappingProxyType(
         {"reconcileStrategy": "ChartVersion", "version": "*", "deletionPropagation": "background"}
+    )
+    spec_states = frozenset(
+        {"ChartVersion", "Revision", "*", "background", "enabled", "warn", "disabled", "RetryOnFailure"}
     )
     group = "helm.toolkit.fluxcd.io"
     resource = EngineResource(kind, "helmreleases", (f"{group}/v2", f"{group}/v2beta2"))
@@ -64,6 +72,12 @@ class Flux:
     def installs(self, item: Document) -> bool:
         return not objects.is_hook(item)  # Helm keeps no record of a hook in its release
 
+    def runs_on_removal(self, item: Document) -> bool:
+        return not objects.helm_hooks(item).isdisjoint(objects.DELETE_HOOKS)
+
+    def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
+        return Vetted(manifest)  # a HelmRelease is always built from git
+
     def marks(self, identity: Identity) -> tuple[str, ...]:
         helm = f"helm:{identity.target_namespace}/{identity.release_name}"
         return helm, f"flux:{identity.namespace}/{identity.name}"
@@ -72,13 +86,15 @@ class Flux:
         history = live.status.history
         newest = history[0] if history else Revision()
         ready = next((condition for condition in live.status.conditions if condition.type == "Ready"), Report())
+        failing = ready if ready.status == "False" else Report()
         return Sync(
             applied=ready.status == "True" or any(each.status in ("deployed", "superseded") for each in history),
             attempt=live.attempt,
             revision=str(newest.version) if newest.version else None,
             chart_version=newest.chart_version,
             chart_digest=newest.oci_digest,
-            problem=one_line(ready.message) if ready.status == "False" else "",
+            problem=one_line(failing.reason),
+            error_text=one_line(failing.message),
         )
 
     def appliers(self, checkout: Checkout, root: str) -> list[Applier]:
@@ -98,7 +114,15 @@ class Flux:
         top = layers.stack[layers.top]
         unseen = tuple(str(layer) for layer in layers.stack if isinstance(layer, values.Reference))
         helm_values = layers.with_placeholders(resolve(layers.merged), built.config.scenarios.at)
-        unseen += ("postBuild variables",) if layers.substituted and variables.lacks(layers.merged) else ()
+        substitutable = [
+            layers.merged if layers.substituted else None,
+            None if switched_off(manifest) else bare["spec"],
+        ]
+        if variables.lacks(substitutable):
+            unseen += ("postBuild variables",)
+        has_ciphertext = is_encrypted([layers.merged, bare])
+        if has_ciphertext:
+            unseen += ("its encrypted values",)
         # A schema may require what only a Secret holds.
         unchecked = unseen or view.skips_schema
         as_written = variables.known is None or switched_off(manifest)
@@ -119,6 +143,9 @@ class Flux:
             post_renderers=view.post_renderers,
             paused="suspend: true" if view.suspended else None,
             unseen=unseen,
+            ciphertext_in=file if has_ciphertext else None,
+            takes_ownership=any(action.takes_ownership for action in view.actions),
+            runs_delete_hooks=not view.skips_delete_hooks,
         )
 
     def tracked_branch(self, built: BuiltOverlay, base: ResolvedRelease) -> str | None:

@@ -21,6 +21,10 @@ class Action:
         return not (self.settings.get("disableWait") or self.settings.get("disableWaitForJobs"))
 
     @property
+    def takes_ownership(self) -> bool:
+        return not self.settings.get("disableTakeOwnership")
+
+    @property
     def remediates(self) -> bool:
         remediation = mapping(self.settings, "remediation")
         return bool(remediation.get("retries") or remediation.get("remediateLastFailure"))
@@ -94,3 +98,12 @@ class HelmRelease:
     @property
     def skips_hooks(self) -> bool:
         return bool(dig(self.spec, "install", "disableHooks"))
+
+    @property
+    def skips_delete_hooks(self) -> bool:
+        return bool(dig(self.spec, "uninstall", "disableHooks"))
+
+    @property
+    def can_refuse_ownership(self) -> bool:
+        """Whether its API version has `disableTakeOwnership`."""
+        return str(self.document.get("apiVersion")).endswith("/v2")

@@ -10,7 +10,7 @@ from gitgen.core.paths import dig, format_path, get_path, parse_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.scenarios import without_scenarios
-from gitgen.engines.flux import sources, values
+from gitgen.engines.flux import encrypted, sources, values
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.substitution import SWITCH, Variables, escape, has_variables
 from gitgen.engines.retry_manifest import in_order, retry_metadata
@@ -46,7 +46,8 @@ def _own_source(origin: sources.ChartOrigin, retry: RetrySpec, base: Document, r
     """A copy of the base's source, pinned, beside the retry."""
     if origin.source is None:
         raise Refused(
-            "--chart has to copy the chart's source, and git does not hold that manifest; commit it",
+            "--chart has to copy the chart's source, and git does not hold that manifest; "
+            "commit it as the cluster has it",
             RefusalKind.CANNOT_WRITE,
         )
     spec = {**without(mapping(origin.source, "spec"), "suspend"), "ref": ref}
@@ -139,11 +140,13 @@ def _spec(base: ResolvedRelease, retry: RetrySpec, chart: Document, values_from:
             **without(action.settings, "remediation", "strategy", "force", "replace", "preserveValues"),
             "disableWait": True,
         }
-        if not retry.rendered and str(base.manifest["apiVersion"]).endswith("/v2"):
-            # Nothing has shown that it shares no object, so have Helm fail rather than take one.
+        if (retry.has_unseen_values or not retry.rendered) and old.can_refuse_ownership:
+            # No render has shown that it shares no object, so have Helm fail rather than take one.
             spec[action.name]["disableTakeOwnership"] = True
         if retry.without_hooks:
             spec[action.name]["disableHooks"] = True
+    if retry.without_hooks:
+        spec["uninstall"] = {**mapping(old.spec, "uninstall"), "disableHooks": True}
     steps = [*old.post_renderers, *([{"kustomize": {"patches": list(retry.patches)}}] * bool(retry.patches))]
     return {**in_order(spec, *_ORDER), "valuesFrom": values_from, **({"postRenderers": steps} if steps else {})}
 
@@ -159,7 +162,7 @@ def _retargeted(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, en
         raise Refused(
             f'{base.file}: the targetPath "{entry["targetPath"]}" would put scenarios into the retry that gitgen '
             "cannot see.\n"
-            "  Keep the scenarios in git, and aim the Secret at a value outside them.",
+            "  Between runs, put the scenarios in git, and aim the Secret at a value outside them.",
             RefusalKind.CANNOT_WRITE,
         )
     if isinstance(chosen, dict):
@@ -169,6 +172,13 @@ def _retargeted(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, en
 
 
 def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple[Identity, Files]:
+    if retry.has_unseen_values and not HelmRelease(base.manifest).can_refuse_ownership:
+        raise Refused(
+            f"{base.file}: gitgen cannot see every value, so the retry must be unable to take over an object, and "
+            f"{base.manifest['apiVersion']} has no setting for that.\n"
+            "  Between runs, change the apiVersion to helm.toolkit.fluxcd.io/v2, under Flux 2.5 or later.",
+            RefusalKind.SHARED_OBJECT,
+        )
     place, variables = built.overlay, Variables.of(built)
     where = layout(place.folder, retry.name)
     layers = values.read(built, base.manifest, base.identity.namespace, base.chart, variables)
@@ -180,7 +190,7 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple
     values_from = []
     for index, layer in enumerate(layers.stack):
         if isinstance(layer, values.Reference):
-            values_from += _retargeted(built, base, retry, layer.entry)
+            values_from += _retargeted(built, base, retry, encrypted.as_written(built, layer.entry))
         elif index == layers.top:
             values_from.append(ours)
         elif lower := without_scenarios(built.config.scenarios, layer):
@@ -190,7 +200,7 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple
     if (size := sum(len(text.encode()) for text in texts.values())) > CONFIG_MAP_LIMIT - 2048:
         raise TooLarge(
             f"{where.folder}/{VALUES_NAME} would take {size:,} bytes, and a ConfigMap holds 1 MiB.\n"
-            "  Make the values smaller.",
+            "  Between runs, make the values smaller.",
             RefusalKind.TOO_LARGE,
         )
     if variables.known is not None:
@@ -205,7 +215,8 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple
     texts["helmrelease.yaml"] = dump({**manifest, "spec": _spec(base, retry, chart, values_from)})
     if len(texts["helmrelease.yaml"]) > CONFIG_MAP_LIMIT:
         raise TooLarge(
-            f"{where.manifest} would take more than the 1 MiB that one object should.\n  Make it smaller.",
+            f"{where.manifest} would take more than the 1 MiB that one object should.\n"
+            "  Between runs, make it smaller.",
             RefusalKind.TOO_LARGE,
         )
     if source:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gitgen.core.errors import Unavailable
 from gitgen.core.paths import dig
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.engines.flux import sources
+from gitgen.engines.flux import encrypted, sources
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.source_ignore import ignored_by
 from gitgen.engines.protocol import Risk, RiskFinders, Subject
@@ -14,6 +14,9 @@ from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.model import Finding, ResolvedRelease
 
 _BETWEEN_RUNS = "Change it between runs, since the change is itself an upgrade."
+_CATCHES_UP = (
+    "Flux then applies all that was committed meanwhile, so first check that none of that edits a running release."
+)
 
 
 def _moves(built: BuiltOverlay, resolved: ResolvedRelease, origin: sources.ChartOrigin) -> bool:
@@ -31,6 +34,7 @@ def _moves(built: BuiltOverlay, resolved: ResolvedRelease, origin: sources.Chart
 
 def _restarts_on_commit(subject: Subject) -> Iterator[Finding]:
     built, resolved = subject.built, subject.resolved
+    name = resolved.identity.name
     origin = sources.origin(built, resolved.manifest, resolved.identity.namespace, resolved.file)
     if (
         origin.template.get("reconcileStrategy") == "Revision"
@@ -40,10 +44,10 @@ def _restarts_on_commit(subject: Subject) -> Iterator[Finding]:
         yield built.finding(
             resolved.file,
             ("spec", "chart", "spec", "reconcileStrategy"),
-            f'reconcileStrategy: Revision makes Flux upgrade "{resolved.identity.name}" on every commit, '
-            "which restarts its jobs.",
-            "Use ChartVersion from the next run on, or keep the chart in another repository. "
-            "For this run, set `suspend: true` on the HelmRelease.",
+            f'reconcileStrategy: Revision makes Flux upgrade "{name}" on every commit, which restarts its jobs.',
+            f"For this run, first run `flux suspend helmrelease {name} -n {resolved.identity.namespace}`. Only then "
+            "commit `suspend: true` on it, since that commit is a new revision too. "
+            "Between runs, use ChartVersion or keep the chart in another repository, and resume it.",
         )
 
 
@@ -78,7 +82,13 @@ def _never_starts(subject: Subject) -> Iterator[Finding]:
     source = f"{subject.layout.folder}/source.yaml"
     if subject.built.tree.has(source) and subject.resolved.chart.revision is None:
         problem = "the overlay moves this source to another namespace, so the retry would not find its chart."
-        yield Finding(problem, "Keep the chart's source in the namespace of the HelmRelease.", source)
+        yield Finding(problem, "Between runs, move the chart's source to the namespace of the HelmRelease.", source)
+    unhashed = encrypted.names_as_written(subject.built).values()
+    for entry in HelmRelease(subject.resolved.manifest).values_from:
+        if entry.get("kind") == "Secret" and entry.get("name") in unhashed:
+            problem = f"kustomize does not give the retry the hashed name of the encrypted Secret {entry['name']}."
+            remedy = "Between runs, set `disableNameSuffixHash: true` on its secretGenerator."
+            yield Finding(problem, remedy, subject.resolved.file)
 
 
 def _not_applied(subject: Subject) -> Iterator[Finding]:
@@ -90,19 +100,23 @@ def _not_applied(subject: Subject) -> Iterator[Finding]:
                     f"this is no manifest, and {place.root or '.'} has no kustomization.yaml, "
                     "so Flux's build of it fails."
                 )
-                yield Finding(problem, "Move the file out of that folder, or list it in .sourceignore.", file)
+                yield Finding(
+                    problem, f"Move the file out of that folder, or list it in .sourceignore. {_CATCHES_UP}", file
+                )
     folder = subject.layout.folder
     written = [f"{folder}/{name}" for name in (VALUES_NAME, "kustomization.yaml")]
     for file in (subject.layout.manifest, *written, *filter(subject.layout.is_generated, built.tree.under(folder))):
         if culprit := ignored_by(built, file):
             problem = f"an ignore rule of Flux's source leaves out {file}, so the retry would not be built."
-            yield Finding(
-                problem, f"Let it through, with a last rule such as `!/{folder.rpartition('/')[0]}/**`.", culprit
+            rule = f"!/{folder.rpartition('/')[0]}/**"
+            remedy = (
+                f"Let it through, with a last rule such as `{rule}`. Flux applies any other file that this lets in."
             )
+            yield Finding(problem, remedy, culprit)
             break
     if place.applier and dig(place.applier.document, "spec", "suspend"):
         problem = "this Kustomization is suspended, so Flux would not apply the retry."
-        yield built.finding(place.applier.file, ("spec", "suspend"), problem, "Resume it first.")
+        yield built.finding(place.applier.file, ("spec", "suspend"), problem, f"Resume it. {_CATCHES_UP}")
 
 
 FINDERS: RiskFinders = {

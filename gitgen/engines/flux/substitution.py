@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from gitgen.core.encryption import is_encrypted
 from gitgen.core.paths import dig
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, mapping, namespace_of
@@ -13,6 +14,7 @@ from gitgen.system import scalars
 
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 _VARIABLE = re.compile(r"\$\$|\$\{([_A-Za-z]\w*)(?:(?::?=|:-)([^}]*))?\}")
+_ANY_VARIABLE = re.compile(r"\$\$|\$\{#?([_A-Za-z]\w*)")  # also those with a function, such as ${NAME:0:3}
 
 
 def _each_text(data: Any, change: Callable[[str], Any]) -> Any:
@@ -45,28 +47,37 @@ def switched_off(document: Document) -> bool:
 @dataclass(frozen=True)
 class Variables:
     known: dict[str, str] | None  # None where the repository shows no postBuild
-    complete: bool = False
+    complete: bool = False  # git shows every source of variables
+    settled: frozenset[str] = frozenset()  # those that no unseen source comes after
 
     @staticmethod
     def of(built: BuiltOverlay) -> "Variables":
         applier = built.overlay.applier
-        post_build = mapping(applier.document, "spec", "postBuild") if applier else {}
-        if not applier or not post_build:
+        if applier is None:
             return Variables(None)
-        known, complete = {}, True
+        post_build = mapping(applier.document, "spec", "postBuild")
+        known: dict[str, Any] = {}
+        settled: set[str] = set()
+        complete = True
         for source in items(post_build, "substituteFrom"):
             name, namespace = str(dig(source, "name")), namespace_of(applier.document) or "flux-system"
             found = built.find("ConfigMap", "v1", name, namespace) if dig(source, "kind") == "ConfigMap" else None
-            known.update(mapping(found, "data"))
-            complete = complete and found is not None
+            readable = {key: value for key, value in mapping(found, "data").items() if not is_encrypted(value)}
+            if found is None or readable != mapping(found, "data"):
+                complete = False
+                settled.clear()
+            known.update(readable)
+            settled.update(readable)
         known.update(mapping(post_build, "substitute"))
+        settled.update(mapping(post_build, "substitute"))
         if complete and not known:  # Flux substitutes nothing unless there is a variable
-            return Variables(None)
-        return Variables({name: scalars.key_text(value) for name, value in known.items()}, complete)
+            return Variables(None, complete=True)
+        return Variables({name: scalars.key_text(value) for name, value in known.items()}, complete, frozenset(settled))
 
     def lacks(self, data: Any) -> bool:
-        names = (match[1] for match in _VARIABLE.finditer(repr(data)) if match[1] and match[2] is None)
-        return self.known is not None and not self.complete and any(name not in self.known for name in names)
+        """Whether something that git does not show may fill a variable in the data, even one with a default."""
+        names = {match[1] for match in _ANY_VARIABLE.finditer(repr(data)) if match[1]}
+        return not (self.complete or names <= self.settled)
 
     def fill(self, data: Any) -> Any:
         """A variable that git does not know stays as it is."""

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from gitgen.core.encryption import is_encrypted
 from gitgen.core.paths import Path, dig, get_path, parse_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.values import Values, merge
@@ -12,12 +13,12 @@ from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.model import ChartSource, Document
 from gitgen.manifests.strvals import parse_value
-from gitgen.system.yaml_read import load_values
+from gitgen.system.yaml_read import load_all, load_values
 
 
 @dataclass(frozen=True)
 class Reference:
-    """A Secret, or a ConfigMap that git does not hold."""
+    """A Secret, or a ConfigMap that git does not hold in the clear."""
 
     entry: Document
 
@@ -53,6 +54,13 @@ def _at_target(text: str) -> Any:
     return parse_value(text.strip("'\"") if quoted else text, as_text=quoted)
 
 
+def _unless_secret(text: Any, scenarios: Path) -> Any:
+    """A ConfigMap's text, or None if it is encrypted. One that also holds the scenarios is read, for `status`."""
+    if not is_encrypted(text):
+        return text
+    return text if get_path(dig(load_all(text, "an encrypted ConfigMap"), 0), scenarios) is not None else None
+
+
 def read(built: BuiltOverlay, manifest: Document, namespace: str, chart: ChartSource, variables: Variables) -> Layers:
     inline = unquoted(HelmRelease(manifest).values)
     # Each layer, and whether postBuild reaches it.
@@ -61,7 +69,8 @@ def read(built: BuiltOverlay, manifest: Document, namespace: str, chart: ChartSo
     for entry in HelmRelease(manifest).values_from:
         name, key = str(variables.fill(entry.get("name"))), str(entry.get("valuesKey") or VALUES_NAME)
         holder = built.find("ConfigMap", "v1", name, namespace) if entry.get("kind") == "ConfigMap" else None
-        text, reached = dig(holder, "data", key), not switched_off(holder or {})
+        text = _unless_secret(dig(holder, "data", key), built.config.scenarios.at)
+        reached = not switched_off(holder or {})
         if entry.get("targetPath"):
             path = parse_path(str(entry["targetPath"]))
             # helm-controller merges the inline values once more at the end. They win, unless the

@@ -58,5 +58,9 @@ def _findings(release: Release, renderer: Renderer, declared: Declared) -> list[
     except (UsageError, Refused) as error:
         problem, _, remedy = str(error).partition("\n")
         return [
-            NameFinding(problem, remedy.strip() or "Mend that, or set a shorter retryName.", release.config.manifest)
+            NameFinding(
+                problem,
+                remedy.strip() or "Set a shorter retryName, or mend that between runs.",
+                release.config.manifest,
+            )
         ]

@@ -6,11 +6,12 @@ telltale value shows which field the entry's path sets, and that field is then r
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
+from gitgen.core.disclosure import is_listed
 from gitgen.core.errors import UsageError
 from gitgen.core.judge import Verdict
 from gitgen.core.paths import children, dig, get_path, parse_path, set_path
@@ -63,12 +64,10 @@ class Amounts:
         telltale = f"{_TELLTALE}{unit}" if isinstance(like, str) else _TELLTALE
         paths = self._fields_set(verdict.name, step, telltale)
         plain = self._render().get(verdict.name, [])
-        found = [
-            value
-            for spec in self._live.get(verdict.name) or plain
-            for path in paths
-            if _amount(value := _read(spec, path)) is not None
+        ran = [
+            value for spec in self._live.get(verdict.name, ()) for value in _amounts(spec, filter(_is_listed, paths))
         ]
+        found = ran or [value for item in plain for value in _amounts(item, paths)]
         if not found:
             return None
         most = max(found, key=parse_quantity)
@@ -107,6 +106,17 @@ class Amounts:
             name: [*specs, *({"spec": {"template": spec}} for spec in specs if spec["kind"] == "Pod")]
             for name, specs in found.items()
         }
+
+
+def _is_listed(path: NamedPath) -> bool:
+    """Whether a live amount there may enter git. One in an env value, say, may have come from a Secret."""
+    steps = tuple(0 if isinstance(step, dict) else step for step in path)
+    return is_listed(steps, _TELLTALE)
+
+
+def _amounts(tree: Any, paths: Iterable[NamedPath]) -> list[Any]:
+    values = (_read(tree, path) for path in paths)
+    return [value for value in values if _amount(value) is not None]
 
 
 def _places(tree: Any, value: Any) -> Iterator[NamedPath]:

@@ -52,7 +52,7 @@ def describe(assessment: Assessment, planned: Plan) -> ReleaseStatus:
             state=verdict.outcome.state,
             cause=verdict.outcome.cause,
             retry=decision.retry,
-            reason=decision.reason,
+            reason=verdict.for_the_terminal(decision.reason),
             earlier=tuple(str(retried.cause or retried.state) for retried in verdict.earlier),
             rule=decision.rule,
             changes=decision.changes if decision.retry else (),

@@ -1,7 +1,7 @@
 """The evidence for scenarios, attempt by attempt: from the cluster where it still has it, and else from git."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -17,11 +17,10 @@ from gitgen.core.links import links_of
 from gitgen.core.model import UNDER_WAY, State
 from gitgen.core.records import FinishRecord, ReleaseRecords, Retried
 from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.endings import to_show
 from gitgen.pipeline.plan import Plan
-from gitgen.pipeline.workspace import Workspace
 
 Endings = dict[str, dict[int, Retried]]  # by scenario and attempt
+ReadEndings = Callable[[Assessment, Sequence[Verdict]], dict[str, Retried]]  # with as much text as the reader may see
 _ORDER = {state: index for index, state in enumerate([*State, None])}
 
 
@@ -79,12 +78,11 @@ def _combined(recorded: Retried | None, live: Retried) -> Retried:
 
 
 def from_cluster(
-    workspace: Workspace,
     assessment: Assessment,
     planned: Plan,
     retries: Sequence[PastRetry],
     names: Collection[str],
-    lines: int = DEFAULT_LINES,
+    read_endings: ReadEndings,
 ) -> Explained:
     release, judgement = assessment.release, assessment.judgement
     decisions = sorted(
@@ -102,7 +100,7 @@ def from_cluster(
                 found[name] = (
                     replace(verdict, outcome=verdict.workload.outcome) if own and verdict.workload else verdict
                 )
-        for name, live in to_show(workspace, assessment, list(found.values()), lines).items():
+        for name, live in read_endings(assessment, list(found.values())).items():
             endings[name][number] = _combined(endings[name].get(number), live)
     context = Context(
         environment=assessment.target.environment,

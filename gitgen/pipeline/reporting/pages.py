@@ -19,11 +19,13 @@ from gitgen.report.metrics import Measured, measure
 from gitgen.report.page import Page
 
 
-def from_cluster(recorded: RecordedRuns, assessment: Assessment, planned: Plan) -> Page:
+def from_cluster(
+    recorded: RecordedRuns, assessment: Assessment, planned: Plan, read_endings: explain.ReadEndings
+) -> Page:
     run, verdicts = assessment.run, assessment.judgement.verdicts
     summary = recorded.summaries(run).get(run or "")
     names = {verdict.name for verdict in verdicts}
-    explained = explain.from_cluster(recorded.workspace, assessment, planned, recorded.retries(run), names)
+    explained = explain.from_cluster(assessment, planned, recorded.retries(run), names, read_endings)
     given = replace(
         _measured(recorded, run, attempt_metrics.from_cluster(assessment, summary), explained),
         operators=attempt_metrics.operators_of(assessment, summary),

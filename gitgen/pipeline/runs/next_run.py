@@ -32,6 +32,7 @@ def check_fresh(before: Release, after: Release, renderer: Renderer) -> None:
     if old & new and not unsure:
         raise Refused(
             f"raising {before.config.run_path} does not rename {some(sorted(old & new))}, so it would not run again.\n"
-            "  Put that value in each workload's name, or set runPath in gitgen.yaml to one that is.",
+            "  Set runPath in gitgen.yaml to a value that is in each workload's name, or put this one there "
+            "between runs.",
             RefusalKind.NO_NEW_RUN,
         )

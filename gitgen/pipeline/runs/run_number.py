@@ -66,5 +66,6 @@ def raise_run(release: Release, *, may_add: bool) -> tuple[int, Files, Release]:
         if after.base.helm_values == wanted:
             return number, files, after
     raise UsageError(
-        f"{file}: gitgen cannot find where to raise {release.config.run_path}; write it in the base's values"
+        f"{file}: gitgen cannot find where to raise {release.config.run_path}; "
+        "write it in the base's values between runs"
     )

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 
-from gitgen.checks import live_release, others_unchanged
+from gitgen.checks import copyable, live_release, others_unchanged
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.refusals import RefusalKind
@@ -49,6 +49,8 @@ def change_of(
         **(edits or {}),
     }
     files = {path: data for path, data in files.items() if data != (tree.read(path) if tree.has(path) else None)}
+    if encrypted := list(copyable.ciphertext_in(release, files)):
+        raise refusal("an edit would break the checksum that SOPS keeps of a file.", encrypted)
     others, syncs = workspace.releases.others(assessment.target, assessment.commit), assessment.seen.syncs
     spared = [*others.same_environment, *others.other_environments, *([] if restarts_base else [release])]
     findings = list(others_unchanged.restarted_by_any_commit(release, spared, syncs))

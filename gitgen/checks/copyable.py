@@ -1,0 +1,44 @@
+"""A retry copies the base's values, so those must hold no ciphertext, and nothing that only the cluster has."""
+
+import json
+from collections.abc import Iterator
+
+from gitgen.core.encryption import is_encrypted
+from gitgen.core.refusals import RefusalKind
+from gitgen.core.text import some
+from gitgen.engines.release import Release
+from gitgen.manifests.model import Finding
+from gitgen.system.tree import Files
+
+_MOST_NAMED = 30
+
+
+def findings(release: Release) -> Iterator[Finding]:
+    """Why the base's values cannot be copied into git."""
+    if release.base.ciphertext_in:
+        yield encrypted(release, release.base.ciphertext_in)
+    if names := list(release.vetted.withheld):
+        yield Finding(
+            f'git cannot be shown to hold these values of the {release.engine.kind} "{release.name}", '
+            f"so they may be secret: {some(names, _MOST_NAMED)}.",
+            f"If they may enter git, add `copyFromCluster: {json.dumps(names[:_MOST_NAMED])}` to the release in "
+            "gitgen.yaml, and take any snapshot again. Between runs, move a secret into a Secret that the chart names.",
+            release.config.manifest,
+            kind=RefusalKind.NOT_IN_GIT,
+        )
+
+
+def ciphertext_in(release: Release, files: Files) -> Iterator[Finding]:
+    """The files of a commit that hold ciphertext, whether they copy it or edit the file that it is in."""
+    for path, data in files.items():
+        if data and is_encrypted(data.decode(errors="replace")):
+            yield encrypted(release, path)
+
+
+def encrypted(release: Release, file: str) -> Finding:
+    return Finding(
+        "this mixes values that SOPS encrypted with what gitgen has to copy or edit, and gitgen does neither to those.",
+        f"Between runs, move them out: {release.engine.home_for_secrets}",
+        file,
+        kind=RefusalKind.ENCRYPTED,
+    )

@@ -1,0 +1,81 @@
+"""Values that helm-secrets decrypts for Argo CD.
+
+SOPS leaves a file's keys readable. So gitgen knows which values such a file sets, though not to what.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from gitgen.core.encryption import is_encrypted
+from gitgen.core.paths import Path
+from gitgen.core.values import Values
+
+# secrets://FILE, secrets+literal://TEXT, or secrets+age-import://KEY?FILE and the like. ?FILE may be absent.
+_SCHEME = re.compile(r"secrets(?:\+[a-z]+-import(?:-kubernetes)?://[^?]*\?|(?:\+literal)?://)(?P<optional>\?)?")
+_TYPE = re.compile(r"ENC\[AES256_GCM,.*,type:(\w+)\]")
+_LOOKUP = "ref+"  # how a value starts that helm-secrets has vals look up
+WHOLE_FILE = f"{_LOOKUP}file"  # stands for the text of an encrypted file
+
+
+class StandIns(NamedTuple):
+    """Two guesses at a value. Whatever renders alike with both is taken not to depend on it."""
+
+    first: Any
+    second: Any
+
+
+_TEXT = StandIns("unseen", "unknown")
+_BY_TYPE = {"int": StandIns(1, 2), "float": StandIns(1.5, 2.5), "bool": StandIns(True, False)}
+
+
+@dataclass(frozen=True)
+class FileEntry:
+    """An item of `valueFiles`, or the path of a file parameter."""
+
+    scheme: str  # empty for a plain path
+    path: str
+    optional: bool = False
+
+    @staticmethod
+    def parse(text: str) -> "FileEntry":
+        match = _SCHEME.match(text)
+        if match is None:
+            return FileEntry("", text)
+        return FileEntry(match[0], text[match.end() :], optional=bool(match["optional"]))
+
+    def __str__(self) -> str:
+        return self.scheme + self.path
+
+    @property
+    def ref(self) -> str | None:
+        """The name of the source that it is read through, as in `$values/...`."""
+        first = self.path.partition("/")[0]
+        return first[1:] if first.startswith("$") else None
+
+    def naming(self, path: str) -> "FileEntry":
+        """An entry for one of the files that this glob matches, given by its path from the repository's root."""
+        return replace(self, path=f"${self.ref}/{path}" if self.ref else f"/{path}")
+
+    def is_secret(self, content: Any) -> bool:
+        """Whether Helm gets something else than git holds. Installed as a wrapper, helm-secrets needs no scheme."""
+        return bool(self.scheme) or is_encrypted(content)
+
+
+def settings_in(values: Values, at: Path = ()) -> Iterator[tuple[Path, Any]]:
+    """Each value that an encrypted file sets. A list is one value, since lists do not merge."""
+    for key, value in values.items():
+        if key == "sops" and not at:
+            continue
+        if isinstance(value, dict) and value:
+            yield from settings_in(value, (*at, key))
+        elif value != {}:
+            yield (*at, key), value
+
+
+def stand_ins(value: Any) -> StandIns:
+    """What to render with in the place of a value of an encrypted file. One that is in the clear stands for itself."""
+    if match := _TYPE.fullmatch(str(value)):
+        return _BY_TYPE.get(match[1], _TEXT)
+    return _TEXT if str(value).startswith(_LOOKUP) else StandIns(value, value)
