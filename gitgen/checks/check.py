@@ -70,7 +70,7 @@ class Check(Generic[T]):
             said.extend(self.examine(subject))
         except NotChecked as reason:
             unchecked = str(reason)
-        findings = tuple(replace(item, kind=self.kind) for item in said if isinstance(item, Finding))
+        findings = tuple(replace(item, kind=item.kind or self.kind) for item in said if isinstance(item, Finding))
         notes = tuple(item.text for item in said if isinstance(item, Note))
         return CheckResult(
             claim, findings, notes, unchecked, tuple(item for item in said if isinstance(item, Difference))

@@ -16,7 +16,14 @@ _MOST_NAMED = 30
 def findings(release: Release) -> Iterator[Finding]:
     """Why the base's values cannot be copied into git."""
     if release.base.ciphertext_in:
-        yield encrypted(release, release.base.ciphertext_in)
+        yield _mixed(release, release.base.ciphertext_in)
+    elif release.has_encrypted_names:
+        yield Finding(
+            "its values hold no scenarios, other than any that SOPS has encrypted, and gitgen does not decrypt.",
+            "Between runs, move the scenarios into plain values, and leave only the secrets encrypted.",
+            release.config.manifest,
+            kind=RefusalKind.ENCRYPTED,
+        )
     if names := list(release.vetted.withheld):
         yield Finding(
             f'git cannot be shown to hold these values of the {release.engine.kind} "{release.name}", '
@@ -32,13 +39,13 @@ def ciphertext_in(release: Release, files: Files) -> Iterator[Finding]:
     """The files of a commit that hold ciphertext, whether they copy it or edit the file that it is in."""
     for path, data in files.items():
         if data and is_encrypted(data.decode(errors="replace")):
-            yield encrypted(release, path)
+            yield _mixed(release, path)
 
 
-def encrypted(release: Release, file: str) -> Finding:
+def _mixed(release: Release, file: str) -> Finding:
     return Finding(
-        "this mixes values that SOPS encrypted with what gitgen has to copy or edit, and gitgen does neither to those.",
-        f"Between runs, move them out: {release.engine.home_for_secrets}",
+        "gitgen would have to copy or edit this, and it holds values that SOPS encrypted.",
+        f"Between runs, {release.engine.home_for_secrets}",
         file,
         kind=RefusalKind.ENCRYPTED,
     )

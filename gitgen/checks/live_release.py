@@ -13,12 +13,13 @@ from gitgen.checks.check import Check, NotChecked, Note
 from gitgen.core import digests
 from gitgen.core.differences import Difference, Origin, Side, fields_that_differ
 from gitgen.core.model import Sync
-from gitgen.core.paths import dig, leaves
+from gitgen.core.paths import Path, dig, leaves, with_leaves
 from gitgen.core.redaction import WITHHELD
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.protocol import Risk
 from gitgen.engines.release import Release
+from gitgen.manifests.kustomizations import without_hash
 from gitgen.manifests.model import Document, Finding, ResolvedRelease
 
 CLAIM = "the live release was compared with git, and no commit restarts it"
@@ -40,8 +41,15 @@ def _tidy(data: Any, defaults: Mapping[str, Any]) -> Any:
 def _live_spec(resolved: ResolvedRelease, live: Document) -> Document:
     """The spec of a live release, with what a snapshot has hidden put back wherever git holds it."""
     guesses = [value for _, value in leaves(digests.with_blocks_as_text(resolved.applied_spec))]
-    spec: Document = digests.reveal(live["spec"], dig(live, "metadata", "uid") or "", guesses)
-    return spec
+    spec = digests.reveal(live["spec"], dig(live, "metadata", "uid") or "", guesses)
+    # The hash of what the engine has decrypted is not git's, and is no difference.
+    in_git = {without_hash(name): name for name in resolved.unknown_hashes}
+
+    def as_in_git(path: Path, value: Any) -> Any:
+        return in_git.get(without_hash(str(value)), value) if path[-1] == "name" else value
+
+    result: Document = with_leaves(spec, as_in_git)
+    return result
 
 
 def drift(release: Release, live: Document) -> list[str]:

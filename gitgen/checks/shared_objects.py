@@ -47,7 +47,7 @@ def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
 
 def _unseen(candidate: Candidate) -> list[str]:
     """The sources of values that git does not show, for the retry and the releases in its namespace."""
-    sources = list(candidate.retry.unseen)
+    sources = [*candidate.retry.unseen, *candidate.before.base.unseen]
     for other in candidate.others.same_environment:
         if other.namespace == candidate.after.namespace:
             sources += other.base.unseen

@@ -221,11 +221,26 @@ def _examine(candidate: Candidate) -> Iterator[Finding | Difference]:
                     "Give it more with --set or a grow rule, or leave it out with --skip.",
                     candidate.values_file,
                 )
+    yield from _guessed_wrong(
+        candidate, [field for field, source, _ in shared.values() if source is Origin.UNEXPLAINED]
+    )
     order = list(Origin)
     for field, source, names in sorted(shared.values(), key=lambda each: (order.index(each[1]), -len(each[2]))):
         yield Difference(field.path, *field.shown, source, tuple(names))
     if doubts := list(_doubts(candidate, list(comparison.maybe_unseen))):
         raise NotChecked("; ".join(doubts))
+
+
+def _guessed_wrong(candidate: Candidate, unexplained: list[Field]) -> Iterator[Finding]:
+    """Manifests that are committed as rendered must not owe a field to a stand-in for an encrypted value."""
+    if unexplained and candidate.retry.chart.is_folder and candidate.before.base.other_stand_ins:
+        paths = [field.path for field in unexplained]
+        yield Finding(
+            f"{some(paths)} differs from what ran, and may depend on an encrypted value.",
+            "Pick by values. If the field does not depend on one, list it in ignoreDifferences.",
+            candidate.layout.manifest,
+            kind=RefusalKind.ENCRYPTED,
+        )
 
 
 def _doubts(candidate: Candidate, maybe_unseen: list[str]) -> Iterator[str]:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
+from gitgen.cluster.authors import quotable
 from gitgen.cluster.objects import Event, Job
 
 LONG_AGO = datetime.min.replace(tzinfo=UTC)
@@ -17,11 +18,12 @@ def _name_start(job: Job) -> str:
 
 
 class Events:
-    """Each list is newest first."""
+    """Each list is newest first, and holds only messages that may be quoted."""
 
     def __init__(self, events: Iterable[Event], jobs: Sequence[Job]) -> None:
         self._by_uid: dict[str, list[Event]] = defaultdict(list)
         self._by_name: dict[tuple[str, str], list[Event]] = defaultdict(list)
+        events = map(quotable, events)
         for event in sorted(events, key=lambda event: (event.last_seen or LONG_AGO, event.metadata.name), reverse=True):
             about = event.involved_object
             self._by_uid[about.uid].append(event)

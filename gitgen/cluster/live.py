@@ -172,10 +172,9 @@ class LiveCluster:
             text = self.client.get(path, bytes, tries=1, container=container, tailLines=LOG_LINES, limitBytes=2**20)
         except Unreachable:
             return None
-        if len(text) > LOG_BYTES:
-            # Part of a line may be a secret without the name that would give it away.
-            text = text[-LOG_BYTES:].partition(b"\n")[2]
-        return text.decode(errors="replace")
+        # Whole lines only: part of one may be a secret without the name that would give it away.
+        start = text.rfind(b"\n", 0, max(len(text) - LOG_BYTES, 0)) + 1
+        return text[start:].decode(errors="replace")
 
     def metrics(self, namespace: str, selector: str = "") -> list[PodMetrics]:
         path = _path("metrics.k8s.io/v1beta1", namespace, "pods")

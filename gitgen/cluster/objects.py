@@ -155,6 +155,10 @@ class Job(Object, frozen=True):
     status: JobStatus = JobStatus()
 
 
+class EventSource(Part, frozen=True):
+    component: str | None = None
+
+
 class Event(Object, frozen=True):
     involved_object: Reference = Reference()
     reason: str = ""
@@ -163,6 +167,8 @@ class Event(Object, frozen=True):
     first_timestamp: Time | None = None
     last_timestamp: Time | None = None
     event_time: Time | None = None
+    reporting_component: str | None = None
+    source: EventSource = EventSource()
 
     @property
     def first_seen(self) -> datetime | None:

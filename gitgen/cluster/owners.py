@@ -6,21 +6,17 @@ from datetime import datetime
 
 import msgspec
 
+from gitgen.cluster.authors import author_of
 from gitgen.cluster.facts import Facts
 from gitgen.cluster.jobs import JobFacts
 from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.objects import Condition, Event, Job, Object, Owner, Time
 from gitgen.cluster.pods import first_failure, stopped_early
 from gitgen.cluster.stops import Stop
-from gitgen.config.schema import PRESETS, Kind
-from gitgen.core.disclosure import Author, may_quote
+from gitgen.config.schema import Kind
+from gitgen.core.disclosure import may_quote
 from gitgen.core.model import Cause, Outcome, State
 from gitgen.core.text import one_line
-
-
-def author_of(kind: str) -> Author:
-    """Who writes the messages about objects of a kind. Those of the presets only tell of their Jobs and pods."""
-    return Author.KUBERNETES if kind in ("Job", "Pod", "Workload", *PRESETS) else Author.OTHER
 
 
 def read(index: NamespaceIndex) -> Iterator[Facts]:

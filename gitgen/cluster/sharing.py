@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from gitgen.cluster.authors import author_of, quotable
 from gitgen.cluster.objects import (
     Condition,
     ContainerState,
@@ -19,7 +20,6 @@ from gitgen.cluster.objects import (
     Phase,
     Pod,
 )
-from gitgen.cluster.owners import author_of
 from gitgen.cluster.source import ClusterObjects
 from gitgen.cluster.timing import figures_in
 from gitgen.core.disclosure import Author, may_quote
@@ -74,7 +74,8 @@ class Sharing:
             status = _with_messages(item.status, author_of(kind))
             return replace(item, status=replace(status, message=_quoted(status.message, author_of(kind))))
         if isinstance(item, Event):
-            return replace(item, message=_quoted(item.message, author_of(item.involved_object.kind)) or "")
+            event = quotable(item)
+            return replace(event, message=redact(event.message))
         if isinstance(item, EngineObject):
             return _without_errors(item)
         return item

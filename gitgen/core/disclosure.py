@@ -54,7 +54,7 @@ def is_listed(path: Path, value: Any) -> bool:
             return isinstance(value, str)
         case (*_, "resources", "limits" | "requests", str()) | (*_, "emptyDir", "sizeLimit"):
             return bool(_AMOUNT.fullmatch(str(value)))
-        case ("spec", "interval" | "timeout"):
+        case (*_, "interval" | "timeout" | "retryInterval" | "duration" | "maxDuration"):
             return bool(_DURATION.fullmatch(str(value)))
         case (*_, str(key)):
             return isinstance(value, int) and (key in _COUNTS or key.endswith(("Seconds", "SecondsAfterFinished")))

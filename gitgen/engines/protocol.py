@@ -55,7 +55,7 @@ RiskFinders = Mapping[Risk, Callable[[Subject], Iterator[Finding]]]
 class Engine(Protocol):
     title: str  # for messages
     applier_title: str
-    home_for_secrets: str  # where encrypted values can be kept, so that a retry refers to them
+    home_for_secrets: str  # how to keep encrypted values so that a retry can refer to them
     kind: str
     group: str
     resource: EngineResource

@@ -127,13 +127,17 @@ class Release:
 
     @cached_property
     def has_encrypted_names(self) -> bool:
-        if not (self.base.ciphertext_in and isinstance(self.collection, list)):
+        """Whether git holds the names of the scenarios only encrypted, so that they must come from the cluster."""
+        if self.spec.by_workload or not (self.base.ciphertext_in or self.base.has_encrypted_source):
             return False
-        return is_encrypted([dig(entry, self.spec.key) or entry for entry in self.collection])
+        if not self.collection:
+            return True
+        return isinstance(self.collection, list) and is_encrypted([dig(e, self.spec.key) or e for e in self.collection])
 
     def _entries_by_the_cluster(self) -> dict[str, Any]:
         """An entry for each name that the cluster shows. Those that it does not show are numbered, and so missing."""
-        unnamed = [f"encrypted-{number + 1}" for number in range(len(self.collection) - len(self.names_in_cluster))]
+        lacking = len(self.collection or ()) - len(self.names_in_cluster)
+        unnamed = [f"encrypted-{number + 1}" for number in range(lacking)]
         return {name: {self.spec.key: name} for name in (*self.names_in_cluster, *unnamed)}
 
     def _rendered(self, *, whole: bool) -> ByScenario:

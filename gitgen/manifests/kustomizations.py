@@ -159,3 +159,8 @@ def generated(tree: Tree, name: str, namespace: str) -> Document | None:
                     if d.get("kind") == "ConfigMap" and name_of(d) == name and namespace_of(d) in (namespace, None)
                 ]
     return found[0] if len(found) == 1 else None
+
+
+def without_hash(name: str) -> str:
+    """A generated object's name without the hash of its content that kustomize has added."""
+    return re.sub(r"-[245-9bcdfghkmt]{10}\Z", "", name)

@@ -164,6 +164,8 @@ def _may_be_unseen(verdict: Verdict) -> bool:
 
 def _named_by_the_cluster(release: Release, contents: ClusterObjects) -> Release:
     """The release with the scenarios that its workloads are labelled with, for values that do not show their names."""
+    if not release.collection:
+        log.warning("%s: its scenarios are encrypted, so gitgen knows only those that the cluster shows", release.name)
     names = set()
     for item in chain.from_iterable(contents.objects.values()):
         if not set(release.base.marks).isdisjoint(marks_of(item.metadata)):

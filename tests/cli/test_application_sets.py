@@ -26,6 +26,7 @@ def suite(make):
             **STRESS,
             "charts/stress/values.schema.json": "{}",
             "two.yaml": TWO,
+            "eu.yaml": {"dsn": "db-eu"},
             CONFIG: config(RELEASE, policy=policy or {}),
             "lab/set.yaml": manifest("argoproj.io/v1alpha1", "ApplicationSet", "suites", "argocd", spec=spec),
         }
@@ -48,12 +49,22 @@ def from_git(key, path):
         (from_git("directories", "zones/*"), parameter("db-{{path.basename}}"), parameter("db-eu")),
         (CLUSTERS, parameter('{{ .values.dsn | default "db-eu" }}'), parameter("db-eu")),
         (
+            {"git": {**from_git("directories", "zones/*")["git"], "values": {"zone": "-{{path.basename}}"}}},
+            parameter("db{{values.zone}}"),
+            parameter("db-eu"),
+        ),
+        (
+            CLUSTERS,
+            {"valueFiles": ["/two.yaml", "/{{metadata.labels.zone}}.yaml", "/{{name}}.yaml"]},
+            {"valueFiles": ["/two.yaml", "/eu.yaml", f"/{LIVE}.yaml"], "ignoreMissingValueFiles": True},
+        ),
+        (
             {"matrix": {"generators": [CLUSTERS, {"list": {"elements": [{"zone": "eu"}]}}]}},
             {"values": "{{- if .zone }}\ndsn: db-{{ .zone }}\n{{- end }}\nsize: 5\n"},
             {"values": "dsn: db-eu\nsize: 5\n"},
         ),
     ],
-    ids=["the template", "a list", "a generator's file", "a folder's name", "a default", "a block of values"],
+    ids=["template", "list", "generator's file", "folder", "default", "generator's value", "values file", "block"],
 )
 def test_what_git_holds_is_copied(suite, generator, written, made, tmp_path):
     repo = suite(
@@ -65,6 +76,7 @@ def test_what_git_holds_is_copied(suite, generator, written, made, tmp_path):
     repo.gitgen("snapshot", tmp_path / "kept.json")
     assert repo.retry("--snapshot", tmp_path / "kept.json") == ["a"]
     assert repo.yaml("lab/apps/soak-retry1/values.yaml")["dsn"] == "db-eu"
+    assert LIVE not in (tmp_path / "kept.json").read_text()
 
 
 @pytest.mark.parametrize(
@@ -104,3 +116,19 @@ def test_a_rules_change_does_not_quote_what_only_the_cluster_holds(suite):
     repo = suite(CLUSTERS, {}, {"valuesObject": values}, policy={"rules": [{"when": {}, "set": {"dsn": "other"}}]})
     assert LIVE not in repo.gitgen("report", "-o", "html").out
     assert "scenarios[0].dsn" in repo.refuses("start", "soak", "--promote")
+
+
+def test_a_key_that_only_the_cluster_holds_counts_too(suite):
+    repo = suite(
+        CLUSTERS, {"valuesObject": {"tokens": {"{{token}}": "all"}}}, {"valuesObject": {"tokens": {LIVE: "all"}}}
+    )
+    assert "#values-that-git-does-not-hold" in repo.refuses("retry")
+    assert LIVE not in repo.gitgen("snapshot").out
+
+
+def test_a_snapshot_that_lacks_the_charts_repository_says_so(suite, tmp_path):
+    repo = suite(CLUSTERS, {}, {"url": f"https://{LIVE}.example.com/ops.git"})
+    repo.gitgen("snapshot", tmp_path / "kept.json")
+    assert "the snapshot lacks the Application's repoURL" in repo.refuses(
+        "status", "--snapshot", tmp_path / "kept.json", code=2
+    )

@@ -4,10 +4,14 @@ import json
 
 import pytest
 
+from gitgen.cluster.live import LiveCluster
+from gitgen.core.text import redact
 from tests.support import samples
+from tests.support.kubernetes import write_kubeconfig
 from tests.support.layouts import OWN, SECRET, SYNC, TWO, argo_files, beside, plainest, ran
 from tests.support.repos import to_yaml
 from tests.support.samples import CONFIG, chart, config, entries, flux_sync, git_source, job_template, jobs
+from tests.support.web import Web
 
 pytestmark = pytest.mark.usefixtures("renderers")
 LIVE = "s3cr3tv4lu3"
@@ -177,6 +181,30 @@ def test_the_message_of_another_controller_stays_out(make):
     repo.gitgen("finish", "soak")
     assert "BadInput" in repo.git("log", "-1")
     assert LIVE not in repo.git("log", "-p") + repo.gitgen("snapshot").out
+
+
+@pytest.mark.parametrize(("component", "is_quoted"), [("job-controller", True), ("kyverno-admission", False)])
+def test_an_event_is_quoted_only_if_kubernetes_wrote_it(make, tmp_path, component, is_quoted):
+    (job,) = samples.job("a", "gone")
+    job["status"] = {"startTime": samples.at(0)}
+    about = {"kind": "Job", "name": job["metadata"]["name"], "uid": job["metadata"]["uid"]}
+    said = {"reason": "FailedCreate", "message": f"over the quota of {LIVE}", "source": {"component": component}}
+    repo = make(
+        samples.flux_files(entries("a")),
+        job,
+        samples.manifest("v1", "Event", "e", "stress", involvedObject=about, **said),
+    )
+    repo.gitgen("snapshot", tmp_path / "kept.json")
+    assert repo.verdicts() == repo.verdicts("--snapshot", tmp_path / "kept.json") == {"a": "stuck/quota"}
+    repo.gitgen("finish", "soak")
+    assert [LIVE in text for text in (repo.git("show"), (tmp_path / "kept.json").read_text())] == [is_quoted] * 2
+
+
+def test_a_long_log_is_never_cut_between_a_secret_and_its_name(tmp_path):
+    with Web() as server:
+        server.answer = lambda request: (200, f"first\npassword={'x' * 2**16}{LIVE}\nlast\n".encode())
+        cluster = LiveCluster(write_kubeconfig(tmp_path / "config", {"server": server.origin}, {}), None)
+        assert redact(cluster.log("stress", "pod", "test")) == "password=[redacted]\nlast\n"
 
 
 @pytest.mark.parametrize("order", ["[skip ci]", "[CI SKIP]", "[no ci]", "[skip actions]", "[ci-skip]", "***NO_CI***"])

@@ -21,6 +21,7 @@ from tests.support.layouts import (
     config_map,
     from_map,
     plainest,
+    ran,
     seen_values,
     template,
 )
@@ -97,6 +98,11 @@ def a_secret(sops):
     }
 
 
+def a_secret_in_the_releases_file(sops):
+    secret = manifest("v1", "Secret", "keys", "stress", stringData={"values.yaml": to_yaml(PLAIN)})
+    return {BASE: sops.encrypt(beside(secret, values=TWO, valuesFrom=[SECRET])[BASE], "^stringData$")}
+
+
 def a_config_map(sops):
     return {
         **beside(values=TWO, valuesFrom=[from_map("keys")]),
@@ -119,12 +125,22 @@ def a_generated_secret_with_a_prefix(sops):
     return a_generated_secret(sops, namePrefix="p-")
 
 
-@pytest.mark.parametrize("layout", [a_secret, a_config_map, a_generated_secret, a_generated_secret_with_a_prefix])
+@pytest.mark.parametrize(
+    "layout",
+    [a_secret, a_secret_in_the_releases_file, a_config_map, a_generated_secret, a_generated_secret_with_a_prefix],
+)
 def test_under_flux_the_retry_refers_to_encrypted_values_as_the_base_does(make, sops, layout):
     name = "p-soak" if layout is a_generated_secret_with_a_prefix else "soak"
     repo = make(plainest(layout(sops)), jobs(name, a="error", b="running"))
     assert "keys" in retried(repo)[SHARES]
     assert flux_gives(repo, sops) == {name: {**PLAIN, **TWO}, f"{name}-retry1": {**PLAIN, "scenarios": entries("a")}}
+
+
+def test_the_hash_that_flux_gives_a_decrypted_secret_is_no_difference(make, sops):
+    repo = make(plainest(a_generated_secret(sops)))
+    built = yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / "lab/apps"))
+    repo.see(RUNNING, next(item for item in built if item["kind"] == "HelmRelease"))
+    assert "the live HelmRelease is as git builds it" in repo.gitgen("doctor").out
 
 
 def test_an_encrypted_variable_is_not_taken_for_its_value(make, sops):
@@ -181,6 +197,29 @@ def test_under_argo_cd_the_retry_refers_to_an_encrypted_file_and_each_layer_stil
     assert refs == ref
 
 
+def with_secrets(make, sops, secrets, files, **helm):
+    """An Application with an encrypted file, whose Jobs in the cluster hold what that hides."""
+    source = git_source(path="charts/own", valueFiles=["secrets://secrets.yaml"], valuesObject=TWO, **helm)
+    repo = make(argo_files({"source": source}, **files, **{"charts/own/secrets.yaml": sops.encrypt(secrets)}))
+    repo.see(ran(repo, {**TWO, **secrets}, path=OWN, a="error", b="running"))
+    return repo
+
+
+def test_a_decrypted_value_in_the_workload_that_failed_is_named_and_stays_out(make, sops):
+    files = chart(job_template().replace("image: busybox", "image: busybox, args: [{{ $.Values.db.password }}]"))
+    repo = with_secrets(make, sops, PLAIN, files)
+    assert "args[0] differs" in retried(repo)["it was compared with the workloads that failed"]
+
+
+def test_nothing_replaces_an_encrypted_list_in_order_to_change_one_item(make, sops):
+    parameters = [{"name": "users[0].host", "value": "db"}]
+    repo = with_secrets(make, sops, {"users": [PLAIN["db"]]}, {}, parameters=parameters)
+    assert "#encrypted-values" in repo.refuses("retry", "--set", "/users[0].port=1")
+    retried(repo)
+    assert "users" not in repo.yaml("lab/apps/soak-retry1/values.yaml")
+    assert repo.yaml("lab/apps/soak-retry1.yaml")["spec"]["sources"][0]["helm"]["parameters"] == parameters
+
+
 def test_an_encrypted_file_parameter_stays_a_file_parameter(make, sops):
     parameters = [{"name": "tls.key", "path": "secrets://key.yaml"}]
     source = git_source(path="charts/own", valuesObject=TWO, fileParameters=parameters)
@@ -189,17 +228,20 @@ def test_an_encrypted_file_parameter_stays_a_file_parameter(make, sops):
     assert repo.yaml("lab/apps/soak-retry1.yaml")["spec"]["sources"][0]["helm"]["fileParameters"] == parameters
 
 
-@pytest.mark.parametrize("in_a_secret", [True, False])
-def test_a_retry_by_workload_commits_no_stand_in_for_an_encrypted_value(make, sops, in_a_secret):
+@pytest.mark.parametrize(
+    "arguments",
+    ["[]", "[{{ $.Values.db.password | b64enc }}]", "[{{ if eq $.Values.db.password `hunter2` }}a{{ end }}]"],
+)
+def test_a_retry_by_workload_commits_no_stand_in_for_an_encrypted_value(make, sops, arguments):
     password = "{{ $.Values.db.password | b64enc }}"
     secret = charts.thing("Secret", "keys", f"data: {{password: {password} }}")
-    files = charts.under_argo(chart(charts.job("a", "[]" if in_a_secret else f"[{password}]"), secret))
+    files = charts.under_argo(chart(charts.job("a", arguments), secret))
     files[BASE]["spec"]["sources"][0]["helm"] = {"valueFiles": ["secrets://secrets.yaml"]}
     files |= {CONFIG: config({"scenarios": {"by": "workload"}}), "charts/own/secrets.yaml": sops.encrypt(PLAIN)}
     repo = make(files)
     repo.see(as_cluster({"soak": template(repo.root, OWN, "soak", PLAIN)}, {"a": "error"}, argo=True))
-    if in_a_secret:
-        retried(repo)
+    if arguments == "[]":
+        assert "secrets.yaml" in retried(repo)[SHARES]
     else:
         assert "#encrypted-values" in repo.refuses("retry")
 
@@ -248,6 +290,20 @@ def test_encrypted_values_among_those_to_copy_are_refused_and_status_and_why_sti
 def test_a_scenario_whose_name_is_encrypted_and_whose_job_is_gone_has_not_passed(make, sops):
     repo = make(all_inline_values(sops)[0], jobs(a="pass"))
     assert repo.verdicts() == {"a": "passed", "encrypted-1": "missing"}
+
+
+@pytest.mark.parametrize("kind", ["Secret", "ConfigMap"])
+def test_scenarios_in_an_encrypted_object_are_judged_from_the_cluster_and_not_retried(make, sops, kind):
+    data = {"stringData" if kind == "Secret" else "data": {"values.yaml": to_yaml({**TWO, **PLAIN})}}
+    files = {
+        **beside(valuesFrom=[{"kind": kind, "name": "keys"}]),
+        "lab/apps/keys.yaml": sops.encrypt(manifest("v1", kind, "keys", "stress", **data), "^(data|stringData)$"),
+        PARENT: kustomization("soak.yaml", "keys.yaml"),
+    }
+    repo = make(plainest(files), RUNNING)
+    assert repo.verdicts() == VERDICTS
+    assert "only those that the cluster shows" in repo.gitgen("why", "soak").err
+    assert "#encrypted-values" in repo.refuses("retry")
 
 
 def test_start_does_not_edit_an_encrypted_file(make, sops):

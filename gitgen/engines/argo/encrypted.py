@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gitgen.core.encryption import is_encrypted
-from gitgen.core.paths import Path
+from gitgen.core.paths import Path, leaves
 from gitgen.core.values import Values
 
 # secrets://FILE, secrets+literal://TEXT, or secrets+age-import://KEY?FILE and the like. ?FILE may be absent.
@@ -72,6 +72,11 @@ def settings_in(values: Values, at: Path = ()) -> Iterator[tuple[Path, Any]]:
             yield from settings_in(value, (*at, key))
         elif value != {}:
             yield (*at, key), value
+
+
+def holds_secrets(values: Values) -> bool:
+    """Whether any of the values is encrypted, or is to be looked up."""
+    return any(is_encrypted(value) or str(value).startswith(_LOOKUP) for _, value in leaves(values))
 
 
 def stand_ins(value: Any) -> StandIns:

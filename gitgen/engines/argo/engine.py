@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
+from typing import NamedTuple
 
 import msgspec
 
@@ -16,7 +17,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.core.text import one_line
 from gitgen.engines.argo import generated, hooks, retry, risks, sources, values
-from gitgen.engines.argo.application import Application
+from gitgen.engines.argo.application import Application, AppSource
 from gitgen.engines.protocol import Risk, Subject, Vetted
 from gitgen.manifests import overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -27,11 +28,35 @@ from gitgen.system.tree import Files, Tree
 from gitgen.system.yaml_read import load_map
 
 
+class _MainSource(NamedTuple):
+    """The source that holds an Application's scenarios."""
+
+    source: AppSource
+    chart: ChartSource
+    layers: values.Layers
+
+
+def _target_namespace(built: BuiltOverlay, manifest: Document, file: str) -> str:
+    target = Application(manifest).destination_namespace or built.config.namespace
+    if not target:
+        raise UsageError(f'{file}: "{name_of(manifest)}" has no destination.namespace; set `namespace` in gitgen.yaml')
+    return target
+
+
+def _main_source(built: BuiltOverlay, manifest: Document, file: str) -> _MainSource:
+    application = Application(manifest)
+    generated.check_is_whole(application, file)
+    source = sources.with_overrides(built, sources.main_source(built, application, file), manifest, file)
+    env = values.environment(name_of(manifest), _target_namespace(built, manifest, file), source)
+    chart = sources.chart_of(built, source, file)
+    return _MainSource(source, chart, values.read(built, application, source, chart, file, env))
+
+
 class Argo:
     title = "Argo CD"
     applier_title = "parent Application"
     home_for_secrets = (
-        "put them in a file of their own that SOPS encrypts, and list that after the plain ones, "
+        "move them to a file of their own that SOPS encrypts, and list that after the plain ones, "
         "as in `valueFiles: [soak.yaml, secrets://secrets.yaml]`."
     )
     kind = "Application"
@@ -54,7 +79,9 @@ class Argo:
         return hooks.runs_on_removal(item)
 
     def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
-        return generated.vet(built, definition, manifest)
+        file = built.config.manifest
+        layers = _main_source(built, manifest, file).layers
+        return generated.vet(built, definition, manifest, layers.files_found)
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         names = (identity.name, f"{identity.namespace}_{identity.name}")
@@ -96,14 +123,10 @@ class Argo:
 
     def read(self, built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelease:
         application, name, applier = Application(manifest), name_of(manifest), built.overlay.applier
-        source = sources.with_overrides(built, sources.main_source(built, application, file), manifest, file)
+        source, chart, layers = _main_source(built, manifest, file)
         helm = source.helm
-        target = application.destination_namespace or built.config.namespace
-        if not target:
-            raise UsageError(f'{file}: "{name}" has no destination.namespace; set `namespace` in gitgen.yaml')
+        target = _target_namespace(built, manifest, file)
         home = namespace_of(manifest) or (applier and Application(applier.document).destination_namespace) or "argocd"
-        chart = sources.chart_of(built, source, file)
-        layers = values.read(built, application, source, chart, file, values.environment(name, str(target), source))
         flags = [f"--api-versions={version}" for version in items(helm, "apiVersions")]
         flags += [f"--kube-version={helm['kubeVersion']}"] if helm.get("kubeVersion") else []
         flags += [f"--namespace={helm['namespace']}"] if helm.get("namespace") else []

@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 
 from gitgen.core.errors import Refused, TooLarge
 from gitgen.core.model import Identity
-from gitgen.core.paths import parse_path
+from gitgen.core.paths import format_path, parse_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.text import some
 from gitgen.core.urls import same_repository
 from gitgen.engines.argo import sources, values
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application, AppSource
@@ -96,6 +97,12 @@ def _sources(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, path:
     layers = values.read(built, application, old, base.chart, base.file, env)
     if retry.manifests is not None:
         return _folder_source(built, base, old, layers, posixpath.dirname(path))
+    if lists := [format_path(path) for path in retry.rewritten if layers.is_in_a_secret_list(path)]:
+        raise Refused(
+            f"changing {some(lists)} would replace the whole list that an encrypted file sets.\n"
+            "  Leave that value as it is, or change it in the encrypted file between runs.",
+            RefusalKind.ENCRYPTED,
+        )
     helm = {"releaseName": retry.release_name, **without(old.helm, "releaseName", *_VALUE_KEYS)}
     if kept := [p for p in layers.kept if parse_path(str(p["name"])) not in retry.rewritten]:
         helm["parameters"] = kept

@@ -8,7 +8,7 @@ from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.paths import Path, dig, drop_path, get_path, parse_path, set_path, with_leaves
 from gitgen.core.values import Values, merge, without_nulls
 from gitgen.engines.argo.application import Application, AppSource
-from gitgen.engines.argo.encrypted import WHOLE_FILE, FileEntry, settings_in, stand_ins
+from gitgen.engines.argo.encrypted import WHOLE_FILE, FileEntry, holds_secrets, settings_in, stand_ins
 from gitgen.engines.argo.sources import git_source_of
 from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -25,6 +25,7 @@ class Layers:
     kept: list[Document] = field(default_factory=list)  # parameters that a values file cannot stand in for
     ref: AppSource | None = None  # a source through which values come from the branch that gitgen commits to
     follows_commits: bool = False
+    files_found: set[str] = field(default_factory=set)  # the items of `valueFiles` that stand for a file in git
     # What helm-secrets decrypts. A retry refers to it as the base does, and `merged` lacks what it overrides.
     secret_files: list[FileEntry] = field(default_factory=list)
     secret_parameters: list[Document] = field(default_factory=list)
@@ -42,6 +43,14 @@ class Layers:
             self.secret_values = merge(self.secret_values, set_path({}, path, value))
             # A plain value there, or one in the place of a map above it, is overridden.
             self.merged = drop_path(merge(self.merged, set_path({}, path, None)), path)
+
+    def is_in_a_secret_list(self, path: Path) -> bool:
+        """Whether the path is that of a list which an encrypted file sets, or leads into one."""
+        starts = (path[:length] for length in range(1, len(path) + 1))
+        return any(
+            isinstance(get_path(self.secret_values, start), list) and get_path(self.merged, start) is None
+            for start in starts
+        )
 
     def with_stand_ins(self) -> Values:
         """All the values, with a stand-in for each that is encrypted."""
@@ -121,23 +130,26 @@ class _Reader:
         return tree, path
 
     def add_files(self) -> None:
-        entries = [FileEntry.parse(self._filled(str(entry))) for entry in items(self.helm, "valueFiles")]
+        written = [str(item) for item in items(self.helm, "valueFiles")]
+        entries = [FileEntry.parse(self._filled(item)) for item in written]
         located = [self._locate(entry.path) for entry in entries]
         explicit = {path for _, path in located}
-        for entry, (tree, pattern) in zip(entries, located, strict=True):
+        for item, entry, (tree, pattern) in zip(written, entries, located, strict=True):
             paths = _files(tree, pattern, explicit)
             if paths is None and not (entry.optional or self.helm.get("ignoreMissingValueFiles")):
                 error = UsageError if tree is self.built.tree else Unavailable
                 raise error(f"{self.file}: the values file {pattern} is not in git; commit it, which deploys it")
             for path in paths or ():
+                self.layers.files_found.add(item)
                 self._add_file(entry if path == pattern else entry.naming(path), tree, path)
 
     def _add_file(self, entry: FileEntry, tree: Tree, path: str) -> None:
         layers = self.layers
         values = load_values(tree.text(path), path)
-        if not entry.is_secret(values):
+        has_scenarios = get_path(values, self.built.config.scenarios.at) is not None
+        if not entry.is_secret(values) or (has_scenarios and not holds_secrets(values)):
             layers.merged = merge(layers.merged, values)
-        elif get_path(values, self.built.config.scenarios.at) is None:
+        elif not has_scenarios:
             layers.secret_files.append(entry)
             layers.add_secret(values)
         else:
@@ -158,6 +170,11 @@ class _Reader:
         given = dig(parameter, "value")
         text = "" if given is None else str(given)
         value = parse_value(self._filled(text).replace("$$", "$"), as_text=bool(dig(parameter, "forceString")))
+        if self.layers.is_in_a_secret_list(path):
+            # In a values file, it would replace the whole list.
+            self.layers.secret_values = set_path(self.layers.secret_values, path, value)
+            self.layers.kept.append(parameter)
+            return
         self.layers.merged = set_path(self.layers.merged, path, value)
         # From a file, Helm would read a large whole number as a float, and print it as 1e+06.
         large = type(value) is int and abs(value) >= 1_000_000

@@ -1,37 +1,59 @@
-"""Secrets that kustomize generates from files which SOPS encrypted.
+"""Secrets and ConfigMaps that SOPS encrypted, and that a HelmRelease takes values from.
 
-Flux decrypts such a file before it builds. The hash in the Secret's name is then another than gitgen's build gives.
+Flux decrypts a generator's files before it builds, so the hash in the object's name differs from gitgen's.
 """
 
 import base64
-import re
-from collections.abc import Iterator
 
 from gitgen.core.encryption import is_encrypted
 from gitgen.manifests.built_overlay import BuiltOverlay
-from gitgen.manifests.documents import mapping, name_of
+from gitgen.manifests.documents import mapping, name_of, namespace_of, search
+from gitgen.manifests.kustomizations import without_hash
 from gitgen.manifests.model import Document
 
-_HASH = re.compile(r"-[245-9bcdfghkmt]{10}\Z")
+
+def _holds_ciphertext(document: Document) -> bool:
+    if "sops" in document:
+        return True
+    data = mapping(document, "data").values()
+    if document.get("kind") == "Secret":
+        return any(is_encrypted(_decoded(value)) for value in data)
+    return is_encrypted(list(data))
 
 
-def _hashed_secrets(built: BuiltOverlay) -> Iterator[str]:
-    for document in built.documents:
-        name = name_of(document)
-        if document.get("kind") == "Secret" and "sops" not in document and _HASH.search(name):
-            contents = (base64.b64decode(str(value)) for value in mapping(document, "data").values())
-            if any(is_encrypted(content.decode(errors="replace")) for content in contents):
-                yield name
+def _decoded(value: object) -> str:
+    try:
+        return base64.b64decode(str(value)).decode(errors="replace")
+    except ValueError:  # such as a variable that Flux is yet to fill in
+        return ""
+
+
+def is_in_git(built: BuiltOverlay, entry: Document, namespace: str) -> bool:
+    """Whether git holds, encrypted, the object that an entry of `valuesFrom` names."""
+    kind = str(entry.get("kind"))
+    name = str(entry.get("name"))
+    elsewhere = (document for _, document in search(built.tree, kind, "v1", name))
+    return any(
+        document.get("kind") == kind
+        and name_of(document) == name
+        and namespace_of(document) in (namespace, None)
+        and _holds_ciphertext(document)
+        for document in (*built.documents, *elsewhere)
+    )
 
 
 def names_as_written(built: BuiltOverlay) -> dict[str, str]:
-    """By the name that gitgen's build gives each such Secret, the name for kustomize to rewrite."""
-    return {name: built.overlay.bare_name(_HASH.sub("", name)) for name in _hashed_secrets(built)}
+    """For each object that is generated from an encrypted file: its name in gitgen's build, and that in git."""
+    names = {}
+    for document in built.documents:
+        name = name_of(document)
+        is_generated = document.get("kind") in ("Secret", "ConfigMap") and "sops" not in document
+        if is_generated and without_hash(name) != name and _holds_ciphertext(document):
+            names[name] = built.overlay.bare_name(without_hash(name))
+    return names
 
 
 def as_written(built: BuiltOverlay, entry: Document) -> Document:
-    """An entry of `valuesFrom`, without a hash that Flux would not come to."""
-    if entry.get("kind") != "Secret":
-        return entry
+    """An entry of `valuesFrom` without a hash that Flux may not come to, so that kustomize adds the right one."""
     name = str(entry.get("name"))
-    return {**entry, "name": names_as_written(built).get(name, name)}
+    return {**entry, "name": names_as_written(built).get(name, entry.get("name"))}

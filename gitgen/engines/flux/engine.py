@@ -1,7 +1,8 @@
 """Flux as an Engine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import MappingProxyType
+from typing import Any
 
 from gitgen.cluster.objects import EngineObject, Report, Revision
 from gitgen.cluster.source import EngineResource
@@ -10,8 +11,8 @@ from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.core.naming import HELM_NAME_LIMIT, short_hash
-from gitgen.core.text import one_line
-from gitgen.engines.flux import retry, risks, sources, values
+from gitgen.core.text import one_line, some
+from gitgen.engines.flux import encrypted, retry, risks, sources, values
 from gitgen.engines.flux.appliers import find_appliers
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.substitution import Variables, escape, switched_off, unquoted
@@ -44,11 +45,29 @@ def _identity(built: BuiltOverlay, manifest: Document, file: str) -> Identity:
     return Identity("flux", name, str(namespace), release, str(target))
 
 
+def _substituted(bare: Document, layers: values.Layers) -> list[Any]:
+    """The parts of a release in which Flux fills in variables. `bare` is its manifest without the values."""
+    parts = [] if switched_off(bare) else [bare["spec"]]
+    return [*parts, layers.merged] if layers.substituted else parts
+
+
+def _unseen(
+    built: BuiltOverlay, references: list[Document], variables: list[str], has_ciphertext: bool
+) -> Iterator[str]:
+    """Each source of values that gitgen cannot read, in words."""
+    for entry in references:
+        yield f"the {entry.get('kind')} {encrypted.as_written(built, entry).get('name')}"
+    if variables:
+        yield f"postBuild variables ({some(variables)})"
+    if has_ciphertext:
+        yield "its encrypted values"
+
+
 class Flux:
     title = "Flux"
     applier_title = "Flux Kustomization"
     home_for_secrets = (
-        "put them in a Secret that SOPS encrypts, under the key values.yaml, and name that in the HelmRelease, "
+        "move them to a Secret that SOPS encrypts, under the key values.yaml, and name that in the HelmRelease, "
         "as in `valuesFrom: [{kind: Secret, name: soak-secrets}]`."
     )
     kind = "HelmRelease"
@@ -112,17 +131,11 @@ class Flux:
         layers = values.read(built, manifest, identity.namespace, chart, variables)
         resolve = variables.fill if layers.substituted else Variables(None).fill
         top = layers.stack[layers.top]
-        unseen = tuple(str(layer) for layer in layers.stack if isinstance(layer, values.Reference))
         helm_values = layers.with_placeholders(resolve(layers.merged), built.config.scenarios.at)
-        substitutable = [
-            layers.merged if layers.substituted else None,
-            None if switched_off(manifest) else bare["spec"],
-        ]
-        if variables.lacks(substitutable):
-            unseen += ("postBuild variables",)
-        has_ciphertext = is_encrypted([layers.merged, bare])
-        if has_ciphertext:
-            unseen += ("its encrypted values",)
+        references = [layer.entry for layer in layers.stack if isinstance(layer, values.Reference)]
+        # SOPS keeps its own data, encrypted, in every document of a file. A retry does not copy that.
+        has_ciphertext = is_encrypted([layers.merged, without(bare, "sops")])
+        unseen = tuple(_unseen(built, references, variables.lacking(_substituted(bare, layers)), has_ciphertext))
         # A schema may require what only a Secret holds.
         unchecked = unseen or view.skips_schema
         as_written = variables.known is None or switched_off(manifest)
@@ -144,6 +157,8 @@ class Flux:
             paused="suspend: true" if view.suspended else None,
             unseen=unseen,
             ciphertext_in=file if has_ciphertext else None,
+            has_encrypted_source=any(encrypted.is_in_git(built, entry, identity.namespace) for entry in references),
+            unknown_hashes=tuple(encrypted.names_as_written(built)),
             takes_ownership=any(action.takes_ownership for action in view.actions),
             runs_delete_hooks=not view.skips_delete_hooks,
         )

@@ -10,6 +10,7 @@ from gitgen.core.paths import dig, format_path, get_path, parse_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.scenarios import without_scenarios
+from gitgen.core.text import some
 from gitgen.engines.flux import encrypted, sources, values
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.substitution import SWITCH, Variables, escape, has_variables
@@ -174,7 +175,8 @@ def _retargeted(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, en
 def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple[Identity, Files]:
     if retry.has_unseen_values and not HelmRelease(base.manifest).can_refuse_ownership:
         raise Refused(
-            f"{base.file}: gitgen cannot see every value, so the retry must be unable to take over an object, and "
+            f"{base.file}: gitgen cannot see {some(base.unseen) or 'the values of a release beside it'}. "
+            "So the retry must be unable to take over an object, and "
             f"{base.manifest['apiVersion']} has no setting for that.\n"
             "  Between runs, change the apiVersion to helm.toolkit.fluxcd.io/v2, under Flux 2.5 or later.",
             RefusalKind.SHARED_OBJECT,

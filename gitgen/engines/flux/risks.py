@@ -85,9 +85,9 @@ def _never_starts(subject: Subject) -> Iterator[Finding]:
         yield Finding(problem, "Between runs, move the chart's source to the namespace of the HelmRelease.", source)
     unhashed = encrypted.names_as_written(subject.built).values()
     for entry in HelmRelease(subject.resolved.manifest).values_from:
-        if entry.get("kind") == "Secret" and entry.get("name") in unhashed:
-            problem = f"kustomize does not give the retry the hashed name of the encrypted Secret {entry['name']}."
-            remedy = "Between runs, set `disableNameSuffixHash: true` on its secretGenerator."
+        if entry.get("name") in unhashed:
+            problem = f"kustomize does not give the retry the hashed name of the encrypted {entry['name']}."
+            remedy = "Between runs, set `disableNameSuffixHash: true` on its generator."
             yield Finding(problem, remedy, subject.resolved.file)
 
 

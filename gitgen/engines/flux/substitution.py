@@ -74,10 +74,11 @@ class Variables:
             return Variables(None, complete=True)
         return Variables({name: scalars.key_text(value) for name, value in known.items()}, complete, frozenset(settled))
 
-    def lacks(self, data: Any) -> bool:
-        """Whether something that git does not show may fill a variable in the data, even one with a default."""
-        names = {match[1] for match in _ANY_VARIABLE.finditer(repr(data)) if match[1]}
-        return not (self.complete or names <= self.settled)
+    def lacking(self, data: Any) -> list[str]:
+        """The variables in the data that something which git does not show may fill, even if they have a default."""
+        if self.complete:
+            return []
+        return sorted({match[1] for match in _ANY_VARIABLE.finditer(repr(data)) if match[1]} - self.settled)
 
     def fill(self, data: Any) -> Any:
         """A variable that git does not know stays as it is."""

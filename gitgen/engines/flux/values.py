@@ -22,9 +22,6 @@ class Reference:
 
     entry: Document
 
-    def __str__(self) -> str:
-        return f"the {self.entry.get('kind')} {self.entry.get('name')}"
-
 
 @dataclass(frozen=True)
 class Layers:
