@@ -51,12 +51,11 @@ class Sharing:
 
     def cut(self, contents: ClusterObjects) -> ClusterObjects:
         """The same objects, without the labels and the free text that may not leave."""
-        objects = {
-            kind: [self._object(kind, item) for item in items]
-            for kind, items in contents.objects.items()
+        objects = {}
+        for kind, items in contents.objects.items():
             # A dump or an older snapshot brings whole manifests, of which the caller adds again those that it needs.
-            if kind not in ("Spec", "GeneratedApplication")
-        }
+            if kind not in ("Spec", "GeneratedApplication"):
+                objects[kind] = [self._object(kind, item) for item in items]
         return ClusterObjects(contents.now, objects)
 
     def _object(self, kind: str, item: Object) -> Object:

@@ -39,6 +39,17 @@ def merge(*layers: Values) -> Values:
     return merged
 
 
+def not_overridden(values: Values, *, by: Values) -> Values:
+    """What is left of the values once a later layer has been merged over them."""
+    left = {}
+    for key, value in values.items():
+        if key not in by:
+            left[key] = value
+        elif isinstance(value, dict) and isinstance(by[key], dict) and (rest := not_overridden(value, by=by[key])):
+            left[key] = rest
+    return left
+
+
 def without_nulls(values: Values) -> Values:
     return {k: without_nulls(v) if isinstance(v, dict) else v for k, v in values.items() if v is not None}
 

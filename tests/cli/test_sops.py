@@ -209,6 +209,7 @@ def test_a_decrypted_value_in_the_workload_that_failed_is_named_and_stays_out(ma
     files = chart(job_template().replace("image: busybox", "image: busybox, args: [{{ $.Values.db.password }}]"))
     repo = with_secrets(make, sops, PLAIN, files)
     assert "args[0] differs" in retried(repo)["it was compared with the workloads that failed"]
+    assert repo.yaml("lab/apps/soak-retry1/values.yaml") == {"scenarios": entries("a")}
 
 
 def test_nothing_replaces_an_encrypted_list_in_order_to_change_one_item(make, sops):

@@ -4,12 +4,11 @@ SOPS leaves a file's keys readable. So gitgen knows which values such a file set
 """
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from gitgen.core.encryption import is_encrypted
-from gitgen.core.paths import Path, leaves
+from gitgen.core.paths import leaves
 from gitgen.core.values import Values
 
 # secrets://FILE, secrets+literal://TEXT, or secrets+age-import://KEY?FILE and the like. ?FILE may be absent.
@@ -61,17 +60,6 @@ class FileEntry:
     def is_secret(self, content: Any) -> bool:
         """Whether Helm gets something else than git holds. Installed as a wrapper, helm-secrets needs no scheme."""
         return bool(self.scheme) or is_encrypted(content)
-
-
-def settings_in(values: Values, at: Path = ()) -> Iterator[tuple[Path, Any]]:
-    """Each value that an encrypted file sets. A list is one value, since lists do not merge."""
-    for key, value in values.items():
-        if key == "sops" and not at:
-            continue
-        if isinstance(value, dict) and value:
-            yield from settings_in(value, (*at, key))
-        elif value != {}:
-            yield (*at, key), value
 
 
 def holds_secrets(values: Values) -> bool:

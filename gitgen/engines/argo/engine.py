@@ -52,6 +52,15 @@ def _main_source(built: BuiltOverlay, manifest: Document, file: str) -> _MainSou
     return _MainSource(source, chart, values.read(built, application, source, chart, file, env))
 
 
+def _helm_flags(helm: Document) -> tuple[str, ...]:
+    flags = [f"--api-versions={version}" for version in items(helm, "apiVersions")]
+    if helm.get("kubeVersion"):
+        flags.append(f"--kube-version={helm['kubeVersion']}")
+    if helm.get("namespace"):
+        flags.append(f"--namespace={helm['namespace']}")
+    return tuple(flags)
+
+
 class Argo:
     title = "Argo CD"
     applier_title = "parent Application"
@@ -122,14 +131,13 @@ class Argo:
             return renderer.start(checkout, resolved, whole=True).result().objects
 
     def read(self, built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelease:
-        application, name, applier = Application(manifest), name_of(manifest), built.overlay.applier
+        application = Application(manifest)
+        name = name_of(manifest)
+        applier = built.overlay.applier
         source, chart, layers = _main_source(built, manifest, file)
         helm = source.helm
         target = _target_namespace(built, manifest, file)
         home = namespace_of(manifest) or (applier and Application(applier.document).destination_namespace) or "argocd"
-        flags = [f"--api-versions={version}" for version in items(helm, "apiVersions")]
-        flags += [f"--kube-version={helm['kubeVersion']}"] if helm.get("kubeVersion") else []
-        flags += [f"--namespace={helm['namespace']}"] if helm.get("namespace") else []
         portable = values.without_variables(layers)
         ciphertext_in = layers.mixed_file or (file if is_encrypted([layers.merged, application.spec]) else None)
         unseen = (*layers.unseen, *(["its encrypted values"] if ciphertext_in else []))
@@ -144,7 +152,7 @@ class Argo:
             values=portable,
             start=portable,
             helm_values=layers.with_stand_ins(),
-            helm_flags=tuple(flags),
+            helm_flags=_helm_flags(helm),
             cluster=application.other_cluster,
             folder_options=sources.folder_options(source) if chart.is_folder else {},
             check_schema=not (helm.get("skipSchemaValidation") or unseen),

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.paths import Path, dig, drop_path, get_path, parse_path, set_path, with_leaves
-from gitgen.core.values import Values, merge, without_nulls
+from gitgen.core.values import Values, merge, not_overridden, without_nulls
 from gitgen.engines.argo.application import Application, AppSource
-from gitgen.engines.argo.encrypted import WHOLE_FILE, FileEntry, holds_secrets, settings_in, stand_ins
+from gitgen.engines.argo.encrypted import WHOLE_FILE, FileEntry, holds_secrets, stand_ins
 from gitgen.engines.argo.sources import git_source_of
 from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -39,10 +39,8 @@ class Layers:
 
     def add_secret(self, values: Values) -> None:
         """Lay encrypted values over those so far."""
-        for path, value in settings_in(values):
-            self.secret_values = merge(self.secret_values, set_path({}, path, value))
-            # A plain value there, or one in the place of a map above it, is overridden.
-            self.merged = drop_path(merge(self.merged, set_path({}, path, None)), path)
+        self.secret_values = merge(self.secret_values, without(values, "sops"))
+        self.merged = not_overridden(self.merged, by=without(values, "sops"))
 
     def is_in_a_secret_list(self, path: Path) -> bool:
         """Whether the path is that of a list which an encrypted file sets, or leads into one."""
@@ -58,10 +56,8 @@ class Layers:
 
     def other_stand_ins(self) -> Values:
         """Another stand-in for each encrypted value that no plain one overrides."""
-        others: Values = with_leaves(self.secret_values, lambda _, value: stand_ins(value).second)
-        for path, _ in settings_in(self.merged):
-            others = drop_path(others, path)
-        return others
+        others = with_leaves(self.secret_values, lambda _, value: stand_ins(value).second)
+        return not_overridden(others, by=self.merged)
 
 
 def glob(pattern: str) -> re.Pattern[str]:
@@ -106,7 +102,8 @@ class _Reader:
         return path[: len(scenarios)] == scenarios
 
     def _locate(self, entry: str) -> tuple[Tree, str]:
-        built, chart = self.built, self.chart
+        built = self.built
+        chart = self.chart
         name, _, rest = entry.partition("/")
         ref = next((s for s in self.application.sources if s.ref and name == f"${s.ref}"), None)
         if "://" in entry or (name.startswith("$") and ref is None):
