@@ -26,7 +26,7 @@ def misplaced(release: Release, layout: Layout) -> Iterator[Finding]:
             f"{place.root or '.'} is applied from the fixed revision {place.applier.pinned}, "
             "which will never hold the retry."
         )
-        remedy = "Set `overlay` to a folder that is applied from a branch. Or, between runs, have this follow one."
+        remedy = "Between runs, have it follow a branch. Or set `overlay` to a folder that does."
         yield Finding(problem, remedy, place.applier.file)
 
 

@@ -18,8 +18,8 @@ def _examine(candidate: Candidate) -> Iterator[Finding]:
             yield Finding(
                 f"the selector of {some(selectors)} in {candidate.declared.name} "
                 f'would also catch the pods of "{other.name}".',
-                "Switch it off for retries with retryValues. "
-                "Or, between runs, add the release's name to that selector.",
+                "Add a label with the release's name to that selector between runs. "
+                "Until then, switch it off for retries with retryValues.",
                 candidate.values_file,
             )
     if any(map(objects.selector_of, mine)):

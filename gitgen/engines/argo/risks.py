@@ -156,7 +156,7 @@ def _not_applied(subject: Subject) -> Iterator[Finding]:
             applier.file,
             ("spec", "source", "directory"),
             problem,
-            "Change retryName, or add a pattern for retries alone.",
+            "Widen the pattern for retries alone, or change retryName.",
         )
 
 
