@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from enum import Enum, StrEnum, auto
 from typing import Any
 
@@ -16,7 +16,6 @@ from gitgen.core.redaction import WITHHELD
 from gitgen.core.text import conceal, one_line, some
 
 _POD_SPEC = re.compile(r"^spec\.(template\.spec\.)?")
-_ORDER = -1  # in the place of an index, for the order of a list
 
 
 class Origin(StrEnum):
@@ -66,13 +65,15 @@ class Field:
     old: Any
     new: Any
     shown: tuple[Any, Any]  # the two, without what looks like a credential
+    _: KW_ONLY
+    summed_up_by: str | None = None  # for a whole item of a list, its key whose values `old` and `new` are
+    is_order: bool = False  # `old` and `new` are the names that both lists have, each in its own order
 
     def with_live_side(self, side: Side, *, in_git: bool) -> "Field":
         """This field as others may see it, given that one side was read from the cluster."""
         value = self.old if side is Side.OLD else self.new
-        # An order is of the names that both sides have.
-        in_git = in_git or self.steps[-1] == _ORDER
-        if disclosed(self.steps, value, in_git=in_git) != WITHHELD:
+        place = (*self.steps, self.summed_up_by) if self.summed_up_by else self.steps
+        if disclosed(place, value, in_git=in_git or self.is_order) != WITHHELD:
             return self
         old, new = self.shown
         return replace(self, shown=(WITHHELD, new) if side is Side.OLD else (old, WITHHELD))
@@ -87,7 +88,8 @@ class Field:
 
     def matches(self, patterns: Iterable[str]) -> bool:
         """A pattern covers all that is below it. `*` stands for any one key, name or index."""
-        forms = [form for path in (self.path, format_path(self.steps)) for form in (path, _POD_SPEC.sub("", path))]
+        by_index = format_path(self.steps) + ("[order]" if self.is_order else "")
+        forms = [form for path in (self.path, by_index) for form in (path, _POD_SPEC.sub("", path))]
         expressions = (
             re.escape(p).replace(r"\[\*\]", r"\[[^]]*\]").replace(r"\*", r"(?:[^.[\\]|\\.)*") for p in patterns
         )
@@ -136,10 +138,10 @@ def _named(old: dict[str, Any], new: dict[str, Any], path: str, steps: Path) -> 
             # A whole container is one line, and not one for each of its fields.
             key = "image" if lone.get("image") else "name"
             before, after = (side and side[key] for side in sides)
-            yield Field(here, (*item_steps, key), before, after, (before, after))
+            yield Field(here, item_steps, before, after, (before, after), summed_up_by=key)
         else:
             filled = [{name: side or {"name": lone["name"]}} for side in sides]
             yield from _walk(filled[0], filled[1], name, here, item_steps)
     order = [name for name in old if name in new], [name for name in new if name in old]
     if order[0] != order[1]:
-        yield Field(f"{path}[order]", (*steps, _ORDER), *order, order)
+        yield Field(f"{path}[order]", steps, *order, order, is_order=True)

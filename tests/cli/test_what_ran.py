@@ -180,3 +180,20 @@ def test_after_an_oom_only_more_memory_ends_the_warning(make, setting, warns):
     repo = make(samples.flux_files(values=values))
     repo.see(ran(repo, values, a="oom"))
     assert ("gets no more" in repo.gitgen("retry", "--set", setting).err) == warns
+
+
+def test_ignoring_images_does_not_hide_a_container_that_the_retry_lacks(suite):
+    repo = suite(release={"ignoreDifferences": ["containers[*].image"]})
+    repo.objects[0]["spec"]["template"]["spec"]["containers"].append({"name": "proxy", "image": "envoy"})
+    repo.see(repo.objects)
+    assert differences(repo, "--dry-run") == {"spec.template.spec.containers[proxy]": ("envoy", None, "unexplained")}
+
+
+def test_the_order_of_a_list_can_be_ignored_by_its_containers_index(suite):
+    repo = suite({"defaults": {"env": {"A": "1", "B": "2"}}})
+    repo.objects[0]["spec"]["template"]["spec"]["containers"][0]["env"].reverse()
+    repo.see(repo.objects)
+    (order,) = differences(repo, "--dry-run").values()
+    assert order[0] == order[1][::-1]
+    repo.commit({CONFIG: config({"ignoreDifferences": ["containers[0].env[order]"]})})
+    assert differences(repo, "--dry-run") == {}
