@@ -34,7 +34,8 @@ def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
     live = {(workload.kind, workload.name) for workload in candidate.seen.workloads} if candidate.seen else set()
     if not taken and (clashes := [objects.title(item) for item in mine if (item.get("kind"), name_of(item)) in live]):
         yield NameFinding(f"{some(clashes)} is in the cluster already.", _REMEDY, where)
-    unseen = ", ".join(_unseen(candidate))
+    sources = [*candidate.retry.unseen, *candidate.before.unseen_in_namespace(candidate.others.same_environment)]
+    unseen = ", ".join(dict.fromkeys(sources))
     if unseen and candidate.retry.takes_ownership:
         problem = f"{candidate.declared.name} can take over any object that {unseen} makes it share."
         remedy = f"Keep disableTakeOwnership under both install and upgrade. {SPARE_RETRIES}"
@@ -43,15 +44,6 @@ def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
     candidate.need_all_rendered()
     if unseen:
         raise NotChecked(f"no render shows what depends on {unseen}")
-
-
-def _unseen(candidate: Candidate) -> list[str]:
-    """The sources of values that git does not show, for the retry and the releases in its namespace."""
-    sources = [*candidate.retry.unseen, *candidate.before.base.unseen]
-    for other in candidate.others.same_environment:
-        if other.namespace == candidate.after.namespace:
-            sources += other.base.unseen
-    return list(dict.fromkeys(sources))
 
 
 CHECK = Check(

@@ -8,6 +8,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from gitgen.cluster.authors import author_of, quotable
+from gitgen.cluster.namespace_index import OWNER_LABELS
 from gitgen.cluster.objects import (
     Condition,
     ContainerState,
@@ -27,19 +28,7 @@ from gitgen.core.model import GROUP_LABEL, QUEUE_LABEL, RETRY_LABEL, RETRY_OF_LA
 from gitgen.core.text import redact
 
 # The labels that gitgen reads. Each names or numbers another object.
-_NAMING_LABELS = frozenset(
-    {
-        RETRY_LABEL,
-        RETRY_OF_LABEL,
-        QUEUE_LABEL,
-        GROUP_LABEL,
-        "kueue.x-k8s.io/job-uid",
-        "helm.toolkit.fluxcd.io/name",
-        "helm.toolkit.fluxcd.io/namespace",
-        "argocd.argoproj.io/instance",
-        "app.kubernetes.io/instance",
-    }
-)
+_NAMING_LABELS = frozenset({RETRY_LABEL, RETRY_OF_LABEL, QUEUE_LABEL, GROUP_LABEL, *OWNER_LABELS})
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import Any
@@ -75,8 +75,6 @@ class Release:
     @cached_property
     def vetted(self) -> Vetted:
         """The base's manifest as it may enter git. One that a generator makes was read from the cluster."""
-        if not self.definition.is_generator:
-            return Vetted(self.base.manifest)
         return self.engine.vet(self.built, self.definition.document, self.base.manifest)
 
     @cached_property
@@ -204,6 +202,11 @@ class Release:
         if self.definition.is_generator:
             return self.definition.digest
         return fingerprint(self.built.checkout, self.base)
+
+    def unseen_in_namespace(self, others: Iterable["Release"]) -> list[str]:
+        """The sources of values that no render shows, for this base and for those of the others in its namespace."""
+        neighbours = [other for other in others if other.namespace == self.namespace]
+        return [source for each in (self, *neighbours) for source in each.base.unseen]
 
     def layout(self, name: str) -> Layout:
         return self.engine.layout(self.built.tree, self.config.folder, name)

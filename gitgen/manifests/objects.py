@@ -41,9 +41,9 @@ def is_hook(item: Document) -> bool:
     return "helm.sh/hook" in mapping(item, "metadata", "annotations")
 
 
-def helm_hooks(item: Document) -> set[str]:
-    """The events for which it is a Helm hook, such as pre-delete."""
-    events = mapping(item, "metadata", "annotations").get("helm.sh/hook")
+def hook_events(item: Document, annotation: str = "helm.sh/hook") -> set[str]:
+    """The events, such as pre-delete, for which an annotation makes it a hook."""
+    events = mapping(item, "metadata", "annotations").get(annotation)
     return {event.strip() for event in str(events).split(",")} if events else set()
 
 

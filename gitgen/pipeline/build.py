@@ -91,11 +91,8 @@ class _Builder:
             raise UsageError(f"--chart: {error}") from None
 
     @cached_property
-    def _has_unseen_values(self) -> bool:
-        """Whether the base, or another release in its namespace, has values that no render shows."""
-        others = self.workspace.releases.other_releases(self.assessment.target, self.assessment.commit)
-        neighbours = [other for other in others if other.namespace == self.release.namespace]
-        return any(each.base.unseen for each in (self.release, *neighbours))
+    def _others(self) -> list[Release]:
+        return self.workspace.releases.other_releases(self.assessment.target, self.assessment.commit)
 
     def _assemble(self, supporting: tuple[str, ...], root: Values, entries: dict[str, Any]) -> Values:
         release, defaults = self.release, self.release.defaults
@@ -108,7 +105,7 @@ class _Builder:
         """The retry's own name, and the Helm release names to try."""
         release, assessment = self.release, self.assessment
         template, revision = release.config.retry_name, assessment.sync.revision
-        others = self.workspace.releases.other_releases(assessment.target, assessment.commit)
+        others = self._others
         room = release.built.overlay.name_limit
         name = naming.retry_name(template, release.name, attempt, revision, room, [other.name for other in others])
         taken = [other.base.identity.release_name for other in others]
@@ -163,7 +160,7 @@ class _Builder:
                 patches=picked.patches,
                 manifests=picked.manifests,
                 without_hooks=picked.without_hooks,
-                has_unseen_values=self._has_unseen_values,
+                has_unseen_values=bool(release.unseen_in_namespace(self._others)),
                 chart=self.chart,
                 deployed_version=self.assessment.sync.chart_version,
                 deployed_digest=self.assessment.sync.chart_digest,

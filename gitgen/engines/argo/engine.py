@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from types import MappingProxyType
-from typing import NamedTuple
 
 import msgspec
 
@@ -13,11 +12,10 @@ from gitgen.cluster.objects import EngineObject, Report
 from gitgen.cluster.source import EngineResource
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.encryption import is_encrypted
-from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.core.text import one_line
-from gitgen.engines.argo import generated, hooks, retry, risks, sources, values
-from gitgen.engines.argo.application import Application, AppSource
+from gitgen.engines.argo import generated, hooks, main_source, retry, risks, sources, values
+from gitgen.engines.argo.application import Application
 from gitgen.engines.protocol import Risk, Subject, Vetted
 from gitgen.manifests import overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -26,30 +24,6 @@ from gitgen.manifests.model import Applier, ChartSource, Checkout, Document, Fin
 from gitgen.manifests.rendering import Renderer
 from gitgen.system.tree import Files, Tree
 from gitgen.system.yaml_read import load_map
-
-
-class _MainSource(NamedTuple):
-    """The source that holds an Application's scenarios."""
-
-    source: AppSource
-    chart: ChartSource
-    layers: values.Layers
-
-
-def _target_namespace(built: BuiltOverlay, manifest: Document, file: str) -> str:
-    target = Application(manifest).destination_namespace or built.config.namespace
-    if not target:
-        raise UsageError(f'{file}: "{name_of(manifest)}" has no destination.namespace; set `namespace` in gitgen.yaml')
-    return target
-
-
-def _main_source(built: BuiltOverlay, manifest: Document, file: str) -> _MainSource:
-    application = Application(manifest)
-    generated.check_is_whole(application, file)
-    source = sources.with_overrides(built, sources.main_source(built, application, file), manifest, file)
-    env = values.environment(name_of(manifest), _target_namespace(built, manifest, file), source)
-    chart = sources.chart_of(built, source, file)
-    return _MainSource(source, chart, values.read(built, application, source, chart, file, env))
 
 
 def _helm_flags(helm: Document) -> tuple[str, ...]:
@@ -88,8 +62,9 @@ class Argo:
         return hooks.runs_on_removal(item)
 
     def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
-        file = built.config.manifest
-        layers = _main_source(built, manifest, file).layers
+        if definition.get("kind") != self.generator_kind:
+            return Vetted(manifest)
+        layers = main_source.read(built, manifest, built.config.manifest).layers
         return generated.vet(built, definition, manifest, layers.files_found)
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
@@ -134,9 +109,9 @@ class Argo:
         application = Application(manifest)
         name = name_of(manifest)
         applier = built.overlay.applier
-        source, chart, layers = _main_source(built, manifest, file)
+        generated.check_is_whole(application, file)
+        source, chart, layers, target = main_source.read(built, manifest, file)
         helm = source.helm
-        target = _target_namespace(built, manifest, file)
         home = namespace_of(manifest) or (applier and Application(applier.document).destination_namespace) or "argocd"
         portable = values.without_variables(layers)
         ciphertext_in = layers.mixed_file or (file if is_encrypted([layers.merged, application.spec]) else None)

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from gitgen.core.errors import UsageError
@@ -38,6 +39,13 @@ def git_generators(data: Any) -> Iterator[Any]:
     """The git generators of an ApplicationSet, however deep in a matrix or a merge."""
     for key, value in children(data):
         yield from [value] if key == "git" else git_generators(value)
+
+
+def catches(key: str, rule: Any, path: str) -> bool:
+    """Whether a rule among a git generator's `directories` or `files` matches a path."""
+    pattern = str(dig(rule, "path"))
+    # Unlike a folder's, a file's `*` crosses folders unless the new globbing is on.
+    return bool(glob(pattern).fullmatch(path)) or (key == "files" and fnmatchcase(path, pattern))
 
 
 def _words_in(data: Any) -> Iterator[str]:
@@ -94,15 +102,13 @@ class _Holdings:
         source = AppSource({"repoURL": dig(generator, "repoURL"), "targetRevision": dig(generator, "revision")})
         tree = sources.git_source_of(self._built, source, "").tree(self._built)
         folders = {folder for path in tree.paths for folder in _folders_above(path)}
-        for rule in items(generator, "directories"):
-            for folder in filter(glob(str(dig(rule, "path"))).fullmatch, folders):
+        for rule, folder in product(items(generator, "directories"), folders):
+            if catches("directories", rule, folder):
                 yield from _path_parameters(folder)
-        for rule in items(generator, "files"):
-            pattern = str(dig(rule, "path"))
-            for file in tree.paths:
-                if fnmatchcase(file, pattern) or glob(pattern).fullmatch(file):
-                    yield from _path_parameters(file)
-                    yield from _texts_in(load_all(tree.text(file), file))
+        for rule, file in product(items(generator, "files"), tree.paths):
+            if catches("files", rule, file):
+                yield from _path_parameters(file)
+                yield from _texts_in(load_all(tree.text(file), file))
 
     def holds(self, value: Any) -> bool:
         text = key_text(value)

@@ -11,7 +11,7 @@ from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.core.urls import same_repository
-from gitgen.engines.argo import sources, values
+from gitgen.engines.argo import main_source, sources, values
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application, AppSource
 from gitgen.engines.argo.encrypted import FileEntry
 from gitgen.engines.retry_manifest import in_order, retry_metadata
@@ -38,10 +38,15 @@ def layout(tree: Tree, folder: str, name: str) -> Layout:
     return Layout(home, manifest, manifest, f"{home}/kustomization.yaml", (SKIP_MARK,), generated)
 
 
+def _repository_of(source: AppSource) -> Document:
+    """The keys of a source that say which repository it reads, and at which revision."""
+    return {key: source.document[key] for key in ("repoURL", "targetRevision") if key in source.document}
+
+
 def _values_source(built: BuiltOverlay, base: ResolvedRelease, layers: values.Layers) -> Document | None:
     """A source for this repository's branch, if one is known that the base's project allows."""
     if layers.ref:
-        return {key: layers.ref.document[key] for key in ("repoURL", "targetRevision") if key in layers.ref.document}
+        return _repository_of(layers.ref)
     applier, project = built.overlay.applier, Application(base.manifest).project
     if not applier or not applier.url:
         return None
@@ -83,18 +88,16 @@ def _refs_to_secrets(base: Application, layers: values.Layers) -> list[Document]
     parameters = (FileEntry.parse(str(parameter["path"])) for parameter in layers.secret_parameters)
     wanted = {entry.ref for entry in (*layers.secret_files, *parameters)}
     return [
-        {key: source.document[key] for key in ("repoURL", "targetRevision", "ref") if key in source.document}
-        for source in base.sources
-        if source.ref and source.ref in wanted
+        {**_repository_of(source), "ref": source.ref} for source in base.sources if source.ref and source.ref in wanted
     ]
 
 
 def _sources(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, path: str) -> tuple[Document, list[str]]:
     """The retry's `source` or `sources`, and the paths whose changes alone may sync it again."""
     application = Application(base.manifest)
-    old = sources.with_overrides(built, sources.main_source(built, application, base.file), base.manifest, base.file)
-    env = values.environment(base.identity.name, base.identity.target_namespace, old)
-    layers = values.read(built, application, old, base.chart, base.file, env)
+    main = main_source.read(built, base.manifest, base.file)
+    old = main.source
+    layers = main.layers
     if retry.manifests is not None:
         return _folder_source(built, base, old, layers, posixpath.dirname(path))
     if lists := [format_path(path) for path in retry.rewritten if layers.is_in_a_secret_list(path)]:

@@ -3,13 +3,12 @@
 import posixpath
 import re
 from collections.abc import Iterator
-from fnmatch import fnmatchcase
 
 from gitgen.core.paths import dig
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.engines.argo import sources
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application
-from gitgen.engines.argo.generated import git_generators
+from gitgen.engines.argo.generated import catches, git_generators
 from gitgen.engines.argo.retry import SKIP_MARK
 from gitgen.engines.argo.values import glob
 from gitgen.engines.protocol import Risk, RiskFinders, Subject
@@ -110,14 +109,7 @@ def _generated_from(built: BuiltOverlay, layout: Layout) -> Iterator[Finding]:
     for file, document in search(built.tree, "ApplicationSet", sources.GROUP):
         for generator in git_generators(dig(document, "spec", "generators")):
             for key, paths in (("directories", [layout.folder]), ("files", made)):
-                # Unlike a folder's, a file's `*` crosses folders unless the new globbing is on.
-                hits = [
-                    rule
-                    for rule in items(generator, key)
-                    for path in paths
-                    if glob(pattern := str(dig(rule, "path"))).fullmatch(path)
-                    or (key == "files" and fnmatchcase(path, pattern))
-                ]
+                hits = [rule for rule in items(generator, key) for path in paths if catches(key, rule, path)]
                 if hits and not any(dig(rule, "exclude") for rule in hits):
                     problem = (
                         f'the generator\'s "{dig(hits[0], "path")}" would catch {layout.folder} and deploy the whole '

@@ -92,7 +92,7 @@ class Flux:
         return not objects.is_hook(item)  # Helm keeps no record of a hook in its release
 
     def runs_on_removal(self, item: Document) -> bool:
-        return not objects.helm_hooks(item).isdisjoint(objects.DELETE_HOOKS)
+        return not objects.hook_events(item).isdisjoint(objects.DELETE_HOOKS)
 
     def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
         return Vetted(manifest)  # a HelmRelease is always built from git
