@@ -216,3 +216,16 @@ def test_no_value_name_or_reason_can_switch_off_ci(make, order):
     assert order not in messages
     assert messages.replace("\u200b", "").count(order) >= 2
     assert order in to_yaml(repo.yaml("lab/apps/soak-retry1/values.yaml"))
+
+
+def test_a_scenarios_name_cannot_switch_off_ci(make):
+    repo = make(samples.flux_files(entries("a", "[skip ci]")), jobs(a="error"))
+    repo.gitgen("cancel", "soak", "[skip ci]", "--reason", "enough")
+    assert "[skip ci]" not in repo.git("log", "-1")
+    assert "[skip ci]" in repo.git("log", "-1").replace("\u200b", "")
+
+
+def test_with_log_lines_a_jobs_text_reaches_the_record_without_its_credentials(make):
+    said = samples.said("a", f"error: 3 lost\nSECRET_KEY_BASE={LIVE}\npassword=x&y {LIVE}")
+    repo = make(samples.flux_files(entries("a"), policy={"logLines": 5}), said)
+    assert "3 lost" in retried_without_the_secret(repo)["scenarios"][0]["message"]
