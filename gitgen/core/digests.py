@@ -56,8 +56,10 @@ def hide(manifest: Any, salt: str, states: Collection[str] = ()) -> Any:
     def hidden(path: Path, value: Any) -> Any:
         if value == "" or value in states:
             return value
+        if not is_listed(path, value):
+            return _digest(value, salt)
         looks_secret = isinstance(value, str) and redact(value) != value
-        return value if is_listed(path, value) and not looks_secret else _digest(value, salt)
+        return _digest(value, salt) if looks_secret else value
 
     return with_leaves(manifest, hidden)
 
@@ -66,5 +68,6 @@ def reveal(data: Any, salt: str, guesses: Iterable[Any]) -> Any:
     """Put back each value that is among the guesses, and mark the rest as withheld."""
     if not any(_is_digest(value) for _, value in leaves(data)):
         return data
-    known = {_digest(value, salt): value for value in guesses if not isinstance(value, bool | None)}
+    distinct = {value for value in guesses if not isinstance(value, bool | None)}
+    known = {_digest(value, salt): value for value in distinct}
     return with_leaves(data, lambda _, value: known.get(value, WITHHELD) if _is_digest(value) else value)

@@ -60,7 +60,10 @@ _KEYS = (
     _Rule(("-end",), rf"()\A[\s\S]*{_KEY_END}"),
     _Rule(("\n",), rf"()^{_KEY_LINE}\n(?:{_KEY_LINE}(?:\n|\Z))+(?:(?:\S{{1,40}} ){{0,3}}[a-z0-9+/]*=+$)?"),
     _Rule(("enc[",), r"()ENC\[AES256_GCM,[^\]\n]*\]?"),
-    _Rule(("gh", "github_pat_", "glpat-", "xox"), r"()\b(?:gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{16,}"),
+    _Rule(
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-", "xox"),
+        r"()\b(?:gh[pousr]_|github_pat_|glpat-|xox[abp]-)[\w-]{16,}",
+    ),
     _Rule(("akia", "eyj"), r"()\b(?:AKIA[A-Z0-9]{16}\b|eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
 )
 _IN_ADDRESSES = (

@@ -115,7 +115,7 @@ class ResolvedRelease:
     unseen: tuple[str, ...] = ()  # sources of values that git does not hold, or holds encrypted
     other_stand_ins: Values = field(default_factory=dict)  # for encrypted values, unlike those in `helm_values`
     ciphertext_in: str | None = None  # a file that mixes encrypted values with what a retry has to copy
-    has_encrypted_source: bool = False  # one of the unseen sources is in git, with even its keys encrypted
+    has_encrypted_source: bool = False  # the values lack the scenarios, and an encrypted source may hold them
     unknown_hashes: tuple[str, ...] = ()  # names that end in another hash in the cluster
     takes_ownership: bool = False  # it would adopt an object that another release owns
     runs_delete_hooks: bool = True

@@ -81,7 +81,7 @@ def plan(
             amount_of=Amounts(workspace, assessment, start, renderer).of,
         )
         decisions = without_preemption(workspace, assessment, root, planner.plan(), request)
-    if any(decision.changes for decision in decisions) and release.vetted.withheld:
+    if release.definition.is_generator and any(each.changes for each in decisions) and release.vetted.withheld:
         # A change quotes the value that it starts from. No retry can be made, but a notification can.
         decisions = [replace(decision, before=decision.entry) for decision in decisions]
     if assessment.unknown_retry or assessment.other_cluster:

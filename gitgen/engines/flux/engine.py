@@ -11,6 +11,7 @@ from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.core.naming import HELM_NAME_LIMIT, short_hash
+from gitgen.core.paths import get_path
 from gitgen.core.text import one_line, some
 from gitgen.engines.flux import encrypted, retry, risks, sources, values
 from gitgen.engines.flux.appliers import find_appliers
@@ -136,6 +137,9 @@ class Flux:
         # SOPS keeps its own data, encrypted, in every document of a file. A retry does not copy that.
         has_ciphertext = is_encrypted([layers.merged, without(bare, "sops")])
         unseen = tuple(_unseen(built, references, variables.lacking(_substituted(bare, layers)), has_ciphertext))
+        # Finding those reads the whole repository, and matters only if the scenarios may be in one.
+        encrypted_sources = (encrypted.is_in_git(built, entry, identity.namespace) for entry in references)
+        lacks_scenarios = not get_path(layers.merged, built.config.scenarios.at)
         # A schema may require what only a Secret holds.
         unchecked = unseen or view.skips_schema
         as_written = variables.known is None or switched_off(manifest)
@@ -157,7 +161,7 @@ class Flux:
             paused="suspend: true" if view.suspended else None,
             unseen=unseen,
             ciphertext_in=file if has_ciphertext else None,
-            has_encrypted_source=any(encrypted.is_in_git(built, entry, identity.namespace) for entry in references),
+            has_encrypted_source=lacks_scenarios and any(encrypted_sources),
             unknown_hashes=tuple(encrypted.names_as_written(built)),
             takes_ownership=any(action.takes_ownership for action in view.actions),
             runs_delete_hooks=not view.skips_delete_hooks,
