@@ -1,5 +1,6 @@
 """The public Python API. See docs/api.md."""
 
+from gitgen.assess.reporting.describe import ReleaseStatus
 from gitgen.commands.cancel import cancel
 from gitgen.commands.finish import finish
 from gitgen.commands.history import history
@@ -12,10 +13,9 @@ from gitgen.core.errors import GitgenError, Refused, Unreachable, UsageError
 from gitgen.core.explanations import Explained
 from gitgen.core.history import History
 from gitgen.core.model import Cause, State
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.gate import Verification
-from gitgen.pipeline.reporting.describe import ReleaseStatus
 from gitgen.publish.result import Result, Via
+from gitgen.retry.gate import Verification
+from gitgen.workspace.environments import Scope
 
 __all__ = [
     "Cause",

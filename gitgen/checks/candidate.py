@@ -20,6 +20,7 @@ from gitgen.manifests import objects
 from gitgen.manifests.collisions import RenderedRelease
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
 from gitgen.manifests.rendering import Rendered, Renderer
+from gitgen.workspace.releases import Others
 
 log = logging.getLogger(__name__)
 SPARE_RETRIES = (
@@ -64,16 +65,6 @@ class Failed:
     is_newest: bool  # no retry was made since, of any scenario
     out_of_memory: bool
     specs: Sequence[Document]  # empty where they cannot be had
-
-
-@dataclass(frozen=True, kw_only=True)
-class Others:
-    """The other releases that a commit could reach."""
-
-    same_environment: Sequence[Release] = ()
-    other_environments: Sequence[Release] = ()
-    unreadable: Sequence[str] = ()  # their manifests
-    unreadable_here: Sequence[str] = ()  # those of them in the same environment
 
 
 @dataclass(frozen=True, kw_only=True)

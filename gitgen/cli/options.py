@@ -9,8 +9,8 @@ import typer
 from gitgen.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from gitgen.pipeline.environments import Scope
     from gitgen.publish.result import Via
+    from gitgen.workspace.environments import Scope
 
 
 class Format(StrEnum):
@@ -56,7 +56,7 @@ def scope(
     snapshot: Path | None = None,
     trust_cluster: bool = False,
 ) -> "Scope":
-    from gitgen.pipeline.environments import Scope
+    from gitgen.workspace.environments import Scope
 
     return Scope(Path.cwd(), release, env, kubeconfig, context, snapshot, trust_cluster=trust_cluster)
 

@@ -42,8 +42,8 @@ def report(
     Example: gitgen report soak --file report.html --max-error-rate 5%
     """
     from gitgen.commands.report import report
-    from gitgen.report.formats import FORMATS
-    from gitgen.report.thresholds import Thresholds
+    from gitgen.views.formats import FORMATS
+    from gitgen.views.thresholds import Thresholds
 
     endings = {
         ".html": "html",

@@ -13,7 +13,7 @@ from gitgen.core.model import State, tally, verdict_text
 from gitgen.core.text import one_line, plural, printable, some
 
 if TYPE_CHECKING:
-    from gitgen.pipeline.reporting.describe import ReleaseStatus, ScenarioStatus
+    from gitgen.assess.reporting.describe import ReleaseStatus, ScenarioStatus
     from gitgen.publish.result import Result
 
 FOLD_ABOVE = 40

@@ -10,7 +10,7 @@ from gitgen.cli import output
 from gitgen.core.refusals import see
 
 if TYPE_CHECKING:
-    from gitgen.pipeline.gate import Verification
+    from gitgen.retry.gate import Verification
 
 
 def _lines(result: "Verification") -> list[str]:

@@ -16,7 +16,7 @@ from gitgen.cli import options as o
 from gitgen.cli import output
 
 if TYPE_CHECKING:
-    from gitgen.pipeline.reporting.describe import ReleaseStatus
+    from gitgen.assess.reporting.describe import ReleaseStatus
 
 OnRound = Callable[[list["ReleaseStatus"]], None]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from gitgen.assess.assess import Assessment, assess
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.judge import compact, stop_commands
@@ -9,14 +10,13 @@ from gitgen.core.naming import short_hash
 from gitgen.core.policy import check_names
 from gitgen.core.records import CancelRecord
 from gitgen.core.text import printable, redact, some
-from gitgen.pipeline.assess import Assessment, assess
-from gitgen.pipeline.change import Change, NothingToDo
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.runs import run_records
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.races import again_after_a_lost_race
 from gitgen.publish.result import Result, Via
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.runs import run_records
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 
 def cancel(

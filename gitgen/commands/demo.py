@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from gitgen.assess.reporting.describe import ReleaseStatus
 from gitgen.commands.finish import finish
 from gitgen.commands.history import history
 from gitgen.commands.retry import retry
@@ -17,10 +18,9 @@ from gitgen.core.explanations import Explained
 from gitgen.core.history import History
 from gitgen.ledger.repository import Repository
 from gitgen.manifests import kustomizations
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.reporting.describe import ReleaseStatus
 from gitgen.publish.result import Result
 from gitgen.system.process import find_tool
+from gitgen.workspace.environments import Scope
 
 DATA = Path(__file__).parent.parent / "demo"
 _ROUNDS = (

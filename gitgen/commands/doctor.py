@@ -4,6 +4,11 @@ import os
 from collections.abc import Iterator
 from functools import partial
 
+from gitgen.assess.assess import Assessment, assess
+from gitgen.assess.priorities import PreemptionRisks
+from gitgen.assess.queries import query_of
+from gitgen.assess.release_records import records_of
+from gitgen.assess.specs import live_releases
 from gitgen.checks import containers, copyable, live_release, others_unchanged
 from gitgen.checks.applied import misplaced, unknown_applier
 from gitgen.core.errors import GitgenError, Refused, Unreachable, UsageError
@@ -13,24 +18,19 @@ from gitgen.core.paths import dig
 from gitgen.core.policy import with_rules_values
 from gitgen.core.records import Retried
 from gitgen.core.text import plural, some
+from gitgen.discovery.trial import try_a_retry
 from gitgen.engines.protocol import Risk
 from gitgen.engines.release import Release
 from gitgen.manifests import kustomizations, objects
 from gitgen.manifests.model import Document, Finding
 from gitgen.manifests.rendering import Renderer
-from gitgen.pipeline.assess import Assessment, assess
-from gitgen.pipeline.discovery.trial import try_a_retry
-from gitgen.pipeline.environments import Scope, Target
-from gitgen.pipeline.planning.priorities import PreemptionRisks
-from gitgen.pipeline.queries import query_of
-from gitgen.pipeline.release_records import records_of
-from gitgen.pipeline.releases import RUNS_JUDGED
-from gitgen.pipeline.runs.next_run import check_fresh
-from gitgen.pipeline.runs.run_number import raise_run
-from gitgen.pipeline.specs import live_releases
-from gitgen.pipeline.workspace import Workspace
+from gitgen.runs.next_run import check_fresh
+from gitgen.runs.run_number import raise_run
 from gitgen.system import delivery
 from gitgen.system.process import NOTIFY_VARIABLE, TOKEN_VARIABLES, find_tool, notify_urls
+from gitgen.workspace.environments import Scope, Target
+from gitgen.workspace.releases import RUNS_JUDGED
+from gitgen.workspace.workspace import Workspace
 
 
 class Diagnosis(Output, frozen=True):

@@ -3,6 +3,9 @@
 import logging
 from collections import Counter
 
+from gitgen.assess.assess import Assessment, assess
+from gitgen.assess.endings import to_publish
+from gitgen.assess.reporting import attempt_metrics
 from gitgen.core.errors import Refused
 from gitgen.core.judge import compact
 from gitgen.core.model import UNDER_WAY, State, tally
@@ -10,19 +13,16 @@ from gitgen.core.records import FinishRecord, SummaryRecord
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural
 from gitgen.ledger import record_files
-from gitgen.pipeline.assess import Assessment, assess
-from gitgen.pipeline.build import with_earlier_retries
-from gitgen.pipeline.change import Change, NothingToDo
-from gitgen.pipeline.endings import to_publish
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.removal import removal
-from gitgen.pipeline.reporting import attempt_metrics
-from gitgen.pipeline.runs import delete_hooks, run_records
-from gitgen.pipeline.runs.ended import check_retries_ended
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.races import again_after_a_lost_race
 from gitgen.publish.result import Result, Via
+from gitgen.retry.build import with_earlier_retries
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.removal import removal
+from gitgen.runs import delete_hooks, run_records
+from gitgen.runs.ended import check_retries_ended
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

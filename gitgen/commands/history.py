@@ -6,10 +6,10 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
+from gitgen.assess.reporting.past import read_past
 from gitgen.core.history import History, PastRetry
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.reporting.past import read_past
-from gitgen.pipeline.workspace import Workspace
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

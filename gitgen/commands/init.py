@@ -20,19 +20,19 @@ from gitgen.config.schema import PRESETS, Config, Environment, ReleaseConfig
 from gitgen.core.errors import GitgenError, UsageError
 from gitgen.core.model import Output
 from gitgen.core.scenarios import ScenarioSpec
+from gitgen.discovery.candidates import candidates
+from gitgen.discovery.choose import BY_WORKLOAD, Choice, choose
 from gitgen.engines import release as releases
 from gitgen.engines.definition import ENGINES
 from gitgen.engines.protocol import NoChart, Risk
 from gitgen.manifests import charts, kustomizations, overlay
 from gitgen.manifests.model import Checkout
 from gitgen.manifests.rendering import Renderer
-from gitgen.pipeline.discovery.candidates import candidates
-from gitgen.pipeline.discovery.choose import BY_WORKLOAD, Choice, choose
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.workspace import Workspace
 from gitgen.system.files import write_atomically
 from gitgen.system.tree import Files
 from gitgen.system.yaml_write import dump
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 _OUT_OF_REACH = "gitgen-retries"  # for retries that a generator would otherwise take for a new release

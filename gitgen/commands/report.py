@@ -3,16 +3,16 @@
 from dataclasses import replace
 from functools import partial
 
+from gitgen.assess.assess import assess
+from gitgen.assess.endings import to_show
+from gitgen.assess.plan import plan
+from gitgen.assess.reporting import pages
+from gitgen.assess.reporting.recorded_runs import RecordedRuns
 from gitgen.core.errors import UsageError
-from gitgen.pipeline.assess import assess
-from gitgen.pipeline.endings import to_show
-from gitgen.pipeline.environments import Scope, Target
-from gitgen.pipeline.plan import plan
-from gitgen.pipeline.reporting import pages
-from gitgen.pipeline.reporting.recorded_runs import RecordedRuns
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.open_retries import open_retries
-from gitgen.report.page import Page
+from gitgen.views.page import Page
+from gitgen.workspace.environments import Scope, Target
+from gitgen.workspace.workspace import Workspace
 
 
 def _from_cluster(workspace: Workspace, target: Target) -> Page:

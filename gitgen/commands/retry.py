@@ -4,21 +4,21 @@ import logging
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 
+from gitgen.assess.assess import assess
+from gitgen.assess.plan import plan
 from gitgen.core.errors import GitgenError, UsageError
 from gitgen.core.policy import Request, check_names
 from gitgen.core.text import some
 from gitgen.manifests.rendering import Renderer
-from gitgen.pipeline.assess import assess
-from gitgen.pipeline.change import Change, NothingToDo
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.parts import build_and_check
-from gitgen.pipeline.plan import plan
-from gitgen.pipeline.planning.request import parse_setting, parse_setting_for
-from gitgen.pipeline.record import record
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.races import again_after_a_lost_race
 from gitgen.publish.result import Result, Via
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.parts import build_and_check
+from gitgen.retry.record import record
+from gitgen.retry.request import parse_setting, parse_setting_for
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -1,9 +1,9 @@
 """`gitgen snapshot`."""
 
-from gitgen.pipeline.assess import assess
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.snapshots import check_one_cluster, snapshot_of
-from gitgen.pipeline.workspace import Workspace
+from gitgen.assess.assess import assess
+from gitgen.assess.snapshots import check_one_cluster, snapshot_of
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 
 def snapshot(scope: Scope, *, logs: bool = False) -> bytes:

@@ -1,23 +1,23 @@
 """`gitgen start`."""
 
+from gitgen.assess.assess import Assessment, assess
 from gitgen.checks import copyable
 from gitgen.core.errors import Unavailable
 from gitgen.core.judge import compact
 from gitgen.core.records import StartRecord
 from gitgen.manifests.refusal import refusal
 from gitgen.manifests.rendering import Renderer
-from gitgen.pipeline.assess import Assessment, assess
-from gitgen.pipeline.change import Change, NothingToDo
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.runs import run_records
-from gitgen.pipeline.runs.ended import check_run_ended
-from gitgen.pipeline.runs.next_run import check_fresh
-from gitgen.pipeline.runs.promote import Promotion, promoted
-from gitgen.pipeline.runs.run_number import raise_run
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.races import again_after_a_lost_race
 from gitgen.publish.result import Result, Via
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.runs import run_records
+from gitgen.runs.ended import check_run_ended
+from gitgen.runs.next_run import check_fresh
+from gitgen.runs.promote import Promotion, promoted
+from gitgen.runs.run_number import raise_run
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 
 def start(

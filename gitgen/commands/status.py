@@ -4,14 +4,14 @@ import logging
 
 from msgspec.structs import replace
 
+from gitgen.assess.assess import assess
+from gitgen.assess.plan import plan
+from gitgen.assess.reporting.describe import ReleaseStatus, describe
 from gitgen.core.text import plural
-from gitgen.pipeline.assess import assess
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.plan import plan
-from gitgen.pipeline.reporting.describe import ReleaseStatus, describe
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.open_retries import open_retries
 from gitgen.system.background import in_background
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

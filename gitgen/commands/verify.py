@@ -5,9 +5,9 @@ import os
 
 from gitgen.core.errors import UsageError
 from gitgen.manifests.rendering import Renderer
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.gate import Gate, Verification
-from gitgen.pipeline.workspace import Workspace
+from gitgen.retry.gate import Gate, Verification
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -6,19 +6,19 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from gitgen.assess.assess import assess
+from gitgen.assess.endings import to_show
+from gitgen.assess.plan import plan
+from gitgen.assess.reporting import explain
+from gitgen.assess.reporting.recorded_runs import RecordedRuns
 from gitgen.core.errors import NoCluster, Unreachable, UsageError
 from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.explanations import Explained
 from gitgen.core.model import State
 from gitgen.core.policy import check_names
-from gitgen.pipeline.assess import assess
-from gitgen.pipeline.endings import to_show
-from gitgen.pipeline.environments import Scope, Target
-from gitgen.pipeline.plan import plan
-from gitgen.pipeline.reporting import explain
-from gitgen.pipeline.reporting.recorded_runs import RecordedRuns
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.open_retries import open_retries
+from gitgen.workspace.environments import Scope, Target
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

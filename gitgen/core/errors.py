@@ -4,8 +4,20 @@ from gitgen.core.refusals import RefusalKind, see
 
 
 class GitgenError(Exception):
+    """What went wrong, and what the user can do about it."""
+
     exit_code = 2
     label = "error"
+
+    def __init__(self, problem: str, *, remedy: str = "") -> None:
+        super().__init__(problem)
+        self.problem = problem
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        if self.remedy:
+            return f"{self.problem}\n  {self.remedy}"
+        return self.problem
 
 
 class UsageError(GitgenError, ValueError):
@@ -26,8 +38,12 @@ class Refused(GitgenError):
     exit_code = 3
     label = "refused"
 
-    def __init__(self, message: str, *kinds: RefusalKind | None) -> None:
-        super().__init__("\n  ".join([message, *see(kinds)]))
+    def __init__(self, problem: str, *kinds: RefusalKind | None, remedy: str = "") -> None:
+        super().__init__(problem, remedy=remedy)
+        self.kinds = tuple(kind for kind in dict.fromkeys(kinds) if kind)
+
+    def __str__(self) -> str:
+        return "\n  ".join([super().__str__(), *see(self.kinds)])
 
 
 class TooLarge(Refused):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from gitgen.assess.assess import Assessment
 from gitgen.core.errors import Refused
 from gitgen.core.failure_keys import recorded_key
 from gitgen.core.record_paths import RECORD_NAME
@@ -15,14 +16,13 @@ from gitgen.ledger import commits
 from gitgen.ledger.record_files import decode_record
 from gitgen.ledger.remotes import Remote
 from gitgen.ledger.repository import GitFailed
-from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.change import Change, NothingToDo
-from gitgen.pipeline.environments import Target
-from gitgen.pipeline.gate import Gate
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.push_checks import check_bases, check_push
 from gitgen.publish.result import Result, result_of
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.gate import Gate
+from gitgen.workspace.environments import Target
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

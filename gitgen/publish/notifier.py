@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from gitgen.assess.assess import Assessment
+from gitgen.assess.endings import to_publish
+from gitgen.assess.plan import Plan
 from gitgen.core import notices
 from gitgen.core.explanations import next_step
 from gitgen.core.failures import count_of, fails_again, grouped
@@ -13,13 +16,10 @@ from gitgen.core.naming import short_hash
 from gitgen.core.notices import Notice
 from gitgen.core.schedule import Timing
 from gitgen.core.text import plural, some
-from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.endings import to_publish
-from gitgen.pipeline.plan import Plan
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.result import Result
 from gitgen.system import delivery
 from gitgen.system.process import NOTIFY_VARIABLE, notify_urls
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

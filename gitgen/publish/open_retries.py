@@ -4,9 +4,9 @@ import logging
 import os
 
 from gitgen.core.errors import GitgenError
-from gitgen.pipeline.environments import Target
-from gitgen.pipeline.workspace import Workspace
 from gitgen.system.process import TOKEN_VARIABLES
+from gitgen.workspace.environments import Target
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -7,6 +7,8 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from gitgen.assess.assess import Assessment
+from gitgen.assess.plan import Declined
 from gitgen.core.errors import GitgenError, Refused, UsageError
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.policy import Request
@@ -15,16 +17,14 @@ from gitgen.core.refusals import RefusalKind
 from gitgen.forges.model import PullRequest
 from gitgen.ledger import commits
 from gitgen.ledger.remotes import Remote, remote_urls
-from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.change import Change, NothingToDo
-from gitgen.pipeline.environments import Target
-from gitgen.pipeline.plan import Declined
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.local_branch import LocalBranch
 from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.result import Result, Via, result_of
 from gitgen.publish.review_branch import ReviewBranch
 from gitgen.publish.under_review import open_retry
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.workspace.environments import Target
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

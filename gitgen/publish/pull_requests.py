@@ -16,7 +16,7 @@ from gitgen.core.failure_keys import KEY_LENGTH
 from gitgen.core.model import Frozen
 from gitgen.core.text import markdown
 from gitgen.forges.model import Forge, PullRequest, Rejected
-from gitgen.pipeline.change import Change
+from gitgen.retry.change import Change
 
 log = logging.getLogger(__name__)
 _MARKER = re.compile(r"<!-- gitgen (\{.*?\}) -->")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import nullcontext
 
+from gitgen.assess.assess import assess
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.judge import Verdict
 from gitgen.core.model import State
@@ -13,14 +14,13 @@ from gitgen.engines.definition import define
 from gitgen.manifests.model import Finding
 from gitgen.manifests.refusal import refusal
 from gitgen.manifests.rendering import Renderer, fingerprint
-from gitgen.pipeline.assess import assess
-from gitgen.pipeline.change import Change
-from gitgen.pipeline.environments import Target, targets_of
-from gitgen.pipeline.gate import Gate
-from gitgen.pipeline.runs.ended import check_retries_ended, check_run_ended
-from gitgen.pipeline.workspace import Workspace
+from gitgen.retry.change import Change
+from gitgen.retry.gate import Gate
+from gitgen.runs.ended import check_retries_ended, check_run_ended
 from gitgen.system.process import find_tool
 from gitgen.system.tree import Files, is_under
+from gitgen.workspace.environments import Target, targets_of
+from gitgen.workspace.workspace import Workspace
 
 _DROP = "Drop that commit, as with `git reset --keep @{upstream}`, and run the command again."
 

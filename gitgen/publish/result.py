@@ -3,12 +3,12 @@
 import difflib
 from enum import StrEnum
 
+from gitgen.assess.assess import Assessment
 from gitgen.core.differences import Difference
 from gitgen.core.model import Output
 from gitgen.core.records import Unchecked
 from gitgen.core.text import redact
-from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.change import Change, NothingToDo
+from gitgen.retry.change import Change, NothingToDo
 from gitgen.system.files import decode
 from gitgen.system.tree import Files, Tree
 

@@ -6,6 +6,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
+from gitgen.assess.assess import Assessment
 from gitgen.core.errors import Behind
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.judge import Verdict
@@ -14,10 +15,9 @@ from gitgen.core.refusals import RefusalKind
 from gitgen.forges.model import PullRequest
 from gitgen.ledger import commits
 from gitgen.ledger.remotes import Remote
-from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.change import Change, NothingToDo
 from gitgen.publish.pull_requests import PullRequests, change_name, marker_of
 from gitgen.publish.result import Result, result_of
+from gitgen.retry.change import Change, NothingToDo
 
 log = logging.getLogger(__name__)
 

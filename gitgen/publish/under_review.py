@@ -1,5 +1,6 @@
 """Reading back the retry that an open pull request holds."""
 
+from gitgen.assess.assess import Assessment
 from gitgen.checks.not_stopped import stopped_by
 from gitgen.core.policy import UnderReview
 from gitgen.core.record_paths import RECORD_NAME
@@ -8,8 +9,7 @@ from gitgen.core.scenarios import without_scenarios
 from gitgen.forges.model import PullRequest
 from gitgen.ledger.record_files import decode_record
 from gitgen.ledger.remotes import Remote
-from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.planning.last_values import retry_values
+from gitgen.workspace.last_values import retry_values
 
 
 def open_retry(remote: Remote, assessment: Assessment, pull: PullRequest) -> UnderReview | None:

@@ -7,8 +7,8 @@ import pytest
 
 from gitgen.core.model import State, tally
 from gitgen.core.records import AttemptMetrics
-from gitgen.report.metrics import rows
-from gitgen.report.standings import standings
+from gitgen.views.metrics import rows
+from gitgen.views.standings import standings
 from tests.support import samples
 from tests.support.layouts import PARENT
 from tests.support.samples import CONFIG, at, entries, helm_release, jobs, kustomization

@@ -14,7 +14,7 @@ import yaml
 
 from gitgen.api import Scope
 from gitgen.commands.report import report
-from gitgen.report.server import ReportServer
+from gitgen.views.server import ReportServer
 from tests.support import samples
 from tests.support.processes import free_port, until
 from tests.support.programs import need

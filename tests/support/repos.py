@@ -150,12 +150,13 @@ class Repo:
             command, cwd=self.root, env={**os.environ, **(env or {})}, text=True, **{**streams, **options}
         )
 
-    def refuses(self, *arguments, code=3):
+    def refuses(self, *arguments, kind=None, code=3):
         """The message of a command that must fail and change nothing."""
         before = self.state()
         ran = self.gitgen(*arguments, code=code)
         assert self.state() == before
         assert code != 3 or "See docs/refusals.md#" in ran.err, ran.err
+        assert kind is None or f"docs/refusals.md#{kind} " in ran.err, ran.err
         return ran.err
 
     def status(self, *arguments):

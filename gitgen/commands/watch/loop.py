@@ -7,21 +7,21 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from gitgen.assess.assess import Assessment
+from gitgen.assess.reporting.describe import ReleaseStatus
+from gitgen.assess.snapshots import check_one_cluster, snapshot_of
 from gitgen.cluster.snapshots import Snapshot
 from gitgen.cluster.usage import Sampler
 from gitgen.cluster.watched import WatchedCluster
 from gitgen.commands.watch.release import WatchedRelease
 from gitgen.core.errors import GitgenError, Unreachable, UsageError
 from gitgen.core.schedule import NEVER, Timing, shortest_pause, should_continue
-from gitgen.pipeline.assess import Assessment
-from gitgen.pipeline.environments import Scope
-from gitgen.pipeline.reporting.describe import ReleaseStatus
-from gitgen.pipeline.snapshots import check_one_cluster, snapshot_of
-from gitgen.pipeline.workspace import Workspace
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.result import Result, Via
-from gitgen.report.server import ReportServer
 from gitgen.system.files import write_atomically
+from gitgen.views.server import ReportServer
+from gitgen.workspace.environments import Scope
+from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 

@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
+from gitgen.assess.assess import Assessment, assess
+from gitgen.assess.endings import to_publish
+from gitgen.assess.plan import Declined, Plan, plan
+from gitgen.assess.reporting import pages
+from gitgen.assess.reporting.describe import ReleaseStatus, describe
+from gitgen.assess.reporting.recorded_runs import RecordedRuns
 from gitgen.commands.retry import retry_release
 from gitgen.core.durations import parse_duration
 from gitgen.core.notices import Notice
 from gitgen.core.policy import Request
 from gitgen.core.schedule import Schedule, Situation, Timing
-from gitgen.pipeline.assess import Assessment, assess
-from gitgen.pipeline.endings import to_publish
-from gitgen.pipeline.plan import Declined, Plan, plan
-from gitgen.pipeline.reporting import pages
-from gitgen.pipeline.reporting.describe import ReleaseStatus, describe
-from gitgen.pipeline.reporting.recorded_runs import RecordedRuns
 from gitgen.publish import notifier
 from gitgen.publish.notifier import Notifier
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.result import Result, Via
-from gitgen.report.page import Page
 from gitgen.system.process import notify_urls
+from gitgen.views.page import Page
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,1 @@
+"""Reading git and the cluster, and judging what they show."""

@@ -1,1 +1,0 @@
-"""The steps that commands share: assess, plan, build, check and record."""

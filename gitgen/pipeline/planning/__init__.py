@@ -1,1 +1,0 @@
-"""What the plan step needs: the options, the last values, amounts and priorities."""

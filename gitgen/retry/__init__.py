@@ -1,0 +1,1 @@
+"""Planning, building, proving and recording a retry."""
