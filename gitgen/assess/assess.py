@@ -53,6 +53,10 @@ class Assessment:
     has_uncommitted_parts: bool = False  # `release` and `records` hold the first parts of a retry that was split
 
     @property
+    def observation(self) -> Observation:
+        return self.seen
+
+    @property
     def run(self) -> str | None:
         return None if self.judgement.run.id == NO_RUN else self.judgement.run.id
 
