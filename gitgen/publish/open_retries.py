@@ -11,7 +11,7 @@ from gitgen.workspace.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-def open_retries(workspace: Workspace, target: Target) -> tuple[str, ...]:
+def open_retries(workspace: Workspace, target: Target) -> tuple[str, ...]:  # FORWARD
     """Their URLs. Without a forge there are none, and nothing is imported for it."""
     if not (target.environment.config.forge or any(map(os.environ.get, TOKEN_VARIABLES))):
         return ()

@@ -11,9 +11,11 @@ from gitgen.assess.assess import Assessment
 from gitgen.assess.plan import Declined
 from gitgen.core.errors import GitgenError, Refused, UsageError
 from gitgen.core.failure_keys import failure_keys
+from gitgen.core.judge import Judgement
 from gitgen.core.policy import Request
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.reviews import Reviews
 from gitgen.forges.model import PullRequest
 from gitgen.ledger import commits
 from gitgen.ledger.remotes import Remote, remote_urls
@@ -146,7 +148,14 @@ class Publisher:
         self._open = self.pull_requests.open() if self.pull_requests and self.via is Via.PULL_REQUEST else []
         return self.tip
 
-    def declined(self, assessment: Assessment) -> Declined | None:
+    def reviews(self, judgement: Judgement) -> Reviews:
+        """What the forge knows about this release's retries. A forge that cannot be reached is an error."""
+        return self.pull_requests.reviews(judgement) if self.pull_requests else Reviews()
+
+    def connect_if_possible(self) -> PullRequests | None:
+        return self._connect() if remote_urls(self.workspace.repo) else None
+
+    def declined(self, assessment: Assessment) -> Declined | None:  # FORWARD
         """Tells, for a failure, the pull request that a person closed on it."""
         if self.pull_requests is None:
             return None

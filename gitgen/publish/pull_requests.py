@@ -12,8 +12,10 @@ import msgspec
 from gitgen.config.schema import Environment, ForgeConfig
 from gitgen.core import naming
 from gitgen.core.errors import Unreachable
-from gitgen.core.failure_keys import KEY_LENGTH
-from gitgen.core.model import Frozen
+from gitgen.core.failure_keys import KEY_LENGTH, failure_keys
+from gitgen.core.judge import Judgement
+from gitgen.core.model import Frozen, State
+from gitgen.core.reviews import OpenRetry, Reviews
 from gitgen.core.text import markdown
 from gitgen.forges.model import Forge, PullRequest, Rejected
 from gitgen.retry.change import Change
@@ -105,6 +107,25 @@ class PullRequests:
             return None
 
         return declined
+
+    def reviews(self, judgement: Judgement) -> Reviews:
+        """The open retries, and the failures of this run that a person has declined."""
+        failed = [v for v in judgement.verdicts if v.outcome.cause or v.outcome.state is State.MISSING]
+        if judgement.finished or not failed:
+            return Reviews()
+        keys = {verdict.name: failure_keys(verdict, judgement.run.id) for verdict in failed}
+        waiting = []
+        for pull, listed in self.retries(self.open()):
+            scenarios = tuple(name for name in keys if listed is None or keys[name] & listed)
+            waiting.append(OpenRetry(pull.url, scenarios))
+        began = min((workload.created for workload in judgement.workloads.get(0, ())), default=None)
+        declining = self.declined(began)
+        declined: dict[str, str] = {}
+        for verdict in failed:
+            ended = verdict.workload.times.ended if verdict.workload else None
+            if url := declining(keys[verdict.name], ended):
+                declined.update(dict.fromkeys(keys[verdict.name], url))
+        return Reviews(tuple(waiting), declined)
 
     def body(self, change: Change) -> str:
         keys = "".join(change.failures) if len(change.failures) <= _MOST_KEYS else None
