@@ -1,6 +1,6 @@
 """What the rest of gitgen may ask of Flux or Argo CD."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
@@ -52,22 +52,68 @@ class Vetted:
 RiskFinders = Mapping[Risk, Callable[[Subject], Iterator[Finding]]]
 
 
-class Engine(Protocol):
-    title: str  # for messages
-    applier_title: str
-    home_for_secrets: str  # how to keep encrypted values so that a retry can refer to them
-    kind: str
-    group: str
-    resource: EngineResource
-    spec_defaults: Mapping[str, object]  # by key, what the API server or the controller fills in
-    spec_states: frozenset[str]  # the fixed words that a setting can be, which are states and no secrets
-    generator_kind: str | None  # a kind that makes releases which git does not hold
-    builds_plain_folders: bool  # it runs kustomize even on a folder with no kustomization
-    installs_with_helm: bool  # so there is a stored Helm release, with a revision and a chart version
-    patches_renders: bool  # so a retry can leave objects out, without committing what is rendered
+def find_risks(finders: RiskFinders, subject: Subject, wanted: Iterable[Risk]) -> list[Finding]:
+    """Run an engine's finder for each wanted risk. A risk with no finder cannot arise under that engine."""
+    findings: list[Finding] = []
+    for risk in wanted:
+        if risk in finders:
+            findings.extend(finders[risk](subject))
+    return findings
 
-    def defines_release(self, document: Document) -> bool:
-        """Whether the manifest is a whole release, and not a patch for one."""
+
+class Engine(Protocol):
+    """A GitOps engine: the owner of all that is Flux's or Argo CD's own."""
+
+    # Its words
+
+    title: str
+    """The engine's name in messages."""
+
+    applier_title: str
+    """What messages call the object that applies a folder."""
+
+    home_for_secrets: str
+    """Advice on how to keep encrypted values so that a retry can refer to them."""
+
+    # Its objects
+
+    kind: str
+    """The kind of its releases."""
+
+    group: str
+    """The API group of its releases."""
+
+    generator_kind: str | None
+    """The kind that makes releases which git does not hold, if it has one."""
+
+    home_namespace: str
+    """The namespace that it is usually installed in, where an applier or a generator that names none is."""
+
+    bootstrap_folder: str | None
+    """The name of the folder in which its installer commits the engine's own manifests, if it does."""
+
+    resource: EngineResource
+    """Where the API server keeps its releases."""
+
+    spec_defaults: Mapping[str, object]
+    """By key, what the API server or the controller fills in where a release's spec says nothing."""
+
+    spec_states: frozenset[str]
+    """The fixed words that a release's setting can be, which are states and no secrets."""
+
+    hook_annotations: tuple[str, ...]
+    """How the annotations start that make an object a hook, or that configure one."""
+
+    # How it deploys
+
+    builds_plain_folders: bool
+    """Whether it runs kustomize even on a folder with no kustomization."""
+
+    installs_with_helm: bool
+    """Whether it leaves a stored Helm release, with a revision and a chart version."""
+
+    patches_renders: bool
+    """Whether it can patch a render, so that a retry leaves objects out without committing what is rendered."""
 
     def installs(self, item: Document) -> bool:
         """Whether a rendered object is part of the installed release, as some hooks are not."""
@@ -75,33 +121,50 @@ class Engine(Protocol):
     def runs_on_removal(self, item: Document) -> bool:
         """Whether a rendered object is a hook that runs when its release is removed."""
 
-    def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
-        """A release's manifest, without the values that its definition in git cannot be shown to give."""
+    def adds_label(self, key: str) -> bool:
+        """Whether the engine itself puts this label on what it deploys."""
+
+    # Reading git
+
+    def defines_release(self, document: Document) -> bool:
+        """Whether the manifest is a whole release, and not a patch for one."""
 
     def appliers(self, checkout: Checkout, root: str) -> list[Applier]:
-        """What applies this folder, as far as the repository says."""
+        """Find what applies this folder, as far as the repository says."""
 
     def templated(self, checkout: Checkout, config: ReleaseConfig, folder: str) -> list[Document] | None:
-        """The manifests of a folder that is itself a Helm chart, if it is one and the engine can apply such."""
+        """Render a folder that is itself a Helm chart. Give None if it is none, or the engine cannot apply such."""
 
-    def read(self, built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelease: ...
+    def read(self, built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelease:
+        """Work out a built release's names, chart and values as the engine would. `file` holds its manifest."""
+
+    def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
+        """Take out of a release's manifest the values that its definition in git cannot be shown to give."""
+
+    def tracked_branch(self, built: BuiltOverlay, base: ResolvedRelease) -> str | None:
+        """The branch of this repository that the base's sources follow, if they name one."""
+
+    def risks(self, subject: Subject, *wanted: Risk) -> list[Finding]:
+        """Find the settings that lead to any of these risks."""
+
+    # Reading the cluster
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         """The marks by which a release's workloads are known, as `cluster.namespace_index.marks_of` writes them."""
 
-    def sync(self, live: EngineObject) -> Sync: ...
+    def sync(self, live: EngineObject) -> Sync:
+        """Read from a live release's status what it has deployed, and any trouble that it reports."""
 
-    def tracked_branch(self, built: BuiltOverlay, base: ResolvedRelease) -> str | None: ...
+    # Writing retries
 
-    def layout(self, tree: Tree, folder: str, name: str) -> Layout: ...
+    def layout(self, tree: Tree, folder: str, name: str) -> Layout:
+        """Where the files of a retry of this name go, in an overlay's folder."""
+
+    def retry_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: RetrySpec) -> tuple[Identity, Files]:
+        """Make the files that deploy a retry, and say how the cluster will name it."""
 
     def patches_in(self, built: BuiltOverlay, text: str, file: str) -> list[Document]:
-        """The kustomize patches in a retry's `Layout.patches`."""
-
-    def retry_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: RetrySpec) -> tuple[Identity, Files]: ...
+        """Read the kustomize patches from the text of a retry's `Layout.patches`."""
 
     def records_only(self, folder: str) -> Files:
-        """What a folder needs so that records alone in it break no build."""
-
-    def risks(self, subject: Subject, *wanted: Risk) -> list[Finding]:
-        """The settings that lead to any of these risks."""
+        """The files that a folder needs so that records alone in it break no build."""

@@ -48,6 +48,9 @@ class Argo:
     group = sources.GROUP
     resource = EngineResource(kind, "applications", (f"{group}/v1alpha1",))
     generator_kind: str | None = "ApplicationSet"
+    home_namespace = "argocd"
+    bootstrap_folder: str | None = None
+    hook_annotations: tuple[str, ...] = ("helm.sh/hook", "argocd.argoproj.io/hook")
     builds_plain_folders = False
     installs_with_helm = False
     patches_renders = False
@@ -60,6 +63,9 @@ class Argo:
 
     def runs_on_removal(self, item: Document) -> bool:
         return hooks.runs_on_removal(item)
+
+    def adds_label(self, key: str) -> bool:
+        return key == "argocd.argoproj.io/instance"
 
     def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
         if definition.get("kind") != self.generator_kind:

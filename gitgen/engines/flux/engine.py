@@ -81,6 +81,9 @@ class Flux:
     group = "helm.toolkit.fluxcd.io"
     resource = EngineResource(kind, "helmreleases", (f"{group}/v2", f"{group}/v2beta2"))
     generator_kind: str | None = None
+    home_namespace = "flux-system"
+    bootstrap_folder: str | None = "flux-system"
+    hook_annotations: tuple[str, ...] = ("helm.sh/hook",)
     builds_plain_folders = True
     installs_with_helm = True
     patches_renders = True
@@ -94,6 +97,9 @@ class Flux:
 
     def runs_on_removal(self, item: Document) -> bool:
         return not objects.hook_events(item).isdisjoint(objects.DELETE_HOOKS)
+
+    def adds_label(self, key: str) -> bool:
+        return key.startswith(f"{self.group}/")
 
     def vet(self, built: BuiltOverlay, definition: Document, manifest: Document) -> Vetted:
         return Vetted(manifest)  # a HelmRelease is always built from git
