@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.processes import run
 from tests.support.programs import need
@@ -98,6 +99,25 @@ def test_a_clone_that_is_behind_the_cluster_is_refused(repo):
     repo.see(USUAL, jobs("soak-retry1", a="running"))
     assert "git pull" in repo.refuses("retry")
     assert not repo.status()["a"]["retry"]
+
+
+@pytest.mark.xfail(reason="assess does not ask RetryNames yet")
+@pytest.mark.parametrize("sign", ["its HelmRelease", "its Job"])
+def test_a_clone_that_is_behind_is_refused_when_long_names_are_cut_alike(make, renderers, sign):
+    eu, us = "x" * 58 + "-eu", "x" * 58 + "-us"
+    helm_names = {eu: "y" * 48 + "-eu", us: "y" * 48 + "-us"}
+    config = {"version": 1, "releases": [{"manifest": "apps/all.yaml", "name": name} for name in helm_names]}
+    releases = tuple(
+        samples.helm_release(name, releaseName=helm_name, values={"scenarios": entries("a")})
+        for name, helm_name in helm_names.items()
+    )
+    failed = job("a", "error", helm_names[eu])
+    repo = make({**samples.STRESS, CONFIG: config, "lab/apps/all.yaml": releases}, failed)
+    (made,) = repo.gitgen("retry", eu, "--no-render", "-o", "json").json["retries"]
+    applied = repo.yaml(f"lab/apps/{made['name']}/helmrelease.yaml")
+    repo.git("reset", "-q", "--hard", "HEAD^")
+    repo.see(failed, applied if sign == "its HelmRelease" else job("a", "running", applied["spec"]["releaseName"]))
+    repo.refuses("retry", eu, "--no-render", kind=RefusalKind.BEHIND)
 
 
 def test_only_skip_and_force(repo):
