@@ -1,8 +1,12 @@
+"""The fixtures that every test may use."""
+
+import gc
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gitgen.system import process
 from gitgen.system.process import NOTIFY_VARIABLE, TOKEN_VARIABLES
 from tests.support import forges, samples, timeline
 from tests.support.argocd import ArgoCD
@@ -12,35 +16,63 @@ from tests.support.gitea import Gitea
 from tests.support.kubelet import Kubelet
 from tests.support.kubernetes import Cluster
 from tests.support.programs import need
+from tests.support.repeated_renders import RepeatedRenders
 from tests.support.repos import Repo
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
-IDENTITY = "[user]\nname = Tester\nemail = tester@example.com\n[gc]\nauto = 0\n"
-IDENTITY += "[maintenance]\nauto = false\n[core]\nfsync = none\n"
+
+GIT_CONFIG = """
+[user]
+name = Tester
+email = tester@example.com
+[core]
+fsync = none
+[gc]
+auto = 0
+[maintenance]
+auto = false
+[pack]
+threads = 1
+"""
+# Variables that would tell gitgen or git about the user's own CI job, identity or cluster.
+USERS_PREFIXES = ("GITHUB_", "CI_", "GIT_A", "GIT_C", "KUBERNETES_")
+
+
+def pytest_collection_finish():
+    """Keep the garbage collector from walking every imported module again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
 def apart_from_the_user(tmp_path_factory):
+    """Give git, Helm and kubectl a home of their own, and hide the user's tokens."""
     home = tmp_path_factory.mktemp("home")
-    (home / "gitconfig").write_text(IDENTITY)
+    (home / "gitconfig").write_text(GIT_CONFIG)
     with pytest.MonkeyPatch.context() as patch:
-        for name in [
-            name for name in os.environ if name.startswith(("GITHUB_", "CI_", "GIT_A", "GIT_C", "KUBERNETES_"))
-        ]:
-            patch.delenv(name)
-        for name in (*TOKEN_VARIABLES, NOTIFY_VARIABLE):
-            patch.delenv(name, raising=False)
+        for name in list(os.environ):
+            if name.startswith(USERS_PREFIXES) or name in (*TOKEN_VARIABLES, NOTIFY_VARIABLE):
+                patch.delenv(name)
         patch.setenv("GIT_CONFIG_NOSYSTEM", "1")
         patch.setenv("GIT_TEMPLATE_DIR", "")
-        # Helm, kustomize and flux each run for a moment, and collecting garbage is a third of that.
-        patch.setenv("GOGC", "1000")
-        patch.setenv("GOMAXPROCS", "1")
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
         for name in ("KUBECONFIG", "HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"):
             patch.setenv(name, str(home / name.lower()))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def quick_programs():
+    """Spare the programs that tests start the work that proves nothing."""
+    with pytest.MonkeyPatch.context() as patch:
+        # Helm, kustomize and flux each run for a moment, and collecting garbage is a third of that.
+        patch.setenv("GOGC", "1000")
+        patch.setenv("GOMAXPROCS", "1")
+        # Without bytecode, each gitgen that is spawned first compiles itself.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setattr(process, "run", RepeatedRenders(process.run))
         yield
 
 
@@ -133,7 +165,7 @@ def forge(request, tmp_path, monkeypatch):
         project = {"github": forges.GitHub, "gitlab": forges.GitLab}[request.param](tmp_path)
         request.addfinalizer(project.__exit__)
         # A later stand-in may get the same port.
-        (tmp_path / "gitconfig").write_text(IDENTITY)
+        (tmp_path / "gitconfig").write_text(GIT_CONFIG)
         monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     monkeypatch.setenv(project.variable, project.token)
     return project

@@ -1,0 +1,77 @@
+"""Answers a repeated Helm or kustomize call with what the real program printed for the same input.
+
+Most tests render the same chart with the same values, and starting Helm is a fifth of their time.
+"""
+
+import hashlib
+import logging
+import re
+import shutil
+from pathlib import Path
+
+# Helm's functions that give another result each time.
+CHANCE = re.compile(rb"\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|shuffle|htpasswd|bcrypt|encryptAES|keys)\b")
+# What kustomize fetches may change between two builds.
+FETCHES = re.compile(rb"://|github\.com|helmCharts")
+
+
+class RepeatedRenders:
+    """A replacement for `gitgen.system.process.run`, which passes on every call that it has not seen succeed."""
+
+    def __init__(self, run):
+        self._run = run
+        self._helm = shutil.which("helm")
+        self._kustomize = shutil.which("kustomize")
+        self._answers = {}
+
+    def __call__(self, command, **options):
+        key = self._key(command, options.get("stdin", b""))
+        # Tests count calls in the log of --verbose, so those are all made.
+        is_counted = logging.getLogger("gitgen").isEnabledFor(logging.DEBUG)
+        if key is None or is_counted:
+            return self._run(command, **options)
+        if key in self._answers:
+            return self._answers[key]
+        finished = self._run(command, **options)
+        if finished.failure is None:
+            self._answers[key] = finished
+        return finished
+
+    def _key(self, command, stdin):
+        """A digest of all that the call reads, or None if its output may differ for the same input."""
+        *words, folder = command
+        if words[:2] == [self._helm, "template"]:
+            files = _chart_files(Path(folder), stdin)
+        elif words[:2] == [self._kustomize, "build"]:
+            files = _overlay_files(Path(folder))
+        else:
+            return None
+        if not files:
+            return None
+        return hashlib.sha256(repr((words, stdin, files)).encode()).digest()
+
+
+def _chart_files(chart, values):
+    """The files of a chart, or None if it may leave something to chance."""
+    files = _files_under(chart)
+    has_packed_dependency = any(name.endswith(".tgz") for name in files)
+    if has_packed_dependency or any(CHANCE.search(text) for text in (values, *files.values())):
+        return None
+    return files
+
+
+def _overlay_files(top):
+    """The files that gitgen copied for a build, or None if the build may fetch more."""
+    scratch = top.parent
+    if not scratch.name.startswith("gitgen-"):
+        return None
+    files = _files_under(scratch)
+    for name, text in files.items():
+        if "kustomization" in name.lower() and FETCHES.search(text):
+            return None
+    return files
+
+
+def _files_under(folder):
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {str(path.relative_to(folder)): path.read_bytes() for path in paths}
