@@ -1,7 +1,8 @@
 """Finding and reading Kubernetes manifests in a tree."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,11 +14,12 @@ from gitgen.system.tree import Tree
 from gitgen.system.yaml_read import line_of, load_all
 
 YAML_ENDINGS = (".yaml", ".yml")
+_RETRY_RECORD = re.compile(rf"(?P<overlay>.*/|)[^/]*[0-9][^/]*/{re.escape(RECORD_NAME)}")
+
 # Each entry lasts as long as its tree does.
 _parsed: WeakKeyDictionary[Tree, dict[str, list[Document]]] = WeakKeyDictionary()
-_found: WeakKeyDictionary[Tree, dict[tuple[str, str, str], list[tuple[str, Document]]]] = WeakKeyDictionary()
+_searched: WeakKeyDictionary[Tree, dict[tuple[str, str, str], list[tuple[str, Document]]]] = WeakKeyDictionary()
 _yaml_files: WeakKeyDictionary[Tree, list[str]] = WeakKeyDictionary()
-_RETRY_RECORD = re.compile(rf"(.*/|)[^/]*[0-9][^/]*/{re.escape(RECORD_NAME)}")
 
 
 def name_of(document: Any) -> str:
@@ -30,30 +32,44 @@ def namespace_of(document: Any) -> str | None:
     return str(namespace) if namespace else None
 
 
-def mapping(document: Any, *path: str) -> dict[str, Any]:
-    found = dig(document, *path)
-    return found if isinstance(found, dict) else {}
-
-
-def items(document: Any, *path: str) -> list[Any]:
-    found = dig(document, *path)
-    return found if isinstance(found, list) else []
-
-
-def without(data: dict[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: value for key, value in data.items() if key not in keys}
+def is_named(document: Any, name: str, namespace: str) -> bool:
+    """Whether it has this name, and either this namespace or none."""
+    return name_of(document) == name and namespace_of(document) in (namespace, None)
 
 
 def is_kind(document: Any, kind: str, group: str) -> bool:
     return bool(dig(document, "kind") == kind and str(dig(document, "apiVersion")).startswith(group))
 
 
+def mapping(document: Any, *path: str) -> dict[str, Any]:
+    """The map at the path, or an empty one if something else is there."""
+    value = dig(document, *path)
+    return value if isinstance(value, dict) else {}
+
+
+def items(document: Any, *path: str) -> list[Any]:
+    """The list at the path, or an empty one if something else is there."""
+    value = dig(document, *path)
+    return value if isinstance(value, list) else []
+
+
+def without(data: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in data.items() if key not in keys}
+
+
 def flatten(documents: Iterable[Any]) -> list[Document]:
-    flat = (item for d in documents for item in (items(d, "items") if dig(d, "kind") == "List" else [d]))
+    """The documents that are maps, with the items of each `List` in its place."""
+    flat = []
+    for document in documents:
+        if dig(document, "kind") == "List":
+            flat += items(document, "items")
+        else:
+            flat.append(document)
     return [document for document in flat if isinstance(document, dict)]
 
 
 def documents_in(tree: Tree, path: str) -> list[Document]:
+    """The documents of one file, which is parsed only once."""
     cache = _parsed.setdefault(tree, {})
     if path not in cache:
         cache[path] = flatten(load_all(tree.text(path), path))
@@ -61,35 +77,59 @@ def documents_in(tree: Tree, path: str) -> list[Document]:
 
 
 def yaml_files(tree: Tree) -> list[str]:
-    """Those that may hold a manifest or values. A year of nightly runs leaves tens of megabytes of records."""
+    """The files that may hold a manifest or values, fetched in one call to git.
+
+    Records are left out, since a year of nightly runs leaves tens of megabytes of them.
+    """
     if tree not in _yaml_files:
         paths = [path for path in tree.paths if path.endswith(YAML_ENDINGS)]
-        overlays = {match["overlay"] for match in map(RUN_RECORD.fullmatch, paths) if match}
-        retries = {match[0] for match in map(_RETRY_RECORD.fullmatch, paths) if match and match[1] in overlays}
-        _yaml_files[tree] = [path for path in paths if path not in retries and not RUN_RECORD.fullmatch(path)]
+        records = _records_among(paths)
+        _yaml_files[tree] = [path for path in paths if path not in records]
         tree.prefetch(_yaml_files[tree])
     return _yaml_files[tree]
 
 
+def _records_among(paths: list[str]) -> set[str]:
+    """The records of runs, and those of the retries in the same overlays."""
+    records = set()
+    overlays = set()
+    for path in paths:
+        if run := RUN_RECORD.fullmatch(path):
+            records.add(path)
+            overlays.add(run["overlay"])
+    for path in paths:
+        retry = _RETRY_RECORD.fullmatch(path)
+        if retry and retry["overlay"] in overlays:
+            records.add(path)
+    return records
+
+
 def search(tree: Tree, kind: str, group: str, holding: str = "") -> list[tuple[str, Document]]:
-    """Every manifest of one kind in the repository. Files that are not YAML, such as templates, are passed over."""
-    known = _found.setdefault(tree, {})
-    if (kind, group, holding) not in known:
-        known[kind, group, holding] = list(_search(tree, kind, group, holding))
-    return known[kind, group, holding]
+    """Every manifest of one kind in the repository, each with its file.
+
+    Only files with the text `holding` are read. Those that are not YAML, such as templates, are passed over.
+    """
+    cache = _searched.setdefault(tree, {})
+    query = (kind, group, holding)
+    if query not in cache:
+        cache[query] = list(_search(tree, kind, group, holding))
+    return cache[query]
 
 
 def _search(tree: Tree, kind: str, group: str, holding: str) -> Iterator[tuple[str, Document]]:
-    line = re.compile(rf"^\s{{0,4}}(?:- )?[\"']?kind[\"']?: *[\"']?{kind}\b|^\{{.*{kind}", re.MULTILINE)
     for path in yaml_files(tree):
-        try:
+        with suppress(UsageError):
+            # A file without these words cannot hold such a manifest, and parsing is slow.
             text = tree.text(path)
-            if kind in text and group in text and holding in text and line.search(text):
-                yield from ((path, document) for document in documents_in(tree, path) if is_kind(document, kind, group))
-        except UsageError:
-            continue
+            if kind not in text or group not in text or holding not in text:
+                continue
+            for document in documents_in(tree, path):
+                if is_kind(document, kind, group):
+                    yield path, document
 
 
 def finding_at(tree: Tree, file: str, path: Path, problem: str, remedy: str, name: str | None = None) -> Finding:
+    """A finding at the line of a path, in the file's document of that name if it has one."""
     text = tree.text(file) if tree.has(file) else ""
-    return Finding(problem, remedy, file, line_of(text, path, name) or line_of(text, path))
+    line = line_of(text, path, name) or line_of(text, path)
+    return Finding(problem, remedy, file, line)

@@ -5,8 +5,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from gitgen.core.errors import Unavailable
-from gitgen.manifests import kustomizations, overlay
-from gitgen.manifests.documents import YAML_ENDINGS, documents_in
+from gitgen.manifests import kustomizations, kustomize, overlay
+from gitgen.manifests.documents import YAML_ENDINGS, documents_in, without
+from gitgen.manifests.kustomization_inputs import files_read
+from gitgen.manifests.kustomizations import Builder
 from gitgen.manifests.model import Document
 from gitgen.system.tree import Tree
 
@@ -17,7 +19,7 @@ _TOP = "folder"
 def files_of(tree: Tree, folder: str) -> Tree:
     """Every file that building the folder could read."""
     if kustomizations.file_in(tree, folder):
-        paths = kustomizations.inputs(tree, "", {"resources": [folder or "."]}, folder, set())
+        paths = files_read(tree, {"resources": [folder or "."]}, folder)
     else:
         paths = {path for path in tree.under(folder) if path.endswith(YAML_ENDINGS)}
     if not paths:
@@ -26,11 +28,23 @@ def files_of(tree: Tree, folder: str) -> Tree:
     return Tree.of({f"{_TOP}/{path}": tree.read(path) for path in paths})
 
 
-def build(files: Tree, folder: str, options: Mapping[str, Any]) -> list[Document]:
-    """`options` are those of a kustomization around it, or `recurse` for plain manifests."""
+def build(
+    files: Tree,
+    folder: str,
+    options: Mapping[str, Any],
+    build: Builder = kustomize.build,  # FORWARD
+) -> list[Document]:
+    """Build the folder's manifests from what `files_of` gave.
+
+    `options` are those of a kustomization around it, or `recurse` for plain manifests.
+    """
     tree = Tree.of({posixpath.relpath(path, _TOP): files.read(path) for path in files.paths})
     if kustomizations.file_in(tree, folder):
-        around = {key: value for key, value in options.items() if key != "recurse"}
-        return kustomizations.build(tree, {**around, "resources": [folder or "."]}, folder, with_helm=True)
-    found = overlay.scan(tree, folder, bool(options.get("recurse")))[0]
-    return [document for path in found if tree.has(path) for document in documents_in(tree, path)]
+        content = {**without(options, "recurse"), "resources": [folder or "."]}
+        return build(tree, content, folder, with_helm=True)
+
+    manifests = []
+    for path in overlay.scan(tree, folder, recursive=bool(options.get("recurse"))).resources:
+        if tree.has(path):
+            manifests += documents_in(tree, path)
+    return manifests

@@ -4,18 +4,15 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from gitgen.core.model import Frozen, Identity
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
-from gitgen.system.tree import Tree
 
-if TYPE_CHECKING:
-    from gitgen.manifests.charts import Chart
-    from gitgen.manifests.rendering import Rendered
+if TYPE_CHECKING:  # FORWARD
+    from gitgen.manifests.checkout import Checkout as Checkout
 
 Document = dict[str, Any]
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -32,12 +29,16 @@ class Finding(Frozen, frozen=True):
     kind: RefusalKind | None = None
 
     def __str__(self) -> str:
-        return f"{self.file}{f':{self.line}' if self.line else ''}: {self.problem}\n  {self.remedy}"
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        return f"{place}: {self.problem}\n  {self.remedy}"
 
 
 @dataclass(frozen=True)
 class ChartSource:
-    """For git, `url` is None for this repository, and `revision` is None for the commit being read."""
+    """Where a release's chart comes from.
+
+    For git, `url` is None for this repository, and `revision` is None for the commit being read.
+    """
 
     kind: Literal["git", "helm", "oci"]
     name: str
@@ -50,26 +51,14 @@ class ChartSource:
 
     @property
     def in_this_commit(self) -> bool:
+        """Whether the chart is read from the same commit as the release's manifest."""
         return self.kind == "git" and self.url is None and self.revision is None
 
     @property
     def is_exact(self) -> bool:
-        """It names one chart for good, unlike a branch, a tag or a range of versions."""
-        return bool((_COMMIT if self.kind == "git" else _VERSION).fullmatch(self.revision or ""))
-
-
-@dataclass(frozen=True)
-class Checkout:
-    """One state of the repository, and the ways to reach others."""
-
-    tree: Tree
-    remotes: tuple[str, ...]
-    branches: frozenset[str]  # those that a commit made here may be meant for
-    tree_at: Callable[[str | None, str], Tree]  # by URL (None for this repository) and revision
-    charts: dict[ChartSource, "Chart"] = field(default_factory=dict)  # those fetched so far
-    possible_branches: frozenset[str] = frozenset()  # those that it could also be merged into
-    renders: dict[Any, "Rendered"] = field(default_factory=dict)  # those made so far, by their inputs
-    cache_folder: Path | None = None  # for what is kept between commands
+        """Whether it names one chart for good, unlike a branch, a tag or a range of versions."""
+        exact_revision = _COMMIT if self.kind == "git" else _VERSION
+        return bool(exact_revision.fullmatch(self.revision or ""))
 
 
 @dataclass(frozen=True)
@@ -153,5 +142,14 @@ class Layout:
     generated: tuple[str, ...] = (VALUES_NAME,)  # globs for the files that gitgen writes in the folder
 
     def is_generated(self, path: str) -> bool:
+        """Whether gitgen writes this file, whose path is from the repository's root."""
         name = path.removeprefix(f"{self.folder}/")
         return any(fnmatchcase(name, pattern) for pattern in self.generated)
+
+
+def __getattr__(name: str) -> Any:  # FORWARD
+    if name != "Checkout":
+        raise AttributeError(name)
+    from gitgen.manifests.checkout import Checkout
+
+    return Checkout

@@ -4,23 +4,29 @@ import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gitgen.core.errors import UsageError
 from gitgen.core.naming import LABEL_LIMIT
 from gitgen.core.paths import dig, set_path
 from gitgen.core.record_paths import RECORD_NAME
-from gitgen.manifests import kustomizations
+from gitgen.manifests import kustomizations, kustomize
 from gitgen.manifests.documents import YAML_ENDINGS, documents_in, items, yaml_files
+from gitgen.manifests.kustomizations import Builder
 from gitgen.manifests.model import Applier, Document
 from gitgen.system.tree import Tree, inside, is_under
 
 # Bare scalars that kustomize and Helm read differently.
 _AMBIGUOUS = re.compile(r"(?im)(?:^|[:-] |[,\[{]) *(?:y|n|yes|no|on|off|\d{4}-\d\d?-\d\d?\S*) *(?:[:,\]}#]|\r?$)|<<:")
+# A kustomization with no other keys can be read without kustomize.
+_PLAIN_KEYS = {"apiVersion", "kind", "resources", "namespace"}
+_MOST_NESTED = 20
 
 
 @dataclass(frozen=True)
 class Overlay:
+    """The folder that holds a release's retries, and all that stands between it and the cluster."""
+
     folder: str
     parent: str | None  # the kustomization that must list a retry
     chain: tuple[str, ...]  # that one, and each above it that lists the one before
@@ -41,121 +47,175 @@ class Overlay:
         return LABEL_LIMIT - len(self.prefix + self.suffix)
 
     def built_name(self, name: str) -> str:
+        """The name that kustomize makes of a name in a file."""
         return f"{self.prefix}{name}{self.suffix}"
 
     def bare_name(self, built: str) -> str:
+        """The name in a file that kustomize made this one of."""
         return built.removeprefix(self.prefix).removesuffix(self.suffix)
 
     def entry(self, path: str) -> str:
+        """How the parent kustomization lists a path."""
         return posixpath.relpath(path, posixpath.dirname(self.parent or "") or ".")
 
 
 def locate(
     tree: Tree, folder: str, manifest: str, appliers: Callable[[str], list[Applier]], always_kustomize: bool
 ) -> Overlay:
+    """Climb from the folder, through the kustomizations that list it, to what applies it."""
     parent = kustomizations.file_in(tree, folder)
     users: list[str] = []
     if parent is None and posixpath.dirname(manifest) == folder:
         users = kustomizations.listers(tree, manifest)
         parent = users[0] if len(users) == 1 else None
-    root = folder if parent is None else posixpath.dirname(parent)
+
     chain = [parent] if parent else []
+    root = posixpath.dirname(parent) if parent else folder
     while chain and not any(applier.path == root for applier in appliers(root)):
         users = [file for file in kustomizations.listers(tree, root) if file not in chain]
         if len(users) != 1:
             break
         chain.append(users[0])
         root = posixpath.dirname(users[0])
-    found = appliers(root)
-    layers = [*(kustomizations.read(tree, file) for file in chain), *(applier.kustomize for applier in found[:1])]
-    prefix = "".join(str(layer.get("namePrefix") or "") for layer in reversed(layers))
-    suffix = "".join(str(layer.get("nameSuffix") or "") for layer in layers)
+
+    root_appliers = appliers(root)
+    layers = [kustomizations.read(tree, file) for file in chain]
+    if root_appliers:
+        layers.append(dict(root_appliers[0].kustomize))
     return Overlay(
         folder=folder,
         parent=parent,
         chain=tuple(chain),
         root=root,
-        appliers=tuple(found),
+        appliers=tuple(root_appliers),
         users=tuple(users) if len(users) > 1 else (),
-        prefix=prefix,
-        suffix=suffix,
+        prefix="".join(str(layer.get("namePrefix") or "") for layer in reversed(layers)),
+        suffix="".join(str(layer.get("nameSuffix") or "") for layer in layers),
         always_kustomize=always_kustomize,
     )
 
 
 def reaches(tree: Tree, top: str, root: str) -> bool:
-    """A scan that starts at `top` gets to `root`: no kustomization stands in between."""
+    """Whether a scan that starts at `top` gets to `root`, with no kustomization standing in between."""
     if not is_under(root, top):
         return False
-    while root != top:
-        root = posixpath.dirname(root)
-        if kustomizations.file_in(tree, root):
+    folder = root
+    while folder != top:
+        folder = posixpath.dirname(folder)
+        if kustomizations.file_in(tree, folder):
             return False
     return True
 
 
-def scan(tree: Tree, folder: str, recursive: bool) -> tuple[list[str], list[str]]:
-    """What an engine finds in a folder with no kustomization: manifests and kustomized folders, then the rest."""
-    found: dict[str, None] = {}
-    others = []
-    paths = tree.under(folder)
-    yaml_files(tree)  # in one call to git
-    for path in paths:
+class Scan(NamedTuple):
+    """What an engine finds in a folder that has no kustomization."""
+
+    resources: list[str]  # files of manifests, and folders that have a kustomization
+    strays: list[str]  # YAML files that hold something else
+
+
+def scan(tree: Tree, folder: str, recursive: bool) -> Scan:
+    """Look through a folder as an engine does."""
+    yaml_files(tree)  # fetches them in one call to git
+    resources = []
+    strays = []
+    for path in tree.under(folder):
         parts = posixpath.relpath(path, folder or ".").split("/")
-        if (len(parts) > 1 and not recursive) or any(part.startswith(".") for part in parts):
+        is_hidden = any(part.startswith(".") for part in parts)
+        if is_hidden or (len(parts) > 1 and not recursive):
             continue
-        above = (posixpath.join(folder, *parts[:count]) for count in range(1, len(parts)))
-        if nested := next((sub for sub in above if kustomizations.file_in(tree, sub)), None):
-            found[nested] = None
-        elif path.endswith(YAML_ENDINGS):
-            try:
-                readable = all("kind" in document for document in documents_in(tree, path))
-            except UsageError:
-                readable = False
-            if readable:
-                found[path] = None
-            else:
-                others.append(path)
-    return list(found), others
+        if kustomized := _first_kustomized(tree, folder, parts[:-1]):
+            resources.append(kustomized)
+        elif not path.endswith(YAML_ENDINGS):
+            continue
+        elif _holds_only_manifests(tree, path):
+            resources.append(path)
+        else:
+            strays.append(path)
+    return Scan(list(dict.fromkeys(resources)), strays)
 
 
-def _top(tree: Tree, overlay: Overlay) -> dict[str, Any]:
-    applier = overlay.applier
+def _first_kustomized(tree: Tree, folder: str, subfolders: list[str]) -> str | None:
+    """The first folder with a kustomization on the way down through these subfolders."""
+    for name in subfolders:
+        folder = posixpath.join(folder, name)
+        if kustomizations.file_in(tree, folder):
+            return folder
+    return None
+
+
+def _holds_only_manifests(tree: Tree, path: str) -> bool:
+    try:
+        return all("kind" in document for document in documents_in(tree, path))
+    except UsageError:
+        return False
+
+
+def build(
+    tree: Tree,
+    overlay: Overlay,
+    *,
+    run_kustomize: bool,
+    build: Builder = kustomize.build,  # FORWARD
+) -> list[Document]:
+    """The manifests that the engine applies. Unless `run_kustomize`, a plain overlay is read without it."""
+    top = _top_kustomization(tree, overlay)
+    if not overlay.always_kustomize and not kustomizations.file_in(tree, overlay.root):
+        return _read_plainly(tree, "", top, like_kustomize=False) or []
+    if not run_kustomize:
+        manifests = _read_plainly(tree, "", top, like_kustomize=True)
+        if manifests is not None:
+            return manifests
+    return build(tree, top, overlay.root or "the repository's root")
+
+
+def _top_kustomization(tree: Tree, overlay: Overlay) -> dict[str, Any]:
+    """The kustomization that the engine puts around the overlay's root."""
     if kustomizations.file_in(tree, overlay.root):
         resources = [overlay.root or "."]
     else:
-        resources = scan(tree, overlay.root, overlay.always_kustomize)[0]
-    return {"resources": resources, **(applier.kustomize if applier else {})}
+        resources = scan(tree, overlay.root, recursive=overlay.always_kustomize).resources
+    settings = overlay.applier.kustomize if overlay.applier else {}
+    return {"resources": resources, **settings}
 
 
-def _read_plainly(tree: Tree, folder: str, content: dict[str, Any], exact: bool, depth: int) -> list[Document] | None:
-    """The manifests of a kustomization that only lists files, without its retries. None if it does more."""
-    if depth > 20 or (exact and content.keys() - {"apiVersion", "kind", "resources", "namespace"}):
+def _read_plainly(
+    tree: Tree, folder: str, content: dict[str, Any], *, like_kustomize: bool, depth: int = 0
+) -> list[Document] | None:
+    """The manifests of a kustomization that only lists files, without its retries. None if it does more.
+
+    With `like_kustomize`, it is also None wherever kustomize could give another result.
+    """
+    if depth > _MOST_NESTED or (like_kustomize and not content.keys() <= _PLAIN_KEYS):
         return None
-    found = []
+    manifests = []
     for entry in items(content, "resources"):
         path = inside(folder, str(entry))
-        if path is not None and tree.has(posixpath.join(path, RECORD_NAME)):
-            continue
-        if path is not None and tree.has(path):
-            if exact and kustomizations.tool() and _AMBIGUOUS.search(tree.text(path)):
-                return None
-            found += documents_in(tree, path)
-        elif path is not None and (file := kustomizations.file_in(tree, path)):
-            if (inner := _read_plainly(tree, path, kustomizations.read(tree, file), exact, depth + 1)) is None:
-                return None
-            found += inner
-        else:
+        listed = None if path is None else _read_resource(tree, path, like_kustomize, depth)
+        if listed is None:
             return None
+        manifests += listed
     if namespace := content.get("namespace"):
-        found = [set_path(d, ("metadata", "namespace"), namespace) if dig(d, "metadata") else d for d in found]
-    return found
+        return [_in_namespace(manifest, namespace) for manifest in manifests]
+    return manifests
 
 
-def build(tree: Tree, overlay: Overlay, *, run_kustomize: bool) -> list[Document]:
-    """The manifests that the engine applies. Unless `run_kustomize`, a plain overlay is read without it."""
-    top = _top(tree, overlay)
-    if not overlay.always_kustomize and not kustomizations.file_in(tree, overlay.root):
-        return _read_plainly(tree, "", top, False, 0) or []
-    plain = None if run_kustomize else _read_plainly(tree, "", top, True, 0)
-    return kustomizations.build(tree, top, overlay.root or "the repository's root") if plain is None else plain
+def _read_resource(tree: Tree, path: str, like_kustomize: bool, depth: int) -> list[Document] | None:
+    """The manifests of one entry of `resources`, on the terms of `_read_plainly`."""
+    if tree.has(posixpath.join(path, RECORD_NAME)):
+        return []
+    if tree.has(path):
+        if like_kustomize and kustomize.tool() and _AMBIGUOUS.search(tree.text(path)):
+            return None
+        return documents_in(tree, path)
+    if file := kustomizations.file_in(tree, path):
+        content = kustomizations.read(tree, file)
+        return _read_plainly(tree, path, content, like_kustomize=like_kustomize, depth=depth + 1)
+    return None
+
+
+def _in_namespace(manifest: Document, namespace: object) -> Document:
+    if not dig(manifest, "metadata"):
+        return manifest
+    moved: Document = set_path(manifest, ("metadata", "namespace"), namespace)
+    return moved
