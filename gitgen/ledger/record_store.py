@@ -1,47 +1,28 @@
-"""Every record in a folder, the removed ones included, from one pass over the log."""
+"""Every record in a folder, the removed ones included."""
 
 import logging
 import posixpath
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
 
 from gitgen.core.errors import UsageError
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
+from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull_requests
 from gitgen.ledger.recent_runs import RecentRuns
-from gitgen.ledger.record_files import decode_record
-from gitgen.ledger.repository import Repository
+from gitgen.ledger.record_files import decode_record, is_named_after_a_run
+from gitgen.ledger.record_headings import Heading, read_heading
+from gitgen.ledger.repository import Repository, literal
 from gitgen.system.background import in_background
 from gitgen.system.files import decode
-from gitgen.system.tree import Tree, is_under
+from gitgen.system.tree import Tree
 
 log = logging.getLogger(__name__)
 _SUMMARY = "-summary.yaml"
-_NUMBERED = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)|^Merge pull request '.*' \(#(\d+)\)")
-_LINKED = re.compile(r"^Reviewed-on: (\S+)|^See merge request \S*(![0-9]+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Commit:
-    id: str
-    author: str
-    date: str
-    message: str
-
-    @property
-    def pull_request(self) -> str | None:
-        """Forges name the pull request in the commit that merges it."""
-        if linked := _LINKED.search(self.message):
-            return linked[1] or linked[2]
-        numbered = _NUMBERED.search(self.message.partition("\n")[0])
-        return f"#{next(filter(None, numbered.groups()))}" if numbered else None
-
-
-@dataclass
 class StoredRetry:
     """A retry's record, and the commits that brought and took it."""
 
@@ -55,171 +36,171 @@ class StoredRetry:
 
     @property
     def edited(self) -> bool:
+        """Whether any of its files, as git last held it, differs from what gitgen wrote."""
+        if self.values_blob not in (None, self.record.values_blob):
+            return True
         written = self.record.other_blobs or {}
-        return self.values_blob not in (None, self.record.values_blob) or any(
-            blob not in (None, written[name]) for name, blob in self.other_blobs.items()
-        )
+        return any(blob not in (None, written[name]) for name, blob in self.other_blobs.items())
 
-
-@dataclass(frozen=True)
-class _FileChange:
-    commit: Commit
-    status: str
-    blob: str  # after the commit, or before it for a removal
+    @property
+    def key(self) -> tuple[str, int]:
+        """What tells it from the other retries of a folder."""
+        return self.record.release, self.record.attempt
 
 
 class RecordStore:
+    """The records of a folder: those in `tree`, and those that the history up to `commit` once held."""
+
     def __init__(self, repo: Repository, commit: str, tree: Tree, folder: str, most_runs: int | None = None) -> None:
         """With `most_runs`, each release's older runs are left out, but for the retries that are still deployed."""
-        self.repo, self.commit, self.tree, self.folder = repo, commit, tree, folder
-        below = (path[len(folder) + 1 :] if folder else path for path in tree.under(folder))
-        self._first_commit: str | None = None  # that touched the folder, once the log has been read
-        self._paths = [posixpath.join(folder, path) for path in below if path.count("/") == 1]
-        self.recent = RecentRuns(repo, commit, folder, self._paths, most_runs)
-
-    def _log(self, *options: str) -> Iterator[tuple[Commit, list[str]]]:
-        output = self.repo.text("log", "-z", "--format=%x01%H%x02%an <%ae>%x02%aI%x02%B%x02", *options)
-        for entry in output.split("\x01")[1:]:
-            if entry.count("\x02") >= 4:
-                name, author, date, rest = entry.split("\x02", 3)
-                message, _, changes = rest.rpartition("\x02")
-                yield Commit(name, author, date, message), changes.strip("\0\n").split("\0")
-
-    @cached_property
-    def _changes(self) -> dict[str, list[_FileChange]]:
-        """By path, newest first."""
-        changes_by_path = defaultdict(list)
-        options = ("--full-history", "--topo-order", "--no-merges", "--raw", "--root", "--no-renames", "--no-abbrev")
-        for commit, changes in self._log(*options, self.commit, "--", f":(literal){self.folder or '.'}"):
-            self._first_commit = commit.id
-            for facts, path in zip(changes[::2], changes[1::2], strict=False):
-                *_, old, new, status = facts.split()
-                changes_by_path[path].append(_FileChange(commit, status, old if status == "D" else new))
-        return changes_by_path
-
-    def _is_record(self, path: str) -> bool:
-        return path.endswith(f"/{RECORD_NAME}") and posixpath.dirname(posixpath.dirname(path)) == self.folder
+        self.repo = repo
+        self.commit = commit
+        self.tree = tree
+        self.folder = folder
+        self._paths = [path for path in tree.under(folder) if self._is_in_a_subfolder(path)]
+        self.recent = RecentRuns(self._paths, most_runs, self._read_headings)
 
     @cached_property
     def retries(self) -> list[StoredRetry]:
-        """Oldest first."""
-        changes_by_path = in_background(lambda: self._changes)
-        old = {
-            path
-            for path in self.recent.old_retries
-            if f"{posixpath.dirname(path)}/{VALUES_NAME}" not in self.tree.blobs
-        }
-        live = [path for path in self._paths if self._is_record(path) and path not in old]
-        self.tree.prefetch(live)
-        records = {path: decode_record(self.tree.read(path), path) for path in live}
-        gone = {p: t[0] for p, t in changes_by_path.result().items() if self._is_record(p) and p not in self.tree.blobs}
-        contents = self.repo.blobs(sorted({change.blob for change in gone.values()})) if gone else {}
-        for path, change in gone.items():
-            try:
-                records[path] = decode_record(contents[change.blob], path)
-            except UsageError:
-                log.warning("%s was removed in %s, and cannot be read", path, change.commit.id[:7])
+        """The retries, oldest first."""
+        reading_history = in_background(lambda: self._history)
+        present = self._present_records()
+        reading_history.result()
         # A folder that was renamed is both gone and there, and what is there wins.
-        found = {
-            (record.release, record.attempt): self._stored(record, path, gone.get(path))
-            for path in (*gone, *live)
-            if isinstance(record := records.get(path), RetryRecord)
-        }
-        for earlier in self._before_a_rename():
-            key = earlier.record.release, earlier.record.attempt
-            if key in found:
-                found[key].added = earlier.added
+        retries = {stored.key: stored for stored in self._removed_retries()}
+        for path, record in present.items():
+            stored = self._stored(record, path, removed=None)
+            retries[stored.key] = stored
+        for earlier in self._retries_before_a_rename():
+            if earlier.key in retries:
+                retries[earlier.key] = replace(retries[earlier.key], added=earlier.added)
             elif earlier.removed:
-                found[key] = earlier
-        return [found[key] for key in sorted(found)]
-
-    def _before_a_rename(self) -> list[StoredRetry]:
-        """If the folder came about by a rename, the retries of the one that it was."""
-        first = self._first_commit
-        if first is None or not self.folder:
-            return []
-        names = self.repo.names(
-            "diff-tree", "-r", "-z", "-M", "--diff-filter=R", "--name-status", "--no-commit-id", first
-        )
-        moves = (
-            (old, new[len(self.folder) :])
-            for old, new in zip(names[1::3], names[2::3], strict=True)
-            if is_under(new, self.folder)
-        )
-        former = Counter(old.removesuffix(rest) for old, rest in moves if old.endswith(rest))
-        if not former:
-            return []
-        parent = self.repo.text("rev-parse", f"{first}^")
-        return RecordStore(self.repo, parent, self.repo.tree(parent), former.most_common(1)[0][0]).retries
-
-    def _remover(self, path: str, last: _FileChange) -> Commit:
-        """A merge can remove a file that none of the commits it merges has removed."""
-        if last.status == "D":
-            return last.commit
-        options = ("-1", "--merges", "-m", "--full-history", "--diff-filter=D", "--raw", self.commit)
-        return next((commit for commit, _ in self._log(*options, "--", f":(literal){path}")), last.commit)
-
-    def _stored(self, record: RetryRecord, path: str, removal: _FileChange | None) -> StoredRetry:
-        folder = posixpath.dirname(path)
-        others = list(record.other_blobs or ())
-        changes = [change for name in (*others, VALUES_NAME) for change in self._changes.get(f"{folder}/{name}", ())]
-        return StoredRetry(
-            record,
-            folder,
-            added=self.added(path),
-            removed=self._remover(path, removal) if removal else None,
-            values_blob=self._last_blob(f"{folder}/{VALUES_NAME}"),
-            edits=[change.commit for change in changes if change.status == "M"],
-            other_blobs={name: self._last_blob(f"{folder}/{name}") for name in others},
-        )
-
-    def _last_blob(self, path: str) -> str | None:
-        return self.tree.blobs.get(path) or next((change.blob for change in self._changes.get(path, ())), None)
-
-    def last_values(self, stored: StoredRetry) -> str:
-        path, blob = f"{stored.folder}/{VALUES_NAME}", stored.values_blob or ""
-        return self.tree.text(path) if self.tree.has(path) else decode(self.repo.blobs([blob])[blob], path)
-
-    def added(self, path: str) -> Commit | None:
-        """None where a shallow clone would blame the commit that it was cut at."""
-        commit = next((change.commit for change in reversed(self._changes.get(path, ())) if change.status == "A"), None)
-        return None if commit is None or commit.id in self._cut_at else commit
-
-    @cached_property
-    def _cut_at(self) -> set[str]:
-        return set((self.repo.common_dir / "shallow").read_text().split()) if self.repo.shallow else set()
-
-    def _run_files(self, summaries: bool) -> list[str]:
-        paths = [p for p in self._paths if posixpath.dirname(p).endswith("-runs") and p.endswith(".yaml")]
-        return [path for path in paths if path.endswith(_SUMMARY) == summaries]
+                retries[earlier.key] = earlier
+        return [retries[key] for key in sorted(retries)]
 
     @cached_property
     def events(self) -> dict[str, RunRecord]:
-        """Cancels, finishes and starts, by path. Reverting one takes it back."""
-        paths = [path for path in self._run_files(summaries=False) if not self.recent.leaves_out(path)]
+        """The cancels, finishes and starts, by path. Reverting one takes it back."""
+        paths = [path for path in self._run_files if not path.endswith(_SUMMARY) and not self.recent.leaves_out(path)]
         self.tree.prefetch(paths)
         records = {path: decode_record(self.tree.read(path), path) for path in paths}
         return {path: record for path, record in records.items() if isinstance(record, RunRecord)}
 
     def summaries(self, release: str, until: str | None, most: int = 1) -> dict[str, SummaryRecord]:
-        """By run, oldest first: the last few up to one run."""
-        last = f"{runs_folder(self.folder, release)}/{until or '~'}{_SUMMARY}"
-        paths = [
-            p for p in self._run_files(summaries=True) if posixpath.dirname(p) == posixpath.dirname(last) and p <= last
-        ]
-        records = (decode_record(self.tree.read(path), path) for path in paths[-most:])
+        """The summaries of a release's last few runs up to one, by run and oldest first."""
+        folder = runs_folder(self.folder, release)
+        paths = [path for path in self._run_files if posixpath.dirname(path) == folder and _is_summary(path)]
+        if until:
+            paths = [path for path in paths if path <= f"{folder}/{until}{_SUMMARY}"]
+        wanted = paths[-most:]
+        self.tree.prefetch(wanted)
+        records = (decode_record(self.tree.read(path), path) for path in wanted)
         return {record.run: record for record in records if isinstance(record, SummaryRecord)}
 
+    def last_values(self, stored: StoredRetry) -> str:
+        """A retry's values, as git holds them or last held them."""
+        path = f"{stored.folder}/{VALUES_NAME}"
+        if self.tree.has(path):
+            return self.tree.text(path)
+        blob = stored.values_blob or ""
+        return decode(self.repo.blobs([blob])[blob], path)
+
+    def added(self, path: str) -> Commit | None:
+        """The commit that added a file, where this clone can tell."""
+        return self._history.added(path)
+
     def landed(self, path: str) -> datetime | None:
-        """When the file reached this branch, which for a pull request is the merge."""
-        date = self.repo.text("log", "-1", "--first-parent", "--format=%cI", self.commit, "--", f":(literal){path}")
+        """When a file reached this branch, which for a pull request is the merge."""
+        date = self.repo.recall("log", "-1", "--first-parent", "--format=%cI", self.commit, "--", literal(path))
         return datetime.fromisoformat(date) if date else None
 
     def merged_pull_requests(self) -> dict[str, str]:
-        """By environment/name, from the merge commits that name gitgen's branches."""
-        found = {}
-        for commit, _ in self._log("--merges", "--fixed-strings", "--grep=gitgen/", self.commit):
-            branch = re.search(r"gitgen/([^/\s]+/[a-z0-9.-]+)", commit.message)
-            if branch and commit.pull_request:
-                found[branch[1]] = commit.pull_request
-        return found
+        """The pull requests that merged gitgen's branches, by environment/name."""
+        return merged_pull_requests(self.repo, self.commit)
+
+    @cached_property
+    def _history(self) -> FolderHistory:
+        return FolderHistory(self.repo, self.commit, self.folder)
+
+    @cached_property
+    def _run_files(self) -> list[str]:
+        return [path for path in self._paths if posixpath.dirname(path).endswith("-runs") and path.endswith(".yaml")]
+
+    @cached_property
+    def _retry_files(self) -> list[str]:
+        return [path for path in self._paths if self._is_retry_file(path)]
+
+    def _is_in_a_subfolder(self, path: str) -> bool:
+        """Whether a file is exactly one folder down, which is where records are."""
+        return "/" in path and posixpath.dirname(posixpath.dirname(path)) == self.folder
+
+    def _is_retry_file(self, path: str) -> bool:
+        return path.endswith(f"/{RECORD_NAME}") and self._is_in_a_subfolder(path)
+
+    def _read_headings(self) -> dict[str, Heading]:
+        """The headings of the retries' records that the commit holds, by path."""
+        committed = self.repo.tree(self.commit).blobs
+        paths = [path for path in self._retry_files if path in committed]
+        blobs = self.repo.stream_blobs([committed[path] for path in paths])
+        headings = {path: read_heading(data) for path, data in zip(paths, blobs, strict=True)}
+        return {path: heading for path, heading in headings.items() if heading}
+
+    def _is_left_out(self, retry_file: str) -> bool:
+        is_deployed = f"{posixpath.dirname(retry_file)}/{VALUES_NAME}" in self.tree.blobs
+        return retry_file in self.recent.old_retries and not is_deployed
+
+    def _present_records(self) -> dict[str, RetryRecord]:
+        paths = [path for path in self._retry_files if not self._is_left_out(path)]
+        self.tree.prefetch(paths)
+        records = {path: decode_record(self.tree.read(path), path) for path in paths}
+        return {path: record for path, record in records.items() if isinstance(record, RetryRecord)}
+
+    def _removed_retries(self) -> list[StoredRetry]:
+        removals: list[FileChange] = []
+        for path, (last_change, *_) in self._history.changes.items():
+            if self._is_retry_file(path) and path not in self.tree.blobs:
+                removals.append(last_change)
+        blobs = self.repo.stream_blobs([removal.blob for removal in removals])
+        retries = []
+        for removal, data in zip(removals, blobs, strict=True):
+            try:
+                record = decode_record(data, removal.path)
+            except UsageError:
+                log.warning("%s was removed in %s, and cannot be read", removal.path, removal.commit.id[:7])
+                continue
+            if isinstance(record, RetryRecord):
+                retries.append(self._stored(record, removal.path, removed=self._history.remover(removal)))
+        return retries
+
+    def _retries_before_a_rename(self) -> list[StoredRetry]:
+        """The retries of the folder that this one was, if it came about by a rename."""
+        former = self._history.former_folder()
+        if former is None:
+            return []
+        return RecordStore(self.repo, former.commit, self.repo.tree(former.commit), former.folder).retries
+
+    def _stored(self, record: RetryRecord, path: str, *, removed: Commit | None) -> StoredRetry:
+        folder = posixpath.dirname(path)
+        other_names = list(record.other_blobs or ())
+        edits = []
+        for name in (*other_names, VALUES_NAME):
+            edits += self._history.edits(f"{folder}/{name}")
+        return StoredRetry(
+            record,
+            folder,
+            added=self.added(path),
+            removed=removed,
+            values_blob=self._last_blob(f"{folder}/{VALUES_NAME}"),
+            edits=edits,
+            other_blobs={name: self._last_blob(f"{folder}/{name}") for name in other_names},
+        )
+
+    def _last_blob(self, path: str) -> str | None:
+        if path in self.tree.blobs:
+            return self.tree.blobs[path]
+        change = self._history.last_change(path)
+        return change.blob if change else None
+
+
+def _is_summary(path: str) -> bool:
+    return path.endswith(_SUMMARY) and is_named_after_a_run(path)

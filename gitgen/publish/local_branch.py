@@ -12,10 +12,10 @@ from gitgen.core.failure_keys import recorded_key
 from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import RetryRecord
 from gitgen.core.refusals import RefusalKind
-from gitgen.ledger import commits
+from gitgen.ledger import authorship, commits
+from gitgen.ledger.git_process import GitFailed
 from gitgen.ledger.record_files import decode_record
 from gitgen.ledger.remotes import Remote
-from gitgen.ledger.repository import GitFailed
 from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.push_checks import check_bases, check_push
 from gitgen.publish.result import Result, result_of
@@ -39,7 +39,7 @@ class LocalBranch:
         return self.remote.repo.commits_between(self.tip, "HEAD")
 
     def _retry_in(self, commit: str) -> RetryRecord | None:
-        files = commits.changed_by(self.remote.repo, commit)
+        files = authorship.changed_by(self.remote.repo, commit)
         records = (
             decode_record(data, path) for path, data in files.items() if data and path.endswith(f"/{RECORD_NAME}")
         )
@@ -59,7 +59,8 @@ class LocalBranch:
             return
         # Only a plain retry can be made again from the cluster. Anything else holds a person's decision.
         if not all(
-            replans and commits.is_untouched(repo, c) and (r := self._retry_in(c)) and not r.by_hand for c in unpushed
+            replans and authorship.is_untouched(repo, c) and (r := self._retry_in(c)) and not r.by_hand
+            for c in unpushed
         ):
             raise Refused(
                 f'"{self.name}" and the remote have each moved on; run `git pull --rebase`', RefusalKind.BEHIND
@@ -78,7 +79,7 @@ class LocalBranch:
     def take_back_stopped(self, cancelling: Collection[str]) -> None:
         """Drop a plain retry at the tip that a person has stopped, or is stopping. The next one is planned afresh."""
         repo = self.remote.repo
-        while (unpushed := self._unpushed()) and commits.is_untouched(repo, unpushed[0]):
+        while (unpushed := self._unpushed()) and authorship.is_untouched(repo, unpushed[0]):
             record = self._retry_in(unpushed[0])
             if record is None or record.by_hand:
                 return
@@ -92,7 +93,7 @@ class LocalBranch:
     def check(self, pull_requests: PullRequests | None, change: Change | None = None, *, render: bool) -> None:
         """Everything that the push would carry passes the gate, whoever made it and whenever."""
         repo, unpushed = self.remote.repo, self._unpushed()
-        if not all(commits.is_untouched(repo, commit) for commit in unpushed):
+        if not all(authorship.is_untouched(repo, commit) for commit in unpushed):
             check_bases(self.workspace, self.name, self.tip)
         if pull_requests:
             self._check_not_declined(unpushed, pull_requests)
@@ -100,7 +101,7 @@ class LocalBranch:
 
     @property
     def holds_gitgens_work(self) -> bool:
-        return any(commits.is_gitgens(self.remote.repo, commit) for commit in self._unpushed())
+        return any(authorship.is_gitgens(self.remote.repo, commit) for commit in self._unpushed())
 
     @property
     def holds_a_retry(self) -> bool:
@@ -125,7 +126,7 @@ class LocalBranch:
     def push_earlier(self, assessment: Assessment) -> Result:
         """Push what an earlier call committed and did not push."""
         repo = self.remote.repo
-        commit = next(commit for commit in self._unpushed() if commits.is_gitgens(repo, commit))
+        commit = next(commit for commit in self._unpushed() if authorship.is_gitgens(repo, commit))
         self.remote.push(repo.head(), self.name, was=self.tip)
         record = self._retry_in(commit)
         return replace(
@@ -134,5 +135,5 @@ class LocalBranch:
             commit=commit,
             name=record.name if record else None,
             scenarios=tuple(retried.name for retried in record.scenarios) if record else (),
-            files=tuple(sorted(commits.changed_by(repo, commit))),
+            files=tuple(sorted(authorship.changed_by(repo, commit))),
         )

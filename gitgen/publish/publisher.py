@@ -17,7 +17,7 @@ from gitgen.core.record_paths import runs_folder
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.reviews import Reviews
 from gitgen.forges.model import PullRequest
-from gitgen.ledger import commits
+from gitgen.ledger import commits, journal
 from gitgen.ledger.remotes import Remote, remote_urls
 from gitgen.publish.local_branch import LocalBranch
 from gitgen.publish.pull_requests import PullRequests
@@ -105,7 +105,7 @@ class Publisher:
         repo = self.workspace.repo
         if self.via is Via.COMMIT and not remote_urls(repo):
             return repo.head()
-        with commits.locked(repo):
+        with journal.locked(repo):
             tip = self.remote.fetch(self.branch)
         ahead = self.via is Via.COMMIT and repo.branch() == self.branch and not repo.is_ancestor("HEAD", tip or "HEAD")
         return tip if tip and not ahead else repo.head()
@@ -133,8 +133,8 @@ class Publisher:
         else:
             self.tip = self.remote.fetch(self.branch)
         if self._commits_here:
-            commits.recover(repo)
-            commits.check_idle(repo)
+            journal.recover(repo)
+            journal.check_idle(repo)
             if self._local:
                 self._local.catch_up(replans=retrying)
                 self._local.take_back_stopped(cancelling)

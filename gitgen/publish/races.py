@@ -8,7 +8,7 @@ from functools import wraps
 from typing import Concatenate, ParamSpec
 
 from gitgen.core.errors import Behind, BehindCluster
-from gitgen.ledger import commits
+from gitgen.ledger import journal
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.result import Result, Via
 
@@ -28,7 +28,7 @@ def again_after_a_lost_race(
         if local_only and publisher.dry_run:
             return pipeline(publisher, *arguments, **options)
         tips: list[str | None] = []
-        with commits.locked(workspace.repo):
+        with journal.locked(workspace.repo):
             while True:
                 try:
                     return pipeline(publisher, *arguments, **options)

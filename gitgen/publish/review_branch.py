@@ -13,7 +13,7 @@ from gitgen.core.judge import Verdict
 from gitgen.core.model import Cause, State
 from gitgen.core.refusals import RefusalKind
 from gitgen.forges.model import PullRequest
-from gitgen.ledger import commits
+from gitgen.ledger import authorship, commits
 from gitgen.ledger.remotes import Remote
 from gitgen.publish.pull_requests import PullRequests, change_name, marker_of
 from gitgen.publish.result import Result, result_of
@@ -80,7 +80,9 @@ class ReviewBranch:
 
     def _has_commits_by_others(self, head: str | None) -> bool:
         repo = self.remote.repo
-        return head is not None and not all(commits.is_untouched(repo, c) for c in repo.commits_between(self.tip, head))
+        return head is not None and not all(
+            authorship.is_untouched(repo, c) for c in repo.commits_between(self.tip, head)
+        )
 
     def _free_branch(self, name: str) -> tuple[str, str | None]:
         """A closed pull request may have left someone's commit on the usual branch."""

@@ -146,3 +146,8 @@ def test_git_is_told_to_detach_nothing_that_would_stay_a_zombie_in_a_container(p
     hook(pushed, "reference-transaction", report)
     pushed.retry("--push")
     assert set(pushed.text(".git/detaches").splitlines()) == {"false false"}
+
+
+def test_the_users_own_folder_of_runs_is_left_alone(repo):
+    repo.commit({"lab/apps/load-runs/plan.yaml": ({"users": 10}, {"users": 100})})
+    assert repo.retry() == ["a"]
