@@ -1,20 +1,20 @@
-"""`gitgen finish`."""
+"""The command line of `gitgen finish`."""
 
-from gitgen.cli import options as o
+from gitgen.cli import options
 from gitgen.cli.results import shown_afterwards
 
 
 def finish(
-    release: o.OneRelease,
-    dry_run: o.DryRun = False,
-    push: o.Push = False,
-    pull_request: o.PullRequest = False,
-    env: o.Env = None,
-    kubeconfig: o.Kubeconfig = None,
-    context: o.Context = None,
-    snapshot: o.Snapshot = None,
-    trust_cluster: o.TrustCluster = False,
-    form: o.OutputFormat = o.Format.TABLE,
+    release: options.OneRelease,
+    dry_run: options.DryRun = False,
+    push: options.Push = False,
+    pull_request: options.PullRequest = False,
+    env: options.Env = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    snapshot: options.Snapshot = None,
+    trust_cluster: options.TrustCluster = False,
+    form: options.OutputFormat = options.Format.TABLE,
 ) -> None:
     """Commit the run's outcome, and remove its ended retries. Their records stay.
 
@@ -24,6 +24,7 @@ def finish(
     """
     from gitgen.commands.finish import finish
 
-    scope, via = o.scope(release, env, kubeconfig, context, snapshot, trust_cluster), o.via(push, pull_request)
+    scope = options.scope(release, env, kubeconfig, context, snapshot, trust_cluster)
+    via = options.via(push, pull_request)
     with shown_afterwards(form, "changes") as results:
         results.append(finish(scope, via=via, dry_run=dry_run))

@@ -1,18 +1,18 @@
-"""`gitgen retry`."""
+"""The command line of `gitgen retry`."""
 
 from typing import Annotated
 
 import typer
 
-from gitgen.cli import options as o
+from gitgen.cli import options
 from gitgen.cli.results import shown_afterwards
 
 
 def retry(
-    release: o.AnyRelease = None,
-    dry_run: o.DryRun = False,
-    push: o.Push = False,
-    pull_request: o.PullRequest = False,
+    release: options.AnyRelease = None,
+    dry_run: options.DryRun = False,
+    push: options.Push = False,
+    pull_request: options.PullRequest = False,
     only: Annotated[
         list[str] | None, typer.Option("--only", metavar="NAME", help="Retry only these, even if they are held.")
     ] = None,
@@ -40,13 +40,13 @@ def retry(
     chart: Annotated[
         str | None, typer.Option("--chart", help="A chart version or git revision, for the retry alone.")
     ] = None,
-    no_render: o.NoRender = False,
-    env: o.Env = None,
-    kubeconfig: o.Kubeconfig = None,
-    context: o.Context = None,
-    snapshot: o.Snapshot = None,
-    trust_cluster: o.TrustCluster = False,
-    form: o.OutputFormat = o.Format.TABLE,
+    no_render: options.NoRender = False,
+    env: options.Env = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    snapshot: options.Snapshot = None,
+    trust_cluster: options.TrustCluster = False,
+    form: options.OutputFormat = options.Format.TABLE,
 ) -> None:
     """Commit the next retry, holding only the failed scenarios.
 
@@ -54,14 +54,15 @@ def retry(
     """
     from gitgen.commands.retry import retry
 
-    scope, via = o.scope(release, env, kubeconfig, context, snapshot, trust_cluster), o.via(push, pull_request)
+    scope = options.scope(release, env, kubeconfig, context, snapshot, trust_cluster)
+    via = options.via(push, pull_request)
     with shown_afterwards(form, "retries") as results:
         retry(
             scope,
             via=via,
             dry_run=dry_run,
-            only=o.names(only),
-            skip=o.names(skip),
+            only=options.names(only),
+            skip=options.names(skip),
             force=force,
             settings=settings or (),
             settings_for=settings_for or (),

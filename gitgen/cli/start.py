@@ -1,28 +1,28 @@
-"""`gitgen start`."""
+"""The command line of `gitgen start`."""
 
 from typing import Annotated
 
 import typer
 
-from gitgen.cli import options as o
+from gitgen.cli import options
 from gitgen.cli.results import shown_afterwards
 
 
 def start(
-    release: o.OneRelease,
-    dry_run: o.DryRun = False,
-    push: o.Push = False,
-    pull_request: o.PullRequest = False,
+    release: options.OneRelease,
+    dry_run: options.DryRun = False,
+    push: options.Push = False,
+    pull_request: options.PullRequest = False,
     promote: Annotated[
         bool, typer.Option("--promote", help="Also write the values that made retries pass into the base.")
     ] = False,
-    no_render: o.NoRender = False,
-    env: o.Env = None,
-    kubeconfig: o.Kubeconfig = None,
-    context: o.Context = None,
-    snapshot: o.Snapshot = None,
-    trust_cluster: o.TrustCluster = False,
-    form: o.OutputFormat = o.Format.TABLE,
+    no_render: options.NoRender = False,
+    env: options.Env = None,
+    kubeconfig: options.Kubeconfig = None,
+    context: options.Context = None,
+    snapshot: options.Snapshot = None,
+    trust_cluster: options.TrustCluster = False,
+    form: options.OutputFormat = options.Format.TABLE,
 ) -> None:
     """Commit a fresh run of a release that has ended.
 
@@ -32,6 +32,7 @@ def start(
     """
     from gitgen.commands.start import start
 
-    scope, via = o.scope(release, env, kubeconfig, context, snapshot, trust_cluster), o.via(push, pull_request)
+    scope = options.scope(release, env, kubeconfig, context, snapshot, trust_cluster)
+    via = options.via(push, pull_request)
     with shown_afterwards(form, "changes") as results:
         results.append(start(scope, via=via, dry_run=dry_run, render=not no_render, promote=promote))

@@ -1,4 +1,4 @@
-"""What the pipeline gives: a commit to be made, or the reason that there is none."""
+"""What a command hands to a publisher: a commit to be made, or the reason that there is none."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from gitgen.system.tree import Files
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
+    """A commit that has been checked, with all that its pull request and its result say."""
+
     name: str  # the last part of its branch
     files: Files
     message: str  # ends with its trailers
@@ -31,4 +33,11 @@ class Change:
 
 @dataclass(frozen=True)
 class NothingToDo:
+    """Why there is nothing to commit, in words for the user."""
+
     reason: str
+
+    @property
+    def summary(self) -> str:
+        """The first line, without those about each scenario."""
+        return self.reason.partition("\n")[0]
