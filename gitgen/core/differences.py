@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from enum import Enum, StrEnum, auto
 from typing import Any
 
@@ -11,9 +11,10 @@ from msgspec import field
 
 from gitgen.core.disclosure import disclosed
 from gitgen.core.model import Frozen
-from gitgen.core.paths import Path, format_path
+from gitgen.core.paths import Path, dig, format_path
 from gitgen.core.redaction import WITHHELD
 from gitgen.core.text import conceal, one_line, some
+from gitgen.core.tree_diff import TreeChange, is_same, walk
 
 _POD_SPEC = re.compile(r"^spec\.(template\.spec\.)?")
 
@@ -30,7 +31,7 @@ class Origin(StrEnum):
 
 
 class Difference(Frozen, frozen=True):
-    """Between a workload that failed and its retry. It holds no secret."""
+    """One difference between a workload that failed and its retry. It holds no secret."""
 
     path: str
     old: Any = field(name="from")
@@ -40,18 +41,26 @@ class Difference(Frozen, frozen=True):
 
     @property
     def line(self) -> str:
-        return f"{_POD_SPEC.sub('', self.path)}: {_shown(self.old)} -> {_shown(self.new)}"
+        """The field and its two values."""
+        return f"{_POD_SPEC.sub('', self.path)}: {_as_text(self.old)} -> {_as_text(self.new)}"
 
     def describe(self, total: int) -> str:
-        whose = f"all {total} scenarios" if len(self.scenarios) == total > 1 else some(self.scenarios, 3)
+        """The line, with its cause and the scenarios that have it, out of `total` in the retry."""
+        is_everywhere = total > 1 and len(self.scenarios) == total
+        whose = f"all {total} scenarios" if is_everywhere else some(self.scenarios, 3)
         return f"{self.line} ({self.source}; {whose})"
 
 
-def _shown(value: Any) -> str:
-    return "(none)" if value is None else one_line(value if isinstance(value, str) else json.dumps(value), 120)
+def _as_text(value: Any) -> str:
+    if value is None:
+        return "(none)"
+    text = value if isinstance(value, str) else json.dumps(value)
+    return one_line(text, 120)
 
 
 class Side(Enum):
+    """One of the two manifests that are compared."""
+
     OLD = auto()
     NEW = auto()
 
@@ -64,84 +73,177 @@ class Field:
     steps: Path  # the same path, with each such name as its index
     old: Any
     new: Any
-    shown: tuple[Any, Any]  # the two, without what looks like a credential
-    _: KW_ONLY
+    shown: tuple[Any, Any]  # FORWARD
     summed_up_by: str | None = None  # for a whole item of a list, its key whose values `old` and `new` are
     is_order: bool = False  # `old` and `new` are the names that both lists have, each in its own order
 
+    @property
+    def shown_old(self) -> Any:
+        return self.shown[0]
+
+    @property
+    def shown_new(self) -> Any:
+        return self.shown[1]
+
+    @staticmethod
+    def at_top(key: str, old: Any, new: Any) -> "Field":
+        """A top-level field whose values are no secret, such as `kind`."""
+        return Field(path=key, steps=(key,), old=old, new=new, shown=(old, new))
+
     def with_live_side(self, side: Side, *, in_git: bool) -> "Field":
         """This field as others may see it, given that one side was read from the cluster."""
-        value = self.old if side is Side.OLD else self.new
+        live_value = self.old if side is Side.OLD else self.new
         place = (*self.steps, self.summed_up_by) if self.summed_up_by else self.steps
-        if disclosed(place, value, in_git=in_git or self.is_order) != WITHHELD:
+        if disclosed(place, live_value, in_git=in_git or self.is_order) != WITHHELD:
             return self
-        old, new = self.shown
-        return replace(self, shown=(WITHHELD, new) if side is Side.OLD else (old, WITHHELD))
+        if side is Side.OLD:
+            return replace(self, shown=(WITHHELD, self.shown_new))
+        return replace(self, shown=(self.shown_old, WITHHELD))
 
     @property
     def is_withheld(self) -> bool:
-        return WITHHELD in self.shown
+        return WITHHELD in (self.shown_old, self.shown_new)
 
     def overlaps(self, path: str) -> bool:
-        short, long = sorted((self.path, path), key=len)
-        return long == short or long.startswith((f"{short}.", f"{short}["))
+        """Whether the path is this field's, or one above or below it."""
+        shorter, longer = sorted((self.path, path), key=len)
+        return longer == shorter or longer.startswith((f"{shorter}.", f"{shorter}["))
 
     def matches(self, patterns: Iterable[str]) -> bool:
-        """A pattern covers all that is below it. `*` stands for any one key, name or index."""
-        by_index = format_path(self.steps) + ("[order]" if self.is_order else "")
-        forms = [form for path in (self.path, by_index) for form in (path, _POD_SPEC.sub("", path))]
-        expressions = (
-            re.escape(p).replace(r"\[\*\]", r"\[[^]]*\]").replace(r"\*", r"(?:[^.[\\]|\\.)*") for p in patterns
-        )
-        return any(re.match(rf"{expression}(?:[.[]|$)", form) for expression in expressions for form in forms)
+        """Whether a pattern names this field or one above it. `*` stands for any one key, name or index."""
+        by_index = format_path(self.steps)
+        if self.is_order:
+            by_index += "[order]"
+        spellings = (self.path, by_index, _POD_SPEC.sub("", self.path), _POD_SPEC.sub("", by_index))
+        for pattern in patterns:
+            expression = _expression_for(pattern)
+            if any(expression.match(spelling) for spelling in spellings):
+                return True
+        return False
 
 
-def _names(items: Sequence[Any]) -> list[str] | None:
-    names = [item.get("name") if isinstance(item, dict) else None for item in items]
-    return [str(name) for name in names] if all(names) and len(set(map(str, names))) == len(names) else None
+def _expression_for(pattern: str) -> re.Pattern[str]:
+    any_item = r"\[[^]]*\]"
+    any_key = r"(?:[^.[\\]|\\.)*"
+    end_of_step = r"(?:[.[]|$)"
+    expression = re.escape(pattern).replace(r"\[\*\]", any_item).replace(r"\*", any_key)
+    return re.compile(expression + end_of_step)
 
 
 def fields_that_differ(old: Any, new: Any) -> Iterator[Field]:
-    return _walk({"": old}, {"": new}, "", "", ())
+    """Each field that differs. In a list of named things, such as containers, an item is compared with its namesake."""
+    for change in walk(old, new, _split):
+        yield _as_field(change, old, new)
 
 
-def _walk(old_holder: Any, new_holder: Any, key: Any, path: str, steps: Path) -> Iterator[Field]:
-    old, new = (holder.get(key) if isinstance(holder, dict) else holder[key] for holder in (old_holder, new_holder))
-    if old == new and isinstance(old, bool) == isinstance(new, bool):
-        return
-    if isinstance(old, dict | None) and isinstance(new, dict | None) and (old or new):
-        for name in {**(old or {}), **(new or {})}:
-            step = ("." if path else "") + format_path((name,))
-            yield from _walk(old or {}, new or {}, name, path + step, (*steps, name))
-        return
-    if isinstance(old, list | None) and isinstance(new, list | None):
-        before, after = _names(old or ()), _names(new or ())
-        if before is not None and after is not None:
-            yield from _named(
-                dict(zip(before, old or (), strict=True)), dict(zip(after, new or (), strict=True)), path, steps
-            )
-            return
-        if old and new and len(old) == len(new):
-            for index in range(len(old)):
-                yield from _walk(old, new, index, f"{path}[{index}]", (*steps, index))
-            return
-    yield Field(path, steps, old, new, (conceal(old_holder, (key,), old), conceal(new_holder, (key,), new)))
+class _Item(str):
+    """A step into a list of named things: the name of the item."""
 
 
-def _named(old: dict[str, Any], new: dict[str, Any], path: str, steps: Path) -> Iterator[Field]:
-    for name in {**old, **new}:
-        here = f"{path}[{name}]"
-        item_steps = (*steps, list(old if name in old else new).index(name))
-        sides = [side.get(name) for side in (old, new)]
-        lone = old.get(name) or new[name]
-        if None in sides and ("image" in lone or len(lone) == 1):
-            # A whole container is one line, and not one for each of its fields.
-            key = "image" if lone.get("image") else "name"
-            before, after = (side and side[key] for side in sides)
-            yield Field(here, item_steps, before, after, (before, after), summed_up_by=key)
+class _LoneItem(_Item):
+    """A step to an item that only one list has, and that is told as one line and not as one for each of its fields."""
+
+
+class _Order(str):
+    """A step to the order of the names that two lists share."""
+
+
+def _split(place: TreeChange) -> Iterable[TreeChange] | None:
+    old = place.old
+    new = place.new
+    if is_same(old, new):
+        return ()
+    if place.path and isinstance(place.path[-1], _LoneItem | _Order):
+        return None
+    if isinstance(old, dict | None) and isinstance(new, dict | None):
+        return place.by_key() if old or new else None
+    if _has_named_items(old) and _has_named_items(new):
+        return _by_name(place)
+    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
+        return place.by_position()
+    return None
+
+
+def _has_named_items(items: Any) -> bool:
+    """Whether it is a list in which each item has a name of its own. An absent list counts as an empty one."""
+    if not isinstance(items, list):
+        return items is None
+    is_named = all(isinstance(item, dict) and item.get("name") for item in items)
+    return is_named and len(_named(items)) == len(items)
+
+
+def _named(items: list[Any] | None) -> dict[str, Any]:
+    return {str(item["name"]): item for item in items or ()}
+
+
+def _by_name(place: TreeChange) -> Iterator[TreeChange]:
+    old = _named(place.old)
+    new = _named(place.new)
+    for name, item in {**old, **new}.items():
+        if name in old and name in new:
+            yield place.below(_Item(name), old[name], new[name])
+        elif "image" in item or len(item) == 1:
+            yield place.below(_LoneItem(name), old.get(name), new.get(name))
         else:
-            filled = [{name: side or {"name": lone["name"]}} for side in sides]
-            yield from _walk(filled[0], filled[1], name, here, item_steps)
-    order = [name for name in old if name in new], [name for name in new if name in old]
-    if order[0] != order[1]:
-        yield Field(f"{path}[order]", steps, *order, order, is_order=True)
+            only_its_name = {"name": item["name"]}
+            yield place.below(_Item(name), old.get(name, only_its_name), new.get(name, only_its_name))
+    old_order = [name for name in old if name in new]
+    new_order = [name for name in new if name in old]
+    yield place.below(_Order("order"), old_order, new_order)
+
+
+def _as_field(change: TreeChange, old_root: Any, new_root: Any) -> Field:
+    path = _spelled(change.path)
+    steps = _with_indexes(change.path, old_root, new_root)
+    last_step = change.path[-1] if change.path else ""
+    old = change.old
+    new = change.new
+    if isinstance(last_step, _Order):
+        return Field(path=path, steps=steps, old=old, new=new, shown=(old, new), is_order=True)
+    if isinstance(last_step, _LoneItem):
+        key = "image" if dig(old or new, "image") else "name"
+        old = dig(old, key)
+        new = dig(new, key)
+        return Field(path=path, steps=steps, old=old, new=new, shown=(old, new), summed_up_by=key)
+    shown_old = conceal(_holder(old_root, change.path), (last_step,), old)
+    shown_new = conceal(_holder(new_root, change.path), (last_step,), new)
+    return Field(path=path, steps=steps, old=old, new=new, shown=(shown_old, shown_new))
+
+
+def _spelled(path: Path) -> str:
+    text = ""
+    for step in path:
+        if isinstance(step, int | _Item | _Order):
+            text += f"[{step}]"
+        else:
+            text += f".{format_path((step,))}"
+    return text.removeprefix(".")
+
+
+def _with_indexes(path: Path, old: Any, new: Any) -> Path:
+    """The path with each item's index for its name: that in the old list, if the old list has it."""
+    steps: list[str | int] = []
+    for step in path:
+        if isinstance(step, _Order):
+            break
+        if isinstance(step, _Item):
+            names = _named(old) if step in _named(old) else _named(new)
+            steps.append(list(names).index(step))
+        else:
+            steps.append(step)
+        old = _child(old, step)
+        new = _child(new, step)
+    return tuple(steps)
+
+
+def _holder(tree: Any, path: Path) -> Any:
+    """The map or list that holds the end of the path. A name or a flag there can show a value to be a secret."""
+    for step in path[:-1]:
+        tree = _child(tree, step)
+    return tree
+
+
+def _child(tree: Any, step: str | int) -> Any:
+    if isinstance(step, _Item):
+        return _named(tree).get(step)
+    return dig(tree, step)

@@ -1,13 +1,14 @@
 """Merging and comparing Helm values."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from msgspec import field
 
 from gitgen.core.model import Frozen
-from gitgen.core.paths import Path, format_path
+from gitgen.core.paths import format_path
 from gitgen.core.text import conceal, one_line
+from gitgen.core.tree_diff import TreeChange, walk
 
 Values = dict[str, Any]
 
@@ -30,12 +31,15 @@ def _show(value: Any) -> str:
 
 
 def merge(*layers: Values) -> Values:
-    """As Helm merges values files: maps merge, and anything else replaces."""
+    """Merge layers as Helm merges values files: maps merge, and anything else replaces."""
     merged: Values = {}
     for layer in layers:
         for key, value in layer.items():
             below = merged.get(key)
-            merged[key] = merge(below, value) if isinstance(below, dict) and isinstance(value, dict) else value
+            if isinstance(below, dict) and isinstance(value, dict):
+                merged[key] = merge(below, value)
+            else:
+                merged[key] = value
     return merged
 
 
@@ -45,30 +49,44 @@ def not_overridden(values: Values, *, by: Values) -> Values:
     for key, value in values.items():
         if key not in by:
             left[key] = value
-        elif isinstance(value, dict) and isinstance(by[key], dict) and (rest := not_overridden(value, by=by[key])):
-            left[key] = rest
+        elif isinstance(value, dict) and isinstance(by[key], dict):
+            left_below = not_overridden(value, by=by[key])
+            if left_below:
+                left[key] = left_below
     return left
 
 
 def without_nulls(values: Values) -> Values:
-    return {k: without_nulls(v) if isinstance(v, dict) else v for k, v in values.items() if v is not None}
+    """The values without the keys that are null, in maps at any depth."""
+    kept = {}
+    for key, value in values.items():
+        if isinstance(value, dict):
+            kept[key] = without_nulls(value)
+        elif value is not None:
+            kept[key] = value
+    return kept
 
 
-def differences(old: Any, new: Any, at: Path = ()) -> Iterator[tuple[Path, Any, Any]]:
-    """Each leaf that differs. An absent key counts as None."""
-    if (isinstance(old, dict) or old is None) and (isinstance(new, dict) or new is None):
-        for key in {**(old or {}), **(new or {})}:
-            yield from differences((old or {}).get(key), (new or {}).get(key), (*at, key))
-    elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        for index, (before, after) in enumerate(zip(old, new, strict=True)):
-            yield from differences(before, after, (*at, index))
-    elif old != new or isinstance(old, bool) != isinstance(new, bool):
-        yield at, old, new
+def differences(old: Any, new: Any) -> Iterator[TreeChange]:
+    """Each leaf that differs. An absent key counts as None, and a list that changes its length is one leaf."""
+    return walk(old, new, _split)
+
+
+def _split(place: TreeChange) -> Iterable[TreeChange] | None:
+    if isinstance(place.old, dict | None) and isinstance(place.new, dict | None):
+        return place.by_key()
+    if isinstance(place.old, list) and isinstance(place.new, list) and len(place.old) == len(place.new):
+        return place.by_position()
+    return None
 
 
 def changes(old: Any, new: Any, prefix: str = "") -> tuple[ValueChange, ...]:
     """The differences as people may see them: without secrets."""
     return tuple(
-        ValueChange(prefix + format_path(path), conceal(old, path, before), conceal(new, path, after))
-        for path, before, after in differences(old, new)
+        ValueChange(
+            path=prefix + format_path(change.path),
+            old=conceal(old, change.path, change.old),
+            new=conceal(new, change.path, change.new),
+        )
+        for change in differences(old, new)
     )
