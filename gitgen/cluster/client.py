@@ -48,7 +48,8 @@ class Expired(Unreachable):
 
 
 class Client:
-    def __init__(self, kubeconfig: Path | None, context: str | None) -> None:
+    def __init__(self, kubeconfig: Path | None, context: str | None, dec_hook: Any = None) -> None:
+        self._dec_hook = dec_hook
         self._choice = kubeconfig, context
         self._connection = connect(*self._choice)
         self.host = self._connection.host
@@ -87,7 +88,7 @@ class Client:
             self._raise_unless_temporary(reply.status, path, reply.body)
             raise http.TemporaryFailure(f"it answered {reply.status}", reply.headers.get("Retry-After"))
         try:
-            return reply.body if into is bytes else msgspec.json.decode(reply.body, type=into)
+            return reply.body if into is bytes else msgspec.json.decode(reply.body, type=into, dec_hook=self._dec_hook)
         except msgspec.ValidationError as error:
             raise Unreachable(f"the cluster at {self.host} gave an answer gitgen cannot read: {error}") from None
 

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from gitgen.cluster import delays, kueue
 from gitgen.cluster.facts import Facts
-from gitgen.cluster.namespace_index import marks_of
 from gitgen.cluster.pods import PodFacts, first_failure, place_of
 from gitgen.cluster.timing import timed
 from gitgen.core.model import UNDER_WAY, Cause, Outcome, State, Times, Workload
@@ -32,10 +31,10 @@ def _deleted(facts: Facts) -> Outcome | None:
     metadata, ended = facts.metadata, facts.ended
     if not metadata.leaving:
         return None
-    left = metadata.deletion_timestamp or metadata.annotations.vanished
+    left = metadata.deletion_timestamp or metadata.vanished
     if left and ended and facts.ttl is not None and (left - ended).total_seconds() >= facts.ttl - 1:
         return None  # it expired, which is nobody's decision
-    if metadata.annotations.vanished:
+    if metadata.vanished:
         return Outcome(State.MISSING, "someone deleted it")
     return Outcome(State.CANCELLED, f"its {facts.kind} is being deleted")
 
@@ -77,7 +76,7 @@ def _lost_with_its_node(facts: Facts) -> Outcome | None:
     for pod in facts.pods:
         metadata = pod.pod.metadata
         due = metadata.deletion_timestamp
-        if due is None or metadata.annotations.vanished or pod.pod.status.phase in ("Succeeded", "Failed"):
+        if due is None or metadata.vanished or pod.pod.status.phase in ("Succeeded", "Failed"):
             continue
         stop = pod.stop
         if stop is None or pod.passed or facts.index.now - due <= margin or _is_replaced(pod, facts):
@@ -160,10 +159,7 @@ def _restarting(facts: Facts) -> Outcome | None:
 
 
 def _recent_start(facts: Facts) -> Outcome | None:
-    if (
-        any(pod.working and not pod.present and not pod.pod.metadata.annotations.vanished for pod in facts.pods)
-        and not facts.live
-    ):
+    if any(pod.working and not pod.present and not pod.pod.metadata.vanished for pod in facts.pods) and not facts.live:
         return Outcome(State.RUNNING, "its pod is stopping")
     last = facts.last_activity
     if last is None or facts.index.is_overdue(last + facts.pause):
@@ -209,7 +205,7 @@ def judged(facts: Facts) -> Workload | None:
         namespace=index.namespace,
         uids=facts.uids,
         labels=metadata.labels or {},
-        marks=marks_of(metadata),
+        marks=index.contents.engines.marks_of(metadata),
         outcome=outcome,
         times=Times(admitted=facts.started, ended=facts.ended),
         created=metadata.creation_timestamp or index.now,

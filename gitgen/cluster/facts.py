@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from gitgen.cluster import kueue
+from gitgen.cluster.metadata import Metadata
 from gitgen.cluster.namespace_index import NamespaceIndex
-from gitgen.cluster.objects import Condition, Event, Metadata, Owner
+from gitgen.cluster.objects import Condition, Event, Owner
 from gitgen.cluster.pods import PodFacts
 from gitgen.core.model import QUEUE_LABEL, Outcome
 

@@ -9,6 +9,7 @@ from gitgen.cluster.stops import Stop
 from gitgen.core.model import Cause, Outcome, State
 from gitgen.core.text import one_line
 
+JOB_UID_LABEL = "kueue.x-k8s.io/job-uid"
 RESOURCE = "workloads.kueue.x-k8s.io"
 _NO_QUEUE = re.compile(r"Queue \S* ?(doesn't exist|not found)|unavailable in ClusterQueue|doesn't match ClusterQueue")
 _UNFIT_FLAVOR = re.compile(

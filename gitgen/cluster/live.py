@@ -1,183 +1,208 @@
 """Reading a live cluster, with as few requests and permissions as the release needs."""
 
-import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+import math
+import threading
+from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import partial
+from http import HTTPStatus
+from itertools import chain
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
+from cachetools import TTLCache
+
+from gitgen.cluster import api_paths, forward
 from gitgen.cluster.client import Client, Denied
-from gitgen.cluster.objects import EngineObject, Job, Metadata, Object, Pod, PodMetrics
-from gitgen.cluster.source import ClusterObjects, Query, Wanted, generated, labels_and_spec, owned_by, type_of
-from gitgen.config.schema import Kind
+from gitgen.cluster.decoding import Decoder
+from gitgen.cluster.engine import EngineResource
+from gitgen.cluster.listings import Listing, listings_for
+from gitgen.cluster.metadata import Metadata, Object
+from gitgen.cluster.objects import Event, Job, Pod, PodMetrics
+from gitgen.cluster.source import ClusterObjects, Query, names_owned_by
+from gitgen.cluster.whole_objects import Manifest, Wanted, as_in_git, labels_and_spec
 from gitgen.core.errors import Unreachable
 from gitgen.core.model import NO_NAMESPACE, QUEUE_LABEL, RETRY_OF_LABEL
-from gitgen.system.cache import DailyCache
 
-LOG_LINES, LOG_BYTES = 500, 64 * 1024
-_KUEUE = ("kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1")
-_ENGINES_OWN = re.compile(r"^/apis/.*/(helmreleases|applications)$")
-_MOST_BY_NAME = 20
+LOG_LINES = 500
+LOG_BYTES = 64 * 1024
+# The server cuts the tail at its end, where the error is, so ask for more than is kept.
+_LOG_BYTES_ASKED = 2**20
+_SPEC_KEPT_SECONDS = 24 * 60 * 60
 _ROUTINE_EVENTS = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Completed")
 
 
-def _path(version: str, namespace: str, *names: str) -> str:
-    group = "api" if version == "v1" else "apis"
-    return "/".join(["", group, version, "namespaces", *(quote(name, safe="") for name in (namespace, *names))])
-
-
-def workload_paths(namespace: str, kinds: tuple[Kind, ...]) -> dict[str, str]:
-    paths = {"Job": _path("batch/v1", namespace, "jobs"), "Pod": _path("v1", namespace, "pods")}
-    return paths | {k.kind: _path(k.api_version, namespace, k.resource) for k in kinds}
-
-
-def _needs_events(jobs: list[Job], pods: list[Pod]) -> bool:
-    """Events say only why a pod is absent, or has not started."""
-    counts = Counter(owner.uid for pod in pods for owner in pod.metadata.owner_references)
-    return any(pod.status.phase == "Pending" or pod.metadata.leaving for pod in pods) or any(
-        counts[job.metadata.uid] < max(1, job.status.active + job.status.succeeded + job.status.failed) for job in jobs
-    )
-
-
-def _selectors(wanted: Sequence[Wanted]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Lists, since gitgen may not be allowed to get. One asks for a name, a hundred values of a label, or all."""
-    values: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    by_name = Counter(each.kind for each in wanted if not each.label)
-    whole = [kind for kind, count in by_name.items() if count > _MOST_BY_NAME]
-    yield from ((kind, {}) for kind in whole)
-    for each in (each for each in wanted if each.kind not in whole):
-        if each.label:
-            values[each.kind, each.label[0]][each.label[1]] = None
-        else:
-            yield each.kind, {"fieldSelector": f"metadata.name={each.name}"}
-    for (kind, label), found in values.items():
-        for start in range(0, len(found), 100):
-            yield kind, {"labelSelector": f"{label} in ({','.join(list(found)[start : start + 100])})"}
-
-
 class LiveCluster:
-    def __init__(self, kubeconfig: Path | None, context: str | None, engine_context: str | None = None) -> None:
-        self.client = Client(kubeconfig, context)
-        self._engine = Client(kubeconfig, engine_context) if engine_context else self.client
-        self._lists: dict[str, list[Any]] = {}
+    """A cluster as a Source. Each list is read once, until `refresh`, so releases in one namespace share it."""
+
+    def __init__(
+        self,
+        kubeconfig: Path | None,
+        context: str | None,
+        engine_context: str | None = None,
+        *,
+        engines: Sequence[EngineResource] = (),
+    ) -> None:
+        """`engine_context` names a hub that holds the releases of the cluster that runs the jobs."""
+        self._engines = forward.completed(engines)
+        self.decoder = Decoder(self._engines)
+        self.client = Client(kubeconfig, context, self.decoder.keep_annotations)
+        self._hub = self.client
+        if engine_context:
+            self._hub = Client(kubeconfig, engine_context, self.decoder.keep_annotations)
+        self._lists: dict[str, list[Any]] = {}  # by path and selectors
         self._listed_at: dict[str, datetime] = {}  # by namespace
-        self._specs = DailyCache[Wanted, dict[str, Any]]()  # of those with a uid, whose templates cannot change
+        # Only of objects with a uid, whose templates cannot change.
+        self._specs: TTLCache[Wanted, Manifest] = TTLCache(maxsize=math.inf, ttl=_SPEC_KEPT_SECONDS)
+        self._specs_lock = threading.Lock()
 
     def refresh(self) -> None:
-        self._lists, self._listed_at = {}, {}
-
-    def _client_for(self, path: str) -> Client:
-        """A hub may hold the HelmReleases or Applications of the cluster that runs the jobs."""
-        return self._engine if _ENGINES_OWN.search(path) else self.client
-
-    def _list(self, kind: str, path: str, **query: str) -> list[Any]:
-        key = f"{path}{query}"
-        if key not in self._lists:
-            self._lists[key] = self._client_for(path).list(path, type_of(kind), **query)
-        return self._lists[key]
-
-    def _optional(self, kind: str, paths: list[str], **query: str) -> list[Any] | None:
-        """From the first API version that is served. Empty if none is, and None if it is forbidden."""
-        for path in paths:
-            try:
-                return self._list(kind, path, **query)
-            except Denied as denial:
-                if denial.status == 403:
-                    return None
-        return []
-
-    def _namespace(self, name: str) -> list[Object]:
-        if (path := _path("v1", name)) not in self._lists:
-            try:
-                self._lists[path] = [Object(Metadata(name, uid=self.client.get(path, Object).metadata.uid))]
-            except Denied as denial:
-                self._lists[path] = [Object(Metadata(name, uid=NO_NAMESPACE))] if denial.status == 404 else []
-        return self._lists[path]
+        self._lists = {}
+        self._listed_at = {}
 
     def read(self, query: Query) -> ClusterObjects:
-        kind, plural, versions = query.engine.kind, query.engine.plural, query.engine.api_versions
-        homes = [_path(version, query.base.namespace, plural) for version in versions]
-        paths = workload_paths(query.namespace, query.kinds)
+        paths = api_paths.of_workloads(query.namespace, query.kinds)
         with ThreadPoolExecutor(4) as pool:
             namespace = pool.submit(self._namespace, query.namespace)
             # The engine first: if it says "applied", the lists that follow hold its workloads.
-            # Releases share those lists, so they share the one of retries too.
-            base = pool.submit(self._optional, kind, homes, fieldSelector=f"metadata.name={query.base.name}")
-            retries = self._optional(kind, homes, labelSelector=RETRY_OF_LABEL)
-            releases: list[EngineObject] = [*(base.result() or ()), *(retries or ())]
-            found = dict(zip(paths, pool.map(self._list, paths, paths.values()), strict=True))
-        if query.everything or query.events or _needs_events(found["Job"], found["Pod"]):
-            selector = ",".join(f"reason!={reason}" for reason in _ROUTINE_EVENTS)
-            events = self._optional("Event", [_path("v1", query.namespace, "events")], fieldSelector=selector)
-            found["Event"] = events or []
-        if any(item.metadata.label(QUEUE_LABEL) for name in paths for item in found[name]):
-            workloads = self._optional("Workload", [_path(v, query.namespace, "workloads") for v in _KUEUE])
-            found |= {} if workloads is None else {"Workload": workloads}
+            releases = self._releases(query, pool)
+            lists = pool.map(self._list, paths.keys(), paths.values())
+            workloads = dict(zip(paths, lists, strict=True))
+        objects = dict(workloads)
+        # Events last: then they tell of every pod that the lists lack.
+        if query.everything or query.events or _needs_events(workloads["Job"], workloads["Pod"]):
+            objects["Event"] = self._events(query.namespace)
+        if any(item.metadata.label(QUEUE_LABEL) for item in chain.from_iterable(workloads.values())):
+            queued = self._list_if_allowed("Workload", api_paths.of_kueue_workloads(query.namespace))
+            if queued is not None:
+                objects["Workload"] = queued
+        objects[query.engine.kind] = releases
+        objects["Namespace"] = namespace.result()
         now = self._listed_at.setdefault(query.namespace, datetime.now(UTC))
-        return ClusterObjects(now, {**found, kind: releases, "Namespace": namespace.result()})
+        return ClusterObjects(now, objects, engines=self._engines)
 
-    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, dict[str, Any]]:
-        paths = {kind: [path] for kind, path in workload_paths(query.namespace, query.kinds).items()}
-        paths[query.engine.kind] = [
-            _path(v, query.base.namespace, query.engine.plural) for v in query.engine.api_versions
-        ]
+    def _releases(self, query: Query, pool: ThreadPoolExecutor) -> list[Object]:
+        """The base, and every retry beside it. Releases share the lists of workloads, so they share that one too."""
+        kind = query.engine.kind
+        paths = api_paths.of_releases(query.engine, query.base.namespace)
+        base = pool.submit(self._list_if_allowed, kind, paths, fieldSelector=f"metadata.name={query.base.name}")
+        retries = self._list_if_allowed(kind, paths, labelSelector=RETRY_OF_LABEL)
+        return (base.result() or []) + (retries or [])
 
-        def fetch(kind: str, selector: dict[str, Any]) -> list[dict[str, Any]]:
-            for path in paths.get(kind, ()):
-                with suppress(Denied):
-                    return [labels_and_spec(kind, item) for item in self._client_for(path).list(path, dict, **selector)]
-            return []
+    def _events(self, namespace: str) -> list[Event]:
+        selector = ",".join(f"reason!={reason}" for reason in _ROUTINE_EVENTS)
+        return self._list_if_allowed("Event", [api_paths.of_events(namespace)], fieldSelector=selector) or []
 
-        requests = list(_selectors([each for each in wanted if not self._specs.get(each)]))
+    def _namespace(self, name: str) -> list[Object]:
+        """The namespace, with only its uid. The list is empty if it may not be read."""
+        path = api_paths.in_namespace("v1", name)
+        if path not in self._lists:
+            uid = self._namespace_uid(path)
+            self._lists[path] = [] if uid is None else [Object(Metadata(name, uid=uid))]
+        return self._lists[path]
+
+    def _namespace_uid(self, path: str) -> str | None:
+        try:
+            return self.client.get(path, Object).metadata.uid
+        except Denied as denial:
+            return NO_NAMESPACE if denial.status == HTTPStatus.NOT_FOUND else None
+
+    def _client_for(self, kind: str) -> Client:
+        is_release = any(engine.kind == kind for engine in self._engines.resources)
+        return self._hub if is_release else self.client
+
+    def _list(self, kind: str, path: str, **selectors: str) -> list[Any]:
+        key = f"{path}{selectors}"
+        if key not in self._lists:
+            self._lists[key] = self._client_for(kind).list(path, self.decoder.shape_of(kind), **selectors)
+        return self._lists[key]
+
+    def _list_if_allowed(self, kind: str, paths: Sequence[str], **selectors: str) -> list[Any] | None:
+        """List from the first API version that is served. Empty if none is, and None if it is forbidden."""
+        for path in paths:
+            try:
+                return self._list(kind, path, **selectors)
+            except Denied as denial:
+                if denial.status == HTTPStatus.FORBIDDEN:
+                    return None
+        return []
+
+    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, Manifest]:
+        with self._specs_lock:
+            cached = {item: self._specs.get(item) for item in wanted}
+        fetched = self._fetch_specs(query, [item for item in wanted if not cached[item]])
+        specs = {}
+        for item in wanted:
+            spec = cached[item] or fetched.get((item.kind, item.name))
+            if spec and item.is_met_by(spec):
+                specs[item] = spec
+        with self._specs_lock:
+            # Storing a spec again renews it, so one that is still asked for outlives its object.
+            self._specs.update({item: spec for item, spec in specs.items() if item.uid})
+        return specs
+
+    def _fetch_specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[tuple[str, str], Manifest]:
+        """The specs of these objects and perhaps of more, by kind and name."""
+        paths = {kind: [path] for kind, path in api_paths.of_workloads(query.namespace, query.kinds).items()}
+        paths[query.engine.kind] = api_paths.of_releases(query.engine, query.base.namespace)
         with ThreadPoolExecutor(8) as pool:
-            items = [item for page in pool.map(lambda request: fetch(*request), requests) for item in page]
-        by_name = {(item["kind"], item["metadata"]["name"]): item for item in items}
-        found = {each: self._specs.get(each) or by_name.get((each.kind, each.name)) for each in wanted}
-        same = {each: item for each, item in found.items() if item and each.uid in (None, item["metadata"]["uid"])}
-        for each in (each for each in same if each.uid):
-            self._specs.put(each, same[each])
-        return same
+            lists = pool.map(partial(self._list_specs, paths), listings_for(wanted))
+            return {(spec["kind"], spec["metadata"]["name"]): spec for spec in chain.from_iterable(lists)}
+
+    def _list_specs(self, paths: dict[str, list[str]], listing: Listing) -> list[Manifest]:
+        client = self._client_for(listing.kind)
+        for path in paths.get(listing.kind, ()):
+            with suppress(Denied):
+                manifests = client.list(
+                    path, dict, fieldSelector=listing.field_selector, labelSelector=listing.label_selector
+                )
+                return [labels_and_spec(listing.kind, manifest) for manifest in manifests]
+        return []
 
     def priorities(self, namespace: str) -> ClusterObjects:
-        paths = {
-            "PriorityClass": ["/apis/scheduling.k8s.io/v1/priorityclasses"],
-            "WorkloadPriorityClass": [f"/apis/{version}/workloadpriorityclasses" for version in _KUEUE],
-            "ClusterQueue": [f"/apis/{version}/clusterqueues" for version in _KUEUE],
-            "LocalQueue": [_path(version, namespace, "localqueues") for version in _KUEUE],
-        }
-        return ClusterObjects(
-            datetime.now(UTC), {kind: self._optional(kind, each) or [] for kind, each in paths.items()}
-        )
+        objects = {}
+        for kind, paths in api_paths.of_priorities(namespace).items():
+            objects[kind] = self._list_if_allowed(kind, paths) or []
+        return ClusterObjects(datetime.now(UTC), objects, engines=self._engines)
 
-    def application(self, namespace: str, name: str) -> dict[str, Any] | None:
-        try:
-            return generated(self._engine.get(_path("argoproj.io/v1alpha1", namespace, "applications", name), dict))
-        except Denied as denial:
-            if denial.status == 403:
-                raise
-            return None
+    def application(self, namespace: str, name: str) -> Manifest | None:  # FORWARD
+        return self.generated_release(namespace, name)
+
+    def generated_release(self, namespace: str, name: str) -> Manifest | None:
+        for engine in self._engines.with_generators:
+            path = api_paths.in_namespace(engine.api_versions[0], namespace, engine.plural, name)
+            try:
+                return as_in_git(engine.kind, self._hub.get(path, dict))
+            except Denied as denial:
+                if denial.status == HTTPStatus.FORBIDDEN:
+                    raise
+        return None
 
     def made_by(self, namespace: str, generator: str) -> list[str]:
-        found = self._optional("Application", [_path("argoproj.io/v1alpha1", namespace, "applications")])
-        return owned_by(found or [], generator)
+        releases = []
+        for engine in self._engines.with_generators:
+            releases += self._list_if_allowed(engine.kind, api_paths.of_releases(engine, namespace)) or []
+        return names_owned_by(releases, generator)
 
     def log(self, namespace: str, pod: str, container: str) -> str | None:
-        path = _path("v1", namespace, "pods", pod, "log")
+        path = api_paths.in_namespace("v1", namespace, "pods", pod, "log")
         try:
-            # The server cuts the tail at its end, where the error is, so ask for more than is kept.
-            text = self.client.get(path, bytes, tries=1, container=container, tailLines=LOG_LINES, limitBytes=2**20)
+            text = self.client.get(
+                path, bytes, tries=1, container=container, tailLines=LOG_LINES, limitBytes=_LOG_BYTES_ASKED
+            )
         except Unreachable:
             return None
         # Whole lines only: part of one may be a secret without the name that would give it away.
-        start = text.rfind(b"\n", 0, max(len(text) - LOG_BYTES, 0)) + 1
+        excess = max(len(text) - LOG_BYTES, 0)
+        start = text.rfind(b"\n", 0, excess) + 1
         return text[start:].decode(errors="replace")
 
     def metrics(self, namespace: str, selector: str = "") -> list[PodMetrics]:
-        path = _path("metrics.k8s.io/v1beta1", namespace, "pods")
+        """What the pods use now, or nothing if the metrics API cannot be read."""
+        path = api_paths.in_namespace("metrics.k8s.io/v1beta1", namespace, "pods")
         try:
             return self.client.list(path, PodMetrics, labelSelector=selector, tries=1)
         except Unreachable:
@@ -185,15 +210,28 @@ class LiveCluster:
 
     def access(self, query: Query) -> dict[str, bool]:
         """Whether each thing that gitgen can do without is readable."""
-        plural, versions = query.engine.plural, query.engine.api_versions
-        paths = {
-            "events": _path("v1", query.namespace, "events"),
-            plural: _path(versions[0], query.base.namespace, plural),
+        newest_path, *_ = api_paths.of_releases(query.engine, query.base.namespace)
+        return {
+            "events": _can_list(self.client, api_paths.of_events(query.namespace)),
+            query.engine.plural: _can_list(self._hub, newest_path),
         }
-        readable = dict.fromkeys(paths, True)
-        for name, path in paths.items():
-            try:
-                self._client_for(path).version_of(path)
-            except Denied:
-                readable[name] = False
-        return readable
+
+
+def _can_list(client: Client, path: str) -> bool:
+    try:
+        client.version_of(path)
+    except Denied:
+        return False
+    return True
+
+
+def _needs_events(jobs: Sequence[Job], pods: Sequence[Pod]) -> bool:
+    """Whether a pod is absent, leaving or not started. Events explain nothing else."""
+    if any(pod.status.phase == "Pending" or pod.metadata.leaving for pod in pods):
+        return True
+    pods_by_owner = Counter(owner.uid for pod in pods for owner in pod.metadata.owner_references)
+    for job in jobs:
+        counted = job.status.active + job.status.succeeded + job.status.failed
+        if pods_by_owner[job.metadata.uid] < max(1, counted):
+            return True
+    return False

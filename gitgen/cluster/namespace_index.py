@@ -4,21 +4,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from gitgen.cluster import forward, kueue
 from gitgen.cluster.events import Events
-from gitgen.cluster.objects import Event, Job, Metadata, Owner, Pod
+from gitgen.cluster.metadata import Metadata
+from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.durations import parse_duration
 from gitgen.core.model import Cause, Frozen, Outcome, State
-
-_FLUX_NAME = "helm.toolkit.fluxcd.io/name"
-_FLUX_NAMESPACE = "helm.toolkit.fluxcd.io/namespace"
-_ARGO_INSTANCE = "argocd.argoproj.io/instance"
-_INSTANCE = "app.kubernetes.io/instance"
-_QUEUED_UID = "kueue.x-k8s.io/job-uid"
-# A snapshot has to keep these, or its objects would belong to nothing.
-OWNER_LABELS = (_FLUX_NAME, _FLUX_NAMESPACE, _ARGO_INSTANCE, _INSTANCE, _QUEUED_UID)
 
 
 class ExpectedGroup(Frozen, frozen=True):
@@ -34,18 +28,8 @@ class FromChart(Frozen, frozen=True):
     groups: dict[str, ExpectedGroup] = {}  # noqa: RUF012 (msgspec copies it)
 
 
-def marks_of(metadata: Metadata) -> tuple[str, ...]:
-    notes, marks = metadata.annotations, []
-    if notes.helm_name:
-        marks.append(f"helm:{notes.helm_namespace or metadata.namespace}/{notes.helm_name}")
-    if name := metadata.label(_FLUX_NAME):
-        marks.append(f"flux:{metadata.label(_FLUX_NAMESPACE)}/{name}")
-    if notes.tracking_id:
-        # A copy of a Job carries an id that names the original.
-        own = notes.tracking_id.endswith(f"/{metadata.name}")
-        marks.append(f"argo:{notes.tracking_id.partition(':')[0]}" if own else "copy")
-    instance = metadata.label(_ARGO_INSTANCE) or metadata.label(_INSTANCE)
-    return tuple(marks) or ((f"instance:{instance}",) if instance else ())
+def marks_of(metadata: Metadata) -> tuple[str, ...]:  # FORWARD
+    return forward.completed(()).marks_of(metadata)
 
 
 class NamespaceIndex:
@@ -64,7 +48,7 @@ class NamespaceIndex:
         self.knows_queues = "Workload" in contents.objects
         self.queued: dict[str, Owner] = {}  # Kueue's Workloads, by their names and by the uids that they stand for
         for item in sorted(contents.of("Workload", Owner, namespace), key=lambda w: str(w.metadata.creation_timestamp)):
-            uids = [item.metadata.label(_QUEUED_UID), *(o.uid for o in item.metadata.owner_references)]
+            uids = [item.metadata.label(kueue.JOB_UID_LABEL), *(o.uid for o in item.metadata.owner_references)]
             self.queued.update(dict.fromkeys(filter(None, (item.metadata.name, *uids)), item))
 
     def facts_of(self, pods: Iterable[Pod], template: Collection[str] = ()) -> list[PodFacts]:

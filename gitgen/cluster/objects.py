@@ -1,66 +1,23 @@
-"""The parts of Kubernetes objects that gitgen reads.
+"""The parts of workloads, pods and events that gitgen reads. Each type mirrors Kubernetes' own.
 
 Decoding into these types drops everything else. That is what makes large lists cheap, and what
 keeps env values, arguments and last-applied annotations out of snapshots.
 """
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
-from msgspec import Meta, Struct, field
+from msgspec import field
 
-from gitgen.core.model import RETRY_LABEL
-
-Time = Annotated[datetime, Meta(tz=True)]
-
-
-class Part(Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
-    pass
-
-
-class Annotations(Part, frozen=True):
-    helm_name: str | None = field(name="meta.helm.sh/release-name", default=None)
-    helm_namespace: str | None = field(name="meta.helm.sh/release-namespace", default=None)
-    tracking_id: str | None = field(name="argocd.argoproj.io/tracking-id", default=None)
-    default_container: str | None = field(name="kubectl.kubernetes.io/default-container", default=None)
-    completion_index: str | None = field(name="batch.kubernetes.io/job-completion-index", default=None)
-    group_name: str | None = field(name="kueue.x-k8s.io/pod-group-name", default=None)
-    group_size: str | None = field(name="kueue.x-k8s.io/pod-group-total-count", default=None)
-    retriable: str | None = field(name="kueue.x-k8s.io/retriable-in-group", default=None)
-    vanished: Time | None = field(name="gitgen/vanished", default=None)
-
-
-class Reference(Part, frozen=True):
-    kind: str = ""
-    name: str = ""
-    uid: str = ""
-    controller: bool = False
-
-
-class Metadata(Part, frozen=True):
-    name: str
-    namespace: str = ""
-    uid: str = ""
-    creation_timestamp: Time | None = None
-    deletion_timestamp: Time | None = None
-    deletion_grace_period_seconds: int | None = None
-    labels: dict[str, str] | None = None
-    annotations: Annotations = Annotations()
-    owner_references: tuple[Reference, ...] = ()
-
-    @property
-    def controller(self) -> Reference | None:
-        return next((owner for owner in self.owner_references if owner.controller), None)
-
-    @property
-    def leaving(self) -> bool:
-        return bool(self.deletion_timestamp or self.annotations.vanished)
-
-    def label(self, name: str) -> str | None:
-        return self.labels.get(name) if self.labels else None
+from gitgen.cluster.forward import EngineObject as EngineObject  # FORWARD
+from gitgen.cluster.forward import Report as Report  # FORWARD
+from gitgen.cluster.forward import Revision as Revision  # FORWARD
+from gitgen.cluster.metadata import Object, Part, Reference, Time
 
 
 class Condition(Part, frozen=True):
+    """One entry of `status.conditions`."""
+
     type: str
     status: str
     reason: str | None = None
@@ -69,27 +26,44 @@ class Condition(Part, frozen=True):
 
 
 class Status(Part, frozen=True):
+    """What the statuses of pods, Jobs and their owners share."""
+
     conditions: tuple[Condition, ...] | None = None
     start_time: Time | None = None
 
     def condition(self, *types: str, status: str = "True") -> Condition | None:
-        return next((c for c in self.conditions or () if c.type in types and c.status == status), None)
+        """The first condition that is of any of these types and has this status."""
+        for condition in self.conditions or ():
+            if condition.type in types and condition.status == status:
+                return condition
+        return None
 
 
 class Container(Part, frozen=True):
+    """A container in a pod's spec."""
+
     name: str
     restart_policy: str | None = None
 
 
 class PodSpec(Part, frozen=True):
+    """A pod's `spec`."""
+
     containers: tuple[Container, ...] = ()
     init_containers: tuple[Container, ...] = ()
     restart_policy: str | None = None
     priority: int | None = None
     node_name: str | None = None
 
+    @property
+    def container_names(self) -> set[str]:
+        """The names of its containers and its init containers."""
+        return {container.name for container in self.containers + self.init_containers}
+
 
 class Phase(Part, frozen=True):
+    """The details of a container that is waiting, running or terminated."""
+
     exit_code: int | None = None
     reason: str | None = None
     message: str | None = None
@@ -98,41 +72,60 @@ class Phase(Part, frozen=True):
 
 
 class ContainerState(Part, frozen=True):
+    """A container's state, of which one field is set."""
+
     waiting: Phase | None = None
     running: Phase | None = None
     terminated: Phase | None = None
 
 
 class ContainerStatus(Part, frozen=True):
+    """What the kubelet says of one container."""
+
     name: str
     state: ContainerState = ContainerState()
     last_state: ContainerState = ContainerState()
     image: str | None = None
     image_id: str | None = field(name="imageID", default=None)
 
+    @property
+    def ending(self) -> Phase | None:
+        """How it ended. An earlier end counts only while nothing has run since."""
+        if self.state.terminated:
+            return self.state.terminated
+        return self.last_state.terminated if self.state.waiting else None
+
 
 class PodStatus(Status, frozen=True):
+    """A pod's `status`."""
+
     phase: str = "Pending"
     reason: str | None = None
     message: str | None = None
     container_statuses: tuple[ContainerStatus, ...] = ()
     init_container_statuses: tuple[ContainerStatus, ...] = ()
 
-
-class Object(Part, frozen=True):
-    metadata: Metadata
+    @property
+    def has_ended(self) -> bool:
+        return self.phase in ("Succeeded", "Failed")
 
 
 class Pod(Object, frozen=True):
+    """A v1 Pod."""
+
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
 
 
 class PodTemplate(Part, frozen=True):
+    """What a Job makes its pods from."""
+
     spec: PodSpec = PodSpec()
 
 
 class JobSpec(Part, frozen=True):
+    """A Job's `spec`."""
+
     suspend: bool = False
     parallelism: int = 1
     completions: int | None = None
@@ -141,8 +134,19 @@ class JobSpec(Part, frozen=True):
     ttl_seconds_after_finished: int | None = None
     template: PodTemplate = PodTemplate()
 
+    @property
+    def is_indexed(self) -> bool:
+        return self.completion_mode == "Indexed"
+
+    @property
+    def passes_needed(self) -> int:
+        """How many workers have to pass."""
+        return self.completions or max(self.parallelism, 1)
+
 
 class JobStatus(Status, frozen=True):
+    """A Job's `status`."""
+
     active: int = 0
     failed: int = 0
     succeeded: int = 0
@@ -151,15 +155,21 @@ class JobStatus(Status, frozen=True):
 
 
 class Job(Object, frozen=True):
+    """A batch/v1 Job."""
+
     spec: JobSpec = JobSpec()
     status: JobStatus = JobStatus()
 
 
 class EventSource(Part, frozen=True):
+    """Who wrote an event, in the older of its two fields for that."""
+
     component: str | None = None
 
 
 class Event(Object, frozen=True):
+    """A v1 Event."""
+
     involved_object: Reference = Reference()
     reason: str = ""
     message: str = ""
@@ -172,54 +182,31 @@ class Event(Object, frozen=True):
 
     @property
     def first_seen(self) -> datetime | None:
-        """To the second, like the times that it is compared with."""
-        seen = self.first_timestamp or self.event_time or self.last_timestamp or self.metadata.creation_timestamp
-        return seen.replace(microsecond=0) if seen else None
+        """When it first happened. It is to the second, like the times that it is compared with."""
+        time = self.first_timestamp or self.event_time or self.last_timestamp or self.metadata.creation_timestamp
+        return time.replace(microsecond=0) if time else None
 
     @property
     def last_seen(self) -> datetime | None:
         return self.last_timestamp or self.first_seen
 
 
-class PriorityClass(Object, frozen=True):
-    """Kubernetes' own, or Kueue's WorkloadPriorityClass."""
-
-    value: int = 0
-    global_default: bool = False
-    preemption_policy: str | None = None
-
-
-class Borrowing(Part, frozen=True):
-    policy: str = "Never"
-
-
-class Preemption(Part, frozen=True):
-    within_cluster_queue: str = "Never"
-    reclaim_within_cohort: str = "Never"
-    borrow_within_cohort: Borrowing = Borrowing()
-
-
-class QueueSpec(Part, frozen=True):
-    cluster_queue: str | None = None
-    preemption: Preemption = Preemption()
-
-
-class Queue(Object, frozen=True):
-    """A LocalQueue or a ClusterQueue."""
-
-    spec: QueueSpec = QueueSpec()
-
-
 class ReplicatedJob(Part, frozen=True):
+    """One entry of a JobSet's `replicatedJobs`."""
+
     replicas: int = 1
 
 
 class RunPolicy(Part, frozen=True):
+    """The settings that Kubeflow keeps under `runPolicy`, and other kinds at the top of their spec."""
+
     suspend: bool = False
     ttl_seconds_after_finished: int | None = None
 
 
 class OwnerSpec(RunPolicy, frozen=True):
+    """An Owner's `spec`."""
+
     run_policy: RunPolicy = RunPolicy()
     active: bool = True
     replicated_jobs: tuple[ReplicatedJob, ...] = ()
@@ -227,6 +214,8 @@ class OwnerSpec(RunPolicy, frozen=True):
 
 
 class OwnerStatus(Status, frozen=True):
+    """An Owner's `status`. A kind that gitgen does not know may give these fields any type."""
+
     phase: Any = None
     message: Any = None
     finished_at: Any = None
@@ -239,62 +228,14 @@ class Owner(Object, frozen=True):
     status: OwnerStatus = OwnerStatus()
 
 
-class Revision(Part, frozen=True):
-    version: int | None = None
-    status: str | None = None
-    chart_version: str | None = None
-    oci_digest: str | None = None
-    revision: str | None = None
-    revisions: tuple[str, ...] = ()
-
-
-class Operation(Part, frozen=True):
-    phase: str = ""
-    message: str = ""
-
-
-class Report(Part, frozen=True):
-    type: str = ""
-    status: str = ""
-    reason: str = ""
-    message: str = ""
-
-
-class EngineStatus(Part, frozen=True):
-    history: tuple[Revision, ...] = ()
-    conditions: tuple[Report, ...] = ()
-    operation_state: Operation = Operation()
-    sync: Report = Report()
-
-
-class EngineObject(Object, frozen=True):
-    """A HelmRelease or an Application, without its values."""
-
-    status: EngineStatus = EngineStatus()
-
-    @property
-    def attempt(self) -> int | None:
-        number = self.metadata.label(RETRY_LABEL) or ""
-        return int(number) if number.isdecimal() else None
-
-
-class GeneratedApplication(Object, frozen=True):
-    """An Application that an ApplicationSet made. A snapshot keeps as much of it as git can be shown to hold."""
-
-    manifest: dict[str, Any]
-
-
-class Spec(Object, frozen=True):
-    """The labels and the whole spec of one object, as a snapshot keeps them: with digests for most values."""
-
-    of: str  # its kind
-    spec: dict[str, Any]
-
-
 class ContainerUsage(Part, frozen=True):
+    """The CPU and memory that one container uses."""
+
     usage: dict[str, str]
 
 
 class PodMetrics(Object, frozen=True):
+    """One reading of a pod, from the metrics API."""
+
     containers: tuple[ContainerUsage, ...] = ()
     timestamp: str = ""

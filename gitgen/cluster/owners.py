@@ -9,8 +9,9 @@ import msgspec
 from gitgen.cluster.authors import author_of
 from gitgen.cluster.facts import Facts
 from gitgen.cluster.jobs import JobFacts
+from gitgen.cluster.metadata import Object, Time
 from gitgen.cluster.namespace_index import NamespaceIndex
-from gitgen.cluster.objects import Condition, Event, Job, Object, Owner, Time
+from gitgen.cluster.objects import Condition, Event, Job, Owner
 from gitgen.cluster.pods import first_failure, stopped_early
 from gitgen.cluster.stops import Stop
 from gitgen.config.schema import Kind

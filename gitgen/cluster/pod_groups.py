@@ -8,8 +8,9 @@ from msgspec.structs import replace
 
 from gitgen.cluster import kueue, stops
 from gitgen.cluster.facts import Facts
-from gitgen.cluster.namespace_index import NamespaceIndex, marks_of
-from gitgen.cluster.objects import Annotations, Metadata, Pod
+from gitgen.cluster.metadata import GROUP_NAME, GROUP_SIZE, RETRIABLE_IN_GROUP, VANISHED, Annotations, Metadata
+from gitgen.cluster.namespace_index import NamespaceIndex
+from gitgen.cluster.objects import Pod
 from gitgen.cluster.pods import first_failure
 from gitgen.core.model import GROUP_LABEL, Cause, Outcome, State, Times, Workload
 
@@ -17,12 +18,12 @@ from gitgen.core.model import GROUP_LABEL, Cause, Outcome, State, Times, Workloa
 def read(index: NamespaceIndex) -> Iterator[Facts]:
     groups: dict[tuple[str, str], list[Pod]] = defaultdict(list)
     for pod in index.pods.get("", ()):
-        group = pod.metadata.label(GROUP_LABEL) or pod.metadata.annotations.group_name
+        group = pod.metadata.label(GROUP_LABEL) or pod.metadata.annotation(GROUP_NAME)
         groups[("PodGroup", group) if group else ("Pod", pod.metadata.uid)].append(pod)
     for (kind, name), pods in groups.items():
         pods.sort(key=lambda pod: (str(pod.metadata.creation_timestamp), pod.metadata.name))
         # A replacement pod that someone made by hand has no release's marks.
-        if first := next((pod for pod in pods if marks_of(pod.metadata)), None):
+        if first := next((pod for pod in pods if index.contents.engines.marks_of(pod.metadata)), None):
             yield GroupFacts(kind, name if kind == "PodGroup" else first.metadata.name, first.metadata, pods, index)
 
 
@@ -59,10 +60,10 @@ class GroupFacts(Facts):
     def __init__(self, kind: str, name: str, first: Metadata, pods: list[Pod], index: NamespaceIndex) -> None:
         keys = [*(pod.metadata.uid for pod in pods), *([name] if kind == "PodGroup" else [])]
         # One pod's deletion is not the group's.
-        notes: Annotations = replace(first.annotations, vanished=None)
+        notes = Annotations({key: value for key, value in (first.annotations or {}).items() if key != VANISHED})
         metadata = replace(first, deletion_timestamp=None, annotations=notes)
         super().__init__(index, metadata, index.facts_of(pods), next(filter(None, map(index.queued.get, keys)), None))
-        self.kind, self.group, count = kind, name, first.annotations.group_size or ""
+        self.kind, self.group, count = kind, name, first.annotation(GROUP_SIZE) or ""
         self._size = int(count) if kind == "PodGroup" and count.isdecimal() else len(pods)
         self._passed = sum(pod.passed for pod in self.pods)
         self.started = min(filter(None, (pod.status.start_time for pod in pods)), default=None)
@@ -105,7 +106,9 @@ class GroupFacts(Facts):
     def ending(self) -> Outcome | None:
         pods, left = self.pods, len([pod for pod in self.live if not pod.passed]) + self._passed
         ends_group = any(
-            pod.pod.metadata.annotations.retriable == "false" and pod.pod.status.phase == "Failed" and not pod.passed
+            pod.pod.metadata.annotation(RETRIABLE_IN_GROUP) == "false"
+            and pod.pod.status.phase == "Failed"
+            and not pod.passed
             for pod in pods
         )
         if left >= self._size and not ends_group:
@@ -117,7 +120,7 @@ class GroupFacts(Facts):
             return found
         evicted = kueue.eviction(self.queued, self.index.events.named("Workload", self.group))
         if self.leaving and not evicted:
-            gone = all(pod.pod.metadata.annotations.vanished for pod in pods)
+            gone = all(pod.pod.metadata.vanished for pod in pods)
             return Outcome(State.MISSING if gone else State.CANCELLED, "its pods are being deleted")
         if found and len(pods) >= self._size and found.cause is not Cause.POD_GONE:
             return found

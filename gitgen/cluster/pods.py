@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gitgen.cluster import stops
 from gitgen.cluster.events import Events
+from gitgen.cluster.metadata import COMPLETION_INDEX, DEFAULT_CONTAINER
 from gitgen.cluster.objects import ContainerStatus, Event, Phase, Pod
 from gitgen.cluster.stops import Stop
 from gitgen.core.model import Cause, Outcome, Place, State
@@ -40,7 +41,7 @@ class PodFacts:
         ours = [name for name in names if name in template]
         self.own = template if ours else [*names, *(step.name for step in pod.spec.init_containers)]
         ours = ours or names
-        default = pod.metadata.annotations.default_container
+        default = pod.metadata.annotation(DEFAULT_CONTAINER)
         named = [name for name in ours if name in configured] or [name for name in ours if name == default]
         self.certain = bool(named) or len(ours) == 1  # otherwise the first container is only a guess
         self.test_names = named or ours[:1]
@@ -61,7 +62,7 @@ class PodFacts:
     @property
     def worker(self) -> str:
         """A second pod for one index is the same worker."""
-        return self.pod.metadata.annotations.completion_index or self.name
+        return self.pod.metadata.annotation(COMPLETION_INDEX) or self.name
 
     @property
     def statuses(self) -> tuple[ContainerStatus, ...]:

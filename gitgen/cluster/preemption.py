@@ -1,13 +1,19 @@
 """Whether a priority could push other jobs out, as far as the cluster shows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
 
-from gitgen.cluster.objects import Preemption, PriorityClass, Queue
+from gitgen.cluster.metadata import Object
+from gitgen.cluster.priority_objects import Preemption, PriorityClass, Queue
 from gitgen.cluster.source import ClusterObjects
 from gitgen.core.model import Frozen
 
+T = TypeVar("T", bound=Object)
+
 
 class Priority(Frozen, frozen=True):
+    """The names that decide a workload's priority."""
+
     pod_class: str | None = None
     kueue_class: str | None = None
     queue: str | None = None
@@ -16,37 +22,75 @@ class Priority(Frozen, frozen=True):
 def could_preempt(
     new: Priority, old: Priority, running: Sequence[int | None], cluster: ClusterObjects, namespace: str
 ) -> str | None:
-    """Why it could, or why that cannot be ruled out. `running` holds the other jobs' own priorities."""
+    """Why the new priority could preempt, or why that cannot be ruled out. None if it could not.
 
-    def find(kind: str, name: str | None) -> PriorityClass | None:
-        classes = cluster.of(kind, PriorityClass, "")
-        return next((c for c in classes if (c.metadata.name == name if name else c.global_default)), None)
+    `running` holds the other jobs' own priorities.
+    """
+    return _by_the_scheduler(new, old, running, cluster) or _by_kueue(new, old, cluster, namespace)
 
-    def value(priority: Priority, *, for_kueue: bool) -> int | None:
-        name = priority.kueue_class if for_kueue else None
-        found = find("WorkloadPriorityClass", name) if name else find("PriorityClass", priority.pod_class)
-        return found.value if found else None if name or priority.pod_class else 0
 
-    def is_higher(*, for_kueue: bool) -> bool:
-        after, before = value(new, for_kueue=for_kueue), value(old, for_kueue=for_kueue)
-        return after is None or before is None or after > before
-
-    if new.pod_class != old.pod_class and is_higher(for_kueue=False):
-        found = find("PriorityClass", new.pod_class)
-        if found is None:
-            return f"the PriorityClass {new.pod_class or old.pod_class} cannot be read, so it might preempt"
-        if found.preemption_policy != "Never" and any(other is None or other < found.value for other in running):
-            return f"the PriorityClass {found.metadata.name} lets the scheduler preempt"
-    changed = (new.kueue_class or new.pod_class) != (old.kueue_class or old.pod_class)
-    if not (new.queue and changed and is_higher(for_kueue=True)):
+def _by_the_scheduler(
+    new: Priority, old: Priority, running: Sequence[int | None], cluster: ClusterObjects
+) -> str | None:
+    if new.pod_class == old.pod_class:
         return None
-    local = next((q for q in cluster.of("LocalQueue", Queue, namespace) if q.metadata.name == new.queue), None)
-    queue = next(
-        (q for q in cluster.of("ClusterQueue", Queue, "") if local and q.metadata.name == local.spec.cluster_queue),
-        None,
-    )
+    if not _may_be_higher(_value_for_the_scheduler(new, cluster), _value_for_the_scheduler(old, cluster)):
+        return None
+    pod_class = _pod_class(new, cluster)
+    if pod_class is None:
+        return f"the PriorityClass {new.pod_class or old.pod_class} cannot be read, so it might preempt"
+    if pod_class.preemption_policy != "Never" and any(_may_be_higher(pod_class.value, other) for other in running):
+        return f"the PriorityClass {pod_class.metadata.name} lets the scheduler preempt"
+    return None
+
+
+def _by_kueue(new: Priority, old: Priority, cluster: ClusterObjects, namespace: str) -> str | None:
+    """Why Kueue could preempt. It goes by the ClusterQueue, whatever a class's `preemptionPolicy` says."""
+    is_same_class = (new.kueue_class or new.pod_class) == (old.kueue_class or old.pod_class)
+    if not new.queue or is_same_class:
+        return None
+    if not _may_be_higher(_value_for_kueue(new, cluster), _value_for_kueue(old, cluster)):
+        return None
+    queue = _cluster_queue_behind(new.queue, cluster, namespace)
     if queue is None:
         return f"the ClusterQueue behind {new.queue} cannot be read, so Kueue might preempt"
-    return (
-        None if queue.spec.preemption == Preemption() else f"the ClusterQueue {queue.metadata.name} lets Kueue preempt"
-    )
+    if queue.spec.preemption != Preemption():
+        return f"the ClusterQueue {queue.metadata.name} lets Kueue preempt"
+    return None
+
+
+def _may_be_higher(value: int | None, other: int | None) -> bool:
+    """Whether one value is above another, or either is unknown."""
+    return value is None or other is None or value > other
+
+
+def _value_for_the_scheduler(priority: Priority, cluster: ClusterObjects) -> int | None:
+    if pod_class := _pod_class(priority, cluster):
+        return pod_class.value
+    return None if priority.pod_class else 0
+
+
+def _value_for_kueue(priority: Priority, cluster: ClusterObjects) -> int | None:
+    if not priority.kueue_class:
+        return _value_for_the_scheduler(priority, cluster)
+    kueue_class = _named(priority.kueue_class, cluster.of("WorkloadPriorityClass", PriorityClass, ""))
+    return kueue_class.value if kueue_class else None
+
+
+def _pod_class(priority: Priority, cluster: ClusterObjects) -> PriorityClass | None:
+    """The class that a priority names, or the cluster's default if it names none."""
+    classes = cluster.of("PriorityClass", PriorityClass, "")
+    if priority.pod_class:
+        return _named(priority.pod_class, classes)
+    return next((pod_class for pod_class in classes if pod_class.global_default), None)
+
+
+def _cluster_queue_behind(name: str, cluster: ClusterObjects, namespace: str) -> Queue | None:
+    local_queue = _named(name, cluster.of("LocalQueue", Queue, namespace))
+    if local_queue is None:
+        return None
+    return _named(local_queue.spec.cluster_queue, cluster.of("ClusterQueue", Queue, ""))
+
+
+def _named(name: str | None, items: Iterable[T]) -> T | None:
+    return next((item for item in items if item.metadata.name == name), None)

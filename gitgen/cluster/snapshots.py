@@ -1,15 +1,31 @@
-"""Snapshots, and the dumps that kubectl writes."""
+"""Reading snapshots and the dumps that kubectl writes, and writing snapshots."""
 
-import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from gitgen.cluster.objects import GeneratedApplication, Metadata, Object, Part, Spec, Time
-from gitgen.cluster.source import ClusterObjects, Query, Wanted, generated, key_of, labels_and_spec, owned_by, type_of
+from gitgen.cluster import dumps, forward
+from gitgen.cluster.decoding import Decoder
+from gitgen.cluster.dumps import bad_dump
+from gitgen.cluster.engine import EngineResource
+from gitgen.cluster.metadata import Metadata, Object, Part, Time
+from gitgen.cluster.source import ClusterObjects, Query, key_of, names_owned_by, without_repeats
+from gitgen.cluster.whole_objects import (
+    GeneratedRelease,
+    Manifest,
+    ObjectName,
+    Spec,
+    Wanted,
+    as_in_git,
+    generated_kind,
+    labels_and_spec,
+    specs_by_name,
+)
 from gitgen.core import digests
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Usage
@@ -17,13 +33,14 @@ from gitgen.core.paths import children, dig
 from gitgen.core.records import SCHEMA
 from gitgen.core.text import redact
 from gitgen.system.files import decode, read_bytes
-from gitgen.system.yaml_read import MOST_DEPTH, load_all
+from gitgen.system.yaml_read import MOST_DEPTH
 
 MOST_DUMP_BYTES = 2**30
-_REMEDY = "Make it again with `gitgen snapshot` or `kubectl get jobs,pods,events -o json`."
 
 
 class Header(Part, frozen=True):
+    """The keys that a snapshot has beside those of a Kubernetes List."""
+
     schema: int = SCHEMA
     taken_at: Time | None = None
     environment: str | None = None
@@ -32,166 +49,152 @@ class Header(Part, frozen=True):
     signatures: dict[str, str] | None = None
 
 
-def _documents(text: str, where: str) -> list[Any]:
-    if not text.lstrip().startswith(("{", "[")):
-        return load_all(text, where)
-    documents, decoder, rest = [], json.JSONDecoder(), text.strip()
+class Snapshot:
+    """A snapshot or a dump as a Source."""
+
+    def __init__(self, path: Path, *, engines: Sequence[EngineResource] = ()) -> None:
+        self._engines = forward.completed(engines)
+        self._manifests: dict[ObjectName, Manifest] = {}
+        where = str(path)
+        try:
+            documents = dumps.documents_in(decode(read_bytes(path, MOST_DUMP_BYTES), where), where)
+            objects = self._take_in(documents, where)
+            header = _header_of(documents[0], where)
+            # A dump holds whole objects. A snapshot's are cut down, so it keeps the specs that matter apart.
+            self._manifests |= specs_by_name(objects.get("Spec", ()))
+        except RecursionError:
+            raise bad_dump(f"{where} is nested too deeply to be a dump") from None
+        self.environment = header.environment
+        self.cluster_objects = ClusterObjects(
+            now=header.taken_at or datetime.now(UTC),
+            objects=objects,
+            logs=header.logs or {},
+            usage=header.usage,
+            signatures=header.signatures or {},
+            engines=self._engines,
+        )
+        self.contents = self.cluster_objects  # FORWARD
+
+    def _take_in(self, documents: Iterable[Any], where: str) -> dict[str, list[Any]]:
+        """Keep the manifest of every object, and return the objects decoded, by kind."""
+        decoder = Decoder(self._engines)
+        may_be_generated = {engine.kind for engine in self._engines.with_generators}
+        objects: dict[str, list[Object]] = defaultdict(list)
+        for document in documents:
+            for kind, manifest in dumps.objects_in(document, where):
+                item = _decoded(decoder, kind, manifest, where)
+                objects[kind].append(item)
+                self._manifests[ObjectName(kind, item.metadata.namespace, item.metadata.name)] = manifest
+                if kind in may_be_generated and "spec" in manifest:
+                    objects[generated_kind(kind)].append(GeneratedRelease(item.metadata, as_in_git(kind, manifest)))
+        return {kind: without_repeats(items) for kind, items in objects.items()}
+
+    def read(self, query: Query) -> ClusterObjects:
+        return self.cluster_objects
+
+    def application(self, namespace: str, name: str) -> Manifest | None:  # FORWARD
+        return self.generated_release(namespace, name)
+
+    def generated_release(self, namespace: str, name: str) -> Manifest | None:
+        for engine in self._engines.with_generators:
+            for release in self.cluster_objects.of(generated_kind(engine.kind), GeneratedRelease, namespace):
+                if release.metadata.name == name:
+                    return release.manifest
+        return None
+
+    def made_by(self, namespace: str, generator: str) -> list[str]:
+        releases = []
+        for engine in self._engines.with_generators:
+            releases += self.cluster_objects.of(engine.kind, Object, namespace)
+        return names_owned_by(releases, generator)
+
+    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, Manifest]:
+        specs = {}
+        for item in wanted:
+            manifest = self._manifests.get(item.object_name)
+            if _is_deeper_than(MOST_DEPTH, manifest):
+                raise bad_dump(f"the dump's {item.kind} {item.name} is nested more than {MOST_DEPTH} levels deep")
+            if manifest and item.is_met_by(manifest):
+                specs[item] = labels_and_spec(item.kind, manifest)
+        return specs
+
+    def priorities(self, namespace: str) -> ClusterObjects:
+        return self.cluster_objects
+
+    def log(self, namespace: str, pod: str, container: str) -> str | None:
+        return self.cluster_objects.log_of(namespace, pod, container)
+
+    def refresh(self) -> None:
+        """Do nothing, since a file does not change."""
+
+
+def _header_of(document: Any, where: str) -> Header:
     try:
-        return [msgspec.json.decode(rest)]
-    except (msgspec.DecodeError, RecursionError):
-        at = 0
+        header = msgspec.convert(document if isinstance(document, dict) else {}, Header)
+    except msgspec.ValidationError as error:
+        raise bad_dump(f"{where}: cannot read the snapshot: {error}") from None
+    if header.schema > SCHEMA:
+        raise UsageError(f"{where} has schema {header.schema}, from a newer gitgen; upgrade gitgen to read it")
+    return header
+
+
+def _decoded(decoder: Decoder, kind: str, manifest: Manifest, where: str) -> Object:
     try:
-        while at < len(rest):
-            document, at = decoder.raw_decode(rest, at)
-            documents.append(document)
-            while at < len(rest) and rest[at].isspace():
-                at += 1
-    except json.JSONDecodeError as error:
-        raise UsageError(f"{where}:{error.lineno}: the dump is cut off, or is not JSON. {_REMEDY}") from None
-    except ValueError:
-        raise UsageError(f"{where} holds a number that is too long. {_REMEDY}") from None
-    return documents
+        return decoder.from_manifest(kind, manifest)
+    except msgspec.ValidationError:
+        pass  # Other tools write null where kubectl leaves a field out.
+    try:
+        return decoder.from_manifest(kind, _without_nulls(manifest))
+    except msgspec.ValidationError as error:
+        name = dig(manifest, "metadata", "name")
+        raise bad_dump(f"{where}: cannot read the {kind} {name}: {error}") from None
 
 
-def _items(documents: list[Any], where: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not documents:
-        raise UsageError(f"{where} is empty. {_REMEDY}")
-    for document in documents:
-        kind = str(dig(document, "kind") or "")
-        is_list = isinstance(document, list) or kind.endswith("List")
-        # kubectl writes a List's kind after its items, so a YAML dump that was cut off has none.
-        if not is_list and not kind:
-            raise UsageError(f"{where} is cut off, or is not a dump of Kubernetes objects. {_REMEDY}")
-        if dig(document, "metadata", "continue"):
-            raise UsageError(f"{where} holds only one page of a list. {_REMEDY}")
-        items = document if isinstance(document, list) else document.get("items") or [] if is_list else [document]
-        if not isinstance(items, list):
-            raise UsageError(f"{where} holds an item that is not a Kubernetes object. {_REMEDY}")
-        for item in items:
-            if not isinstance(item, dict) or not (item.get("kind") or kind.removesuffix("List")):
-                raise UsageError(f"{where} holds an item that is not a Kubernetes object. {_REMEDY}")
-            yield str(item.get("kind") or kind.removesuffix("List")), item
-
-
-def _compact(data: Any) -> Any:
-    """Other tools write null where kubectl leaves a field out."""
+def _without_nulls(data: Any) -> Any:
     if isinstance(data, dict):
-        return {key: _compact(value) for key, value in data.items() if value is not None}
-    return [_compact(item) for item in data] if isinstance(data, list) else data
+        return {key: _without_nulls(value) for key, value in data.items() if value is not None}
+    if isinstance(data, list):
+        return [_without_nulls(item) for item in data]
+    return data
 
 
 def _is_deeper_than(most: int, data: Any) -> bool:
     return most < 0 or any(_is_deeper_than(most - 1, child) for _, child in children(data))
 
 
-def _convert(kind: str, item: dict[str, Any], where: str) -> Any:
-    try:
-        return msgspec.convert(item, type_of(kind))
-    except msgspec.ValidationError:
-        try:
-            return msgspec.convert(_compact(item), type_of(kind))
-        except msgspec.ValidationError as error:
-            name = dig(item, "metadata", "name")
-            raise UsageError(f"{where}: cannot read the {kind} {name}: {error}. {_REMEDY}") from None
-
-
-class Snapshot:
-    def __init__(self, path: Path) -> None:
-        where = str(path)
-        try:
-            self._read(_documents(decode(read_bytes(path, MOST_DUMP_BYTES), where), where), where)
-        except RecursionError:
-            raise UsageError(f"{where} is nested too deeply to be a dump. {_REMEDY}") from None
-
-    def _read(self, documents: list[Any], where: str) -> None:
-        found: dict[str, dict[object, Any]] = {}
-        whole_items: dict[tuple[str, str, str], dict[str, Any]] = {}
-        for kind, item in _items(documents, where):
-            if kind in ("Job", "Pod") and not (dig(item, "metadata", "uid") and isinstance(item.get("status"), dict)):
-                raise UsageError(
-                    f"{where} is cut off, or not from a cluster: a {kind} lacks its uid or status. {_REMEDY}"
-                )
-            converted = _convert(kind, item, where)
-            found.setdefault(kind, {})[key_of(converted), item.get("of")] = converted
-            whole_items[kind, converted.metadata.namespace, converted.metadata.name] = item
-            if kind == "Application" and "spec" in item:
-                whole = GeneratedApplication(converted.metadata, generated(item))
-                found.setdefault("GeneratedApplication", {})[key_of(whole)] = whole
-        try:
-            header = msgspec.convert(documents[0] if isinstance(documents[0], dict) else {}, Header)
-        except msgspec.ValidationError as error:
-            raise UsageError(f"{where}: cannot read the snapshot: {error}. {_REMEDY}") from None
-        if header.schema > SCHEMA:
-            raise UsageError(f"{where} has schema {header.schema}, from a newer gitgen; upgrade gitgen to read it")
-        self.environment = header.environment
-        objects = {kind: list(items.values()) for kind, items in found.items()}
-        taken_at = header.taken_at or datetime.now(UTC)
-        self.contents = ClusterObjects(taken_at, objects, header.logs or {}, header.usage, header.signatures or {})
-        # A dump holds whole objects. A snapshot's are cut down, so it keeps the specs that matter apart.
-        self._specs = whole_items | kept_specs(self.contents)
-
-    def read(self, query: Query) -> ClusterObjects:
-        return self.contents
-
-    def application(self, namespace: str, name: str) -> dict[str, Any] | None:
-        found = self.contents.of("GeneratedApplication", GeneratedApplication, namespace)
-        return next((item.manifest for item in found if item.metadata.name == name), None)
-
-    def made_by(self, namespace: str, generator: str) -> list[str]:
-        return owned_by(self.contents.of("Application", Object, namespace), generator)
-
-    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, dict[str, Any]]:
-        found = {each: self._specs.get((each.kind, each.namespace, each.name)) for each in wanted}
-        for each in (each for each, item in found.items() if _is_deeper_than(MOST_DEPTH, item)):
-            raise UsageError(
-                f"the dump's {each.kind} {each.name} is nested more than {MOST_DEPTH} levels deep. {_REMEDY}"
-            )
-        return {
-            each: labels_and_spec(each.kind, item)
-            for each, item in found.items()
-            if item and each.uid in (None, item["metadata"].get("uid"))
-        }
-
-    def priorities(self, namespace: str) -> ClusterObjects:
-        return self.contents
-
-    def log(self, namespace: str, pod: str, container: str) -> str | None:
-        return self.contents.logs.get(f"{namespace}/{pod}/{container}")
-
-    def refresh(self) -> None:
-        """A file does not change."""
-
-
-def kept_specs(contents: ClusterObjects) -> dict[tuple[str, str, str], dict[str, Any]]:
-    return {
-        (each.of, each.metadata.namespace, each.metadata.name): labels_and_spec(each.of, msgspec.to_builtins(each))
-        for each in contents.objects.get("Spec", ())
-    }
-
-
-def keep_specs(contents: ClusterObjects, specs: Iterable[dict[str, Any]], states: Collection[str] = ()) -> None:
+def keep_specs(cluster_objects: ClusterObjects, specs: Iterable[Manifest], states: Collection[str] = ()) -> None:
     """Add the labels and specs of these objects, with digests for the values that may not leave."""
     kept = []
-    for each in specs:
-        metadata = msgspec.convert(each["metadata"], Metadata)
-        hidden = digests.hide({"labels": metadata.labels, "spec": each["spec"]}, metadata.uid, states)
-        kept.append(Spec(msgspec.structs.replace(metadata, labels=hidden["labels"]), each["kind"], hidden["spec"]))
-    contents.add(ClusterObjects(contents.now, {"Spec": kept}))
+    for manifest in specs:
+        metadata = msgspec.convert(manifest["metadata"], Metadata)
+        hidden = digests.hide({"labels": metadata.labels, "spec": manifest["spec"]}, metadata.uid, states)
+        kept.append(Spec(replace(metadata, labels=hidden["labels"]), manifest["kind"], hidden["spec"]))
+    cluster_objects.add(ClusterObjects(cluster_objects.now, {"Spec": kept}))
 
 
-def keep_application(contents: ClusterObjects, manifest: dict[str, Any]) -> None:
+def keep_generated_release(cluster_objects: ClusterObjects, manifest: Manifest) -> None:
+    """Add a release that git does not hold. The caller has taken out the values that may not leave."""
     metadata = Metadata(manifest["metadata"]["name"], manifest["metadata"].get("namespace", ""))
-    contents.add(ClusterObjects(contents.now, {"GeneratedApplication": [GeneratedApplication(metadata, manifest)]}))
+    release = GeneratedRelease(metadata, manifest)
+    cluster_objects.add(ClusterObjects(cluster_objects.now, {generated_kind(manifest["kind"]): [release]}))
 
 
-def encode(contents: ClusterObjects, environment: str) -> bytes:
-    """A Kubernetes List with a few more keys, one object a line."""
-    logs = {key: redact(text) for key, text in sorted(contents.logs.items())}
-    header = Header(SCHEMA, contents.now, environment, logs or None, contents.usage, contents.signatures or None)
-    head = {"schema": SCHEMA, "apiVersion": "v1", "kind": "List", **msgspec.to_builtins(header)}
-    lines = [
-        msgspec.json.encode({"kind": kind, "metadata": {}, "status": {}, **msgspec.to_builtins(item)})
-        for kind, items in sorted(contents.objects.items())
-        for item in sorted(items, key=key_of)
-    ]
-    return msgspec.json.encode(head)[:-1] + b',"items":[\n' + b",\n".join(lines) + b"\n]}\n"
+keep_application = keep_generated_release  # FORWARD
+
+
+def encode(cluster_objects: ClusterObjects, environment: str) -> bytes:
+    """The text of a snapshot: a Kubernetes List with a few more keys, one object a line."""
+    logs = {key: redact(text) for key, text in sorted(cluster_objects.logs.items())}
+    header = Header(
+        taken_at=cluster_objects.now,
+        environment=environment,
+        logs=logs or None,
+        usage=cluster_objects.usage,
+        signatures=cluster_objects.signatures or None,
+    )
+    head = msgspec.json.encode({"schema": SCHEMA, "apiVersion": "v1", "kind": "List", **msgspec.to_builtins(header)})
+    lines = []
+    for kind, items in sorted(cluster_objects.objects.items()):
+        for item in sorted(items, key=key_of):
+            lines.append(msgspec.json.encode({"kind": kind, "metadata": {}, "status": {}, **msgspec.to_builtins(item)}))
+    return head.removesuffix(b"}") + b',"items":[\n' + b",\n".join(lines) + b"\n]}\n"

@@ -1,125 +1,110 @@
-"""What to read from a cluster, and what was read."""
+"""What to read from a cluster, what was read, and the protocol of whatever reads it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
-from gitgen.cluster.objects import (
-    EngineObject,
-    Event,
-    GeneratedApplication,
-    Job,
-    Object,
-    Owner,
-    Pod,
-    PriorityClass,
-    Queue,
-    Spec,
-)
+from gitgen.cluster.engine import EngineResource as EngineResource  # FORWARD
+from gitgen.cluster.engine import Engines
+from gitgen.cluster.metadata import Object
+from gitgen.cluster.whole_objects import Manifest, Spec
+from gitgen.cluster.whole_objects import Wanted as Wanted
 from gitgen.config.schema import Kind
 from gitgen.core.model import Identity, Outcome, Usage
 
 T = TypeVar("T", bound=Object)
-_TYPES: dict[str, type[Object]] = {
-    "Job": Job,
-    "Pod": Pod,
-    "Event": Event,
-    "Spec": Spec,
-    "Namespace": Object,
-    "PriorityClass": PriorityClass,
-    "WorkloadPriorityClass": PriorityClass,
-    "LocalQueue": Queue,
-    "ClusterQueue": Queue,
-    "HelmRelease": EngineObject,
-    "Application": EngineObject,
-    "GeneratedApplication": GeneratedApplication,
-}
-
-
-def type_of(kind: str) -> type[Object]:
-    return _TYPES.get(kind, Owner)
-
-
-@dataclass(frozen=True)
-class EngineResource:
-    """Where the API server keeps an engine's releases."""
-
-    kind: str
-    plural: str
-    api_versions: tuple[str, ...]  # newest first
 
 
 @dataclass(frozen=True)
 class Query:
+    """What to read for one release."""
+
     engine: EngineResource
     base: Identity
     release: str
     namespace: str
-    kinds: tuple[Kind, ...] = ()
+    kinds: tuple[Kind, ...] = ()  # besides Jobs and pods
     everything: bool = False  # also the events and the times that no verdict needs
     events: bool = False  # even if no workload that is there calls for them
     context: str | None = None  # for the kubectl commands that gitgen prints
 
 
-@dataclass(frozen=True)
-class Wanted:
-    """An object whose whole spec is needed."""
-
-    kind: str
-    namespace: str
-    name: str
-    uid: str | None = None
-    label: tuple[str, str] | None = None  # one that it has, by which many can be listed at once
-
-
-def labels_and_spec(kind: str, item: dict[str, Any]) -> dict[str, Any]:
-    metadata = {key: value for key, value in item["metadata"].items() if key in ("name", "namespace", "uid", "labels")}
-    return {"kind": kind, "metadata": metadata, "spec": item.get("spec") or {}}
-
-
 @dataclass
 class ClusterObjects:
+    """What was read from a cluster or a dump."""
+
     now: datetime
     objects: dict[str, list[Any]] = field(default_factory=dict)  # by kind
-    logs: dict[str, str] = field(default_factory=dict)  # by namespace/pod/container
+    logs: dict[str, str] = field(default_factory=dict)  # by `container_key`
     usage: tuple[Usage, ...] = ()
     signatures: dict[str, str] = field(default_factory=dict)  # by the same key, of messages that a snapshot lacks
+    engines: Engines = field(default_factory=Engines)  # those whose marks the objects were read with
 
     def of(self, kind: str, _type: type[T], namespace: str) -> list[T]:
+        """The objects of a kind that are in this namespace, or in none."""
         return [item for item in self.objects.get(kind, ()) if item.metadata.namespace in (namespace, "")]
 
     def add(self, other: "ClusterObjects") -> None:
+        """Take in another's objects, each in the place of any earlier state of it."""
         for kind, items in other.objects.items():
-            self.objects[kind] = list(
-                {
-                    (key_of(item), getattr(item, "of", "")): item for item in (*self.objects.get(kind, ()), *items)
-                }.values()
-            )
+            self.objects[kind] = without_repeats([*self.objects.get(kind, ()), *items])
+
+    def log_of(self, namespace: str, pod: str, container: str) -> str | None:
+        return self.logs.get(_key_of_container(namespace, pod, container))
 
 
 def container_key(namespace: str, outcome: Outcome) -> str:
     """The key of the container that decided an outcome, among logs and signatures."""
-    return f"{namespace}/{outcome.pod}/{outcome.container}"
+    return _key_of_container(namespace, outcome.pod, outcome.container)
+
+
+def _key_of_container(namespace: str, pod: str | None, container: str | None) -> str:
+    return f"{namespace}/{pod}/{container}"
 
 
 def key_of(item: Object) -> tuple[str, str, str]:
+    """What tells an object from all others of its kind, and orders them."""
     return item.metadata.namespace, item.metadata.name, item.metadata.uid
+
+
+def without_repeats(items: Iterable[T]) -> list[T]:
+    """The last state of each of some objects of one kind."""
+    latest = {}
+    for item in items:
+        # Specs stand for objects of several kinds.
+        stands_for = item.of if isinstance(item, Spec) else None
+        latest[key_of(item), stands_for] = item
+    return list(latest.values())
+
+
+def names_owned_by(items: Iterable[Object], owner_name: str) -> list[str]:
+    """The names of the objects that have an owner of this name."""
+    names = []
+    for item in items:
+        if any(owner.name == owner_name for owner in item.metadata.owner_references):
+            names.append(item.metadata.name)
+    return sorted(names)
 
 
 class Source(Protocol):
     """A live cluster or a dump."""
 
-    def read(self, query: Query) -> ClusterObjects: ...
+    def read(self, query: Query) -> ClusterObjects:
+        """A release's own objects, and the workloads and pods of its namespace."""
 
-    def application(self, namespace: str, name: str) -> dict[str, Any] | None: ...
+    def generated_release(self, namespace: str, name: str) -> Manifest | None:
+        """A release that a generator has made, as git would hold it."""
+
+    def application(self, namespace: str, name: str) -> Manifest | None: ...  # FORWARD
 
     def made_by(self, namespace: str, generator: str) -> list[str]:
-        """The names of the Applications that an ApplicationSet has made."""
+        """The names of the releases that a generator has made."""
 
-    def log(self, namespace: str, pod: str, container: str) -> str | None: ...
+    def log(self, namespace: str, pod: str, container: str) -> str | None:
+        """The end of a container's log, if it can be had."""
 
-    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, dict[str, Any]]:
+    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, Manifest]:
         """The labels and whole spec of each that can be had. A snapshot gives digests for what may be secret."""
 
     def priorities(self, namespace: str) -> ClusterObjects:
@@ -127,20 +112,3 @@ class Source(Protocol):
 
     def refresh(self) -> None:
         """Forget what was read, so that the next read is new."""
-
-
-def owned_by(items: Sequence[Object], owner: str) -> list[str]:
-    return sorted(item.metadata.name for item in items if any(o.name == owner for o in item.metadata.owner_references))
-
-
-def generated(application: dict[str, Any]) -> dict[str, Any]:
-    """An Application from the cluster, as git would hold it."""
-    metadata = application.get("metadata", {})
-    kept = {key: metadata[key] for key in ("name", "namespace", "labels") if key in metadata}
-    annotations = {k: v for k, v in (metadata.get("annotations") or {}).items() if "last-applied" not in k}
-    return {
-        "apiVersion": application.get("apiVersion"),
-        "kind": "Application",
-        "metadata": {**kept, "annotations": annotations} if annotations else kept,
-        "spec": application.get("spec", {}),
-    }

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from gitgen.cluster.objects import Event, Metadata, Pod
+from gitgen.cluster.metadata import Metadata
+from gitgen.cluster.objects import Event, Pod
 from gitgen.core.model import Cause, Frozen, Outcome, State
 from gitgen.core.text import one_line
 

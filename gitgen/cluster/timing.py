@@ -30,7 +30,7 @@ def timed(workload: Workload, pods: Sequence[PodFacts], size: int) -> Workload:
     for pod in pods:
         phase = next((test.state.terminated or test.state.running for test in pod.tests), None)
         if phase and phase.started_at:
-            spans.append((phase.started_at, phase.finished_at or pod.pod.metadata.annotations.vanished))
+            spans.append((phase.started_at, phase.finished_at or pod.pod.metadata.vanished))
             worker = pod.worker if workload.kind == "Job" else pod.name
             starts[worker] = min(phase.started_at, starts.get(worker, phase.started_at))
             for name, value in (figures_in(phase.message) or {}).items():

@@ -7,67 +7,110 @@ vanished since, so a broken watch can cost evidence but never gives a stale verd
 import dataclasses
 import logging
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime, timedelta
-from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from gitgen.cluster import api_paths
 from gitgen.cluster.client import Expired, ListMeta
-from gitgen.cluster.live import LiveCluster, workload_paths
-from gitgen.cluster.objects import Object
-from gitgen.cluster.snapshots import kept_specs
-from gitgen.cluster.source import ClusterObjects, Query, Wanted, labels_and_spec, type_of
+from gitgen.cluster.live import LiveCluster
+from gitgen.cluster.metadata import Object
+from gitgen.cluster.source import ClusterObjects, Query
+from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, labels_and_spec, specs_by_name
 from gitgen.core.errors import GitgenError
 
 log = logging.getLogger(__name__)
 _LONGEST_MEMORY = timedelta(days=30)
 _MOST_REMEMBERED = 100_000
 _MOST_SPECS = 10_000
+_SHORTEST_PAUSE_SECONDS = 0.5
+_LONGEST_PAUSE_SECONDS = 30
 
 
 class _Notice(msgspec.Struct):
+    """One line of a watch."""
+
     type: str
     object: msgspec.Raw
 
 
 class _Versioned(msgspec.Struct):
+    """Any object, for its resource version."""
+
     metadata: ListMeta
 
 
-def _vanished(item: Object) -> Object:
-    if item.metadata.annotations.vanished:
+class _Memory:
+    """The objects of one kind in one namespace, those that have gone included."""
+
+    def __init__(self, earlier: Iterable[Object]) -> None:
+        self._lock = threading.Lock()
+        self._by_uid = {item.metadata.uid: item for item in earlier}
+
+    def merge(self, listed: Iterable[Object], now: datetime) -> list[Object]:
+        """Take in a fresh list, and return it with the objects that have gone."""
+        with self._lock:
+            current = {item.metadata.uid: item for item in listed}
+            gone = []
+            for uid, item in self._by_uid.items():
+                vanished = item.metadata.vanished
+                # The watch may have seen a deletion that the list is too old for.
+                has_gone = vanished or uid not in current
+                if has_gone and now - (vanished or now) < _LONGEST_MEMORY:
+                    gone.append(_as_vanished(item))
+            self._by_uid = current | {item.metadata.uid: item for item in gone[-_MOST_REMEMBERED:]}
+            return list(self._by_uid.values())
+
+    def note(self, item: Object, *, has_gone: bool) -> None:
+        """Take in the state of an object that is being deleted."""
+        with self._lock:
+            known = self._by_uid.get(item.metadata.uid)
+            if known and known.metadata.deletion_grace_period_seconds:
+                # The last deletion overwrites when the first was asked for, which says whether the test had ended.
+                metadata = replace(
+                    item.metadata,
+                    deletion_timestamp=known.metadata.deletion_timestamp,
+                    deletion_grace_period_seconds=known.metadata.deletion_grace_period_seconds,
+                )
+                item = replace(item, metadata=metadata)
+            self._by_uid[item.metadata.uid] = _as_vanished(item) if has_gone else item
+
+
+def _as_vanished(item: Object) -> Object:
+    if item.metadata.vanished:
         return item
-    notes = replace(item.metadata.annotations, vanished=datetime.now(UTC))
-    return replace(item, metadata=replace(item.metadata, annotations=notes))
+    return replace(item, metadata=item.metadata.vanished_at(datetime.now(UTC)))
 
 
 class WatchedCluster:
+    """A live cluster as a Source that also gives what has been deleted."""
+
     def __init__(self, live: LiveCluster, changed: threading.Event, earlier: ClusterObjects | None = None) -> None:
-        self.live, self._changed = live, changed
-        self._lock, self._closed = threading.Lock(), threading.Event()
-        self._seen: dict[str, dict[str, Object]] = {}  # by path, then uid
-        self._earlier = earlier
-        # Of the workloads that have gone, by kind, namespace and name.
-        self._deleted_specs = kept_specs(earlier) if earlier else {}
+        """`changed` is set whenever there may be news. `earlier` is what a previous `watch` recorded."""
+        self.live = live
+        self._changed = changed
+        self._closed = threading.Event()
+        self._earlier = earlier or ClusterObjects(datetime.now(UTC))
+        self._memories: dict[str, _Memory] = {}  # by path
+        self._deleted_specs = specs_by_name(self._earlier.objects.get("Spec", ()))  # of the workloads that have gone
 
     def close(self) -> None:
+        """End the watches."""
         self._closed.set()
 
     def refresh(self) -> None:
         self.live.refresh()
 
-    def application(self, namespace: str, name: str) -> dict[str, Any] | None:
-        return self.live.application(namespace, name)
+    def application(self, namespace: str, name: str) -> Manifest | None:  # FORWARD
+        return self.generated_release(namespace, name)
+
+    def generated_release(self, namespace: str, name: str) -> Manifest | None:
+        return self.live.generated_release(namespace, name)
 
     def made_by(self, namespace: str, generator: str) -> list[str]:
         return self.live.made_by(namespace, generator)
-
-    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, dict[str, Any]]:
-        kept = {each: self._deleted_specs.get((each.kind, each.namespace, each.name)) for each in wanted}
-        gone = {each: spec for each, spec in kept.items() if spec and each.uid in (None, spec["metadata"]["uid"])}
-        return gone | self.live.specs(query, [each for each in wanted if not (each.uid and each in gone)])
 
     def priorities(self, namespace: str) -> ClusterObjects:
         return self.live.priorities(namespace)
@@ -75,56 +118,35 @@ class WatchedCluster:
     def log(self, namespace: str, pod: str, container: str) -> str | None:
         return self.live.log(namespace, pod, container)
 
+    def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, Manifest]:
+        remembered = {}
+        for item in wanted:
+            spec = self._deleted_specs.get(item.object_name)
+            if spec and item.is_met_by(spec):
+                remembered[item] = spec
+        # Without a uid, a later object of the same name may be the one that is wanted.
+        to_fetch = [item for item in wanted if not (item.uid and item in remembered)]
+        return remembered | self.live.specs(query, to_fetch)
+
     def read(self, query: Query) -> ClusterObjects:
-        paths = workload_paths(query.namespace, query.kinds)
+        paths = api_paths.of_workloads(query.namespace, query.kinds)
         for kind, path in paths.items():
-            if path not in self._seen:
-                version = self.live.client.version_of(path)
-                known = self._earlier.of(kind, Object, query.namespace) if self._earlier else []
-                self._seen[path] = {item.metadata.uid: item for item in known}
-                threading.Thread(target=self._follow, args=(kind, path, version), daemon=True).start()
-        contents = self.live.read(query)
-        remembered = {kind: self._remember(path, contents.objects[kind], contents.now) for kind, path in paths.items()}
-        signatures = self._earlier.signatures if self._earlier else {}
-        return dataclasses.replace(contents, objects={**contents.objects, **remembered}, signatures=signatures)
+            if path not in self._memories:
+                self._start_watch(kind, path, query.namespace)
+        fresh = self.live.read(query)
+        objects = dict(fresh.objects)
+        for kind, path in paths.items():
+            objects[kind] = self._memories[path].merge(fresh.objects[kind], fresh.now)
+        return dataclasses.replace(fresh, objects=objects, signatures=self._earlier.signatures)
 
-    def _remember(self, path: str, listed: list[Object], now: datetime) -> list[Object]:
-        with self._lock:
-            seen = self._seen[path]
-            current = {item.metadata.uid: item for item in listed}
-            gone = {
-                uid: _vanished(item)
-                for uid, item in seen.items()
-                # The watch may have seen a deletion that the list is too old for.
-                if (uid not in current or item.metadata.annotations.vanished)
-                and now - (item.metadata.annotations.vanished or now) < _LONGEST_MEMORY
-            }
-            self._seen[path] = {**current, **dict(list(gone.items())[-_MOST_REMEMBERED:])}
-            return list(self._seen[path].values())
-
-    def _keep_spec(self, kind: str, item: dict[str, Any]) -> None:
-        metadata = item["metadata"]
-        if not any(owner.get("controller") for owner in metadata.get("ownerReferences", ())):
-            self._deleted_specs[kind, metadata["namespace"], metadata["name"]] = labels_and_spec(kind, item)
-            if len(self._deleted_specs) > _MOST_SPECS:
-                del self._deleted_specs[next(iter(self._deleted_specs))]
-
-    def _note(self, path: str, item: Object, deleted: bool) -> None:
-        with self._lock:
-            known = self._seen[path].get(item.metadata.uid)
-            if known and known.metadata.deletion_grace_period_seconds:
-                # The last deletion overwrites when the first was asked for, which says whether the test had ended.
-                first = known.metadata
-                metadata = replace(
-                    item.metadata,
-                    deletion_timestamp=first.deletion_timestamp,
-                    deletion_grace_period_seconds=first.deletion_grace_period_seconds,
-                )
-                item = replace(item, metadata=metadata)
-            self._seen[path][item.metadata.uid] = _vanished(item) if deleted else item
+    def _start_watch(self, kind: str, path: str, namespace: str) -> None:
+        version = self.live.client.version_of(path)
+        self._memories[path] = _Memory(self._earlier.of(kind, Object, namespace))
+        threading.Thread(target=self._follow, args=(kind, path, version), daemon=True).start()
 
     def _follow(self, kind: str, path: str, version: str) -> None:
-        pause = 0.5
+        """Watch one path until `close`, and start again whenever the watch ends."""
+        pause = _SHORTEST_PAUSE_SECONDS
         while not self._closed.is_set():
             try:
                 version = version or self.live.client.version_of(path)
@@ -132,18 +154,33 @@ class WatchedCluster:
                     notice = msgspec.json.decode(line, type=_Notice)
                     if notice.type == "ERROR" or self._closed.is_set():
                         raise Expired("the server ended the watch")
-                    version, pause = msgspec.json.decode(notice.object, type=_Versioned).metadata.resource_version, 0.5
-                    if notice.type == "DELETED" or b'"deletionTimestamp"' in line:
-                        self._note(
-                            path, msgspec.json.decode(notice.object, type=type_of(kind)), notice.type == "DELETED"
-                        )
-                    if notice.type == "DELETED":
-                        self._keep_spec(kind, msgspec.json.decode(notice.object))
-                    if notice.type != "BOOKMARK":
-                        self._changed.set()
+                    version = msgspec.json.decode(notice.object, type=_Versioned).metadata.resource_version
+                    pause = _SHORTEST_PAUSE_SECONDS
+                    self._take_notice(kind, path, notice, line)
             except (GitgenError, msgspec.DecodeError) as error:
                 log.debug("watching %s again: %s", path, error)
-                version = "" if isinstance(error, Expired) else version
+                if isinstance(error, Expired):
+                    version = ""
                 self._changed.set()
             self._closed.wait(pause)
-            pause = min(pause * 2, 30)
+            pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+
+    def _take_notice(self, kind: str, path: str, notice: _Notice, line: bytes) -> None:
+        has_gone = notice.type == "DELETED"
+        # The next list brings every other change, so only deletions are worth decoding.
+        if has_gone or b'"deletionTimestamp"' in line:
+            self._memories[path].note(self.live.decoder.from_json(kind, notice.object), has_gone=has_gone)
+        if has_gone:
+            self._keep_spec(kind, msgspec.json.decode(notice.object))
+        if notice.type != "BOOKMARK":
+            self._changed.set()
+
+    def _keep_spec(self, kind: str, manifest: Manifest) -> None:
+        """Remember the spec of a deleted object, if it was a workload and not a part of one."""
+        metadata = manifest["metadata"]
+        if any(owner.get("controller") for owner in metadata.get("ownerReferences", ())):
+            return
+        self._deleted_specs[ObjectName(kind, metadata["namespace"], metadata["name"])] = labels_and_spec(kind, manifest)
+        if len(self._deleted_specs) > _MOST_SPECS:
+            oldest = next(iter(self._deleted_specs))
+            del self._deleted_specs[oldest]

@@ -1,0 +1,56 @@
+"""From JSON to the types that hold only what gitgen reads."""
+
+from typing import Any
+
+import msgspec
+
+from gitgen.cluster.engine import Engines
+from gitgen.cluster.metadata import ANNOTATIONS_READ, VANISHED, Annotations, Object, Time
+from gitgen.cluster.objects import Event, Job, Owner, Pod
+from gitgen.cluster.priority_objects import PriorityClass, Queue
+from gitgen.cluster.whole_objects import GeneratedRelease, Manifest, Spec, generated_kind
+
+_SHAPES: dict[str, type[Object]] = {
+    "Job": Job,
+    "Pod": Pod,
+    "Event": Event,
+    "Spec": Spec,
+    "Namespace": Object,
+    "PriorityClass": PriorityClass,
+    "WorkloadPriorityClass": PriorityClass,
+    "LocalQueue": Queue,
+    "ClusterQueue": Queue,
+}
+
+
+class Decoder:
+    """Decodes objects of any kind, the engines' own included."""
+
+    def __init__(self, engines: Engines) -> None:
+        self._annotations = (*engines.annotations, *ANNOTATIONS_READ)
+        self._shapes = dict(_SHAPES)
+        for engine in engines.resources:
+            self._shapes[engine.kind] = engine.shape
+        for engine in engines.with_generators:
+            self._shapes[generated_kind(engine.kind)] = GeneratedRelease
+
+    def shape_of(self, kind: str) -> type[Object]:
+        """The type that holds an object of this kind."""
+        return self._shapes.get(kind, Owner)
+
+    def from_json(self, kind: str, text: msgspec.Raw) -> Object:
+        return msgspec.json.decode(text, type=self.shape_of(kind), dec_hook=self.keep_annotations)
+
+    def from_manifest(self, kind: str, manifest: Manifest) -> Object:
+        return msgspec.convert(manifest, self.shape_of(kind), dec_hook=self.keep_annotations)
+
+    def keep_annotations(self, _: type, annotations: Any) -> Annotations:
+        """Pick out the annotations that gitgen reads, as msgspec's `dec_hook`. Any other may hold a secret."""
+        if not isinstance(annotations, dict):
+            raise TypeError("Expected `object`")
+        kept = Annotations()
+        for name in self._annotations:
+            value = annotations.get(name)
+            if value is not None:
+                kept[name] = msgspec.convert(value, Time if name == VANISHED else str)
+        return kept
