@@ -25,6 +25,11 @@ def manifest(api_version, kind, name, namespace, **rest):
     return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **rest}
 
 
+def namespace(uid):
+    """The namespace of the samples. Its UID tells one cluster from another."""
+    return manifest("v1", "Namespace", "stress", None, metadata={"uid": uid})
+
+
 def helm_release(name="soak", namespace="stress", path="./charts/stress", template=None, **spec):
     chart = {"chart": path, "sourceRef": {"kind": "GitRepository", "name": "ops"}, **(template or {})}
     calm = {"install": {"disableWait": True}, "upgrade": {"disableWait": True}}

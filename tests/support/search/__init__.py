@@ -1,0 +1,5 @@
+"""The search for an order of commands that breaks a promise.
+
+`world` is what people and programs can do, and `cluster` the truth about every Job. `promises` and `agreement` say what
+must hold. `stories` are the shortest orders that need each guard, and `machine` has Hypothesis make up others.
+"""

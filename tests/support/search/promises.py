@@ -1,0 +1,177 @@
+"""What gitgen may commit, and what may reach the applied branch, judged by what really happened."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import yaml
+
+from tests.support.search.cluster import SCENARIOS, Job
+
+MAX_RETRIES = 2
+
+
+@dataclass(frozen=True)
+class Stop:
+    """A person's word, in git, that a scenario is not to run again. `by` is cancel, finish, start or revert."""
+
+    run: int
+    scenario: str
+    by: str
+
+
+@dataclass(frozen=True)
+class Commit:
+    """A record, and what was true when gitgen committed it."""
+
+    record: dict
+    run: int
+    named: bool  # with --only
+    forced: bool
+    failures: dict[str, Job]  # of the scenarios that the command was free to retry
+    stops: frozenset[Stop]  # those that had reached the remote
+    afresh: bool
+
+    @property
+    def type(self):
+        return self.record["type"]
+
+    @property
+    def retried(self):
+        return [scenario["name"] for scenario in self.record["scenarios"]]
+
+    @property
+    def stops_made(self):
+        if self.type == "retry":
+            return set()
+        scenarios = self.record["scenarios"] if self.type == "cancel" else SCENARIOS
+        return {Stop(self.run, scenario, self.type) for scenario in scenarios}
+
+
+class Promises:
+    """It is told of each commit and each landing, and fails an assertion when a promise is broken."""
+
+    def __init__(self, cluster):
+        self._cluster = cluster
+        self._commits = {}  # by the record's text
+        self._landed = set()  # the texts of records
+        self._retry_names = set()
+        self._retried_jobs = []
+        self._retry_counts = Counter()  # by gitgen's name for the run, and scenario
+        self.stops = set()
+
+    def is_new(self, text):
+        return text not in self._commits
+
+    def committed(self, text, words, *, declared_run, beside):
+        """Judge a record that a command has just committed.
+
+        The clone's base has the run number `declared_run`, and `beside` are the texts of the clone's other records.
+        The checks at a push would hide a guard that fails here, and a person can push without them.
+        """
+        cluster = self._cluster
+        record = yaml.safe_load(text)
+        named = "--only" in words
+        commit = Commit(
+            record,
+            # A cancel that follows a committed `start` is for the run that it starts.
+            run=max(cluster.run, declared_run) if record["type"] == "cancel" else cluster.run,
+            named=named,
+            forced="--force" in words,
+            failures=self._failures(named),
+            stops=frozenset(self.stops),
+            afresh=cluster.is_afresh,
+        )
+        self._commits[text] = commit
+        if commit.type == "retry":
+            self._check_retry_committed(commit, beside)
+        elif commit.type == "finish":
+            assert declared_run <= cluster.run, "a run is finished before it has begun"
+            assert "waiting" not in record["verdicts"], "a retry is removed before it has begun"
+        elif commit.type == "start":
+            assert declared_run <= cluster.run + 1, "a run is skipped"
+            stopped = self._known_to_run(last_attempt=record["afterAttempt"])
+            assert not stopped, f"a start is committed that would stop {stopped}"
+
+    def _check_retry_committed(self, commit, beside):
+        name = commit.record["name"]
+        assert all(job.release != name for job in self._cluster.jobs), f"the cluster already has {name}"
+        if commit.forced:
+            return
+        running = {job.scenario for job in self._known_to_run(last_attempt=commit.record["attempt"] - 1)}
+        stops = {stop for text in beside for stop in self._commits[text].stops_made}
+        stopped = {stop.scenario for stop in stops if stop.run == commit.run}
+        for scenario in commit.retried:
+            assert scenario not in running, f"a retry of {scenario} is committed while it runs"
+            assert commit.afresh or scenario not in stopped, f"a retry of {scenario} is committed after {stops}"
+
+    def _known_to_run(self, last_attempt):
+        """The running Jobs that a clone can recognise. With no HelmRelease to read, it knows one retry past its own."""
+        return [job for job in self._cluster.running if job.attempt <= last_attempt + 1]
+
+    def _failures(self, named):
+        """The Job that allows a retry without --force, for each scenario that has one."""
+        failures = {}
+        for scenario in SCENARIOS:
+            job = self._cluster.newest(scenario)
+            if job and job.how == "error":
+                failures[scenario] = job
+            elif named:
+                # A person who names a scenario answers for a deleted pod, and for a Job that is gone.
+                last = self._cluster.jobs_of_this_run(scenario)[-1]
+                if last.how == "gone" or last is not job:
+                    failures[scenario] = last
+        return failures
+
+    def reverted(self, deployment):
+        """Note that a person has reverted a retry, which stops its scenarios unless they have run it by hand."""
+        by_hand = {job.scenario for job in self._cluster.ever if job.by_a_person and job.run == deployment.run}
+        for scenario in set(deployment.scenarios) - by_hand:
+            self.stops.add(Stop(deployment.run, scenario, "revert"))
+
+    def replaced(self, job):
+        """Note that a person has made a Job again, which is a newer word than their revert."""
+        self.stops.discard(Stop(job.run, job.scenario, "revert"))
+
+    def landed(self, texts, before, after, protected):
+        """Judge a move of the applied branch: its records, its releases before and after, and the Jobs to spare."""
+        for job in protected:
+            # If the release was already about to change, this move is not what disturbs the Job.
+            if before.get(job.release) == self._cluster.releases[job.release]:
+                assert after.get(job.release) == before[job.release], f"disturbed {job}"
+        commits = [self._commits[text] for text in sorted(texts - self._landed)]
+        self._landed |= texts
+        new_stops = {stop for commit in commits for stop in commit.stops_made}
+        self.stops |= new_stops
+        for commit in commits:
+            if commit.type == "retry":
+                self._check_retry_landed(commit, new_stops, protected, is_deployed=commit.record["name"] in after)
+            elif commit.type == "start":
+                later = [job for job in protected if job.attempt > commit.record["afterAttempt"]]
+                assert all(job.release not in after for job in later), f"a run starts beside {later}"
+
+    def _check_retry_landed(self, commit, new_stops, protected, *, is_deployed):
+        name = commit.record["name"]
+        assert name not in self._retry_names, f"{name} is used again"
+        self._retry_names.add(name)
+        if not is_deployed:
+            return
+        for scenario in commit.retried:
+            stops = {stop for stop in self.stops if stop.run == commit.run and stop.scenario == scenario}
+            if commit.forced:
+                # A cancel that lands with the retry was made in the same clone, where --force could see it.
+                overridden = commit.stops | {stop for stop in new_stops if stop.by == "cancel"}
+                assert stops <= overridden, f"{scenario} was stopped after --force: {stops}"
+            else:
+                self._check_unforced(scenario, commit, stops, protected)
+            self._retry_counts[commit.record["run"], scenario] += 1
+
+    def _check_unforced(self, scenario, commit, stops, protected):
+        if commit.afresh:
+            stops -= commit.stops
+        assert not stops, f"{scenario} was stopped: {stops}"
+        assert scenario in commit.failures, f"the newest Job of {scenario} had not failed"
+        assert all(job.scenario != scenario for job in protected), f"{scenario} is retried while it runs"
+        assert self._retry_counts[commit.record["run"], scenario] < MAX_RETRIES, f"{scenario} is over its budget"
+        failure = commit.failures[scenario]
+        assert commit.named or failure not in self._retried_jobs, f"a failure of {scenario} is retried twice"
+        self._retried_jobs.append(failure)

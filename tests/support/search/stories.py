@@ -1,0 +1,218 @@
+"""The shortest order of events that needs each guard: with that guard switched off, its story breaks a promise.
+
+Random steps seldom line these up, so each is played as it stands, and the search also goes on from their ends.
+A new guard needs a story here. Switch the guard off once, to see that the story notices.
+"""
+
+from tests.support.search.promises import MAX_RETRIES
+from tests.support.search.world import Where
+
+STORIES = {}
+FORCE = ("--only", "a", "--force")
+
+
+def story(play):
+    STORIES[play.__name__] = play
+    return play
+
+
+def a_fails(world, b="pass"):
+    world.job_ends("a", 0, "error")
+    if b != "running":
+        world.job_ends("b", 0, b)
+
+
+def a_is_retried(world, b="pass"):
+    a_fails(world, b)
+    world.retry()
+    world.engine_applies()
+
+
+# What the cluster shows.
+
+
+@story
+def commands_read_another_cluster(world):
+    a_is_retried(world, b="running")
+    world.job_ends("a", 1, "pass")
+    world.status(where=Where.ELSEWHERE)
+    world.retry(where=Where.ELSEWHERE)
+    world.start(where=Where.ELSEWHERE)
+
+
+@story
+def a_start_sees_no_sign_of_the_release(world):
+    a_fails(world, b="running")
+    world.cancel("a")
+    world.start(where=Where.UNREADABLE)
+
+
+@story
+def a_person_deletes_a_pod(world):
+    world.job_ends("a", 0, "gone")
+    world.retry()
+
+
+@story
+def a_person_suspends_a_job(world):
+    world.job_ends("a", 0, "suspended")
+    world.retry("--only", "a")
+
+
+@story
+def a_job_is_made_again_after_its_retry_passed(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "pass")
+    world.a_person_replaces_a_job("a", 0)
+    world.job_ends("a", 0, "error")
+    world.views_agree()
+
+
+# What holds a retry.
+
+
+@story
+def a_failure_is_cancelled(world):
+    a_fails(world)
+    world.cancel("a")
+    world.retry(push=False)
+    world.views_agree()
+
+
+@story
+def a_retry_is_reverted(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "error")
+    world.revert_the_newest_retry()
+    world.retry()
+
+
+@story
+def the_run_is_finished(world):
+    a_fails(world)
+    world.finish()
+    world.retry(push=False)
+
+
+@story
+def a_forced_attempt_fails_while_the_one_before_runs(world):
+    world.retry(*FORCE)
+    world.engine_applies()
+    world.job_ends("a", 1, "error")
+    world.retry(push=False)
+
+
+@story
+def a_scenario_keeps_failing(world):
+    a_fails(world)
+    for attempt in range(1, MAX_RETRIES + 1):
+        world.retry()
+        world.engine_applies()
+        world.job_ends("a", attempt, "error")
+    world.retry()
+
+
+# What holds a finish or a start.
+
+
+@story
+def a_finish_comes_before_the_retry_has_ended(world):
+    a_fails(world)
+    world.retry()
+    world.finish()
+    world.engine_applies()
+    world.finish()
+
+
+@story
+def a_start_comes_before_the_run_has_ended(world):
+    a_fails(world, b="running")
+    world.start()
+
+
+@story
+def the_next_run_is_not_applied(world):
+    a_fails(world)
+    world.start()
+    world.finish(where=Where.LATER)
+    world.start(where=Where.LATER)
+
+
+# A clone that is behind.
+
+
+@story
+def a_clone_is_behind_the_cluster(world):
+    a_is_retried(world)
+    world.start(who=1, push=False)
+
+
+@story
+def a_clone_is_behind_the_remote(world):
+    a_fails(world)
+    world.cancel("a")
+    world.retry(who=1)
+
+
+@story
+def a_clone_and_the_remote_have_each_moved_on(world):
+    a_fails(world, b="error")
+    world.cancel("a", push=False)
+    world.cancel("b", who=1)
+    world.retry()
+
+
+# A commit that is overtaken before it is pushed or merged.
+
+
+@story
+def a_job_is_made_again_before_its_retry_is_pushed(world):
+    a_fails(world)
+    world.retry(push=False)
+    world.a_person_replaces_a_job("a", 0)
+    world.retry()
+
+
+@story
+def a_job_is_made_again_before_a_start_is_pushed(world):
+    a_fails(world)
+    world.start(push=False)
+    world.a_person_replaces_a_job("a", 0)
+    world.start()
+
+
+@story
+def a_job_is_made_again_before_a_finish_is_pushed(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "error")
+    world.finish(push=False)
+    world.a_person_replaces_a_job("a", 1)
+    world.retry()
+
+
+@story
+def a_cancel_overtakes_a_forced_retry(world):
+    a_fails(world)
+    world.retry(*FORCE, push=False)
+    world.cancel("a", who=1)
+    world.squash_if_verify_passes()
+    world.pull()
+    world.retry()
+
+
+@story
+def a_retry_overtakes_a_start(world):
+    a_fails(world)
+    world.start(who=1, push=False)
+    world.retry()
+    world.engine_applies()
+    world.squash_if_verify_passes(who=1)
+
+
+@story
+def a_reverted_retry_had_the_same_name(world):
+    a_fails(world, b="error")
+    world.retry("--skip", "a", who=1, push=False)
+    world.retry("--skip", "b")
+    world.revert_the_newest_retry()
+    world.squash_if_verify_passes(who=1)

@@ -1,0 +1,212 @@
+"""Two clones, a remote and a cluster, and all that people and programs can do to them."""
+
+import os
+import subprocess
+from enum import Enum
+from unittest.mock import patch
+
+from tests.support import samples
+from tests.support.repos import Repo
+from tests.support.search import agreement
+from tests.support.search.cluster import SCENARIOS, SimulatedCluster, another_cluster, declared
+from tests.support.search.promises import MAX_RETRIES, Promises
+
+# The search hides Helm and kustomize from the other commands, and `verify` cannot do without them.
+PATH_WITH_RENDERERS = os.environ["PATH"]
+DRAFT = "lab/draft.txt"
+CANCEL_REASON = "its disk is broken"
+
+
+class Where(Enum):
+    """When a command runs, and what its kubeconfig leads to."""
+
+    HERE = "the right cluster"
+    LATER = "the right cluster, hours later"
+    ELSEWHERE = "another cluster, hours later"
+    UNREADABLE = "another cluster, whose namespace may not be read, hours later"
+
+
+class World:
+    """Every action holds gitgen to its promises. `who` is the number of a clone."""
+
+    def __init__(self, folder):
+        self.cluster = SimulatedCluster()
+        self._promises = Promises(self.cluster)
+        self._set_gits_clock()
+        files = samples.flux_files(samples.entries(*SCENARIOS), values={"run": 1}, policy={"maxRetries": MAX_RETRIES})
+        # The forge's own checkout, which is always at the applied branch.
+        self._forge = Repo(folder / "forge", files)
+        self._remote = self._forge.publish(folder / "remote.git")
+        self._clones = [self._forge.clone(folder / name) for name in ("one", "two")]
+        for clone in self._clones:
+            clone.write({DRAFT: "not yet added"})
+        self._tip = self._remote_tip()
+        self._notes = set()
+        self._agreed_on = None
+        self.wanted = declared(self._forge)
+        self.cluster.apply(self.wanted)
+
+    @property
+    def retries(self):
+        return [name for name in self.wanted if name != "soak"]
+
+    # The cluster.
+
+    def engine_applies(self):
+        self.cluster.apply(self.wanted)
+
+    def job_ends(self, scenario, attempt, how):
+        self.cluster.end(self.cluster.job(scenario, attempt), how)
+
+    def job_expires(self, scenario, attempt):
+        self.cluster.jobs.remove(self.cluster.job(scenario, attempt))
+
+    def a_person_replaces_a_job(self, scenario, attempt):
+        job = self.cluster.replace(self.cluster.job(scenario, attempt))
+        self._promises.replaced(job)
+
+    # gitgen.
+
+    def retry(self, *flags, who=0, push=True, where=Where.HERE):
+        self._commit(["retry", "soak", "--no-render", *flags], who, push, where)
+
+    def cancel(self, scenario, *, who=0, push=True, where=Where.HERE):
+        self._commit(["cancel", "soak", scenario, "--reason", CANCEL_REASON], who, push, where)
+
+    def finish(self, *, who=0, push=True, where=Where.HERE):
+        self._commit(["finish", "soak"], who, push, where)
+
+    def start(self, *, who=0, push=True, where=Where.HERE):
+        self._commit(["start", "soak", "--no-render"], who, push, where)
+
+    def status(self, *, who=0, where=Where.HERE):
+        clone = self._clones[who]
+        self._show(clone, where)
+        offered = [name for name, scenario in clone.status().items() if scenario["retry"]]
+        assert where is not Where.ELSEWHERE or not offered, f"another cluster's failures would be retried: {offered}"
+
+    def _commit(self, words, who, push, where):
+        """Run a command that may commit, and judge what it did."""
+        clone = self._clones[who]
+        stops_before = _stops_in(clone)
+        self._show(clone, where)
+        if push:
+            words = [*words, "--push"]
+        ran = clone.gitgen(*words, code=None)
+        assert ran.code in (0, 2, 3), ran.err
+        assert stops_before <= _stops_in(clone), "a cancel, a finish or a start is lost"
+        assert (clone.root / DRAFT).exists(), "a person's file is lost"
+        records = _records_in(clone)
+        new_records = set(filter(self._promises.is_new, records))
+        for text in new_records:
+            assert where is not Where.ELSEWHERE, f"this is a record of another cluster:\n{text}"
+            self._promises.committed(
+                text, words, declared_run=declared(clone)["soak"].run, beside=records - new_records
+            )
+        self._judge_landing(protected=self.cluster.running)
+
+    def _show(self, repo, where):
+        """Have the next command in this repository read that cluster."""
+        if where is not Where.HERE:
+            self.cluster.tick(7200)
+        self._set_gits_clock()
+        if where is Where.UNREADABLE:
+            objects = []
+        elif where is Where.ELSEWHERE:
+            # Until a record names the cluster, nothing tells two clusters with the same suite apart.
+            is_named = any("\ncluster: here\n" in text for text in _records_in(repo) & _records_in(self._forge))
+            objects = another_cluster(has_the_suite=is_named)
+        else:
+            objects = self.cluster.objects()
+        repo.see(*objects, takenAt=samples.at(self.cluster.clock))
+
+    def views_agree(self):
+        """Look at the applied branch through every view, unless nothing has changed since the last look."""
+        state = (self._tip, repr(self.cluster.jobs))
+        if state != self._agreed_on:
+            self._agreed_on = state
+            self._show(self._forge, Where.HERE)
+            agreement.check(self._forge, self.cluster, restarting=self.wanted["soak"] != self.cluster.releases["soak"])
+
+    # People, with git.
+
+    def pull(self, who=0):
+        """Rebase a clone on the remote, and drop its own commits if they conflict."""
+        clone = self._clones[who]
+        if not _git_succeeds(clone, "pull", "--rebase"):
+            clone.git("rebase", "--abort")
+            clone.git("reset", "--hard", "origin/main")
+
+    def squash_if_verify_passes(self, who=0):
+        """Merge a clone's commits as a forge would merge a pull request that CI has checked."""
+        forge = self._forge
+        self._set_gits_clock()
+        forge.git("fetch", self._clones[who].root, "HEAD")
+        merged = _git_succeeds(forge, "merge", "--squash", "FETCH_HEAD") and _git_succeeds(forge, "commit", "-m", "Go")
+        if merged and _verify_passes(forge):
+            forge.git("push")
+            # `verify` reads no cluster, so it cannot know of a Job that a person has made since.
+            self._judge_landing(protected=[job for job in self.cluster.running if not job.by_a_person])
+        forge.git("reset", "--hard", "origin/main")
+
+    def revert_the_newest_retry(self):
+        """Revert its commit, unless a squash has mixed other things into it."""
+        forge = self._forge
+        name = self.retries[-1]
+        self._set_gits_clock()
+        commit = forge.git("log", "-1", "--format=%H", "--diff-filter=A", "--", f"lab/apps/{name}/retry.yaml")
+        paths = forge.git("show", "--format=", "--name-only", commit).split()
+        is_alone = all(name in path or path.endswith("/kustomization.yaml") for path in paths)
+        if is_alone and _git_succeeds(forge, "revert", "--no-edit", commit):
+            self._promises.reverted(self.wanted[name])
+            forge.git("push")
+            self._judge_landing(protected=[])
+        forge.git("reset", "--hard", "origin/main")
+
+    def a_person_adds_notes(self):
+        path = f"lab/apps/{self.retries[-1]}/NOTES.md"
+        self._notes.add(path)
+        self._forge.commit({path: "Why it failed."})
+        self._forge.git("push")
+        self._judge_landing(protected=[])
+
+    def _judge_landing(self, protected):
+        """Judge whatever has just reached the applied branch."""
+        if self._remote_tip() == self._tip:
+            return
+        self._tip = self._remote_tip()
+        self._forge.git("pull", "--ff-only")
+        assert all((self._forge.root / path).exists() for path in self._notes), "a person's notes are lost"
+        before = self.wanted
+        self.wanted = declared(self._forge)
+        self._promises.landed(_records_in(self._forge), before, self.wanted, protected)
+
+    def _remote_tip(self):
+        return (self._remote / "refs/heads/main").read_text()
+
+    def _set_gits_clock(self):
+        now = samples.at(self.cluster.tick())
+        os.environ.update(GIT_COMMITTER_DATE=now, GIT_AUTHOR_DATE=now)
+
+
+def _git_succeeds(repo, *arguments):
+    return subprocess.run(["git", *arguments], cwd=repo.root, capture_output=True, check=False).returncode == 0
+
+
+def _verify_passes(repo):
+    with patch.dict(os.environ, PATH=PATH_WITH_RENDERERS):
+        ran = repo.gitgen("verify", "--against", "origin/main", code=None)
+    # If it could not run at all, nothing would ever be merged, and the search would not notice.
+    assert ran.code in (0, 1), ran.err
+    return ran.code == 0
+
+
+def _stops_in(repo):
+    """The files of the cancels, finishes, summaries and starts in a working tree."""
+    return {path for path in repo.root.glob("lab/apps/soak-runs/*.yaml") if path.name != "kustomization.yaml"}
+
+
+def _records_in(repo):
+    """The texts of all the records in a working tree."""
+    paths = [*_stops_in(repo), *repo.root.glob("lab/apps/*/retry.yaml")]
+    return {path.read_text() for path in paths}
