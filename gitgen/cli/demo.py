@@ -2,11 +2,14 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gitgen.cli import output
+
+if TYPE_CHECKING:
+    from gitgen.commands.demo import Shown, Step
 
 
 def demo(
@@ -21,28 +24,39 @@ def demo(
 
     Example: gitgen demo my-demo
     """
-    from gitgen.cli import tables, why
     from gitgen.commands import demo
-    from gitgen.core.explanations import Explained
-    from gitgen.core.history import History
-    from gitgen.publish.result import Result
 
     if prepare:
         made = demo.prepare(folder)
         output.say(f"Made an example repository in {folder or made}, with snapshots of its cluster.")
         return
     for step in demo.demo(folder):
-        output.say(
-            "\n".join(filter(None, (step.comment and f"# {step.comment}", step.command and f"$ {step.command}")))
-        )
-        if isinstance(step.shown, Result):
-            tables.result(step.shown)
-        elif isinstance(step.shown, Explained):
-            output.say(why.text(step.shown, everything=True))
-        elif isinstance(step.shown, str):
-            sys.stdout.write(step.shown and step.shown + "\n")
-        else:
-            sys.stdout.write(
-                tables.history(step.shown) if isinstance(step.shown, History) else tables.status(step.shown)
-            )
+        _print_heading(step)
+        _print_as_its_command_would(step.shown)
         sys.stdout.write("\n")
+
+
+def _print_heading(step: "Step") -> None:
+    """Print a step's comment and command, as they would look in a shell."""
+    if step.comment:
+        output.say(f"# {step.comment}")
+    if step.command:
+        output.say(f"$ {step.command}")
+
+
+def _print_as_its_command_would(shown: "Shown") -> None:
+    from gitgen.cli import tables, why
+    from gitgen.core.explanations import Explained
+    from gitgen.core.history import History
+    from gitgen.publish.result import Result
+
+    if isinstance(shown, Result):
+        tables.result(shown)
+    elif isinstance(shown, Explained):
+        output.say(why.text(shown, everything=True))
+    elif isinstance(shown, History):
+        sys.stdout.write(tables.history(shown))
+    elif not isinstance(shown, str):
+        sys.stdout.write(tables.status(shown))
+    elif shown:
+        sys.stdout.write(shown + "\n")

@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from gitgen.assess.reporting.describe import ReleaseStatus
@@ -17,68 +17,98 @@ from gitgen.core.errors import UsageError
 from gitgen.core.explanations import Explained
 from gitgen.core.history import History
 from gitgen.ledger.repository import Repository
-from gitgen.manifests import kustomizations
+from gitgen.manifests import kustomize
 from gitgen.publish.result import Result
 from gitgen.system.process import find_tool
 from gitgen.workspace.environments import Scope
 
 DATA = Path(__file__).parent.parent / "demo"
-_ROUNDS = (
-    "Nine scenarios run as one Helm release. Three have failed, and someone killed a fourth.",
-    "Flux has applied soak-retry1. Two of the three passed; one failed again.",
-    "Flux has applied soak-retry2, and the long ones have ended.",
-)
+# The demo commits whatever the user's own identity, signing key and hooks are.
+_GIT_SETTINGS = {
+    "user.name": "gitgen demo",
+    "user.email": "demo@example.com",
+    "commit.gpgSign": "false",
+    "core.hooksPath": os.devnull,
+}
+
+Shown = ReleaseStatus | Result | History | Explained | str
 
 
 @dataclass(frozen=True)
 class Step:
-    comment: str
+    """One step of the demo: what it says, the command that a user would type, and what that gives."""
+
+    comment: str = ""
     command: str = ""
-    shown: ReleaseStatus | Result | History | Explained | str = ""
+    shown: Shown = ""
 
 
-def build_repository(folder: Path) -> Repository:
-    # A wheel carries a copy of the chart; a checkout has the original.
-    chart = DATA / "chart" if (DATA / "chart").is_dir() else DATA.parent.parent / "charts" / "stress"
-    shutil.copytree(DATA / "repo", folder, dirs_exist_ok=True)
-    shutil.copytree(chart, folder / "charts" / "stress")
-    # Under its real name, the packaged file would count as an environment of any repository that holds gitgen.
-    (folder / "staging" / "config.yaml").rename(folder / "staging" / "gitgen.yaml")
-    settings = {
-        "user.name": "gitgen demo",
-        "user.email": "demo@example.com",
-        "commit.gpgSign": "false",
-        "core.hooksPath": os.devnull,
-    }
-    return Repository.create(folder, settings, "Deploy the soak suite")
+def demo(folder: Path | None = None) -> Iterator[Step]:
+    """Build the example repository, and play a run in it, one step at a time."""
+    folder = _empty_folder(folder)
+    repo = build_repository(folder)
+    can_render = bool(find_tool("helm") and kustomize.tool())
+    introduction = f"An example GitOps repository is in {folder}. Recorded snapshots stand in for its cluster."
+    if not can_render:
+        introduction += " Without Helm and kustomize on PATH, the render check is skipped."
+    yield Step(introduction)
 
+    scope = Scope(folder, "soak", snapshot=DATA / "cluster-1.json")
+    yield _status(scope, "Nine scenarios run as one Helm release. Three have failed, and someone killed a fourth.")
+    yield _retry(scope, render=can_render)
 
-def _empty(folder: Path | None) -> Path:
-    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise UsageError(f"{folder} is not an empty folder; give the demo a new one")
-    return (folder or Path(tempfile.mkdtemp(prefix="gitgen-demo-"))).resolve()
+    scope = Scope(folder, "soak", snapshot=DATA / "cluster-2.json")
+    yield _status(scope, "Flux has applied soak-retry1. Two of the three passed; one failed again.")
+    yield Step(command="gitgen why soak receive", shown=why(scope, ["receive"]))
+    yield _retry(scope, render=can_render)
+
+    scope = Scope(folder, "soak", snapshot=DATA / "cluster-3.json")
+    yield _status(scope, "Flux has applied soak-retry2, and the long ones have ended.")
+    yield _retry(scope, render=can_render)
+
+    yield Step("Every failure has passed, and the killed job was left alone.", "gitgen finish soak", finish(scope))
+    yield Step("Git alone tells the story.", "gitgen history", history(scope))
+    yield Step(command="git log --oneline", shown=repo.short_log())
 
 
 def prepare(folder: Path | None = None) -> Path:
-    """The repository before its first retry, with the snapshots that the tutorial reads."""
-    (folder := _empty(folder)).mkdir(parents=True, exist_ok=True)
+    """Build the repository as it is before its first retry, with the snapshots that the tutorial reads."""
+    folder = _empty_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     for snapshot in DATA.glob("cluster-*.json"):
         shutil.copyfile(snapshot, folder / snapshot.name)
     return build_repository(folder).root
 
 
-def demo(folder: Path | None = None) -> Iterator[Step]:
-    repo = build_repository(folder := _empty(folder))
-    render = bool(find_tool("helm") and kustomizations.tool())
-    skipped = "" if render else " Without Helm and kustomize on PATH, the render check is skipped."
-    yield Step(f"An example GitOps repository is in {folder}. Recorded snapshots stand in for its cluster.{skipped}")
-    scope = Scope(folder, "soak")
-    for number, comment in enumerate(_ROUNDS, 1):
-        scope = replace(scope, snapshot=DATA / f"cluster-{number}.json")
-        yield Step(comment, "gitgen status", status(scope)[0])
-        if number == 2:
-            yield Step("", "gitgen why soak receive", why(scope, ["receive"]))
-        yield from (Step("", "gitgen retry", result) for result in retry(scope, render=render))
-    yield Step("Every failure has passed, and the killed job was left alone.", "gitgen finish soak", finish(scope))
-    yield Step("Git alone tells the story.", "gitgen history", history(scope))
-    yield Step("", "git log --oneline", repo.short_log())
+def build_repository(folder: Path) -> Repository:
+    """Commit the example's manifests and its chart in a new repository."""
+    shutil.copytree(DATA / "repo", folder, dirs_exist_ok=True)
+    shutil.copytree(_chart(), folder / "charts" / "stress")
+    # Under its real name, the packaged file would count as an environment of any repository that holds gitgen.
+    (folder / "staging" / "config.yaml").rename(folder / "staging" / "gitgen.yaml")
+    return Repository.create(folder, _GIT_SETTINGS, "Deploy the soak suite")
+
+
+def _chart() -> Path:
+    """The folder of the stress chart. A wheel carries a copy, and a checkout has the original."""
+    packaged = DATA / "chart"
+    return packaged if packaged.is_dir() else DATA.parent.parent / "charts" / "stress"
+
+
+def _empty_folder(wanted: Path | None) -> Path:
+    """The folder that was asked for, which must be new or empty, or else a temporary one."""
+    if wanted is None:
+        return Path(tempfile.mkdtemp(prefix="gitgen-demo-")).resolve()
+    if wanted.exists() and (not wanted.is_dir() or any(wanted.iterdir())):
+        raise UsageError(f"{wanted} is not an empty folder; give the demo a new one")
+    return wanted.resolve()
+
+
+def _status(scope: Scope, comment: str) -> Step:
+    (release,) = status(scope)
+    return Step(comment, "gitgen status", release)
+
+
+def _retry(scope: Scope, *, render: bool) -> Step:
+    (result,) = retry(scope, render=render)
+    return Step(command="gitgen retry", shown=result)

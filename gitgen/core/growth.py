@@ -8,7 +8,7 @@ from typing import Any
 
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Frozen
-from gitgen.core.paths import Path, get_path, parse_path, set_path
+from gitgen.core.paths import get_path, parse_path, set_path
 from gitgen.core.quantities import format_jvm_size, format_quantity, parse_jvm_size, parse_quantity, round_up
 from gitgen.core.rules import Grow
 
@@ -16,86 +16,140 @@ _MIB = 2**20
 
 
 class Grown(Frozen, frozen=True):
+    """A scenario's entry after a rule's `grow` steps."""
+
     entry: Any
     before: Any  # the entry as it was, with the amounts that the workload really had
-    notes: tuple[str, ...]
-    capped: str | None  # set when there was something to grow, and all of it is at its cap
+    notes: tuple[str, ...]  # one for each step that could not be taken
+    capped: str | None  # the caps, if there was something to grow and all of it is at its cap
+
+
+def grow(entry: Any, steps: Sequence[Grow], had: Callable[[Grow], Any] = lambda _: None) -> Grown:
+    """Apply each step to the entry. `had` gives the amount that the workload really had for a step, or None."""
+    before = entry
+    notes = []
+    applied = []
+    for step in steps:
+        path = parse_path(step.path)
+        try:
+            written = get_path(entry, path)
+            actual = had(step)
+            start = _starting_value(written, actual, step)
+            grown = _grow_flags(start, step) if step.flags else _grow_quantity(start, step)
+            # Even at its cap, the entry must not ask for less than the workload had.
+            entry_says_less = written is not None and start != written
+            if grown != start or entry_says_less:
+                entry = set_path(entry, path, grown)
+                if actual is not None:
+                    before = set_path(before, path, start)
+            applied.append(step)
+        except UsageError as error:
+            notes.append(f"{step.path} was not grown: {error}")
+    # A later step may raise the limit of an earlier one, so limits are applied last.
+    for step in applied:
+        entry = _within_largest_heap(entry, step) if step.flags else _within_limit(entry, step)
+    capped = None
+    if applied and entry == before:
+        capped = ", ".join(f"{step.path} (max {step.max})" for step in applied)
+    return Grown(entry, before, tuple(notes), capped)
+
+
+def _starting_value(written: Any, actual: Any, step: Grow) -> Any:
+    """The larger of what the entry says and what the workload had, in the entry's own units."""
+    if written is None:
+        if actual is not None:
+            return actual
+        if step.default is None:
+            raise UsageError("the entry has no such value; mend the path, or give the step a default")
+        return step.default
+    if actual is None or step.flags:
+        return written
+    actual_amount = parse_quantity(actual)
+    if actual_amount > parse_quantity(written):
+        return format_quantity(actual_amount, written)
+    return written
 
 
 def _grow_quantity(value: Any, step: Grow) -> Any:
+    """Multiply a quantity or a number, up to the cap. One that is over the cap does not shrink."""
     amount = parse_quantity(value)
-    wanted = min(round_up(amount * Fraction(str(step.factor)), value), parse_quantity(step.max))
+    multiplied = round_up(amount * _factor(step), value)
+    wanted = min(multiplied, parse_quantity(step.max))
     return format_quantity(wanted, value) if wanted > amount else value
 
 
-def _flag(flags: Sequence[str]) -> re.Pattern[str]:
-    return re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, flags))})(=?)([0-9]{{1,20}}[kKmMgGtT]?)\b")
-
-
-def _resize(value: Any, flags: Sequence[str], size: Callable[[Fraction], Fraction]) -> Any:
-    def resized(match: re.Match[str]) -> str:
-        old = parse_jvm_size(match[3])
-        new = size(old)
-        return match[0] if new == old else f"{match[1]}{match[2]}{format_jvm_size(new, match[3])}"
-
-    if isinstance(value, list):
-        return [_resize(item, flags, size) for item in value]
-    if isinstance(value, dict):
-        return {key: _resize(item, flags, size) for key, item in value.items()}
-    return _flag(flags).sub(resized, value) if isinstance(value, str) else value
-
-
-def _sizes(value: Any, flags: Sequence[str]) -> list[Fraction]:
-    return [parse_jvm_size(match[3]) for match in _flag(flags).finditer(str(value).replace("\\n", " "))]
-
-
 def _grow_flags(value: Any, step: Grow) -> Any:
-    if not _sizes(value, step.flags):
+    """Multiply the size of each of the step's JVM flags, in whole mebibytes, up to the cap. None shrinks."""
+    if not _flag_sizes(value, step.flags):
         raise UsageError(f"it holds none of {', '.join(step.flags)}")
     cap = parse_quantity(step.max) // _MIB * _MIB
-    factor = Fraction(str(step.factor))
-    return _resize(value, step.flags, lambda old: max(old, Fraction(min(math.ceil(old * factor / _MIB) * _MIB, cap))))
+
+    def grown(size: Fraction) -> Fraction:
+        multiplied = math.ceil(size * _factor(step) / _MIB) * _MIB
+        return max(size, Fraction(min(multiplied, cap)))
+
+    return _resize_flags(value, step.flags, grown)
 
 
-def _within_limit(entry: Any, path: Path, step: Grow) -> Any:
-    """A request may not pass its limit, nor a starting heap the largest."""
-    value = get_path(entry, path)
-    if step.flags:
-        heaps = _sizes(value, ["-Xmx"])
-        return set_path(entry, path, _resize(value, ["-Xms"], lambda old: min(old, heaps[-1]))) if heaps else entry
-    limit = get_path(entry, (*path[:-2], "limits", path[-1])) if path[-2:-1] == ("requests",) else None
+def _factor(step: Grow) -> Fraction:
+    """The factor as it was written, without a float's error."""
+    return Fraction(str(step.factor))
+
+
+def _within_limit(entry: Any, step: Grow) -> Any:
+    """Lower a resource request that has passed its limit."""
+    path = parse_path(step.path)
+    if len(path) < 2:
+        return entry
+    *resources, section, resource = path
+    if section != "requests":
+        return entry
+    request = get_path(entry, path)
+    limit = get_path(entry, (*resources, "limits", resource))
     try:
-        return set_path(entry, path, limit) if parse_quantity(value) > parse_quantity(limit) else entry
+        return set_path(entry, path, limit) if parse_quantity(request) > parse_quantity(limit) else entry
     except UsageError:  # there is no limit to pass
         return entry
 
 
-def _start(own: Any, had: Any, step: Grow) -> Any:
-    """The larger of what the entry says and what the workload had, in the entry's own units."""
-    if own is None:
-        return step.default if had is None else had
-    if had is None or step.flags:
-        return own
-    return format_quantity(parse_quantity(had), own) if parse_quantity(had) > parse_quantity(own) else own
+def _within_largest_heap(entry: Any, step: Grow) -> Any:
+    """Lower a starting heap that has passed the largest, since the JVM would not start."""
+    path = parse_path(step.path)
+    value = get_path(entry, path)
+    heaps = _flag_sizes(value, ["-Xmx"])
+    if not heaps:
+        return entry
+    largest = heaps[-1]  # the JVM goes by the last
+    return set_path(entry, path, _resize_flags(value, ["-Xms"], lambda size: min(size, largest)))
 
 
-def grow(entry: Any, steps: Sequence[Grow], had: Callable[[Grow], Any] = lambda _: None) -> Grown:
-    """`had` gives the amount that the workload really had for a step, or None."""
-    before, notes, applied = entry, [], []
-    for step in steps:
-        path = parse_path(step.path)
-        try:
-            own, real = get_path(entry, path), had(step)
-            if (value := _start(own, real, step)) is None:
-                raise UsageError("the entry has no such value; mend the path, or give the step a default")
-            grown = _grow_flags(value, step) if step.flags else _grow_quantity(value, step)
-            if grown != value or (own is not None and value != own):
-                entry = set_path(entry, path, grown)
-                before = before if real is None else set_path(before, path, value)
-            applied.append((path, step))
-        except UsageError as error:
-            notes.append(f"{step.path} was not grown: {error}")
-    for path, step in applied:
-        entry = _within_limit(entry, path, step)
-    caps = ", ".join(f"{step.path} (max {step.max})" for _, step in applied)
-    return Grown(entry, before, tuple(notes), caps if applied and entry == before else None)
+def _flag_pattern(flags: Sequence[str]) -> re.Pattern[str]:
+    """Matches any of the flags with its size, as in -Xmx512m or -XX:MaxMetaspaceSize=300m."""
+    names = "|".join(map(re.escape, flags))
+    return re.compile(rf"(?<![\w-])(?P<flag>(?:{names})=?)(?P<size>[0-9]{{1,20}}[kKmMgGtT]?)\b")
+
+
+def _flag_sizes(value: Any, flags: Sequence[str]) -> list[Fraction]:
+    """The sizes of these flags anywhere in a text, a list or a map, in order."""
+    # As text, a list shows a line end as a backslash and an n, which would join the flag after it.
+    text = str(value).replace("\\n", " ")
+    return [parse_jvm_size(match["size"]) for match in _flag_pattern(flags).finditer(text)]
+
+
+def _resize_flags(value: Any, flags: Sequence[str], resize: Callable[[Fraction], Fraction]) -> Any:
+    """Change the size of these flags anywhere in a text, a list or a map."""
+
+    def resized(match: re.Match[str]) -> str:
+        old = parse_jvm_size(match["size"])
+        new = resize(old)
+        if new == old:
+            return match.group()
+        return match["flag"] + format_jvm_size(new, match["size"])
+
+    if isinstance(value, list):
+        return [_resize_flags(item, flags, resize) for item in value]
+    if isinstance(value, dict):
+        return {key: _resize_flags(item, flags, resize) for key, item in value.items()}
+    if isinstance(value, str):
+        return _flag_pattern(flags).sub(resized, value)
+    return value

@@ -8,29 +8,41 @@ from gitgen.core import templates
 from gitgen.core.model import Times
 from gitgen.core.records import Retried
 
+# Stands for a value that is not known, so that a URL which uses it can be told from one which does not.
 _UNKNOWN = "gitgen-has-no-such-value"
+# Brackets and spaces are not among these, since they would end a link in Markdown.
+_URL_PUNCTUATION = "%/:?#@!$&'*+,;="
 
 
 def links_of(
     configured: Mapping[str, str] | None, release: str, namespace: str, ending: Retried, now: datetime | None = None
 ) -> dict[str, str]:
-    """A link that needs something unknown, such as the pod, is left out."""
+    """Fill in each configured link, by name. One that needs something unknown, such as the pod, is left out."""
     times = ending.times or Times()
-    start, end = (t and f"{t.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" for t in (times.created, times.ended or now))
     values = {
         "release": release,
         "scenario": ending.name,
         "attempt": ending.attempt,
         "namespace": namespace,
-        "workload": ending.workload and ending.workload.name,
+        "workload": ending.workload.name if ending.workload else None,
         "pod": ending.pod,
         "container": ending.container,
         "node": ending.node,
-        "start": start,
-        "end": end,
+        "start": _timestamp(times.created),
+        "end": _timestamp(times.ended or now),
     }
-    encoded = {key: _UNKNOWN if value is None else quote(str(value), safe="") for key, value in values.items()}
-    urls = {
-        name: templates.render(text, f"links.{name}", **encoded).strip() for name, text in (configured or {}).items()
-    }
-    return {name: quote(url, safe="%/:?#@!$&'*+,;=") for name, url in urls.items() if _UNKNOWN not in url}
+    variables = {key: _encoded(value) for key, value in values.items()}
+    links = {}
+    for name, template in (configured or {}).items():
+        url = templates.render(template, f"links.{name}", **variables).strip()
+        if _UNKNOWN not in url:
+            links[name] = quote(url, safe=_URL_PUNCTUATION)
+    return links
+
+
+def _timestamp(moment: datetime | None) -> str | None:
+    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}" if moment else None
+
+
+def _encoded(value: object) -> str:
+    return _UNKNOWN if value is None else quote(str(value), safe="")

@@ -2,7 +2,7 @@
 
 import re
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, NamedTuple, TypeVar
 
 from msgspec import Meta
 
@@ -19,7 +19,17 @@ T = TypeVar("T")
 
 
 def listed(value: T | tuple[T, ...] | None) -> tuple[T, ...]:
-    return value if isinstance(value, tuple) else () if value is None else (value,)
+    """The items of a setting that takes one item, a list, or nothing."""
+    if value is None:
+        return ()
+    if isinstance(value, tuple):
+        return value
+    return (value,)
+
+
+def _allows(wanted: object, actual: object) -> bool:
+    """Whether a condition is absent, or names this value."""
+    return wanted is None or actual in listed(wanted)
 
 
 class When(Frozen, frozen=True, forbid_unknown_fields=True):
@@ -40,18 +50,28 @@ class When(Frozen, frozen=True, forbid_unknown_fields=True):
             raise UsageError(f"log is not a regular expression ({error}); escape special characters with \\") from None
 
     def matches_without_log(self, verdict: Verdict) -> bool:
+        """Whether every condition but `log` holds. Reading a log costs a request, so these are asked first."""
         outcome = verdict.outcome
-        exact: list[tuple[Any, Any]] = [
-            (self.cause, outcome.cause),
-            (self.exit_code, outcome.exit_code),
-            (self.container, outcome.container),
-            (self.attempt, verdict.attempt),
-            (self.retries, len(verdict.earlier)),
-        ]
-        globs: tuple[str, ...] = listed(self.scenario)
-        return all(wanted is None or actual in listed(wanted) for wanted, actual in exact) and (
-            self.scenario is None or any(fnmatchcase(verdict.name, glob) for glob in globs)
+        return (
+            _allows(self.cause, outcome.cause)
+            and _allows(self.exit_code, outcome.exit_code)
+            and _allows(self.container, outcome.container)
+            and _allows(self.attempt, verdict.attempt)
+            and _allows(self.retries, len(verdict.earlier))
+            and self._matches_scenario(verdict.name)
         )
+
+    def _matches_scenario(self, name: str) -> bool:
+        if self.scenario is None:
+            return True
+        globs: tuple[str, ...] = listed(self.scenario)
+        return any(fnmatchcase(name, glob) for glob in globs)
+
+    def matches_log(self, log: str | None) -> bool:
+        """Whether the `log` condition holds. A log that could not be read matches no pattern."""
+        if self.log is None:
+            return True
+        return log is not None and re.search(self.log, log, re.MULTILINE) is not None
 
 
 class Grow(Frozen, frozen=True, forbid_unknown_fields=True):
@@ -65,7 +85,9 @@ class Grow(Frozen, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         parse_path(self.path)
-        if parse_quantity(self.max) < 2**20 and self.flags:
+        cap = parse_quantity(self.max)
+        # To the JVM, 512m is 512 mebibytes. To Kubernetes it is half a byte.
+        if self.flags and cap < 2**20:
             raise UsageError(f"max is a Kubernetes quantity, so {self.max} is under 1Mi; write it like 512Mi or 6Gi")
 
 
@@ -87,6 +109,13 @@ class Rule(Frozen, frozen=True, forbid_unknown_fields=True):
             if path.startswith("/"):
                 raise UsageError(f'a rule sets values within one scenario, not "{path}"; use retryValues for that')
             parse_path(path)
+
+
+class LabelledRule(NamedTuple):
+    """A rule, and what messages call it: its name, or else its number."""
+
+    label: str
+    rule: Rule
 
 
 class MassFailure(Frozen, frozen=True, forbid_unknown_fields=True):
@@ -112,15 +141,16 @@ class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
         parse_duration(self.stuck_after)
         parse_duration(self.script_timeout)
 
-    def rule_for(self, verdict: Verdict, log: str | None) -> tuple[str, Rule] | None:
+    def rule_for(self, verdict: Verdict, log: str | None) -> LabelledRule | None:
+        """The first rule that this failure meets."""
         for number, rule in enumerate(self.rules, 1):
-            pattern = rule.when.log
-            if rule.when.matches_without_log(verdict) and (
-                pattern is None or (log is not None and re.search(pattern, log, re.MULTILINE))
-            ):
-                return rule.name or f"rule {number}", rule
+            if rule.when.matches_without_log(verdict) and rule.when.matches_log(log):
+                return LabelledRule(rule.name or f"rule {number}", rule)
         return None
 
     def needs_log(self, verdict: Verdict) -> bool:
-        first = next((rule for rule in self.rules if rule.when.matches_without_log(verdict)), None)
-        return bool(first and (first.when.log is not None or first.script))
+        """Whether the first rule that this failure could meet searches its log, or hands it to a script."""
+        for rule in self.rules:
+            if rule.when.matches_without_log(verdict):
+                return rule.when.log is not None or bool(rule.script)
+        return False
