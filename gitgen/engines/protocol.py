@@ -11,7 +11,8 @@ from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.manifests.built_overlay import BuiltOverlay
-from gitgen.manifests.model import Applier, Checkout, Document, Finding, Layout, ResolvedRelease, RetrySpec
+from gitgen.manifests.checkout import Checkout
+from gitgen.manifests.model import Applier, Document, Finding, Layout, ResolvedRelease, RetrySpec
 from gitgen.system.tree import Files, Tree
 
 

@@ -9,31 +9,47 @@ from gitgen.manifests.documents import mapping, namespace_of
 from gitgen.manifests.model import Document, RetrySpec
 
 # Marks of whatever applied the base, and settings that would keep a retry from being applied or removed.
-_NOT_INHERITED = re.compile(
-    r"(kustomize\.toolkit\.fluxcd\.io/(name|namespace|prune|reconcile|ssa|force)|reconcile\.fluxcd\.io/.*"
-    r"|(internal\.)?config\.kubernetes\.io/.*|kubectl\.kubernetes\.io/.*|argocd\.argoproj\.io/.*"
-    r"|argocd-image-updater\.argoproj\.io/.*|notified\.notifications\.argoproj\.io|app\.kubernetes\.io/instance)"
+# Either engine can apply the other's releases, so one list serves both.
+_NOT_INHERITED = (
+    r"kustomize\.toolkit\.fluxcd\.io/(name|namespace|prune|reconcile|ssa|force)",
+    r"reconcile\.fluxcd\.io/.*",
+    r"(internal\.)?config\.kubernetes\.io/.*",
+    r"kubectl\.kubernetes\.io/.*",
+    r"argocd\.argoproj\.io/.*",
+    r"argocd-image-updater\.argoproj\.io/.*",
+    r"notified\.notifications\.argoproj\.io",
+    r"app\.kubernetes\.io/instance",
 )
 
 
 def is_inherited(key: str) -> bool:
     """Whether a retry gets this label or annotation of its base."""
-    return not _NOT_INHERITED.fullmatch(key)
+    return not any(re.fullmatch(pattern, key) for pattern in _NOT_INHERITED)
 
 
 def retry_metadata(base: Document, retry: RetrySpec, annotations: dict[str, str] | None = None) -> Document:
-    def inherited(key: str) -> dict[str, Any]:
-        return {k: v for k, v in mapping(base, "metadata", key).items() if is_inherited(k)}
-
+    """The `metadata` of a retry's manifest: its own name, labels and annotations, and what it inherits."""
+    labels = _inherited(base, "labels")
+    labels[RETRY_OF_LABEL] = label_value(retry.retry_of)
+    labels[RETRY_LABEL] = str(retry.attempt)
     metadata = {
         "name": retry.name,
         "namespace": namespace_of(base),
-        "labels": {**inherited("labels"), RETRY_OF_LABEL: label_value(retry.retry_of), RETRY_LABEL: str(retry.attempt)},
-        "annotations": {**inherited("annotations"), **(annotations or {})},
+        "labels": labels,
+        "annotations": _inherited(base, "annotations") | (annotations or {}),
     }
-    return {key: value for key, value in metadata.items() if value}
+    return without_empty(metadata)
+
+
+def _inherited(base: Document, part: str) -> dict[str, Any]:
+    return {key: value for key, value in mapping(base, "metadata", part).items() if is_inherited(key)}
+
+
+def without_empty(data: dict[str, Any]) -> dict[str, Any]:
+    """The keys that have a value worth writing."""
+    return {key: value for key, value in data.items() if value}
 
 
 def in_order(data: dict[str, Any], *first: str) -> dict[str, Any]:
-    """kustomize sorts keys, and people do not."""
+    """Move these keys to the front. kustomize sorts keys, and people do not."""
     return {key: data[key] for key in (*first, *data) if key in data}

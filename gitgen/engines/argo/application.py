@@ -7,12 +7,31 @@ from gitgen.core.paths import dig
 from gitgen.manifests.documents import items, mapping
 from gitgen.manifests.model import Document
 
+GROUP = "argoproj.io"
+KIND = "Application"
+GENERATOR_KIND = "ApplicationSet"
+HOME_NAMESPACE = "argocd"
 PATHS_ANNOTATION = "argocd.argoproj.io/manifest-generate-paths"
-_PINNED = re.compile(r"[0-9a-f]{7,64}|v?\d+(\.[\dx*]+)+.*|refs/tags/.*|.*[*<>~^].*")
+_NO_BRANCH = re.compile(
+    r"""
+      [0-9a-f]{7,64}         # a commit
+    | sha256:[0-9a-f]+       # an OCI digest
+    | v?\d+(\.[\dx*]+)+.*    # a version, or a range such as 1.x
+    | refs/tags/.*
+    | .*[*<>~^].*            # any other range
+    """,
+    re.VERBOSE,
+)
+
+
+def _text_or_none(value: object) -> str | None:
+    return str(value) if value else None
 
 
 @dataclass(frozen=True)
 class AppSource:
+    """An Application's `source`, or one of its `sources`."""
+
     document: Document
 
     @property
@@ -21,15 +40,16 @@ class AppSource:
 
     @property
     def path(self) -> str | None:
-        return str(path) if (path := self.document.get("path")) else None
+        return _text_or_none(self.document.get("path"))
 
     @property
     def chart(self) -> str | None:
-        return str(chart) if (chart := self.document.get("chart")) else None
+        return _text_or_none(self.document.get("chart"))
 
     @property
     def ref(self) -> str | None:
-        return str(ref) if (ref := self.document.get("ref")) else None
+        """The name by which other sources read its files, as in `$values/...`."""
+        return _text_or_none(self.document.get("ref"))
 
     @property
     def revision(self) -> str:
@@ -37,11 +57,18 @@ class AppSource:
 
     @property
     def is_pinned(self) -> bool:
-        return bool(_PINNED.fullmatch(self.revision))
+        """Whether its revision looks like something other than a branch."""
+        return bool(_NO_BRANCH.fullmatch(self.revision))
 
     @property
     def is_packaged(self) -> bool:
+        """Whether it comes from a Helm or OCI repository, and not from git."""
         return bool(self.chart) or self.url.startswith("oci://")
+
+    @property
+    def repository(self) -> Document:
+        """The keys that say which repository it reads, and at which revision."""
+        return {key: self.document[key] for key in ("repoURL", "targetRevision") if key in self.document}
 
     @property
     def helm(self) -> Document:
@@ -58,6 +85,8 @@ class AppSource:
 
 @dataclass(frozen=True)
 class Application:
+    """The settings of an Application's manifest, with Argo CD's defaults."""
+
     document: Document
 
     @property
@@ -70,7 +99,7 @@ class Application:
 
     @property
     def destination_namespace(self) -> str | None:
-        return str(name) if (name := dig(self.spec, "destination", "namespace")) else None
+        return _text_or_none(dig(self.spec, "destination", "namespace"))
 
     @property
     def has_source_list(self) -> bool:
@@ -78,8 +107,8 @@ class Application:
 
     @property
     def sources(self) -> list[AppSource]:
-        found = items(self.spec, "sources") or [self.spec.get("source")]
-        return [AppSource(source) for source in found if isinstance(source, dict)]
+        written = items(self.spec, "sources") or [self.spec.get("source")]
+        return [AppSource(source) for source in written if isinstance(source, dict)]
 
     @property
     def _automation(self) -> object:
@@ -103,11 +132,14 @@ class Application:
 
     @property
     def watched_paths(self) -> list[str]:
-        """If any are named, a commit that touches none of them is no new revision."""
+        """The paths in its annotation. If there are any, a commit that touches none of them is no new revision."""
         text = str(dig(self.document, "metadata", "annotations", PATHS_ANNOTATION) or "")
         return [path.strip() for path in text.split(";") if path.strip()]
 
     @property
     def other_cluster(self) -> str | None:
-        where = dig(self.spec, "destination", "name") or dig(self.spec, "destination", "server")
-        return None if where in (None, "in-cluster") or "kubernetes.default" in str(where) else str(where)
+        """The name or address of its destination, unless that is Argo CD's own cluster."""
+        cluster = dig(self.spec, "destination", "name") or dig(self.spec, "destination", "server")
+        if cluster in (None, "in-cluster") or "kubernetes.default" in str(cluster):
+            return None
+        return str(cluster)

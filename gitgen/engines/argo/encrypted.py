@@ -13,7 +13,7 @@ from gitgen.core.values import Values
 
 # secrets://FILE, secrets+literal://TEXT, or secrets+age-import://KEY?FILE and the like. ?FILE may be absent.
 _SCHEME = re.compile(r"secrets(?:\+[a-z]+-import(?:-kubernetes)?://[^?]*\?|(?:\+literal)?://)(?P<optional>\?)?")
-_TYPE = re.compile(r"ENC\[AES256_GCM,.*,type:(\w+)\]")
+_TYPE = re.compile(r"ENC\[AES256_GCM,.*,type:(?P<type>\w+)\]")
 _LOOKUP = "ref+"  # how a value starts that helm-secrets has vals look up
 WHOLE_FILE = f"{_LOOKUP}file"  # stands for the text of an encrypted file
 
@@ -39,6 +39,7 @@ class FileEntry:
 
     @staticmethod
     def parse(text: str) -> "FileEntry":
+        """Split an entry into its helm-secrets scheme and its path."""
         match = _SCHEME.match(text)
         if match is None:
             return FileEntry("", text)
@@ -50,12 +51,15 @@ class FileEntry:
     @property
     def ref(self) -> str | None:
         """The name of the source that it is read through, as in `$values/...`."""
-        first = self.path.partition("/")[0]
-        return first[1:] if first.startswith("$") else None
+        first_part, _, _ = self.path.partition("/")
+        if first_part.startswith("$"):
+            return first_part.removeprefix("$")
+        return None
 
     def naming(self, path: str) -> "FileEntry":
         """An entry for one of the files that this glob matches, given by its path from the repository's root."""
-        return replace(self, path=f"${self.ref}/{path}" if self.ref else f"/{path}")
+        root = f"${self.ref}" if self.ref else ""
+        return replace(self, path=f"{root}/{path}")
 
     def is_secret(self, content: Any) -> bool:
         """Whether Helm gets something else than git holds. Installed as a wrapper, helm-secrets needs no scheme."""
@@ -70,5 +74,7 @@ def holds_secrets(values: Values) -> bool:
 def stand_ins(value: Any) -> StandIns:
     """What to render with in the place of a value of an encrypted file. One that is in the clear stands for itself."""
     if match := _TYPE.fullmatch(str(value)):
-        return _BY_TYPE.get(match[1], _TEXT)
-    return _TEXT if str(value).startswith(_LOOKUP) else StandIns(value, value)
+        return _BY_TYPE.get(match["type"], _TEXT)
+    if str(value).startswith(_LOOKUP):
+        return _TEXT
+    return StandIns(value, value)

@@ -1,26 +1,29 @@
-"""Which of the rendered objects Argo CD makes."""
+"""Which of the rendered objects Argo CD makes, and when."""
 
 from gitgen.manifests import objects
 from gitgen.manifests.model import Document
 
-_ANNOTATION = "argocd.argoproj.io/hook"
+ANNOTATION = "argocd.argoproj.io/hook"
 _SYNC_PHASES = {"PreSync", "Sync", "PostSync"}
 _DELETE_PHASES = {"PreDelete", "PostDelete"}
-_OTHER_HOOKS = {"SyncFail", "Skip", *_DELETE_PHASES}
-_HELM_SYNC_HOOKS = {"pre-install", "pre-upgrade", "post-install", "post-upgrade"}
+_OTHER_PHASES = {"SyncFail", "Skip", *_DELETE_PHASES}
+_HELM_SYNC_EVENTS = {"pre-install", "pre-upgrade", "post-install", "post-upgrade"}
 
 
 def is_synced(item: Document) -> bool:
-    """Whether a sync that goes well makes it. Argo CD's own annotation goes before Helm's."""
-    own = objects.hook_events(item, _ANNOTATION)
-    helms = objects.hook_events(item)
-    if own & (_SYNC_PHASES | _OTHER_HOOKS):
-        return bool(own & _SYNC_PHASES)
-    return not (own or helms) or bool(helms & _HELM_SYNC_HOOKS)
+    """Whether a sync that goes well makes the object. Argo CD's own annotation goes before Helm's."""
+    phases = objects.hook_events(item, ANNOTATION)
+    if phases & _SYNC_PHASES:
+        return True
+    if phases & _OTHER_PHASES:
+        return False
+    helm_events = objects.hook_events(item)
+    is_hook = bool(phases or helm_events)
+    return not is_hook or bool(helm_events & _HELM_SYNC_EVENTS)
 
 
 def runs_on_removal(item: Document) -> bool:
-    """Whether deleting its Application makes it."""
-    return bool(
-        objects.hook_events(item, _ANNOTATION) & _DELETE_PHASES or objects.hook_events(item) & objects.DELETE_HOOKS
-    )
+    """Whether deleting its Application makes the object."""
+    phases = objects.hook_events(item, ANNOTATION)
+    helm_events = objects.hook_events(item)
+    return bool(phases & _DELETE_PHASES or helm_events & objects.DELETE_HOOKS)

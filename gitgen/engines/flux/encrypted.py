@@ -13,6 +13,7 @@ from gitgen.manifests.model import Document
 
 
 def _holds_ciphertext(document: Document) -> bool:
+    """Whether SOPS encrypted the manifest, or a file that it was generated from."""
     if "sops" in document:
         return True
     data = mapping(document, "data").values()
@@ -32,18 +33,16 @@ def is_in_git(built: BuiltOverlay, entry: Document, namespace: str) -> bool:
     """Whether git holds, encrypted, the object that an entry of `valuesFrom` names."""
     kind = str(entry.get("kind"))
     name = str(entry.get("name"))
-    elsewhere = (document for _, document in search(built.tree, kind, "v1", name))
-    return any(
-        document.get("kind") == kind
-        and name_of(document) == name
-        and namespace_of(document) in (namespace, None)
-        and _holds_ciphertext(document)
-        for document in (*built.documents, *elsewhere)
-    )
+    elsewhere = [document for _, document in search(built.tree, kind, "v1", name)]
+    for document in (*built.documents, *elsewhere):
+        is_named = document.get("kind") == kind and name_of(document) == name
+        if is_named and namespace_of(document) in (namespace, None) and _holds_ciphertext(document):
+            return True
+    return False
 
 
 def names_as_written(built: BuiltOverlay) -> dict[str, str]:
-    """For each object that is generated from an encrypted file: its name in gitgen's build, and that in git."""
+    """Map the built name of each object that is generated from an encrypted file to its name in git."""
     names = {}
     for document in built.documents:
         name = name_of(document)
@@ -55,5 +54,5 @@ def names_as_written(built: BuiltOverlay) -> dict[str, str]:
 
 def as_written(built: BuiltOverlay, entry: Document) -> Document:
     """An entry of `valuesFrom` without a hash that Flux may not come to, so that kustomize adds the right one."""
-    name = str(entry.get("name"))
-    return {**entry, "name": names_as_written(built).get(name, entry.get("name"))}
+    name = entry.get("name")
+    return {**entry, "name": names_as_written(built).get(str(name), name)}

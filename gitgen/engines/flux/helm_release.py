@@ -8,6 +8,10 @@ from gitgen.core.values import Values
 from gitgen.manifests.documents import items, mapping, name_of
 from gitgen.manifests.model import Document
 
+GROUP = "helm.toolkit.fluxcd.io"
+KIND = "HelmRelease"
+HOME_NAMESPACE = "flux-system"
+
 
 @dataclass(frozen=True)
 class Action:
@@ -18,14 +22,17 @@ class Action:
 
     @property
     def waits_for_jobs(self) -> bool:
+        """Whether Flux fails the release if its Jobs outlast the timeout."""
         return not (self.settings.get("disableWait") or self.settings.get("disableWaitForJobs"))
 
     @property
     def takes_ownership(self) -> bool:
+        """Whether it would adopt an object that another release owns."""
         return not self.settings.get("disableTakeOwnership")
 
     @property
     def remediates(self) -> bool:
+        """Whether Flux uninstalls or rolls back the release after a failure."""
         remediation = mapping(self.settings, "remediation")
         return bool(remediation.get("retries") or remediation.get("remediateLastFailure"))
 
@@ -36,6 +43,8 @@ class Action:
 
 @dataclass(frozen=True)
 class HelmRelease:
+    """The settings of a HelmRelease's manifest, with Flux's defaults."""
+
     document: Document
 
     @property
@@ -48,15 +57,21 @@ class HelmRelease:
 
     @property
     def target_namespace(self) -> str | None:
-        return str(target) if (target := self.spec.get("targetNamespace")) else None
+        namespace = self.spec.get("targetNamespace")
+        return str(namespace) if namespace else None
 
     @property
     def release_name(self) -> str:
-        """Before Flux shortens it."""
-        return str(self.spec.get("releaseName") or "-".join(filter(None, (self.target_namespace, self.name))))
+        """The name of its Helm release, before Flux shortens it."""
+        if name := self.spec.get("releaseName"):
+            return str(name)
+        if self.target_namespace:
+            return f"{self.target_namespace}-{self.name}"
+        return self.name
 
     @property
     def chart_template(self) -> Document:
+        """The chart's spec, where the release gives that inline and not by `chartRef`."""
         return mapping(self.spec, "chart", "spec")
 
     @property
@@ -77,6 +92,7 @@ class HelmRelease:
 
     @property
     def other_dependencies(self) -> list[Any]:
+        """The items of `dependsOn` that do not name this release."""
         return [item for item in items(self.spec, "dependsOn") if dig(item, "name") != self.name]
 
     @property

@@ -1,21 +1,18 @@
 """The files of a Flux retry."""
 
-import posixpath
-from dataclasses import replace
-from typing import Any
-
-from gitgen.core.errors import Refused, TooLarge, UsageError
+from gitgen.core.errors import Refused, TooLarge
 from gitgen.core.model import Identity
-from gitgen.core.paths import dig, format_path, get_path, parse_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
-from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import some
-from gitgen.engines.flux import encrypted, sources, values
-from gitgen.engines.flux.helm_release import HelmRelease
+from gitgen.engines.flux import values
+from gitgen.engines.flux.helm_release import KIND, Action, HelmRelease
+from gitgen.engines.flux.layout import KUSTOMIZATION_NAME, MANIFEST_NAME, SOURCE_NAME, layout
+from gitgen.engines.flux.retry_chart import retry_chart
+from gitgen.engines.flux.retry_values import RetryValues, retry_values
 from gitgen.engines.flux.substitution import SWITCH, Variables, escape, has_variables
-from gitgen.engines.retry_manifest import in_order, retry_metadata
-from gitgen.manifests import charts, kustomizations
+from gitgen.engines.retry_manifest import in_order, retry_metadata, without_empty
+from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import mapping, namespace_of, without
 from gitgen.manifests.model import Document, Layout, ResolvedRelease, RetrySpec
@@ -23,9 +20,22 @@ from gitgen.system.tree import Files
 from gitgen.system.yaml_write import dump
 
 CONFIG_MAP_LIMIT = 2**20
-# These name objects in the source's own namespace.
-_IN_ITS_NAMESPACE = ("secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName", "verify", "include")
-_ORDER = (
+_ROOM_FOR_METADATA = 2048
+# Each of these overrides the values file, recreates Jobs, keeps the retry from starting, or is written afresh.
+_NOT_INHERITED = (
+    "values",
+    "valuesFrom",
+    "chart",
+    "chartRef",
+    "driftDetection",
+    "rollback",
+    "test",
+    "suspend",
+    "dependsOn",
+    "postRenderers",
+)
+_NOT_INHERITED_BY_ACTIONS = ("remediation", "strategy", "force", "replace", "preserveValues")
+_FIRST_KEYS = (
     "interval",
     "timeout",
     "releaseName",
@@ -37,199 +47,117 @@ _ORDER = (
 )
 
 
-def layout(folder: str, name: str) -> Layout:
-    home = posixpath.join(folder, name)
-    manifest = f"{home}/helmrelease.yaml"
-    return Layout(home, manifest, home, manifest, generated=(VALUES_NAME, "values-below-[0-9]*.yaml", "source.yaml"))
-
-
-def _own_source(origin: sources.ChartOrigin, retry: RetrySpec, base: Document, ref: Document) -> Document:
-    """A copy of the base's source, pinned, beside the retry."""
-    if origin.source is None:
-        raise Refused(
-            "--chart has to copy the chart's source, and git does not hold that manifest; "
-            "commit it as the cluster has it",
-            RefusalKind.CANNOT_WRITE,
-        )
-    spec = {**without(mapping(origin.source, "spec"), "suspend"), "ref": ref}
-    private = [key for key in _IN_ITS_NAMESPACE if key in spec]
-    namespace = namespace_of(origin.source) if private else namespace_of(base)
-    metadata = {"name": retry.name, **({"namespace": namespace} if namespace else {})}
-    return {
-        "apiVersion": origin.source["apiVersion"],
-        "kind": origin.source["kind"],
-        "metadata": metadata,
-        "spec": spec,
-    }
-
-
-def _deployed_version(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> str | None:
-    """As the cluster says, or else the one that the range gives now. Flux adds a suffix that no registry holds."""
-    if retry.deployed_version is None:
-        return str(charts.get(built.checkout, base.chart).metadata.get("version")) if retry.rendered else None
-    suffixed = base.chart.values_files or HelmRelease(base.manifest).chart_ref
-    return retry.deployed_version.partition("+")[0] if suffixed else retry.deployed_version
-
-
-def _oci_ref(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Document | None:
-    """The `ref` of an OCIRepository that holds the retry at one chart, if the base's own would not."""
-    if retry.chart:
-        return {"digest" if ":" in retry.chart else "tag": retry.chart}
-    if base.chart.is_exact:
-        return None
-    if not base.chart.is_tag and (version := _deployed_version(built, base, retry)):
-        return {"tag": version}
-    from gitgen.manifests import registry  # which loads an HTTP library
-
-    digest = retry.deployed_digest or (registry.digest_of(base.chart) if retry.rendered else None)
-    return {"digest": digest} if digest else None
-
-
-def _chart(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple[Document, Document | None]:
-    """The retry's `chart` or `chartRef`, and the source that it needs of its own."""
-    spec, place = mapping(base.manifest, "spec"), built.overlay
-    origin = sources.origin(built, base.manifest, base.identity.namespace, base.file)
-    kept: Document = {key: spec[key] for key in ("chart", "chartRef") if key in spec}
-    template = without(origin.template, "reconcileStrategy", "suspend")
-    if "chartRef" in kept and template:
-        template = set_path(
-            template, ("sourceRef", "namespace"), dig(kept, "chartRef", "namespace") or base.identity.namespace
-        )
-    inline = {"chart": {**mapping(spec, "chart"), "spec": in_order(template, "chart", "version", "sourceRef")}}
-    if base.chart.kind != "git" and template:
-        # A range would upgrade the retry, and so restart it, when a new chart is published.
-        version = retry.chart or (None if base.chart.is_exact else _deployed_version(built, base, retry))
-        return (
-            set_path(inline, ("chart", "spec", "version"), version) if version else inline if "chart" in kept else kept
-        ), None
-    pin = _oci_ref(built, base, retry) if base.chart.kind == "oci" and origin.source else None
-    if retry.chart is None and pin is None:
-        return (inline if "chart" in kept or origin.template.get("reconcileStrategy") == "Revision" else kept), None
-    if base.chart.kind == "git":
-        if not replace(base.chart, revision=retry.chart).is_exact:
-            raise UsageError(f'--chart "{retry.chart}" is not a revision of the chart\'s git repository')
-        source = _own_source(origin, retry, base.manifest, {"commit": retry.chart})
-    else:
-        source = _own_source(origin, retry, base.manifest, pin or {})
-    reference = {"kind": source["kind"], "name": place.built_name(retry.name)}
-    reference |= {"namespace": namespace_of(source)} if namespace_of(source) != namespace_of(base.manifest) else {}
-    return (
-        set_path(inline, ("chart", "spec", "sourceRef"), reference) if template else {"chartRef": reference}
-    ), source
-
-
-def _spec(base: ResolvedRelease, retry: RetrySpec, chart: Document, values_from: list[Document]) -> Document:
-    old = HelmRelease(base.manifest)
-    # Each of these overrides the values file, recreates Jobs, or keeps the retry from starting.
-    dropped = (
-        "values",
-        "valuesFrom",
-        "chart",
-        "chartRef",
-        "driftDetection",
-        "rollback",
-        "test",
-        "suspend",
-        "dependsOn",
-        "postRenderers",
-    )
-    spec: dict[str, Any] = {**without(old.spec, *dropped), **chart, "releaseName": retry.release_name}
-    if others := old.other_dependencies:
-        spec["dependsOn"] = others
-    for action in old.actions:
-        spec[action.name] = {
-            **without(action.settings, "remediation", "strategy", "force", "replace", "preserveValues"),
-            "disableWait": True,
-        }
-        if (retry.has_unseen_values or not retry.rendered) and old.can_refuse_ownership:
-            # No render has shown that it shares no object, so have Helm fail rather than take one.
-            spec[action.name]["disableTakeOwnership"] = True
-        if retry.without_hooks:
-            spec[action.name]["disableHooks"] = True
-    if retry.without_hooks:
-        spec["uninstall"] = {**mapping(old.spec, "uninstall"), "disableHooks": True}
-    steps = [*old.post_renderers, *([{"kustomize": {"patches": list(retry.patches)}}] * bool(retry.patches))]
-    return {**in_order(spec, *_ORDER), "valuesFrom": values_from, **({"postRenderers": steps} if steps else {})}
-
-
-def _retargeted(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, entry: Document) -> list[Document]:
-    """A targetPath within a scenario follows that scenario, or goes if the retry does not hold it."""
-    spec, path = built.config.scenarios, parse_path(str(entry["targetPath"])) if entry.get("targetPath") else ()
-    depth = len(spec.at)
-    if not path or path[:depth] != spec.at[: len(path)]:
-        return [entry]
-    chosen, old = get_path(retry.values, spec.at), get_path(base.values, path[: depth + 1])
-    if len(path) <= depth or old is None or dig(old, "copies") or dig(old, "matrix"):
-        raise Refused(
-            f'{base.file}: the targetPath "{entry["targetPath"]}" would put scenarios into the retry that gitgen '
-            "cannot see.\n"
-            "  Between runs, put the scenarios in git, and aim the Secret at a value outside them.",
-            RefusalKind.CANNOT_WRITE,
-        )
-    if isinstance(chosen, dict):
-        return [entry] if dig(chosen, path[depth]) is not None else []
-    places = [index for index, item in enumerate(chosen) if dig(item, spec.key) == dig(old, spec.key)]
-    return [{**entry, "targetPath": format_path((*spec.at, index, *path[depth + 1 :]))} for index in places]
-
-
 def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple[Identity, Files]:
-    if retry.has_unseen_values and not HelmRelease(base.manifest).can_refuse_ownership:
+    """Make the retry's HelmRelease, its values, any source of its own, and the kustomization that lists them."""
+    if retry.has_unseen_values:
+        _check_can_refuse_ownership(base)
+    where = layout(built.overlay.folder, retry.name)
+    variables = Variables.of(built)
+    layers = values.read(built, base.manifest, base.identity.namespace, base.chart, variables)
+    own_values = retry_values(built, base, retry, layers)
+    _check_values_fit(own_values, where)
+
+    chart = retry_chart(built, base, retry)
+    patches = escape(list(retry.patches)) if variables.in_use else list(retry.patches)
+    manifest = {
+        "apiVersion": base.manifest["apiVersion"],
+        "kind": KIND,
+        "metadata": retry_metadata(base.manifest, retry),
+        "spec": _spec(HelmRelease(base.manifest), retry, chart.spec, own_values.values_from, patches),
+    }
+    resources = {MANIFEST_NAME: dump(manifest)}
+    _check_manifest_fits(resources[MANIFEST_NAME], where)
+    if chart.source:
+        resources[SOURCE_NAME] = dump(chart.source)
+
+    # Values that the base gets as they are written must reach the retry so too.
+    opts_out = not layers.substituted and (variables.in_use or has_variables(own_values.texts))
+    generator = _generator(own_values, namespace_of(base.manifest), opts_out_of_substitution=opts_out)
+    kustomization = {**kustomizations.HEADER, "resources": list(resources), "configMapGenerator": [generator]}
+    texts = {**own_values.texts, **resources, KUSTOMIZATION_NAME: dump(kustomization)}
+
+    name = built.overlay.built_name(retry.name)
+    identity = Identity("flux", name, base.identity.namespace, retry.release_name, base.identity.target_namespace)
+    return identity, {f"{where.folder}/{file}": text.encode() for file, text in texts.items()}
+
+
+def records_only(folder: str) -> Files:
+    """A kustomization that lists nothing, for a folder of records."""
+    comment = "This folder holds records only. Without this file, Flux would read them as manifests."
+    text = dump({**kustomizations.HEADER, "resources": []}, comment)
+    return {f"{folder}/{KUSTOMIZATION_NAME}": text.encode()}
+
+
+def _spec(
+    base: HelmRelease, retry: RetrySpec, chart: Document, values_from: list[Document], patches: list[Document]
+) -> Document:
+    """The base's spec, made to install once and then leave its Jobs alone."""
+    spec = {**without(base.spec, *_NOT_INHERITED), **chart, "releaseName": retry.release_name}
+    if base.other_dependencies:
+        spec["dependsOn"] = base.other_dependencies
+    for action in base.actions:
+        spec[action.name] = _action(action, retry, can_refuse_ownership=base.can_refuse_ownership)
+    if retry.without_hooks:
+        spec["uninstall"] = {**mapping(base.spec, "uninstall"), "disableHooks": True}
+    spec = in_order(spec, *_FIRST_KEYS)
+    spec["valuesFrom"] = values_from
+
+    post_renderers = list(base.post_renderers)
+    if patches:
+        post_renderers.append({"kustomize": {"patches": patches}})
+    if post_renderers:
+        spec["postRenderers"] = post_renderers
+    return spec
+
+
+def _action(base: Action, retry: RetrySpec, *, can_refuse_ownership: bool) -> Document:
+    """The retry's `install` or `upgrade`."""
+    settings = without(base.settings, *_NOT_INHERITED_BY_ACTIONS)
+    settings["disableWait"] = True
+    may_share_objects = retry.has_unseen_values or not retry.rendered
+    if may_share_objects and can_refuse_ownership:
+        # No render has shown that it shares no object, so have Helm fail rather than take one.
+        settings["disableTakeOwnership"] = True
+    if retry.without_hooks:
+        settings["disableHooks"] = True
+    return settings
+
+
+def _generator(own_values: RetryValues, namespace: str | None, *, opts_out_of_substitution: bool) -> Document:
+    """The item of `configMapGenerator` for the retry's values."""
+    options: Document = {"disableNameSuffixHash": True}
+    if opts_out_of_substitution:
+        options["annotations"] = {SWITCH: "disabled"}
+    return without_empty(
+        {"name": own_values.config_map, "namespace": namespace, "files": list(own_values.texts), "options": options}
+    )
+
+
+def _check_can_refuse_ownership(base: ResolvedRelease) -> None:
+    if not HelmRelease(base.manifest).can_refuse_ownership:
         raise Refused(
             f"{base.file}: gitgen cannot see {some(base.unseen) or 'the values of a release beside it'}. "
             "So the retry must be unable to take over an object, and "
-            f"{base.manifest['apiVersion']} has no setting for that.\n"
-            "  Between runs, change the apiVersion to helm.toolkit.fluxcd.io/v2, under Flux 2.5 or later.",
+            f"{base.manifest['apiVersion']} has no setting for that.",
             RefusalKind.SHARED_OBJECT,
+            remedy="Between runs, change the apiVersion to helm.toolkit.fluxcd.io/v2, under Flux 2.5 or later.",
         )
-    place, variables = built.overlay, Variables.of(built)
-    where = layout(place.folder, retry.name)
-    layers = values.read(built, base.manifest, base.identity.namespace, base.chart, variables)
-    config_map = f"{retry.name}-values"
-    ours = {"kind": "ConfigMap", "name": place.built_name(config_map)}
-    texts = {
-        VALUES_NAME: dump(retry.values, f"The values of {retry.name}. An edit made before the merge takes effect.")
-    }
-    values_from = []
-    for index, layer in enumerate(layers.stack):
-        if isinstance(layer, values.Reference):
-            values_from += _retargeted(built, base, retry, encrypted.as_written(built, layer.entry))
-        elif index == layers.top:
-            values_from.append(ours)
-        elif lower := without_scenarios(built.config.scenarios, layer):
-            name = f"values-below-{len(texts)}.yaml"
-            texts[name] = dump(lower, "These stay apart from values.yaml, because a Secret may override them.")
-            values_from.append({**ours, "valuesKey": name})
-    if (size := sum(len(text.encode()) for text in texts.values())) > CONFIG_MAP_LIMIT - 2048:
+
+
+def _check_values_fit(own_values: RetryValues, where: Layout) -> None:
+    size = sum(len(text.encode()) for text in own_values.texts.values())
+    if size > CONFIG_MAP_LIMIT - _ROOM_FOR_METADATA:
         raise TooLarge(
-            f"{where.folder}/{VALUES_NAME} would take {size:,} bytes, and a ConfigMap holds 1 MiB.\n"
-            "  Between runs, make the values smaller.",
+            f"{where.folder}/{VALUES_NAME} would take {size:,} bytes, and a ConfigMap holds 1 MiB.",
             RefusalKind.TOO_LARGE,
+            remedy="Between runs, make the values smaller.",
         )
-    if variables.known is not None:
-        retry = replace(retry, patches=tuple(escape(list(retry.patches))))
-    chart, source = _chart(built, base, retry)
-    metadata = retry_metadata(base.manifest, retry)
-    options: Document = {"disableNameSuffixHash": True}
-    if not layers.substituted and (variables.known is not None or has_variables(texts)):
-        options["annotations"] = {SWITCH: "disabled"}
-    generator = {"name": config_map, "namespace": metadata.get("namespace"), "files": list(texts), "options": options}
-    manifest = {"apiVersion": base.manifest["apiVersion"], "kind": "HelmRelease", "metadata": metadata}
-    texts["helmrelease.yaml"] = dump({**manifest, "spec": _spec(base, retry, chart, values_from)})
-    if len(texts["helmrelease.yaml"]) > CONFIG_MAP_LIMIT:
+
+
+def _check_manifest_fits(text: str, where: Layout) -> None:
+    if len(text) > CONFIG_MAP_LIMIT:
         raise TooLarge(
-            f"{where.manifest} would take more than the 1 MiB that one object should.\n"
-            "  Between runs, make it smaller.",
+            f"{where.manifest} would take more than the 1 MiB that one object should.",
             RefusalKind.TOO_LARGE,
+            remedy="Between runs, make it smaller.",
         )
-    if source:
-        texts["source.yaml"] = dump(source)
-    texts["kustomization.yaml"] = dump(
-        {
-            **kustomizations.HEADER,
-            "resources": ["helmrelease.yaml", *(["source.yaml"] if source else [])],
-            "configMapGenerator": [{key: value for key, value in generator.items() if value}],
-        }
-    )
-    built_name = place.built_name(retry.name)
-    identity = Identity("flux", built_name, base.identity.namespace, retry.release_name, base.identity.target_namespace)
-    return identity, {f"{where.folder}/{name}": text.encode() for name, text in texts.items()}

@@ -1,35 +1,74 @@
 """The files that Flux's source controller leaves out of what it hands on."""
 
 import posixpath
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from gitgen.manifests.built_overlay import BuiltOverlay
+from gitgen.manifests.model import Applier
+from gitgen.system.tree import Tree
 
 FILE_NAME = ".sourceignore"
-# Unless the GitRepository has `ignore`. Of Flux's defaults, only these can match a manifest.
-_DEFAULTS = (
-    ".github/\n.circleci/\n.travis.yml\n.gitlab-ci.yml\nappveyor.yml\n.drone.yml\ncloudbuild.yaml\n"
-    "codeship-services.yml\ncodeship-steps.yml\n.goreleaser.yml\n.sops.yaml\n.flux.yaml"
-)
+# These apply unless the GitRepository has `ignore`. Of Flux's defaults, only they can match a manifest.
+_DEFAULTS = """
+.github/
+.circleci/
+.travis.yml
+.gitlab-ci.yml
+appveyor.yml
+.drone.yml
+cloudbuild.yaml
+codeship-services.yml
+codeship-steps.yml
+.goreleaser.yml
+.sops.yaml
+.flux.yaml
+"""
 
 
-def ignored_by(built: BuiltOverlay, path: str) -> str | None:
+@dataclass(frozen=True)
+class _Rules:
+    """The lines of one .sourceignore, or of what stands for one."""
+
+    file: str
+    text: str
+    depth: int = 0  # how many folders lie between the top of the repository and where they start
+
+
+def ignored_by(tree: Tree, applier: Applier | None, path: str) -> str | None:
     """The file whose rule leaves this path out. Unlike in git, a later rule can bring back a file of any folder."""
+    parts = path.split("/")
+    culprit = None
+    for rules in _rules_for(tree, applier, parts):
+        for ignores in _verdicts(rules.text, parts[rules.depth :]):
+            culprit = rules.file if ignores else None
+    return culprit
+
+
+def _rules_for(tree: Tree, applier: Applier | None, parts: list[str]) -> list[_Rules]:
+    """The rules that bear on a path, weakest first."""
+    from_files = []
+    for depth in range(len(parts)):
+        file = posixpath.join(*parts[:depth], FILE_NAME)
+        if tree.has(file):
+            from_files.append(_Rules(file, tree.text(file), depth))
+    if applier and applier.ignore is not None:
+        return [*from_files, _Rules(applier.file, applier.ignore)]
+    return [_Rules(FILE_NAME, _DEFAULTS), *from_files]
+
+
+def _verdicts(text: str, parts: list[str]) -> Iterator[bool]:
+    """For each rule that matches a path or a folder above it: True if it ignores, and False if it lets through."""
     from pathspec import PathSpec
 
-    parts, applier = path.split("/"), built.overlay.applier
-    own = applier.ignore if applier else None
-    files = [posixpath.join(*parts[:count], FILE_NAME) for count in range(len(parts))]
-    rules = [(file, count, built.tree.text(file)) for count, file in enumerate(files) if built.tree.has(file)]
-    rules = [(FILE_NAME, 0, _DEFAULTS), *rules] if own is None else [*rules, (applier.file if applier else "", 0, own)]
-    culprit = None
-    for file, depth, text in rules:
-        names = ["/".join(parts[depth:end]) for end in range(depth + 1, len(parts) + 1)]
-        names += [f"{name}/" for name in names[:-1]]
-        for line in text.splitlines():
-            try:
-                patterns = PathSpec.from_lines("gitignore", [line]).patterns
-            except ValueError:  # Flux passes over a rule that it cannot read
-                continue
-            for pattern in (each for each in patterns if any(map(each.match_file, names))):
-                culprit = file if pattern.include else None
-    return culprit
+    names = ["/".join(parts)]
+    for end in range(1, len(parts)):
+        folder = "/".join(parts[:end])
+        names += [folder, f"{folder}/"]
+    for line in text.splitlines():
+        try:
+            patterns = PathSpec.from_lines("gitignore", [line]).patterns
+        except ValueError:  # Flux passes over a rule that it cannot read
+            continue
+        for pattern in patterns:
+            if any(pattern.match_file(name) for name in names):
+                yield bool(pattern.include)

@@ -4,89 +4,120 @@ from dataclasses import dataclass
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig
-from gitgen.core.urls import same_repository
+from gitgen.engines.flux.git_repository import SOURCE_GROUP, GitRef, git_ref, is_another_repository
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.manifests.built_overlay import BuiltOverlay
-from gitgen.manifests.charts import chart_path
-from gitgen.manifests.documents import items, mapping, search
-from gitgen.manifests.model import ChartSource, Checkout, Document
-
-GROUP = "source.toolkit.fluxcd.io"
-
-
-def git_ref(repository: Document | None) -> tuple[str | None, str | None]:
-    """The branch that a GitRepository follows, or else what it is pinned to."""
-    ref = mapping(repository, "spec", "ref")
-    name = str(ref.get("name") or "")
-    if pin := ref.get("commit") or (not name.startswith("refs/heads/") and name) or ref.get("semver") or ref.get("tag"):
-        return None, str(pin)
-    return (name.removeprefix("refs/heads/") or str(ref.get("branch") or "master") if repository else None), None
-
-
-def is_another_repository(checkout: Checkout, url: str) -> bool:
-    """A URL may be this repository under another name, so it is ruled out only if a different source is ours."""
-
-    def ours(other: object) -> bool:
-        return any(same_repository(str(other), remote) for remote in checkout.remotes)
-
-    return not ours(url) and any(ours(dig(d, "spec", "url")) for _, d in search(checkout.tree, "GitRepository", GROUP))
+from gitgen.manifests.chart import chart_path
+from gitgen.manifests.documents import items, mapping
+from gitgen.manifests.model import ChartSource, Document, ResolvedRelease
 
 
 @dataclass(frozen=True)
 class ChartOrigin:
+    """A chart, and the manifests that lead Flux to it."""
+
     chart: ChartSource
-    template: Document  # the chart's spec, inline or from a HelmChart
-    source: Document | None
+    template: Document  # the chart's spec, inline or from a HelmChart; empty for an OCIRepository
+    source: Document | None  # None if git does not hold it
     branch: str | None = None
     follows_commits: bool = False  # the source moves with each commit that gitgen makes
 
+    @property
+    def upgrades_on_each_revision(self) -> bool:
+        """Whether any new revision of the source upgrades the release, and not only a new version of the chart."""
+        return self.template.get("reconcileStrategy") == "Revision"
+
+
+def origin_of(built: BuiltOverlay, release: ResolvedRelease) -> ChartOrigin:
+    """The origin of a release's chart, as its manifest is written."""
+    return origin(built, release.manifest, release.identity.namespace, release.file)
+
 
 def origin(built: BuiltOverlay, manifest: Document, namespace: str, file: str) -> ChartOrigin:
-    view = HelmRelease(manifest)
-    template, reference = view.chart_template, view.chart_ref
-    if reference:
-        kind, name = str(reference.get("kind")), str(reference.get("name"))
-        namespace = str(reference.get("namespace") or namespace)
-        target = built.find(kind, GROUP, name, namespace)
-        if kind != "HelmChart" or target is None:
-            ref, url = mapping(target, "spec", "ref"), dig(target, "spec", "url")
-            version = ref.get("digest") or ref.get("semver") or ref.get("tag") or ("latest" if url else None)
-            is_tag = not (ref.get("digest") or ref.get("semver"))
-            insecure = bool(dig(target, "spec", "insecure"))
-            return ChartOrigin(
-                ChartSource(
-                    "oci", "" if url else name, url, version and str(version), plain_http=insecure, is_tag=is_tag
-                ),
-                {},
-                target,
-            )
-        template = mapping(target, "spec")
+    """Follow the `chart` or `chartRef` of a HelmRelease in this namespace to its source."""
+    release = HelmRelease(manifest)
+    reference = release.chart_ref
+    if not reference:
+        return _from_template(built, release.chart_template, namespace, file)
+    target = _find(built, reference, namespace)
+    if reference.get("kind") == "HelmChart" and target is not None:
+        return _from_template(built, mapping(target, "spec"), str(reference.get("namespace") or namespace), file)
+    return _from_oci_repository(target, str(reference.get("name")))
+
+
+def _find(built: BuiltOverlay, reference: Document, own_namespace: str) -> Document | None:
+    """The manifest that a `chartRef` or a `sourceRef` names, if git holds it."""
+    namespace = str(reference.get("namespace") or own_namespace)
+    return built.find(str(reference.get("kind")), SOURCE_GROUP, str(reference.get("name")), namespace)
+
+
+def _from_oci_repository(repository: Document | None, name: str) -> ChartOrigin:
+    url = dig(repository, "spec", "url")
+    ref = mapping(repository, "spec", "ref")
+    digest_or_range = ref.get("digest") or ref.get("semver")
+    revision = digest_or_range or ref.get("tag")
+    if url and not revision:
+        revision = "latest"
+    chart = ChartSource(
+        kind="oci",
+        name="" if url else name,  # the URL names the chart, and without one a message still needs a name
+        url=url,
+        revision=str(revision) if revision else None,
+        plain_http=bool(dig(repository, "spec", "insecure")),
+        is_tag=not digest_or_range,
+    )
+    return ChartOrigin(chart, {}, repository)
+
+
+def _from_template(built: BuiltOverlay, template: Document, namespace: str, file: str) -> ChartOrigin:
     if not template.get("chart"):
         raise UsageError(f"{file}: the HelmRelease names no chart; point `manifest` at its definition, not at a patch")
-    ref = mapping(template, "sourceRef")
-    source = built.find(str(ref.get("kind")), GROUP, str(ref.get("name")), str(ref.get("namespace") or namespace))
-    url = dig(source, "spec", "url")
-    files = tuple(chart_path(path, file) for path in items(template, "valuesFiles"))
-    if ref.get("kind") == "HelmRepository":
-        oci, insecure = str(url).startswith("oci://"), bool(dig(source, "spec", "insecure"))
-        version = str(template.get("version") or "*")
-        return ChartOrigin(
-            ChartSource("oci" if oci else "helm", str(template["chart"]), url, version, files, insecure),
-            template,
-            source,
-        )
+    reference = mapping(template, "sourceRef")
+    source = _find(built, reference, namespace)
+    if reference.get("kind") == "HelmRepository":
+        return _from_helm_repository(template, source, file)
+    return _from_files(built, template, source, file)
+
+
+def _from_helm_repository(template: Document, repository: Document | None, file: str) -> ChartOrigin:
+    url = dig(repository, "spec", "url")
+    chart = ChartSource(
+        kind="oci" if str(url).startswith("oci://") else "helm",
+        name=str(template["chart"]),
+        url=url,
+        revision=str(template.get("version") or "*"),
+        values_files=_values_files(template, file),
+        plain_http=bool(dig(repository, "spec", "insecure")),
+    )
+    return ChartOrigin(chart, template, repository)
+
+
+def _from_files(built: BuiltOverlay, template: Document, source: Document | None, file: str) -> ChartOrigin:
+    """A chart at a path of a GitRepository. Any other source of files is taken for a copy of this repository."""
+    values_files = _values_files(template, file)
     path = chart_path(template["chart"], file)
-    branch, pin = git_ref(source) if ref.get("kind") == "GitRepository" else (None, None)
-    here = built.tree.has(path) or bool(built.tree.under(path))
+    url = dig(source, "spec", "url")
+    is_git = dig(template, "sourceRef", "kind") == "GitRepository"
+    ref = git_ref(source) if is_git else GitRef()
+    is_here = built.tree.has(path) or bool(built.tree.under(path))
+    if is_git and url and _is_foreign(built, url, has_the_chart=is_here):
+        return ChartOrigin(ChartSource("git", path, url, ref.revision, values_files), template, source)
+
+    may_be_our_branch = ref.pin is None and (ref.branch is None or ref.branch in built.branches)
+    follows_commits = may_be_our_branch and (is_here or bool(url))
+    revision = None if follows_commits else ref.revision
+    chart = ChartSource("git", path, None, revision, values_files)
+    return ChartOrigin(chart, template, source, ref.branch, follows_commits)
+
+
+def _is_foreign(built: BuiltOverlay, url: str, *, has_the_chart: bool) -> bool:
+    """Whether a URL is another repository's. If this one has the chart too, it takes a sign to say so."""
+    if built.is_ours(url):
+        return False
     applier = built.overlay.applier
-    foreign = (
-        url
-        and not built.is_ours(url)
-        and (not here or bool(applier and applier.url) or is_another_repository(built.checkout, url))
-    )
-    if foreign and ref.get("kind") == "GitRepository":
-        return ChartOrigin(ChartSource("git", path, url, pin or branch, files), template, source)
-    follows = pin is None and (branch is None or branch in built.branches) and (here or bool(url))
-    return ChartOrigin(
-        ChartSource("git", path, None, None if follows else pin or branch, files), template, source, branch, follows
-    )
+    our_url_is_known = bool(applier and applier.url)
+    return not has_the_chart or our_url_is_known or is_another_repository(built.checkout, url)
+
+
+def _values_files(template: Document, file: str) -> tuple[str, ...]:
+    return tuple(chart_path(path, file) for path in items(template, "valuesFiles"))

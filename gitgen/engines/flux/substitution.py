@@ -7,92 +7,125 @@ from typing import Any
 
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.paths import dig
+from gitgen.engines.flux.helm_release import HOME_NAMESPACE
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, mapping, namespace_of
 from gitgen.manifests.model import Document
 from gitgen.system import scalars
 
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
-_VARIABLE = re.compile(r"\$\$|\$\{([_A-Za-z]\w*)(?:(?::?=|:-)([^}]*))?\}")
-_ANY_VARIABLE = re.compile(r"\$\$|\$\{#?([_A-Za-z]\w*)")  # also those with a function, such as ${NAME:0:3}
-
-
-def _each_text(data: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(data, dict):
-        return {str(_each_text(key, change)): _each_text(value, change) for key, value in data.items()}
-    if isinstance(data, list):
-        return [_each_text(item, change) for item in data]
-    return change(data) if isinstance(data, str) and has_variables(data) else data
+_VARIABLE = re.compile(r"\$\$|\$\{(?P<name>[_A-Za-z]\w*)(?:(?::?=|:-)(?P<default>[^}]*))?\}")
+_ANY_VARIABLE = re.compile(r"\$\$|\$\{#?(?P<name>[_A-Za-z]\w*)")  # also those with a function, such as ${NAME:0:3}
 
 
 def has_variables(data: Any) -> bool:
-    """Substitution also turns each `$$` into `$`."""
+    """Whether substitution would change a text or a tree. It also turns each `$$` into `$`."""
     text = data if isinstance(data, str) else repr(data)
     return "${" in text or "$$" in text
 
 
 def escape(data: Any) -> Any:
-    return _each_text(data, lambda text: text.replace("$", "$$"))
+    """Protect a tree, so that substitution gives it back as it is."""
+    return _with_texts(data, lambda text: text.replace("$", "$$"))
 
 
 def unquoted(data: Any) -> Any:
-    """kustomize drops the quotes around a variable, so it takes the type of whatever fills it."""
-    return _each_text(data, lambda text: "".join(text)) if has_variables(data) else data
+    """Drop the quotes around each variable, as kustomize does, so that it takes the type of whatever fills it."""
+    if not has_variables(data):
+        return data
+    return _with_texts(data, str)  # a plain str in the place of each `scalars.Quoted`
 
 
 def switched_off(document: Document) -> bool:
-    return "disabled" in (dig(document, "metadata", "annotations", SWITCH), dig(document, "metadata", "labels", SWITCH))
+    """Whether a manifest has opted out of substitution."""
+    return any(dig(document, "metadata", part, SWITCH) == "disabled" for part in ("annotations", "labels"))
+
+
+def _with_texts(data: Any, change: Callable[[str], Any]) -> Any:
+    """A copy of the tree in which each key and each text that has a variable is changed."""
+    if isinstance(data, dict):
+        return {str(_with_texts(key, change)): _with_texts(value, change) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_with_texts(item, change) for item in data]
+    if isinstance(data, str) and has_variables(data):
+        return change(data)
+    return data
 
 
 @dataclass(frozen=True)
 class Variables:
+    """What git shows of the variables of the Kustomization that applies an overlay."""
+
     known: dict[str, str] | None  # None where the repository shows no postBuild
     complete: bool = False  # git shows every source of variables
     settled: frozenset[str] = frozenset()  # those that no unseen source comes after
 
     @staticmethod
     def of(built: BuiltOverlay) -> "Variables":
+        """Read `substituteFrom` in order, and then `substitute`."""
         applier = built.overlay.applier
         if applier is None:
             return Variables(None)
         post_build = mapping(applier.document, "spec", "postBuild")
+        namespace = namespace_of(applier.document) or HOME_NAMESPACE
         known: dict[str, Any] = {}
         settled: set[str] = set()
         complete = True
-        for source in items(post_build, "substituteFrom"):
-            name, namespace = str(dig(source, "name")), namespace_of(applier.document) or "flux-system"
-            found = built.find("ConfigMap", "v1", name, namespace) if dig(source, "kind") == "ConfigMap" else None
-            readable = {key: value for key, value in mapping(found, "data").items() if not is_encrypted(value)}
-            if found is None or readable != mapping(found, "data"):
+        for reference in items(post_build, "substituteFrom"):
+            config_map = _config_map(built, reference, namespace)
+            data = mapping(config_map, "data")
+            readable = {name: value for name, value in data.items() if not is_encrypted(value)}
+            if config_map is None or readable != data:
                 complete = False
                 settled.clear()
             known.update(readable)
             settled.update(readable)
-        known.update(mapping(post_build, "substitute"))
-        settled.update(mapping(post_build, "substitute"))
+        inline = mapping(post_build, "substitute")
+        known.update(inline)
+        settled.update(inline)
         if complete and not known:  # Flux substitutes nothing unless there is a variable
             return Variables(None, complete=True)
-        return Variables({name: scalars.key_text(value) for name, value in known.items()}, complete, frozenset(settled))
+        texts = {name: scalars.key_text(value) for name, value in known.items()}
+        return Variables(texts, complete, frozenset(settled))
+
+    @property
+    def in_use(self) -> bool:
+        """Whether git shows that Flux substitutes in this overlay."""
+        return self.known is not None
 
     def lacking(self, data: Any) -> list[str]:
         """The variables in the data that something which git does not show may fill, even if they have a default."""
         if self.complete:
             return []
-        return sorted({match[1] for match in _ANY_VARIABLE.finditer(repr(data)) if match[1]} - self.settled)
+        names = {match["name"] for match in _ANY_VARIABLE.finditer(repr(data)) if match["name"]}
+        return sorted(names - self.settled)
 
     def fill(self, data: Any) -> Any:
-        """A variable that git does not know stays as it is."""
-        known = self.known
+        """Substitute in a tree as Flux would. A variable that git does not know stays as it is."""
+        return _with_texts(data, self._filled) if self.in_use else data
 
-        def value_of(match: re.Match[str]) -> str:
-            if match[1] is None:
-                return "$"
-            if known and (match[1] in known or self.complete):
-                return known.get(match[1]) or match[2] or ""
-            return match[2] if match[2] is not None else "" if self.complete else match[0]
+    def _filled(self, text: str) -> Any:
+        """The value of a text, which Flux fills in before it is read as YAML."""
+        filled = _VARIABLE.sub(self._replacement, text)
+        if isinstance(text, scalars.Quoted) or "\n" in filled:
+            return filled
+        return scalars.resolve(filled)
 
-        def filled(text: str) -> Any:
-            new = _VARIABLE.sub(value_of, text)
-            return new if isinstance(text, scalars.Quoted) or "\n" in new else scalars.resolve(new)
+    def _replacement(self, match: re.Match[str]) -> str:
+        name = match["name"]
+        if name is None:
+            return "$"
+        known = self.known or {}
+        if value := known.get(name):
+            return value
+        if match["default"] is not None:
+            return match["default"]
+        is_surely_empty = name in known or self.complete
+        return "" if is_surely_empty else match.group()
 
-        return data if known is None else _each_text(data, filled)
+
+def _config_map(built: BuiltOverlay, reference: Any, namespace: str) -> Document | None:
+    """The ConfigMap that an item of `substituteFrom` names, if it names one that git holds."""
+    if dig(reference, "kind") != "ConfigMap":
+        return None
+    return built.find("ConfigMap", "v1", str(dig(reference, "name")), namespace)

@@ -1,13 +1,14 @@
-"""A HelmRelease's layers of values, and how a retry keeps their order."""
+"""Reading a HelmRelease's values in Flux's order: the chart's own, `valuesFrom`, and then those inline."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from gitgen.core.encryption import is_encrypted
-from gitgen.core.paths import Path, dig, get_path, parse_path, set_path
+from gitgen.core.paths import Path, dig, get_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.values import Values, merge
 from gitgen.engines.flux.helm_release import HelmRelease
+from gitgen.engines.flux.layers import Layer, Layers, Reference, merged_values, target_of
 from gitgen.engines.flux.substitution import Variables, escape, has_variables, switched_off, unquoted
 from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -17,102 +18,151 @@ from gitgen.system.yaml_read import load_all, load_values
 
 
 @dataclass(frozen=True)
-class Reference:
-    """A Secret, or a ConfigMap that git does not hold in the clear."""
+class _Input:
+    """One layer, as its source gives it."""
 
-    entry: Document
+    layer: Layer
+    is_substituted: bool  # postBuild reaches it
 
 
 @dataclass(frozen=True)
-class Layers:
-    stack: list[Values | Reference]  # lowest first, with neighbouring values merged
-    substituted: bool  # a retry's ConfigMap must have its variables filled in
-    escapes: bool  # so other text in it must be protected
+class _ValuesFrom:
+    """An entry of `valuesFrom`, with what git holds of it."""
 
-    @property
-    def merged(self) -> Values:
-        return merge(*(layer for layer in self.stack if isinstance(layer, dict)))
+    entry: Document
+    name: str
+    text: str | None  # None if gitgen cannot read it
+    is_substituted: bool
 
-    def with_placeholders(self, values: Values, scenarios: Path) -> Values:
-        """A chart may insist on a value that a Secret puts at a targetPath."""
-        for target in (layer.entry.get("targetPath") for layer in self.stack if isinstance(layer, Reference)):
-            path = parse_path(str(target)) if target else scenarios
-            if path[: len(scenarios)] != scenarios and get_path(values, path) is None:
-                values = set_path(values, path, "unseen")
-        return values
-
-    @property
-    def top(self) -> int:
-        return max(index for index, layer in enumerate(self.stack) if isinstance(layer, dict))
-
-
-def _at_target(text: str) -> Any:
-    quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
-    return parse_value(text.strip("'\"") if quoted else text, as_text=quoted)
-
-
-def _unless_secret(text: Any, scenarios: Path) -> Any:
-    """A ConfigMap's text, or None if it is encrypted. One that also holds the scenarios is read, for `status`."""
-    if not is_encrypted(text):
-        return text
-    return text if get_path(dig(load_all(text, "an encrypted ConfigMap"), 0), scenarios) is not None else None
+    def as_input(self) -> _Input:
+        """The layer of an entry that has no `targetPath`."""
+        if self.text is None:
+            return _Input(Reference(self.entry), is_substituted=False)
+        return _Input(load_values(self.text, f"the ConfigMap {self.name}"), self.is_substituted)
 
 
 def read(built: BuiltOverlay, manifest: Document, namespace: str, chart: ChartSource, variables: Variables) -> Layers:
-    inline = unquoted(HelmRelease(manifest).values)
-    # Each layer, and whether postBuild reaches it.
-    found: list[tuple[Values | Reference, bool]] = []
-    targeted: list[tuple[Document, Any, bool]] = []
-    for entry in HelmRelease(manifest).values_from:
-        name, key = str(variables.fill(entry.get("name"))), str(entry.get("valuesKey") or VALUES_NAME)
-        holder = built.find("ConfigMap", "v1", name, namespace) if entry.get("kind") == "ConfigMap" else None
-        text = _unless_secret(dig(holder, "data", key), built.config.scenarios.at)
-        reached = not switched_off(holder or {})
-        if entry.get("targetPath"):
-            path = parse_path(str(entry["targetPath"]))
-            # helm-controller merges the inline values once more at the end. They win, unless the
-            # target went into a map that is theirs alone.
-            lower = merge(*(layer for layer, _ in found if isinstance(layer, dict)))
-            if get_path(inline, path) is None or (len(path) > 1 and get_path(lower, path[:-1]) is None):
-                targeted.append((entry, text, reached))
-        elif text is None:
-            found.append((Reference(entry), False))
-        else:
-            found.append((load_values(str(text), f"the ConfigMap {name}"), reached))
-    found += [(inline, not switched_off(manifest))] if inline else []
-    if (
-        chart.values_files
-        and not any(isinstance(layer, Reference) for layer, _ in found)
-        and (local := charts.local_chart(built.checkout, chart))
-    ):
-        found.insert(0, (load_values(local.files.text(VALUES_NAME), VALUES_NAME), False))
-    substituted = any(reached and has_variables(layer) for layer, reached in (*found, *(t[1:] for t in targeted)))
-    certain = variables.known is not None or any(switched_off(document) for document in built.documents)
-    stack: list[Values | Reference] = []
-    for layer, reached in found:
-        layer = escape(layer) if isinstance(layer, dict) and substituted and certain and not reached else layer
-        if isinstance(layer, dict) and stack and isinstance(stack[-1], dict):
-            stack[-1] = merge(stack[-1], layer)
-        else:
-            stack.append(layer)
-    # A ConfigMap that git lacks might hold scenarios too, so the retry's must come after it.
-    last = next(
-        (layer for layer in reversed(stack) if isinstance(layer, dict) or layer.entry.get("kind") == "ConfigMap"), None
-    )
-    if not isinstance(last, dict):
-        stack.append({})
-    layers = Layers(stack, substituted, substituted and certain)
-    for entry, text, _ in targeted:
-        if text is None:
-            stack.append(Reference(entry))
-        else:
-            value = str(text) if entry.get("literal") else _at_target(str(text))
-            stack[layers.top] = _set(stack[layers.top], layers.merged, str(entry["targetPath"]), value)
+    """The layers of a HelmRelease in this namespace."""
+    release = HelmRelease(manifest)
+    inline = unquoted(release.values)
+    inputs: list[_Input] = []
+    targeted: list[_ValuesFrom] = []
+    for entry in release.values_from:
+        source = _look_up(built, entry, namespace, variables)
+        target = target_of(entry)
+        if not target:
+            inputs.append(source.as_input())
+        elif _beats_inline_values(target, inline, inputs):
+            targeted.append(source)
+    if inline:
+        inputs.append(_Input(inline, is_substituted=not switched_off(manifest)))
+    inputs = _with_chart_values(built, chart, inputs)
+
+    substituted = _needs_substitution(inputs, targeted)
+    # A manifest that opts out is a sign of substitution too.
+    escapes = substituted and (variables.in_use or any(switched_off(document) for document in built.documents))
+    layers = _split(_stacked(inputs, escapes=escapes), substituted=substituted, escapes=escapes)
+    for source in targeted:
+        layers = _with_target(layers, source)
     return layers
 
 
-def _set(top: Any, merged: Values, target: str, value: Any) -> Any:
-    """Set a path in the top layer. A list on the way comes along whole, since lists do not merge."""
-    path = parse_path(target)
-    cut = next((index for index, part in enumerate(path) if isinstance(part, int)), len(path))
-    return set_path(top, path[:cut], set_path(get_path(merged, path[:cut]), path[cut:], value))
+def _look_up(built: BuiltOverlay, entry: Document, namespace: str, variables: Variables) -> _ValuesFrom:
+    name = str(variables.fill(entry.get("name")))
+    config_map = built.find("ConfigMap", "v1", name, namespace) if entry.get("kind") == "ConfigMap" else None
+    text = dig(config_map, "data", str(entry.get("valuesKey") or VALUES_NAME))
+    is_readable = text is not None and not _is_secret(text, built.config.scenarios.at)
+    return _ValuesFrom(entry, name, str(text) if is_readable else None, not switched_off(config_map or {}))
+
+
+def _is_secret(text: Any, scenarios_at: Path) -> bool:
+    """Whether a ConfigMap's text is encrypted. One that also holds the scenarios is read even so, for `status`."""
+    if not is_encrypted(text):
+        return False
+    values = dig(load_all(text, "an encrypted ConfigMap"), 0)
+    return get_path(values, scenarios_at) is None
+
+
+def _beats_inline_values(target: Path, inline: Values, below: list[_Input]) -> bool:
+    """Whether the value at a `targetPath` is the one that Helm gets.
+
+    helm-controller merges the inline values once more at the end. They win, unless the target went into a map that is
+    theirs alone.
+    """
+    if get_path(inline, target) is None:
+        return True
+    lower_values = merged_values([source.layer for source in below])
+    return len(target) > 1 and get_path(lower_values, target[:-1]) is None
+
+
+def _with_chart_values(built: BuiltOverlay, chart: ChartSource, inputs: list[_Input]) -> list[_Input]:
+    """Put the chart's `valuesFiles` lowest, if git holds the chart and every layer above."""
+    if not chart.values_files or any(isinstance(source.layer, Reference) for source in inputs):
+        return inputs
+    local = charts.local_chart(built.checkout, chart)
+    if local is None:
+        return inputs
+    values = load_values(local.files.text(VALUES_NAME), VALUES_NAME)
+    return [_Input(values, is_substituted=False), *inputs]
+
+
+def _needs_substitution(inputs: list[_Input], targeted: list[_ValuesFrom]) -> bool:
+    """Whether any values that postBuild reaches have a variable."""
+    in_a_layer = any(source.is_substituted and has_variables(source.layer) for source in inputs)
+    return in_a_layer or any(source.is_substituted and has_variables(source.text) for source in targeted)
+
+
+def _stacked(inputs: list[_Input], *, escapes: bool) -> list[Layer]:
+    """Merge neighbouring values. With `escapes`, protect those that postBuild does not reach in the base."""
+    stack: list[Layer] = []
+    for source in inputs:
+        if isinstance(source.layer, Reference):
+            stack.append(source.layer)
+            continue
+        values = escape(source.layer) if escapes and not source.is_substituted else source.layer
+        if stack and isinstance(stack[-1], dict):
+            stack[-1] = merge(stack[-1], values)
+        else:
+            stack.append(values)
+    return stack
+
+
+def _split(stack: list[Layer], *, substituted: bool, escapes: bool) -> Layers:
+    """Find the top layer: the highest values with only Secrets above them, or else new ones above all."""
+    secrets: list[Reference] = []
+    for index in reversed(range(len(stack))):
+        layer = stack[index]
+        if isinstance(layer, dict):
+            return Layers(stack[:index], layer, secrets, substituted, escapes)
+        if layer.entry.get("kind") == "ConfigMap":
+            break  # one that git lacks might hold scenarios too, so the retry's must come after it
+        secrets.insert(0, layer)
+    return Layers(stack, {}, [], substituted, escapes)
+
+
+def _with_target(layers: Layers, source: _ValuesFrom) -> Layers:
+    """Apply an entry that has a `targetPath`: to the top layer if git holds its text, or else above that."""
+    if source.text is None:
+        return replace(layers, above=[*layers.above, Reference(source.entry)])
+    value = source.text if source.entry.get("literal") else _parsed(source.text)
+    target = target_of(source.entry)
+    # A list on the way comes along whole, since lists do not merge.
+    outer = _up_to_a_list(target)
+    changed = set_path(get_path(layers.merged, outer), target[len(outer) :], value)
+    return replace(layers, top=set_path(layers.top, outer, changed))
+
+
+def _up_to_a_list(path: Path) -> Path:
+    """The part of a path before its first index."""
+    for length, step in enumerate(path):
+        if isinstance(step, int):
+            return path[:length]
+    return path
+
+
+def _parsed(text: str) -> Any:
+    """Read a text as `--set` would, or as `--set-string` if it is in quotes."""
+    is_quoted = len(text) > 1 and text[0] == text[-1] and text[0] in "'\""
+    if is_quoted:
+        return parse_value(text.strip("'\""), as_text=True)
+    return parse_value(text, as_text=False)

@@ -1,0 +1,39 @@
+"""Where the files of an Argo CD retry go."""
+
+import posixpath
+
+from gitgen.core.record_paths import VALUES_NAME
+from gitgen.core.retry_names import retry_folder
+from gitgen.manifests.model import Layout
+from gitgen.system.tree import Tree
+
+SKIP_MARK = "+argocd:skip-file-rendering"  # a parent passes over a file that holds this text
+MANIFESTS_NAME = "manifests.yaml"
+_KUSTOMIZATION_NAME = "kustomization.yaml"
+
+
+def layout(tree: Tree, folder: str, name: str) -> Layout:
+    """Put the Application where the parent reads it, and all else in a folder of the retry's own."""
+    own_folder = retry_folder(folder, name)
+    if tree.has(posixpath.join(folder, "Chart.yaml")):
+        # A parent that is a Helm chart renders its templates alone, and passes over the retry's folder.
+        manifest = posixpath.join(folder, "templates", f"{name}.yaml")
+    else:
+        manifest = f"{own_folder}.yaml"
+    return Layout(
+        folder=own_folder,
+        manifest=manifest,
+        entry=manifest,
+        patches=f"{own_folder}/{_KUSTOMIZATION_NAME}",
+        comments=(SKIP_MARK,),
+        generated=(VALUES_NAME, MANIFESTS_NAME, _KUSTOMIZATION_NAME),
+    )
+
+
+def values_file(where: Layout) -> str:
+    return f"{where.folder}/{VALUES_NAME}"
+
+
+def manifests_file(where: Layout) -> str:
+    """The file that holds the render of a retry by workload."""
+    return f"{where.folder}/{MANIFESTS_NAME}"
