@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from gitgen.cluster.objects import EngineObject
-from gitgen.cluster.source import EngineResource
+from gitgen.cluster.engine import EngineResource, LiveRelease
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
@@ -94,7 +93,7 @@ class Engine(Protocol):
     """The name of the folder in which its installer commits the engine's own manifests, if it does."""
 
     resource: EngineResource
-    """Where the API server keeps its releases."""
+    """Where the API server keeps its releases, and how to read their status and their workloads' marks."""
 
     spec_defaults: Mapping[str, object]
     """By key, what the API server or the controller fills in where a release's spec says nothing."""
@@ -151,9 +150,9 @@ class Engine(Protocol):
     # Reading the cluster
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
-        """The marks by which a release's workloads are known, as `cluster.namespace_index.marks_of` writes them."""
+        """The marks by which a release's workloads are known, as `resource` reads them from the cluster."""
 
-    def sync(self, live: EngineObject) -> Sync:
+    def sync(self, live: LiveRelease) -> Sync:  # FORWARD
         """Read from a live release's status what it has deployed, and any trouble that it reports."""
 
     # Writing retries

@@ -3,9 +3,8 @@
 import msgspec
 import pytest
 
-from gitgen.cluster.objects import EngineObject
 from gitgen.engines.argo.application import AppSource
-from gitgen.engines.argo.engine import Argo
+from gitgen.engines.argo.live import LiveApplication
 
 HASH = "0123456789abcdef" * 4
 DIGEST = f"sha256:{HASH}"
@@ -13,7 +12,7 @@ DIGEST = f"sha256:{HASH}"
 
 def sync_of(**last_sync):
     live = {"metadata": {"name": "soak"}, "status": {"history": [last_sync]}}
-    return Argo().sync(msgspec.convert(live, EngineObject))
+    return msgspec.convert(live, LiveApplication).sync()
 
 
 @pytest.mark.parametrize("last_sync", [{"revision": DIGEST}, {"revisions": [DIGEST, HASH[:40]]}], ids=["one", "many"])

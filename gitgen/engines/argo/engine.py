@@ -3,18 +3,17 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from gitgen.cluster.objects import EngineObject
-from gitgen.cluster.source import EngineResource
+from gitgen.cluster.engine import LiveRelease
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.model import Identity, Sync
 from gitgen.engines.argo import hooks, parent_chart, retry, vetting
 from gitgen.engines.argo.application import GENERATOR_KIND, GROUP, HOME_NAMESPACE, KIND, Application
 from gitgen.engines.argo.appliers import find_appliers
 from gitgen.engines.argo.layout import layout
+from gitgen.engines.argo.live import RESOURCE
 from gitgen.engines.argo.marks import INSTANCE_LABEL, marks_for
 from gitgen.engines.argo.resolve import resolve
 from gitgen.engines.argo.risks import FINDERS
-from gitgen.engines.argo.status import sync_of
 from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
@@ -39,7 +38,7 @@ class Argo:
     generator_kind: str | None = GENERATOR_KIND
     home_namespace = HOME_NAMESPACE
     bootstrap_folder: str | None = None
-    resource = EngineResource(KIND, "applications", (f"{GROUP}/v1alpha1",))
+    resource = RESOURCE
     spec_defaults: Mapping[str, object] = MappingProxyType({"project": "default"})
     spec_states = frozenset({"default", "Replace=true", "Force=true", "$ARGOCD_APP_REVISION", "${ARGOCD_APP_REVISION}"})
     hook_annotations: tuple[str, ...] = ("helm.sh/hook", hooks.ANNOTATION)
@@ -88,8 +87,8 @@ class Argo:
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)
 
-    def sync(self, live: EngineObject) -> Sync:
-        return sync_of(live)
+    def sync(self, live: LiveRelease) -> Sync:  # FORWARD
+        return live.sync()
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(tree, folder, name)

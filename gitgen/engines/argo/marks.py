@@ -1,13 +1,45 @@
-"""How Argo CD marks what it deploys."""
+"""The marks that tie a workload to its Application: from the tracking annotation, or else from a label."""
 
+from gitgen.cluster.metadata import Metadata
 from gitgen.core.model import Identity
 
+_TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTANCE_LABEL = "argocd.argoproj.io/instance"
+_COMMON_INSTANCE_LABEL = "app.kubernetes.io/instance"
+ANNOTATIONS = (_TRACKING_ID,)
+LABELS = (INSTANCE_LABEL, _COMMON_INSTANCE_LABEL)
+_MARK_OF_A_COPY = "copy"
 
 
 def marks_for(identity: Identity) -> tuple[str, ...]:
-    """The marks that an Application's workloads may have: from the tracking annotation, or from a label."""
+    """The marks that an Application's workloads may have."""
     name = identity.name
     # This is how Argo CD calls an Application outside its own namespace.
     qualified = f"{identity.namespace}_{name}"
-    return f"argo:{name}", f"argo:{qualified}", f"instance:{name}", f"instance:{qualified}"
+    return _tracking_mark(name), _tracking_mark(qualified), _instance_mark(name), _instance_mark(qualified)
+
+
+def marks_of(metadata: Metadata) -> tuple[str, ...]:
+    """The mark that an object in the cluster has from the tracking annotation."""
+    tracking_id = metadata.annotation(_TRACKING_ID)
+    if not tracking_id:
+        return ()
+    # A copy of a Job carries an id that names the original. It gets a mark, so that its labels do not count either.
+    if not tracking_id.endswith(f"/{metadata.name}"):
+        return (_MARK_OF_A_COPY,)
+    application, _, _ = tracking_id.partition(":")
+    return (_tracking_mark(application),)
+
+
+def weak_marks_of(metadata: Metadata) -> tuple[str, ...]:
+    """The mark that an object has from an instance label. It is weak, since many charts set one themselves."""
+    application = metadata.label(INSTANCE_LABEL) or metadata.label(_COMMON_INSTANCE_LABEL)
+    return (_instance_mark(application),) if application else ()
+
+
+def _tracking_mark(application: str) -> str:
+    return f"argo:{application}"
+
+
+def _instance_mark(application: str) -> str:
+    return f"instance:{application}"

@@ -3,19 +3,18 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from gitgen.cluster.objects import EngineObject
-from gitgen.cluster.source import EngineResource
+from gitgen.cluster.engine import LiveRelease
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.model import Identity, Sync
 from gitgen.engines.flux import retry
 from gitgen.engines.flux.appliers import find_appliers
 from gitgen.engines.flux.helm_release import GROUP, HOME_NAMESPACE, KIND, HelmRelease
 from gitgen.engines.flux.layout import layout
+from gitgen.engines.flux.live import RESOURCE
 from gitgen.engines.flux.marks import marks_for
 from gitgen.engines.flux.resolve import resolve
 from gitgen.engines.flux.risks import FINDERS
 from gitgen.engines.flux.sources import origin_of
-from gitgen.engines.flux.status import sync_of
 from gitgen.engines.flux.substitution import Variables
 from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
 from gitgen.manifests import objects
@@ -42,7 +41,7 @@ class Flux:
     generator_kind: str | None = None
     home_namespace = HOME_NAMESPACE
     bootstrap_folder: str | None = HOME_NAMESPACE
-    resource = EngineResource(KIND, "helmreleases", (f"{GROUP}/v2", f"{GROUP}/v2beta2"))
+    resource = RESOURCE
     spec_defaults: Mapping[str, object] = MappingProxyType(
         {"reconcileStrategy": "ChartVersion", "version": "*", "deletionPropagation": "background"}
     )
@@ -90,8 +89,8 @@ class Flux:
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)
 
-    def sync(self, live: EngineObject) -> Sync:
-        return sync_of(live)
+    def sync(self, live: LiveRelease) -> Sync:  # FORWARD
+        return live.sync()
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(folder, name)

@@ -1,8 +1,34 @@
-"""How Flux marks what it deploys."""
+"""The marks that tie a workload to its HelmRelease: one from Helm's annotations, and one from Flux's labels."""
 
+from gitgen.cluster.metadata import Metadata
 from gitgen.core.model import Identity
+
+_HELM_NAME = "meta.helm.sh/release-name"
+_HELM_NAMESPACE = "meta.helm.sh/release-namespace"
+_FLUX_NAME = "helm.toolkit.fluxcd.io/name"
+_FLUX_NAMESPACE = "helm.toolkit.fluxcd.io/namespace"
+ANNOTATIONS = (_HELM_NAME, _HELM_NAMESPACE)
+LABELS = (_FLUX_NAME, _FLUX_NAMESPACE)
 
 
 def marks_for(identity: Identity) -> tuple[str, ...]:
-    """The marks that a HelmRelease's workloads may have: from Helm's annotations, or from Flux's labels."""
-    return f"helm:{identity.target_namespace}/{identity.release_name}", f"flux:{identity.namespace}/{identity.name}"
+    """The marks that a release's workloads may have."""
+    return _helm_mark(identity.target_namespace, identity.release_name), _flux_mark(identity.namespace, identity.name)
+
+
+def marks_of(metadata: Metadata) -> tuple[str, ...]:
+    """The marks that an object in the cluster has."""
+    marks = []
+    if release_name := metadata.annotation(_HELM_NAME):
+        marks.append(_helm_mark(metadata.annotation(_HELM_NAMESPACE) or metadata.namespace, release_name))
+    if name := metadata.label(_FLUX_NAME):
+        marks.append(_flux_mark(metadata.label(_FLUX_NAMESPACE), name))
+    return tuple(marks)
+
+
+def _helm_mark(namespace: str, release_name: str) -> str:
+    return f"helm:{namespace}/{release_name}"
+
+
+def _flux_mark(namespace: str | None, name: str) -> str:
+    return f"flux:{namespace}/{name}"

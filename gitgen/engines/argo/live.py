@@ -1,0 +1,125 @@
+"""An Application in the cluster: where to find it, and what it says of itself."""
+
+import re
+from dataclasses import dataclass
+from typing import Self
+
+from msgspec.structs import replace
+
+from gitgen.cluster.engine import EngineResource, LiveRelease
+from gitgen.cluster.metadata import Part
+from gitgen.core.model import Sync
+from gitgen.core.text import one_line
+from gitgen.engines.argo import marks
+from gitgen.engines.argo.application import GROUP, KIND
+
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_DIGEST = re.compile(r"sha\d+:(?P<hash>[0-9a-f]+)")
+_SHORT_HASH_LENGTH = 7
+_UNFINISHED_PHASES = ("Failed", "Error", "Running")
+
+
+class _PastSync(Part, frozen=True):
+    revision: str | None = None
+    revisions: tuple[str, ...] = ()  # one for each of `sources`
+
+
+class _Condition(Part, frozen=True):
+    type: str = ""
+    message: str = ""
+
+
+class _Operation(Part, frozen=True):
+    phase: str = ""
+    message: str = ""
+
+
+class _Comparison(Part, frozen=True):
+    status: str = ""
+
+
+class _Status(Part, frozen=True):
+    history: tuple[_PastSync, ...] = ()  # newest last
+    conditions: tuple[_Condition, ...] = ()
+    operation_state: _Operation = _Operation()
+    sync: _Comparison = _Comparison()
+
+
+class LiveApplication(LiveRelease, frozen=True):
+    """An Application, with the part of its status that gitgen reads."""
+
+    status: _Status = _Status()
+
+    def sync(self) -> Sync:
+        status = self.status
+        deployed = _deployed(status)
+        trouble = _first_trouble(status)
+        has_synced = bool(status.history) or status.operation_state.phase == "Succeeded"
+        return Sync(
+            applied=has_synced or status.sync.status == "Synced",
+            attempt=self.attempt,
+            revision=deployed.revision,
+            chart_version=deployed.chart_version,
+            chart_digest=deployed.chart_digest,
+            drifted=status.sync.status == "OutOfSync",
+            problem=one_line(trouble.reason),
+            error_text=one_line(trouble.message),
+        )
+
+    def without_errors(self) -> Self:
+        conditions = tuple(replace(condition, message="") for condition in self.status.conditions)
+        operation = replace(self.status.operation_state, message="")
+        return replace(self, status=replace(self.status, conditions=conditions, operation_state=operation))
+
+
+@dataclass(frozen=True)
+class _Deployed:
+    """What was synced last. Argo CD has one field for a commit, an OCI digest and a chart's version."""
+
+    revision: str | None = None  # for people and for `retryName`, so a hash is shortened and has no prefix
+    chart_version: str | None = None
+    chart_digest: str | None = None
+
+
+def _deployed(status: _Status) -> _Deployed:
+    if not status.history:
+        return _Deployed()
+    last_sync = status.history[-1]
+    revision = last_sync.revision or next(iter(last_sync.revisions), None)
+    if not revision:
+        return _Deployed()
+    if _COMMIT.fullmatch(revision):
+        return _Deployed(revision[:_SHORT_HASH_LENGTH])
+    if digest := _DIGEST.fullmatch(revision):
+        return _Deployed(digest["hash"][:_SHORT_HASH_LENGTH], chart_digest=revision)
+    return _Deployed(revision, chart_version=revision)
+
+
+@dataclass(frozen=True)
+class _Trouble:
+    reason: str = ""
+    message: str = ""
+
+
+def _first_trouble(status: _Status) -> _Trouble:
+    """The first error, or else a sync that has not succeeded. It is blank if there is neither."""
+    for condition in status.conditions:
+        if condition.type.endswith("Error"):
+            return _Trouble(condition.type, condition.message)
+    operation = status.operation_state
+    if operation.phase in _UNFINISHED_PHASES:
+        return _Trouble(f"its sync is in the phase {operation.phase}", operation.message)
+    return _Trouble()
+
+
+RESOURCE = EngineResource(
+    kind=KIND,
+    plural="applications",
+    api_versions=(f"{GROUP}/v1alpha1",),
+    shape=LiveApplication,
+    marks_of=marks.marks_of,
+    weak_marks_of=marks.weak_marks_of,
+    labels=marks.LABELS,
+    annotations=marks.ANNOTATIONS,
+    has_generators=True,
+)
