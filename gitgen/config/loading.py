@@ -1,7 +1,8 @@
 """Reading gitgen.yaml files, and choosing among them."""
 
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -17,48 +18,26 @@ from gitgen.system.tree import inside
 from gitgen.system.yaml_read import load_map
 
 FILE_NAMES = ("gitgen.yaml", "gitgen.yml")
-_VALUES_KEYS = ("retryValues", "set")
-
-
-def _without_blanks(data: Any) -> Any:
-    """A key left empty, as when its items are commented out, means the default."""
-    if isinstance(data, list):
-        return [_without_blanks(item) for item in data]
-    if not isinstance(data, dict):
-        return data
-    return {k: v if k in _VALUES_KEYS else _without_blanks(v) for k, v in data.items() if v is not None}
+_VALUES_KEYS = ("retryValues", "set")  # these hold a chart's values, where null has a meaning
 
 
 def load_environment(root: Path, file: str) -> Environment:
-    folder = posixpath.dirname(file)
-
-    def rooted(path: str) -> str:
-        found = inside(folder, path.replace("\\", "/"))
-        real = None if found is None or "\0" in found else (root / found).resolve()
-        if real is None or not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
-            raise UsageError(f'{file}: "{path}" leads outside the repository; paths are relative to this file')
-        return "/".join(real.relative_to(root).parts)
-
-    def maybe(path: str | None) -> str | None:
-        return None if path is None else rooted(path)
-
-    def placed(release: ReleaseConfig, given: dict[str, Any]) -> ReleaseConfig:
-        own = {f.name: getattr(release.policy, f.name) for f in fields(Policy) if f.encode_name in given}
-        policy = replace(config.policy, **own)
-        policy = replace(policy, rules=tuple(replace(rule, script=maybe(rule.script)) for rule in policy.rules))
-        return replace(release, manifest=rooted(release.manifest), overlay=maybe(release.overlay), policy=policy)
-
-    text = decode(read_bytes(root / rooted(posixpath.basename(file))), file)
-    data = _without_blanks(load_map(text, file, unique_keys=True))
+    """Read one gitgen.yaml. Each release gets its whole policy, and each path starts at the repository's root."""
+    paths = _Paths(root, file)
+    text = decode(read_bytes(root / paths.rooted(posixpath.basename(file))), file)
+    written = _without_blanks(load_map(text, file, unique_keys=True))
     try:
-        config = msgspec.convert(data, Config)
+        config = msgspec.convert(written, Config)
     except msgspec.ValidationError as error:
         raise explain(error, text, file) from None
-    releases = tuple(placed(r, raw.get("policy", {})) for r, raw in zip(config.releases, data["releases"], strict=True))
-    templates = Templates(maybe(config.templates.commit), maybe(config.templates.body))
-    return Environment(
-        posixpath.basename(folder) or root.name, file, replace(config, releases=releases, templates=templates)
-    )
+
+    releases = []
+    for release, written_release in zip(config.releases, written["releases"], strict=True):
+        policy = _overridden(config.policy, release.policy, written_release.get("policy", {}))
+        releases.append(paths.in_release(replace(release, policy=policy)))
+    templates = Templates(paths.optional(config.templates.commit), paths.optional(config.templates.body))
+    config = replace(config, releases=tuple(releases), templates=templates)
+    return Environment(_environment_name(root, file), file, config)
 
 
 def choose_files(root: Path, files: Sequence[str], name: str | None) -> list[str]:
@@ -70,10 +49,71 @@ def choose_files(root: Path, files: Sequence[str], name: str | None) -> list[str
         raise UsageError("a folder holds both gitgen.yaml and gitgen.yml; keep one")
     if name is None:
         return list(files)
-    names = {file: posixpath.basename(folder) or root.name for file, folder in folders.items()}
+    names = {file: _environment_name(root, file) for file in files}
     chosen = [file for file in files if name.rstrip("/") in (names[file], folders[file])]
     if not chosen:
         raise UsageError(f'no environment "{name}"; there is: {", ".join(names.values())}')
     if len(chosen) > 1:
         raise UsageError(f'several environments are named "{name}"; give --env a folder: {", ".join(folders.values())}')
     return chosen
+
+
+def _environment_name(root: Path, file: str) -> str:
+    """The name of the folder that holds the file."""
+    return posixpath.basename(posixpath.dirname(file)) or root.name
+
+
+def _without_blanks(data: Any) -> Any:
+    """Drop each key that is left empty, as when its items are commented out, so that it means the default."""
+    if isinstance(data, list):
+        return [_without_blanks(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    kept = {}
+    for key, value in data.items():
+        if value is not None:
+            kept[key] = value if key in _VALUES_KEYS else _without_blanks(value)
+    return kept
+
+
+def _overridden(policy: Policy, override: Policy, written_keys: Collection[str]) -> Policy:
+    """Replace the keys of a policy that an override spells out, even those that it sets to the default."""
+    names = [field.name for field in fields(Policy) if field.encode_name in written_keys]
+    return replace(policy, **{name: getattr(override, name) for name in names})
+
+
+@dataclass(frozen=True)
+class _Paths:
+    """Turns the paths in one gitgen.yaml, which start at that file, into paths from the repository's root."""
+
+    root: Path
+    file: str
+
+    def rooted(self, path: str) -> str:
+        """The path with its links followed. It may lead neither out of the repository nor into .git."""
+        from_root = inside(posixpath.dirname(self.file), path.replace("\\", "/"))
+        if from_root is None or "\0" in from_root:
+            raise self._leads_outside(path)
+        real = (self.root / from_root).resolve()
+        if not real.is_relative_to(self.root):
+            raise self._leads_outside(path)
+        parts = real.relative_to(self.root).parts
+        if ".git" in parts:
+            raise self._leads_outside(path)
+        return "/".join(parts)
+
+    def optional(self, path: str | None) -> str | None:
+        return None if path is None else self.rooted(path)
+
+    def in_release(self, release: ReleaseConfig) -> ReleaseConfig:
+        """The release with its manifest, its overlay and its rules' scripts rooted."""
+        rules = tuple(replace(rule, script=self.optional(rule.script)) for rule in release.policy.rules)
+        return replace(
+            release,
+            manifest=self.rooted(release.manifest),
+            overlay=self.optional(release.overlay),
+            policy=replace(release.policy, rules=rules),
+        )
+
+    def _leads_outside(self, path: str) -> UsageError:
+        return UsageError(f'{self.file}: "{path}" leads outside the repository; paths are relative to this file')

@@ -1,5 +1,6 @@
 """The keys of gitgen.yaml. descriptions.py says what each means."""
 
+import posixpath
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -29,6 +30,7 @@ class Kind(Frozen, frozen=True, forbid_unknown_fields=True):
 
     @property
     def resource(self) -> str:
+        """Its name in the API's paths."""
         return self.plural or f"{self.kind.lower()}s"
 
 
@@ -61,6 +63,7 @@ class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
     policy: Policy = Policy()
 
     def __post_init__(self) -> None:
+        """Raise for what the types alone cannot rule out."""
         parse_path(self.run_path)
         for kind in self.kinds or ():
             if isinstance(kind, str) and kind not in (*PRESETS, "Job", "Pod"):
@@ -71,11 +74,15 @@ class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
     @property
     def folder(self) -> str:
         """Where retries and records are written."""
-        return self.manifest.rpartition("/")[0] if self.overlay is None else self.overlay
+        if self.overlay is not None:
+            return self.overlay
+        return posixpath.dirname(self.manifest)
 
     @property
     def known_kinds(self) -> dict[str, Kind]:
-        return {**PRESETS, **{kind.kind: kind for kind in self.kinds or () if isinstance(kind, Kind)}}
+        """By name, the presets and the kinds that this release describes itself."""
+        described = {kind.kind: kind for kind in self.kinds or () if isinstance(kind, Kind)}
+        return PRESETS | described
 
 
 class ForgeConfig(Frozen, frozen=True, forbid_unknown_fields=True):
@@ -138,8 +145,10 @@ class Environment(Frozen, frozen=True):
 
 
 def json_schema() -> dict[str, Any]:
+    """The JSON Schema of gitgen.yaml, with a description for each key."""
     schema = msgspec.json.schema(Config)
-    for name, keys in DESCRIPTIONS.items():
-        for key, text in keys.items():
-            schema["$defs"][name]["properties"][key]["description"] = text
+    for section, descriptions in DESCRIPTIONS.items():
+        properties = schema["$defs"][section]["properties"]
+        for key, description in descriptions.items():
+            properties[key]["description"] = description
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}
