@@ -1,4 +1,4 @@
-"""Which engine a release's manifest is for."""
+"""What a release's file defines, and for which engine."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,17 @@ import msgspec
 
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import UsageError
-from gitgen.core.model import RETRY_LABEL
-from gitgen.core.naming import short_hash
+from gitgen.core.model import RETRY_LABEL, RETRY_OF_LABEL
+from gitgen.core.naming import label_value, short_hash
 from gitgen.core.paths import dig
 from gitgen.engines.argo.engine import Argo
 from gitgen.engines.flux.engine import Flux
 from gitgen.engines.protocol import Engine
-from gitgen.manifests import charts
-from gitgen.manifests.documents import documents_in, is_kind, name_of
-from gitgen.manifests.model import Checkout, Document
+from gitgen.manifests import chart
+from gitgen.manifests.checkout import Checkout
+from gitgen.system.tree import Tree
+from gitgen.manifests.documents import documents_in, is_kind, name_of, search
+from gitgen.manifests.model import Document
 
 ENGINES: tuple[Engine, ...] = (Flux(), Argo())
 
@@ -29,47 +31,80 @@ class Definition:
 
     @property
     def is_generator(self) -> bool:
-        """The file holds what makes the release, so the release itself is only in the cluster."""
+        """Whether the file holds what makes the release, so the release itself is only in the cluster."""
         return self.document.get("kind") == self.engine.generator_kind
 
     @property
     def name(self) -> str:
-        return (self.config.name or "") if self.is_generator else name_of(self.document)
+        """The release's name, before a build adds to it."""
+        if self.is_generator:
+            return self.config.name or ""
+        return name_of(self.document)
 
     @property
     def digest(self) -> str:
+        """A hash of the document."""
         return short_hash(msgspec.json.encode(self.document, order="sorted").decode(), 16)
 
 
+def is_retry(document: Document) -> bool:
+    """Whether a manifest has the label that gitgen gives to its retries."""
+    return bool(dig(document, "metadata", "labels", RETRY_LABEL))
+
+
 def documents_of(checkout: Checkout, config: ReleaseConfig) -> list[Document]:
-    """Those in the manifest's file. If it is a template, those of its whole chart, other than retries."""
-    chart = charts.around(checkout.tree, config.manifest)
-    for engine in ENGINES:
-        if chart is not None and (rendered := engine.templated(checkout, config, chart)) is not None:
-            return [document for document in rendered if not dig(document, "metadata", "labels", RETRY_LABEL)]
+    """The documents in the manifest's file. If it is a template, those of its whole chart, other than retries."""
+    parent_chart = chart.around(checkout.tree, config.manifest)
+    if parent_chart is not None:
+        for engine in ENGINES:
+            rendered = engine.templated(checkout, config, parent_chart)
+            if rendered is not None:
+                return [document for document in rendered if not is_retry(document)]
     return documents_in(checkout.tree, config.manifest)
 
 
 def define(checkout: Checkout, config: ReleaseConfig) -> Definition:
-    file = config.manifest
-    documents = documents_of(checkout, config)
-    found = [Definition(config, e, d) for d in documents for e in ENGINES if is_kind(d, e.kind, e.group) and name_of(d)]
-    named = [definition for definition in found if config.name in (None, definition.name)]
-    generators = [
-        Definition(config, e, d)
-        for d in documents
-        for e in ENGINES
-        if e.generator_kind and is_kind(d, e.generator_kind, e.group)
-    ]
-    if len(named) == 1:
-        return named[0]
-    if generators and not named:
-        if config.name is None:
-            raise UsageError(
-                f"{file} holds an ApplicationSet; set `name` in gitgen.yaml to one Application that it makes"
-            )
-        return generators[0]
-    names = ", ".join(definition.name for definition in found)
-    if not found:
-        raise UsageError(f"{file} holds no HelmRelease or Application; point `manifest` at the file that defines it")
-    raise UsageError(f"{file} holds {names}; set `name` in gitgen.yaml to one of them")
+    """Find the configured release in its file, or else the generator that makes it."""
+    releases = []
+    generators = []
+    for document in documents_of(checkout, config):
+        for engine in ENGINES:
+            if is_kind(document, engine.kind, engine.group) and name_of(document):
+                releases.append(Definition(config, engine, document))
+            elif engine.generator_kind and is_kind(document, engine.generator_kind, engine.group):
+                generators.append(Definition(config, engine, document))
+
+    matches = [release for release in releases if config.name in (None, release.name)]
+    if len(matches) == 1:
+        return matches[0]
+    if generators and not matches:
+        return _with_a_name(generators[0])
+    if not releases:
+        kinds = " or ".join(engine.kind for engine in ENGINES)
+        raise UsageError(f"{config.manifest} holds no {kinds}; point `manifest` at the file that defines it")
+    names = ", ".join(release.name for release in releases)
+    raise UsageError(f"{config.manifest} holds {names}; set `name` in gitgen.yaml to one of them")
+
+
+def _with_a_name(generator: Definition) -> Definition:
+    """Return the generator, if the configuration says which of its releases is meant."""
+    if generator.config.name is None:
+        engine = generator.engine
+        raise UsageError(
+            f"{generator.config.manifest} holds an {engine.generator_kind}; "
+            f"set `name` in gitgen.yaml to one {engine.kind} that it makes"
+        )
+    return generator
+
+
+def unrecorded(tree: Tree, folder: str, definition: Definition, recorded: set[str]) -> list[str]:
+    """The files in an overlay that hold a retry of this release under a name that no record has."""
+    engine = definition.engine
+    own_label = label_value(definition.name)
+    files = []
+    for file, document in search(tree, engine.kind, engine.group, RETRY_OF_LABEL):
+        name = name_of(document)
+        is_own = dig(document, "metadata", "labels", RETRY_OF_LABEL) == own_label
+        if is_own and name not in recorded and file == engine.layout(tree, folder, name).manifest:
+            files.append(file)
+    return files

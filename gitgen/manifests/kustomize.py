@@ -1,11 +1,8 @@
-"""Building kustomizations with the real kustomize."""
+"""The call to kustomize. Only `Renders` makes it."""
 
-import posixpath
 import re
-import tempfile
 from collections.abc import Mapping
-from functools import lru_cache
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 from gitgen.core.errors import Unavailable, UsageError
@@ -13,51 +10,68 @@ from gitgen.manifests.documents import flatten
 from gitgen.manifests.kustomization_inputs import files_read
 from gitgen.manifests.kustomizations import FILE_NAMES, HEADER
 from gitgen.manifests.model import Document
+from gitgen.manifests.programs import Programs
 from gitgen.system import process
 from gitgen.system.tree import Tree
 from gitgen.system.yaml_read import load_all
 from gitgen.system.yaml_write import dump
+
+_MOST_COMPLAINT = 500
 
 
 class BuildFailed(UsageError):
     """kustomize rejected what it was given."""
 
 
+@dataclass(frozen=True)
+class Build:
+    """All that one call is given."""
+
+    command: tuple[str, ...]
+    kustomization: str
+    files: dict[str, bytes]
+
+
 def tool() -> list[str] | None:
-    if found := process.find_tool("kustomize"):
-        return [found, "build"]
-    return [found, "kustomize"] if (found := process.find_tool("kubectl")) else None
+    """The command that builds a kustomization, if kustomize or kubectl is installed."""
+    if path := process.find_tool("kustomize"):
+        return [path, "build"]
+    if path := process.find_tool("kubectl"):
+        return [path, "kustomize"]
+    return None
 
 
-def build(tree: Tree, content: Mapping[str, Any], where: str, *, with_helm: bool = False) -> list[Document]:
-    """Build a kustomization whose paths start at the tree's root. Plugins stay off."""
+def prepare(tree: Tree, content: Mapping[str, Any], where: str, *, with_helm: bool) -> Build:
+    """Gather what is needed to build a kustomization whose paths start at the tree's root."""
     command = tool()
     if command is None:
         raise Unavailable(f"building {where} needs kustomize or kubectl on PATH; install one")
-    command = [*command, *["--enable-helm"] * with_helm]
-    files = files_read(tree, content, where)
-    moved = {key: [f"../tree/{path}" for path in content[key]] for key in ("resources", "components") if key in content}
-    top = dump({**HEADER, **content, **moved})
-    tree.prefetch(files)
-    contents = tuple((path, tree.read(path)) for path in sorted(files))
-    # What it fetches may change between two builds. What it is given cannot.
-    remote = any(
-        re.search(rb"://|github\.com|helmCharts", data)
-        for path, data in contents
-        if posixpath.basename(path) in FILE_NAMES
-    )
-    return (_run.__wrapped__ if remote else _run)(tuple(command), top, contents, where)
+    if with_helm:
+        command.append("--enable-helm")
+
+    kustomization = {**HEADER, **content}
+    for key in ("resources", "components"):
+        if key in content:
+            kustomization[key] = [f"../tree/{path}" for path in content[key]]
+
+    paths = sorted(files_read(tree, content, where))
+    tree.prefetch(paths)
+    return Build(tuple(command), dump(kustomization), {path: tree.read(path) for path in paths})
 
 
-@lru_cache(maxsize=8)
-def _run(command: tuple[str, ...], top: str, contents: tuple[tuple[str, bytes], ...], where: str) -> list[Document]:
-    with tempfile.TemporaryDirectory(prefix="gitgen-") as name:
-        scratch, tree = Path(name).resolve(), Tree.of(dict(contents))
-        tree.export(tree.paths, scratch / "tree")
-        (scratch / "top").mkdir()
-        (scratch / "top" / FILE_NAMES[0]).write_text(top, encoding="utf-8")
-        done = process.run([*command, "--load-restrictor=LoadRestrictionsNone", str(scratch / "top")], timeout=120)
-    if done.failure:
-        complaint = re.sub(rf"({re.escape(str(scratch))}|\.\.)/tree/?", "", done.complaint)
-        raise BuildFailed(f"kustomize cannot build {where}: {complaint[-500:]}")
-    return flatten(load_all(done.output.decode(errors="replace"), where))
+def run(programs: Programs, build: Build, where: str) -> list[Document]:
+    """Build it on a copy of its files. Plugins stay off."""
+    with programs.scratch_folder() as scratch:
+        Tree.of(build.files).export(build.files, scratch / "tree")
+        top = scratch / "top"
+        top.mkdir()
+        (top / FILE_NAMES[0]).write_text(build.kustomization, encoding="utf-8")
+        finished = programs.run([*build.command, "--load-restrictor=LoadRestrictionsNone", str(top)], timeout=120)
+    if finished.failure:
+        complaint = re.sub(rf"({re.escape(str(scratch))}|\.\.)/tree/?", "", finished.complaint)
+        raise BuildFailed(f"kustomize cannot build {where}: {complaint[-_MOST_COMPLAINT:]}")
+    return flatten(load_all(finished.output.decode(errors="replace"), where))
+
+
+def build(tree: Tree, content: Mapping[str, Any], where: str, *, with_helm: bool = False) -> list[Document]:  # FORWARD
+    return run(Programs(), prepare(tree, content, where, with_helm=with_helm), where)

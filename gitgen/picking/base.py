@@ -1,0 +1,147 @@
+"""A release's base as both ways of picking see it: its chart, its values and its renders."""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, TypeVar
+
+import msgspec
+
+from gitgen.config.schema import ReleaseConfig
+from gitgen.core import scenarios
+from gitgen.core.errors import Unavailable, UsageError
+from gitgen.core.model import Identity
+from gitgen.core.paths import get_path
+from gitgen.core.scenarios import ScenarioSpec
+from gitgen.core.values import Values, merge
+from gitgen.engines.protocol import Engine
+from gitgen.manifests import objects
+from gitgen.manifests.built_overlay import BuiltOverlay
+from gitgen.manifests.chart import Chart
+from gitgen.manifests.checkout import Checkout
+from gitgen.manifests.model import ChartSource, Document, ResolvedRelease
+from gitgen.manifests.renders import Fact, Rendered
+from collections.abc import Callable, Sized
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+LEAST_SAVED = 200  # objects or scenarios; Helm renders fewer in a moment
+
+
+def is_large(result: Sized) -> bool:
+    """Whether a render is slow enough to be worth saving between commands."""
+    return len(result) >= LEAST_SAVED
+
+
+@dataclass(frozen=True)
+class BuiltBase:
+    """The base, with what is needed to render it and variants of it."""
+
+    engine: Engine
+    config: ReleaseConfig
+    built: BuiltOverlay
+    resolved: ResolvedRelease
+
+    @property
+    def checkout(self) -> Checkout:
+        return self.built.checkout
+
+    @cached_property
+    def local_chart(self) -> Chart | None:
+        """The chart, if it can be had without the network."""
+        return self.checkout.local_chart(self.resolved.chart)
+
+    @cached_property
+    def spec(self) -> ScenarioSpec:
+        """The configured `scenarios`, with `expand` taken from the chart unless it is set."""
+        spec = self.config.scenarios
+        if spec.expand is None and self.local_chart:
+            return msgspec.structs.replace(spec, expand=self.local_chart.expands)
+        return spec
+
+    @cached_property
+    def defaults(self) -> Values:
+        """The chart's own values. A chart from elsewhere is fetched only if they can add scenarios."""
+        if self.resolved.chart.is_folder:
+            return {}
+        if self.local_chart:
+            return self.local_chart.defaults
+        given = get_path(self.resolved.values, self.config.scenarios.at)
+        if isinstance(given, list):
+            return {}
+        try:
+            return self.checkout.chart(self.resolved.chart).defaults
+        except Unavailable as error:
+            if given is None:
+                raise
+            log.warning("%s; scenarios in that chart's own values are not known", error)
+            return {}
+
+    @cached_property
+    def collection(self) -> Any:
+        """The list or map of entries that the chart sees, if there is one."""
+        return scenarios.collection_of(self.spec, self.resolved.values, self.resolved.literal(self.defaults))
+
+    def chart_at(self, revision: str | None) -> ChartSource:
+        """The base's chart, at another revision if one is given."""
+        if not revision:
+            return self.resolved.chart
+        return replace(self.resolved.chart, revision=revision)
+
+    def with_values(self, values: Values) -> ResolvedRelease:
+        """The base as it would be with a retry's values file in the place of its own scenarios."""
+        below = scenarios.without_scenarios(self.spec, self.resolved.helm_values)
+        return replace(self.resolved, helm_values=merge(below, self.resolved.resolve(values)))
+
+    def as_retry(self, values: Values, identity: Identity, chart: ChartSource) -> ResolvedRelease:
+        """The base as it would be with a retry's values file, names and chart."""
+        return self.named(replace(self.with_values(values), chart=chart), identity)
+
+    def named(self, resolved: ResolvedRelease, identity: Identity) -> ResolvedRelease:
+        """The same release under other names."""
+        return replace(resolved, identity=identity, marks=self.engine.marks(identity))
+
+    def render(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> Rendered:
+        """Render the base or a variant of it. The outline of a large base is saved between commands."""
+        render = partial(self.checkout.render, resolved, outline=outline, again=again)
+        if resolved is self.resolved and outline and not again:
+            fact = Fact("outline", list[Document], is_worth_saving=is_large)
+            return Rendered(self.saved(fact, lambda: render().objects))
+        return render()
+
+    def start_render(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> None:
+        """Begin a render in the background, so that `render` need not wait as long."""
+        self.checkout.local_chart(resolved.chart)  # read in this thread, so that several do not each ask git for it
+        self.checkout.renders.start(partial(self.render, resolved, outline=outline, again=again))
+
+    def saved(self, fact: Fact[T], work: Callable[[], T]) -> T:
+        """Return a fact about the base as an earlier command saved it, or else work it out."""
+        chart = self.checkout.chart(self.resolved.chart)
+        return self.checkout.renders.saved(fact, chart, self.resolved, work)
+
+    def workloads_among(self, rendered: list[Document]) -> list[Document]:
+        """The rendered workloads that can be tied to the release in a cluster."""
+        workloads = objects.workloads(rendered, self.config.known_kinds)
+        if self.spec.naming_label:
+            return workloads
+        # Only a label could tie any other to the release.
+        return [workload for workload in workloads if self.engine.installs(workload)]
+
+    def workloads(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> list[Document]:
+        """Render the base or a variant of it, and return its workloads."""
+        return self.workloads_among(self.render(resolved, outline=outline, again=again).objects)
+
+    @cached_property
+    def rendered_kinds(self) -> frozenset[str] | None:
+        """The kinds of the base's objects. None if it cannot be rendered."""
+
+        def kinds_in_render() -> list[str]:
+            outline = self.render(self.resolved, outline=True)
+            return sorted({str(item.get("kind")) for item in outline.objects})
+
+        try:
+            return frozenset(self.saved(Fact("kinds", list[str]), kinds_in_render))
+        except UsageError as error:
+            log.debug("cannot tell which kinds %s has: %s", self.resolved.identity.name, error)
+            return None

@@ -1,0 +1,49 @@
+"""Finding the same object in two renders that differ in the release's name."""
+
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+from gitgen.core.paths import dig
+from gitgen.manifests import objects
+from gitgen.manifests.documents import items, name_of
+from gitgen.manifests.model import Document
+
+_WHAT_RUNS = ("image", "command", "args", "env")
+
+
+def matching_objects(
+    rendered: Sequence[Document], candidates: Sequence[Document], new_name: str, old_name: str
+) -> list[Document | None]:
+    """Find each object's match among the candidates, which were rendered under the release's old name.
+
+    Order is no guide, since a chart may shuffle it.
+    """
+    by_name = {(candidate["kind"], name_of(candidate)): candidate for candidate in candidates}
+    matches = []
+    for item in rendered:
+        same_name = by_name.get((item["kind"], name_of(item)))
+        renamed = by_name.get((item["kind"], name_of(item).replace(new_name, old_name)))
+        matches.append(same_name or renamed)
+
+    # A name that was cut short or hashed says nothing, so what it runs has to, beyond doubt.
+    matched = {id(match) for match in matches}
+    by_what_runs = defaultdict(list)
+    for candidate in candidates:
+        if id(candidate) not in matched:
+            by_what_runs[_what_runs(candidate).replace(new_name, old_name)].append(candidate)
+    for place, item in enumerate(rendered):
+        if matches[place] is None:
+            alike = by_what_runs[_what_runs(item).replace(new_name, old_name)]
+            if len(alike) == 1:
+                matches[place] = alike[0]
+    return matches
+
+
+def _what_runs(item: Document) -> str:
+    """The object's kind and the programs of its containers, as text."""
+    parts = [item["kind"]]
+    for template in objects.pod_templates(item):
+        for container in items(template, "spec", "containers"):
+            parts.append([dig(container, key) for key in _WHAT_RUNS])
+    return json.dumps(parts, sort_keys=True)

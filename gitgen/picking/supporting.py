@@ -1,0 +1,64 @@
+"""The entries that make no workload, such as servers, and which of them a retry needs."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from gitgen.manifests import collisions, objects
+from gitgen.manifests.model import ResolvedRelease
+from gitgen.manifests.renders import RenderFailed
+from gitgen.picking.base import BuiltBase
+from gitgen.picking.beside_base import BesideBase
+from gitgen.picking.protocol import NO_SCENARIO
+
+
+
+def surely_idle(base: BuiltBase, entries: Collection[str], owners: Collection[str]) -> frozenset[str]:
+    """The entries that are none of the owners of workloads, unless the render leaves a doubt about them."""
+    if not owners or NO_SCENARIO in owners or base.resolved.unseen:
+        return frozenset()
+    rendered = base.render(base.resolved, outline=True).objects
+    # An object of a kind that gitgen does not know may be a workload.
+    unknown = [item for item in rendered if objects.is_custom(item) and item["kind"] not in base.config.known_kinds]
+    idle = frozenset(entries).difference(owners)
+    if label := base.spec.naming_label:
+        return idle - {objects.scenario_of(item, label) for item in unknown}
+    if any(any(objects.pod_templates(item)) for item in unknown):
+        return frozenset()
+    return idle
+
+
+def needed_entries(
+    base: BuiltBase, idle: Sequence[str], retry_with: Callable[[Sequence[str]], ResolvedRelease]
+) -> tuple[str, ...]:
+    """Leave out each idle entry in turn, and keep those that the retry would miss."""
+    kept = list(idle)
+    for name in idle:
+        rest = [other for other in kept if other != name]
+        if not _misses_anything(BesideBase(base, retry_with(kept)), retry_with(rest)):
+            kept = rest
+    return tuple(kept)
+
+
+def _misses_anything(fuller: BesideBase, leaner: ResolvedRelease) -> bool:
+    """Whether the leaner retry's workloads differ from the fuller one's, or use an object that only that one has."""
+    base = fuller.base
+    all_objects = fuller.objects
+    try:
+        remaining = base.render(leaner).objects
+    except RenderFailed:
+        return True
+
+    workloads = base.workloads_among(remaining)
+    former_specs = [workload.get("spec") for workload in base.workloads_among(all_objects)]
+    if [workload.get("spec") for workload in workloads] != former_specs:
+        return True
+
+    remaining_keys = set(map(fuller.key, remaining))
+    # What the base has under the same name is there already.
+    lost = [item for item in all_objects if fuller.key(item) not in remaining_keys and not fuller.is_taken(item)]
+    words = objects.words(workloads)
+    if any(objects.mentions(words, item) for item in lost):
+        return True
+
+    used_services = [item for item in remaining if item["kind"] == "Service" and objects.mentions(words, item)]
+    lost_pods = collisions.RenderedRelease("", fuller.namespace, lost)
+    return any(collisions.reaching(used_services, fuller.namespace, lost_pods))

@@ -1,0 +1,100 @@
+"""What the names of a base's workloads depend on, found by rendering it in other situations."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from gitgen.core.errors import Refused, UsageError
+from gitgen.core.refusals import RefusalKind
+from gitgen.core.text import some
+from gitgen.manifests import chart_edits
+from gitgen.manifests.documents import name_of
+from gitgen.manifests.model import Document, ResolvedRelease
+from gitgen.manifests.renders import Fact, RenderFailed
+from gitgen.picking.base import BuiltBase, is_large
+from gitgen.picking.protocol import NO_SCENARIO, ByScenario
+
+log = logging.getLogger(__name__)
+_MOST_NAMED = 2
+
+
+def by_owner(workloads: Sequence[Document], owners: Sequence[str | None]) -> ByScenario:
+    """Group workloads by the scenario that stands at the same place in `owners`."""
+    grouped: ByScenario = defaultdict(list)
+    for owner, workload in zip(owners, workloads, strict=True):
+        grouped[owner or NO_SCENARIO].append(workload)
+    return dict(grouped)
+
+
+def base_workloads(base: BuiltBase, render: Callable[[], ByScenario]) -> ByScenario:
+    """The base's workloads by scenario. Without a label every verdict needs them, so those of a large base are saved."""
+
+    def render_and_check() -> ByScenario:
+        workloads = render()
+        if not base.spec.naming_label:
+            check_names_are_steady(base)
+        return workloads
+
+    settings = base.engine.kind, base.spec, base.config.known_kinds
+    return base.saved(Fact("workloads", dict[str, list[Document]], settings, is_large), render_and_check)
+
+
+def check_names_are_steady(base: BuiltBase) -> None:
+    """Refuse a base with a workload whose name is random, or holds the time."""
+    names = _names(base.workloads(base.resolved, outline=True))
+    names_next_time = set(_names(base.workloads_among(_render_next_time(base))))
+    varying = [name or "a workload with no name" for name in names if not name or name not in names_next_time]
+    if varying:
+        raise Refused(
+            f"{base.resolved.file}: the name of {some(varying[:_MOST_NAMED])} is made afresh each time, "
+            "so gitgen cannot tell which workload in the cluster is which.",
+            RefusalKind.RANDOM_NAMES,
+            remedy="From the next run on, give each a fixed name, or a label that names its entry in the values.",
+        )
+
+
+def _render_next_time(base: BuiltBase) -> list[Document]:
+    """Render the base once more, with another clock, since two renders in one second agree on the time."""
+    renders = base.checkout.renders
+    chart = renders.with_dependencies(base.checkout.chart(base.resolved.chart))
+    try:
+        return renders.render(chart_edits.at_another_time(chart), base.resolved, outline=True, again=True).objects
+    except RenderFailed:  # a chart may check the date
+        return base.render(base.resolved, outline=True, again=True).objects
+
+
+def names_follow_revision(base: BuiltBase) -> bool:
+    """Whether an upgrade gives the base's workloads other names. False if no render shows that."""
+    if not base.engine.installs_with_helm:
+        return False
+
+    def compare_names() -> bool:
+        installed = base.workloads(base.resolved, outline=True)
+        upgraded = base.workloads(_upgraded(base.resolved), outline=True)
+        return set(_names(installed)) != set(_names(upgraded))
+
+    try:
+        return base.saved(Fact("revision", bool, (base.spec, base.config.known_kinds)), compare_names)
+    except UsageError as error:
+        log.debug("cannot tell whether names follow the revision: %s", error)
+        return False
+
+
+def follows_revision(base: BuiltBase, resolved: ResolvedRelease) -> bool:
+    """Whether an upgrade changes anything in a release's workloads. False if no render shows that."""
+    if not base.engine.installs_with_helm:
+        return False
+    try:
+        return base.workloads(resolved) != base.workloads(_upgraded(resolved))
+    except UsageError as error:
+        log.debug("cannot tell whether workloads follow the revision: %s", error)
+        return False
+
+
+def _upgraded(resolved: ResolvedRelease) -> ResolvedRelease:
+    return replace(resolved, revision=resolved.revision + 1)
+
+
+def _names(workloads: list[Document]) -> list[str]:
+    return [name_of(workload) for workload in workloads]
