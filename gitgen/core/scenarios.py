@@ -144,7 +144,7 @@ def without_scenarios(spec: ScenarioSpec, values: Values) -> Values:
 
 def with_scenarios(spec: ScenarioSpec, values: Values, chosen: Values, like: Any, defaults: Values) -> Values:
     """The values with only the chosen entries, in the shape of the collection `like`."""
-    if spec.by_workload:
+    if spec.by_workload:  # FORWARD
         return values
     # kustomize sorts keys, and people look for the name first.
     collection: Any = [

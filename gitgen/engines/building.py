@@ -73,4 +73,6 @@ def _named(documents: list[Document], name: str, place: overlay.Overlay) -> list
     # A folder below the overlay may add a prefix or a suffix of its own.
     start = f"{place.prefix}{name}-"
     end = f"-{name}{place.suffix}"
-    return [document for document in documents if name_of(document).startswith(start) or name_of(document).endswith(end)]
+    return [
+        document for document in documents if name_of(document).startswith(start) or name_of(document).endswith(end)
+    ]

@@ -14,11 +14,12 @@ from gitgen.engines.flux.engine import Flux
 from gitgen.engines.protocol import Engine
 from gitgen.manifests import chart
 from gitgen.manifests.checkout import Checkout
-from gitgen.system.tree import Tree
 from gitgen.manifests.documents import documents_in, is_kind, name_of, search
 from gitgen.manifests.model import Document
+from gitgen.system.tree import Tree
 
 ENGINES: tuple[Engine, ...] = (Flux(), Argo())
+ENGINE_RESOURCES = tuple(engine.resource for engine in ENGINES)
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.paths import Path, dig
 from gitgen.core.urls import same_repository
-from gitgen.manifests import kustomizations, kustomize
+from gitgen.manifests import kustomizations
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.documents import finding_at, is_kind, is_named, namespace_of, search, yaml_files
 from gitgen.manifests.model import Document, Finding
@@ -51,7 +51,7 @@ class BuiltOverlay:
         if document_elsewhere := find_in(self.tree, kind, group, name, namespace, self.overlay.root):
             return document_elsewhere
         if kind == "ConfigMap":
-            return kustomizations.generated(self.tree, name, namespace, kustomize.build)
+            return kustomizations.generated(self.tree, name, namespace, self.checkout.renders.kustomize)
         return None
 
     def finding(self, file: str, path: Path, problem: str, remedy: str) -> Finding:

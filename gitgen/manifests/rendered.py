@@ -54,7 +54,9 @@ def post_rendered(output: bytes, resolved: ResolvedRelease, build: Builder) -> l
             output = as_stream(objects)
         edits = {key: value for key, value in settings.items() if key in ("patches", "images")}
         tree = Tree.of({"rendered.yaml": output})
-        objects = build(tree, {"resources": ["rendered.yaml"], **edits}, f"the postRenderers of {resolved.identity.name}")
+        objects = build(
+            tree, {"resources": ["rendered.yaml"], **edits}, f"the postRenderers of {resolved.identity.name}"
+        )
     return objects
 
 

@@ -1,6 +1,7 @@
 """A release's base as both ways of picking see it: its chart, its values and its renders."""
 
 import logging
+from collections.abc import Callable, Sized
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
@@ -21,7 +22,6 @@ from gitgen.manifests.chart import Chart
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.model import ChartSource, Document, ResolvedRelease
 from gitgen.manifests.renders import Fact, Rendered
-from collections.abc import Callable, Sized
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

@@ -10,7 +10,7 @@ from gitgen.core.records import RetryRecord
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural, some
 from gitgen.core.values import ValueChange, Values
-from gitgen.manifests import objects, patches
+from gitgen.manifests import json_patches, objects, patches
 from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
 from gitgen.picking import workload_names
@@ -74,8 +74,8 @@ class ByWorkload:
         rendered = self.workloads_of(resolved, again=again)
         patched = {}
         for name, entry in entries.items():
-            changes = list(patches.operations(self.entries[name], entry))
-            patched[name] = [patches.applied(workload, changes) for workload in rendered.get(name, ())]
+            changes = list(json_patches.operations(self.entries[name], entry))
+            patched[name] = [json_patches.applied(workload, changes) for workload in rendered.get(name, ())]
         return patched
 
     def follows_revision(self, resolved: ResolvedRelease) -> bool:
@@ -107,7 +107,7 @@ class ByWorkload:
                 remedy="Undo that change.",
             )
         chosen = [
-            ChosenWorkload(name, rendered[name][0], list(patches.operations(self.entries[name], entry)))
+            ChosenWorkload(name, rendered[name][0], list(json_patches.operations(self.entries[name], entry)))
             for name, entry in wanted.entries.items()
         ]
         return keep_only(chosen, beside, wanted.attempt)
@@ -132,7 +132,7 @@ class ByWorkload:
         entries = {}
         for name, changes in patches.changes_in(listed, layout.patches).items():
             if name in self.entries:
-                entries[name] = patches.applied(self.entries[name], changes)
+                entries[name] = json_patches.applied(self.entries[name], changes)
         return entries
 
     def entries_in_values(self, values: Values, file: str, supporting: Collection[str]) -> Entries:

@@ -12,6 +12,7 @@ from gitgen.core.text import some
 from gitgen.core.values import merge
 from gitgen.manifests import objects, patches
 from gitgen.manifests.documents import mapping, name_of
+from gitgen.manifests.json_patches import Operation
 from gitgen.manifests.model import Document
 from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.matching import matching_objects
@@ -27,7 +28,7 @@ class ChosenWorkload:
 
     scenario: str
     manifest: Document
-    changes: list[patches.Operation]
+    changes: list[Operation]
 
 
 def keep_only(chosen: Sequence[ChosenWorkload], beside: BesideBase, attempt: int) -> Picked:

@@ -26,7 +26,14 @@ class Picker:
 
     @property
     def _wanted(self) -> Wanted:
-        return Wanted(identity=self.identity, attempt=self.attempt, root=self.root, entries=self.entries, idle=self.idle, chart=self.chart)
+        return Wanted(
+            identity=self.identity,
+            attempt=self.attempt,
+            root=self.root,
+            entries=self.entries,
+            idle=self.idle,
+            chart=self.chart,
+        )
 
     def pick(self) -> Picked:
         return self.release.picking.pick(self._wanted)

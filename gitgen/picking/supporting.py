@@ -10,7 +10,6 @@ from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.protocol import NO_SCENARIO
 
 
-
 def surely_idle(base: BuiltBase, entries: Collection[str], owners: Collection[str]) -> frozenset[str]:
     """The entries that are none of the owners of workloads, unless the render leaves a doubt about them."""
     if not owners or NO_SCENARIO in owners or base.resolved.unseen:

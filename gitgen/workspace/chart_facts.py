@@ -1,71 +1,66 @@
-"""What only a render can say about a release. Most assessments need none of it."""
+"""What only a render can say about a release's workloads. Most assessments need none of it."""
 
 import logging
 from collections import defaultdict
+from collections.abc import Collection
 
 from gitgen.cluster.namespace_index import ExpectedGroup, FromChart
 from gitgen.core.errors import UsageError
-from gitgen.core.model import Frozen, Identity
-from gitgen.engines.release import Release
 from gitgen.manifests import objects
 from gitgen.manifests.documents import mapping, name_of
 from gitgen.manifests.model import Document, ResolvedRelease
-from gitgen.manifests.rendering import Renderer, fingerprint
+from gitgen.picking.release import Release
 
 log = logging.getLogger(__name__)
 
 
-class Summary(Frozen, frozen=True):
-    kinds: frozenset[str]
-    from_chart: FromChart
+def facts_of_every_attempt(release: Release) -> FromChart:
+    """The containers and the pod groups of the base and its retries. One that does not render adds none."""
+    containers: set[str] = set()
+    groups: dict[str, ExpectedGroup] = {}
+    for resolved in release.attempts.values():
+        try:
+            rendered = release.render(resolved).objects
+        except UsageError as error:
+            log.debug("cannot render %s: %s", resolved.identity.name, error)
+            continue
+        containers.update(_container_names(rendered, release.config.known_kinds))
+        groups.update(_pod_groups(rendered, resolved.marks))
+    return FromChart(frozenset(containers), groups)
 
 
-class ChartFacts:
-    """One summary for each base and retry, kept until that changes in git, or until `forget`."""
-
-    def __init__(self) -> None:
-        self._known: dict[Identity, tuple[str, Summary | None]] = {}
-
-    def forget(self) -> None:
-        self._known = dict.fromkeys(self._known, ("", None))
-
-    def was_asked(self, release: Release) -> bool:
-        return release.base.identity in self._known
-
-    def of(self, release: Release, resolved: ResolvedRelease) -> Summary | None:
-        """None if it cannot be rendered."""
-        digest = fingerprint(release.built.checkout, resolved)
-        if self._known.get(resolved.identity, ("",))[0] != digest:
-            self._known[resolved.identity] = digest, _summary(release, resolved)
-        return self._known[resolved.identity][1]
-
-    def of_every_attempt(self, release: Release) -> FromChart:
-        found = [summary.from_chart for each in release.attempts.values() if (summary := self.of(release, each))]
-        containers = frozenset(name for each in found for name in each.containers)
-        return FromChart(containers, {name: group for each in found for name, group in each.groups.items()})
+def _container_names(rendered: list[Document], known_kinds: Collection[str]) -> set[str]:
+    names: set[str] = set()
+    for workload in objects.workloads(rendered, known_kinds):
+        for template in objects.pod_templates(workload):
+            names.update(objects.container_names(template, "containers", "initContainers"))
+    return names
 
 
-def _summary(release: Release, resolved: ResolvedRelease) -> Summary | None:
-    try:
-        with Renderer() as renderer:
-            rendered = renderer.start(release.built.checkout, resolved, whole=True).result().objects
-    except UsageError as error:
-        log.debug("cannot render %s: %s", resolved.identity.name, error)
-        return None
-    groups: dict[str, list[Document]] = defaultdict(list)
+def _pod_groups(rendered: list[Document], marks: tuple[str, ...]) -> dict[str, ExpectedGroup]:
+    pods_by_group: dict[str, list[Document]] = defaultdict(list)
     for item in rendered:
         if name := objects.pod_group(item):
-            groups[name].append(item)
-    expected = {
-        name: ExpectedGroup(
-            {key: str(value) for key, value in mapping(pods[0], "metadata", "labels").items()},
-            resolved.marks,
-            tuple(map(name_of, pods)),
-        )
-        for name, pods in groups.items()
-    }
-    templates = (
-        each for item in objects.workloads(rendered, release.config.known_kinds) for each in objects.pod_templates(item)
-    )
-    containers = (name for each in templates for name in objects.container_names(each, "containers", "initContainers"))
-    return Summary(frozenset(str(item.get("kind")) for item in rendered), FromChart(frozenset(containers), expected))
+            pods_by_group[name].append(item)
+
+    groups = {}
+    for name, pods in pods_by_group.items():
+        labels = {key: str(value) for key, value in mapping(pods[0], "metadata", "labels").items()}
+        groups[name] = ExpectedGroup(labels, marks, tuple(map(name_of, pods)))
+    return groups
+
+
+class Summary:  # FORWARD
+    def __init__(self, kinds: frozenset[str]) -> None:
+        self.kinds = kinds
+
+
+class ChartFacts:  # FORWARD
+    def was_asked(self, release: Release) -> bool:
+        return "rendered_kinds" in vars(release._built_base)
+
+    def of(self, release: Release, resolved: ResolvedRelease) -> Summary | None:
+        return None if release.rendered_kinds is None else Summary(release.rendered_kinds)
+
+    def of_every_attempt(self, release: Release) -> FromChart:
+        return facts_of_every_attempt(release)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from gitgen.config import loading
 from gitgen.config.schema import Environment, ReleaseConfig
@@ -29,6 +29,8 @@ class Scope:
 
 @dataclass(frozen=True, eq=False)
 class Target:
+    """One release of one environment, as gitgen.yaml configures it."""
+
     environment: Environment
     config: ReleaseConfig
 
@@ -41,40 +43,49 @@ class Target:
 
     @property
     def other_releases(self) -> list["Target"]:
-        return [
-            Target(self.environment, other) for other in self.environment.config.releases if other is not self.config
-        ]
+        """The other releases of its environment."""
+        return [target for target in targets_of([self.environment]) if target != self]
 
 
 def targets_of(environments: Iterable[Environment]) -> list[Target]:
-    return [Target(environment, config) for environment in environments for config in environment.config.releases]
+    """Every release of these environments."""
+    targets = []
+    for environment in environments:
+        targets += [Target(environment, config) for config in environment.config.releases]
+    return targets
 
 
 class Environments:
-    """Each gitgen.yaml is read from the working tree, once for each command."""
+    """The repository's environments. Each gitgen.yaml is read from the working tree, once for each command."""
 
     def __init__(self, repo: Repository, name: str | None) -> None:
-        self._repo, self._name = repo, name
+        self._repo = repo
+        self._name = name
 
     @cached_property
     def files(self) -> list[str]:
+        """The path of each gitgen.yaml."""
         return self._repo.find(*loading.FILE_NAMES)
 
     @cached_property
     def chosen(self) -> list[Environment]:
+        """Those that the command is to work on."""
         files = loading.choose_files(self._repo.root, self.files, self._name)
         return [loading.load_environment(self._repo.root, file) for file in files]
 
     @cached_property
     def every(self) -> list[Environment]:
-        """With those that --env leaves out, since a commit reaches them all the same."""
-        found = {environment.file: environment for environment in self.chosen}
-        for file in [file for file in self.files if file not in found]:
+        """All that can be read, even those that --env leaves out, since a commit reaches them all the same."""
+        by_file = {environment.file: environment for environment in self.chosen}
+        for file in self.files:
+            if file in by_file:
+                continue
             try:
-                found[file] = loading.load_environment(self._repo.root, file)
+                by_file[file] = loading.load_environment(self._repo.root, file)
             except UsageError as error:
                 log.warning("%s is left out of the checks: %s", file, error)
-        return list(found.values())
+        return list(by_file.values())
 
     def exists(self, name: str | None) -> bool:
-        return any(file.split("/")[-2:-1] == [name] for file in self.files)
+        """Whether a folder of this name holds a gitgen.yaml."""
+        return any(PurePosixPath(file).parent.name == name for file in self.files if "/" in file)

@@ -1,8 +1,7 @@
 """The values as they last ran."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from gitgen.core.judge import Verdict
 from gitgen.core.paths import drop_path, get_path, set_path
@@ -10,24 +9,19 @@ from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.values import Values, differences, merge
-from gitgen.engines.release import Release
-from gitgen.manifests import patches
+from gitgen.picking.protocol import Entries
+from gitgen.picking.release import Release
 from gitgen.system.tree import Tree
 from gitgen.system.yaml_read import load_map
 
 
-def retry_values(release: Release, record: RetryRecord, tree: Tree | None = None) -> tuple[Values, dict[str, Any]]:
-    """A retry's values file, and the entries of its scenarios."""
-    layout, tree = release.layout(record.name), tree or release.built.tree
+def retry_values(release: Release, record: RetryRecord, tree: Tree | None = None) -> tuple[Values, Entries]:
+    """Read a retry's values file and the entries of its scenarios, from the release's tree unless one is given."""
+    tree = tree or release.built.tree
+    layout = release.layout(record.name)
     file = f"{layout.folder}/{VALUES_NAME}"
     values = load_map(tree.text(file), file)
-    if release.spec.by_workload:
-        listed = release.engine.patches_in(release.built, tree.text(layout.patches), layout.patches)
-        changes, base = patches.changes_in(listed, layout.patches), release.entries
-        return values, {name: patches.applied(base[name], steps) for name, steps in changes.items() if name in base}
-    collection = get_path(values, release.spec.at)
-    entries = release.entries_in(collection, file) if collection else {}
-    return values, {name: entry for name, entry in entries.items() if name not in record.supporting}
+    return values, release.picking.retry_entries(record, values, layout, tree)
 
 
 @dataclass(frozen=True)
@@ -35,34 +29,46 @@ class LastValues:
     """The values as they last ran, with every rewrite, `--set` and reviewer's edit so far."""
 
     root: Values  # without the scenarios
-    entries: dict[str, Any]
-    newest: Attempt | None
+    entries: Entries
+    newest: Attempt | None  # the retry that `root` is from
     roots: dict[int, Values]  # as each attempt had it
 
     def following(self, release: Release, verdicts: Sequence[Verdict]) -> "LastValues":
-        """A workload that the base has made again ran with the base's values, and not with a retry's."""
-        anew = {v.name: release.entries[v.name] for v in verdicts if v.replaced and v.attempt == 0}
-        if anew and all(v.name in anew for v in verdicts if v.outcome.cause):
-            return LastValues(self.roots[0], {**self.entries, **anew}, None, self.roots)
-        return LastValues(self.root, {**self.entries, **anew}, self.newest, self.roots)
+        """Go back to the base's values for the workloads that the base has made again, since they ran with those."""
+        made_again = {verdict.name for verdict in verdicts if verdict.replaced and verdict.attempt == 0}
+        entries = self.entries | {name: release.entries[name] for name in made_again}
+        failed = {verdict.name for verdict in verdicts if verdict.outcome.cause}
+        if made_again and failed <= made_again:
+            return replace(self, root=self.roots[0], entries=entries, newest=None)
+        return replace(self, entries=entries)
 
     def with_retry_values(self, release: Release) -> Values:
-        """Apply only what is new in retryValues, so that an older one does not undo a later fix."""
+        """The root with what is new in retryValues. An older setting is left out, so that it undoes no later fix."""
         wanted = release.config.retry_values or {}
         if self.newest is None:
             return merge(self.root, wanted)
-        root, applied = self.root, self.newest.record.retry_values or {}
-        for path, _, new in differences(applied, wanted):
-            new = get_path(release.base.start, path) if new is None else new
-            root = drop_path(root, path) if new is None else set_path(root, path, new)
+        root = self.root
+        applied = self.newest.record.retry_values or {}
+        for change in differences(applied, wanted):
+            value = change.new
+            if value is None:
+                value = get_path(release.base.start, change.path)
+            root = drop_path(root, change.path) if value is None else set_path(root, change.path, value)
         return root
 
 
 def last_values(release: Release, attempts: Iterable[Attempt]) -> LastValues:
-    root, entries, newest = release.base.start, dict(release.entries), None
-    roots = {0: without_scenarios(release.spec, root)}
-    for newest in (attempt for attempt in attempts if attempt.deployed):
-        root, theirs = retry_values(release, newest.record)
-        entries.update(theirs)
-        roots[newest.record.attempt] = without_scenarios(release.spec, root)
-    return LastValues(without_scenarios(release.spec, root), entries, newest, roots)
+    """Lay the values of each deployed retry over those of the base, oldest first."""
+    entries = dict(release.entries)
+    root = without_scenarios(release.spec, release.base.start)
+    roots = {0: root}
+    newest = None
+    for attempt in attempts:
+        if not attempt.deployed:
+            continue
+        values, retried_entries = retry_values(release, attempt.record)
+        entries.update(retried_entries)
+        root = without_scenarios(release.spec, values)
+        roots[attempt.record.attempt] = root
+        newest = attempt
+    return LastValues(root, entries, newest, roots)

@@ -3,43 +3,50 @@
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from gitgen.cluster.source import Source
 from gitgen.core.judge import Verdict
 from gitgen.core.text import as_on_a_terminal
 from gitgen.system import progress
-from gitgen.system.cache import DailyCache
 from gitgen.system.process import hide_tokens
 from gitgen.system.timeout import request_timeout
+from gitgen.workspace.recently_used import RecentlyUsed
+
+_MOST_REQUESTS_AT_ONCE = 8
 
 
 class Logs:
-    """A container that has ended writes no more, so its log is read once."""
+    """Reads the log of each failed container once, since one that has ended writes no more."""
 
     def __init__(self) -> None:
-        self._read = DailyCache[tuple[str, str, str], str]()  # by the workload's uid, the pod and the container
+        self._texts = RecentlyUsed[str]()
 
     def of(self, source: Source, namespace: str, verdicts: Sequence[Verdict]) -> dict[str, str]:
-        """By scenario, not yet redacted, since rules read them. One that cannot be had in time is left out."""
+        """The logs by scenario, not yet redacted, since rules read them. One that cannot be had in time is left out."""
         deadline = time.monotonic() + request_timeout()
-
-        def fetch(verdict: Verdict) -> str | None:
-            pod, container = verdict.outcome.pod, verdict.outcome.container
-            if not (pod and container and verdict.workload):
-                return None
-            key = verdict.workload.uids[0], pod, container
-            if (
-                self._read.get(key) is None
-                and time.monotonic() < deadline
-                and (text := source.log(namespace, pod, container)) is not None
-            ):
-                self._read.put(key, hide_tokens(as_on_a_terminal(text)))
-            return self._read.get(key)
-
-        found = {}
-        with ThreadPoolExecutor(8) as pool:
-            for done, (verdict, text) in enumerate(zip(verdicts, pool.map(fetch, verdicts), strict=True), 1):
-                progress.tell("Reading logs", done, len(verdicts))
+        read = partial(self._read, source, namespace, deadline)
+        logs = {}
+        with ThreadPoolExecutor(_MOST_REQUESTS_AT_ONCE) as pool:
+            for place, text in enumerate(pool.map(read, verdicts)):
+                progress.tell("Reading logs", place + 1, len(verdicts))
                 if text is not None:
-                    found[verdict.name] = text
-        return found
+                    logs[verdicts[place].name] = text
+        return logs
+
+    def _read(self, source: Source, namespace: str, deadline: float, verdict: Verdict) -> str | None:
+        pod = verdict.outcome.pod
+        container = verdict.outcome.container
+        if not (pod and container and verdict.workload):
+            return None
+        key = verdict.workload.uids[0], pod, container
+        text = self._texts.get(key)
+        if text is not None or time.monotonic() >= deadline:
+            return text
+
+        raw_text = source.log(namespace, pod, container)
+        if raw_text is None:
+            return None
+        text = hide_tokens(as_on_a_terminal(raw_text))
+        self._texts.put(key, text)
+        return text

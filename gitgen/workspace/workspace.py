@@ -1,12 +1,13 @@
 """What one command works with, and which releases it was asked about."""
 
 import logging
-from collections.abc import Iterator
+import weakref
 
 from gitgen.cluster.observe import Observer
 from gitgen.core.errors import UsageError
 from gitgen.engines.definition import define
 from gitgen.ledger.repository import Repository
+from gitgen.manifests.renders import Renders
 from gitgen.workspace.chart_facts import ChartFacts
 from gitgen.workspace.clusters import Clusters
 from gitgen.workspace.environments import Environments, Scope, Target, targets_of
@@ -18,61 +19,77 @@ log = logging.getLogger(__name__)
 
 
 class Workspace:
-    """It holds the parts together. Each part owns its own cache, and says how long that lasts."""
+    """The parts that live as long as a command. Each owns its own cache, and says how long that lasts."""
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
         self.repo = Repository.open(scope.path)
         self.environments = Environments(self.repo, scope.env)
         self.clusters = Clusters(scope, self.environments)
-        self.releases = Releases(self.repo, self.environments, self.clusters)
-        self.chart_facts = ChartFacts()
+        self.renders = Renders(self.repo.common_dir / "gitgen" / "renders")
+        self.releases = Releases(self.repo, self.environments, self.clusters, self.renders)
+        self.chart_facts = ChartFacts()  # FORWARD
         self.observer = Observer()
         self.logs = Logs()
         self.scripts = Scripts(self.repo.root)
+        # However a command ends, it lets go of its workspace or Python exits. Either stops the renders under way.
+        weakref.finalize(self, self.renders.stop)
 
     def refresh(self) -> None:
-        """For a command that runs for long: let charts and values that can move be read again."""
-        if self.releases.refresh():
-            self.chart_facts.forget()
+        """Let charts and values that can move be read again, for a command that runs for long."""
+        self.renders.refresh()
+        self.releases.refresh()
 
     def targets(self, *, reads_cluster: bool = True) -> list[Target]:
-        scope, environments = self.scope, self.environments.chosen
-        contexts = [environment.config.context for environment in environments]
-        apart = all(contexts) and len(set(contexts)) == len(contexts) and not (scope.context or scope.snapshot)
-        if reads_cluster and len(environments) > 1 and not apart:
-            names = ", ".join(environment.name for environment in environments)
-            raise UsageError(f"there are several environments ({names}); say which this cluster is with --env")
-        every = targets_of(environments)
-        if scope.release is None:
-            return every
-        known = {target: set(self._names(target, deeply=False)) for target in every}
-        plain = sorted(set().union(*known.values()))
-        if scope.release not in plain:
-            known = {target: set(self._names(target, deeply=True)) for target in every}
-        if chosen := [target for target, names in known.items() if scope.release in names]:
-            return chosen
-        raise UsageError(f'no release "{scope.release}"; there is: {", ".join(plain)}')
+        """The releases that the command was asked about."""
+        if reads_cluster:
+            self._check_clusters_are_told_apart()
+        targets = targets_of(self.environments.chosen)
+        if self.scope.release is None:
+            return targets
+        return self._named(targets, self.scope.release)
 
     def one_target(self) -> Target:
+        """The release that the command was asked about, which must have been named."""
         targets = self.targets()
         if self.scope.release is None or len(targets) > 1:
             raise UsageError("this works on one release; name it, and give --env if several environments have it")
         return targets[0]
 
-    def _names(self, target: Target, *, deeply: bool) -> Iterator[str]:
-        """A release answers to its name in its file, and to those that it has in the cluster."""
-        try:
-            yield define(self.releases.checkout(target.environment, self.repo.head()), target.config).name
-            if deeply:
-                release = self.releases.get(target, self.repo.head())
-                yield from (release.name, release.base.identity.name, release.base.identity.release_name)
-        except UsageError:
-            if deeply:
-                raise
-
     def warn_of_uncommitted(self, target: Target) -> None:
-        if self.repo.uncommitted(target.config.manifest) and self.repo.tree(self.repo.head()).has(
-            target.config.manifest
-        ):
-            log.warning("%s has uncommitted changes; gitgen goes by what is committed", target.config.manifest)
+        """Warn if the release's committed manifest has been edited since."""
+        manifest = target.config.manifest
+        if self.repo.uncommitted(manifest) and self.repo.tree(self.repo.head()).has(manifest):
+            log.warning("%s has uncommitted changes; gitgen goes by what is committed", manifest)
+
+    def _check_clusters_are_told_apart(self) -> None:
+        """Refuse to read several environments at once, unless each has a context of its own."""
+        environments = self.environments.chosen
+        if len(environments) <= 1:
+            return
+        contexts = {environment.config.context for environment in environments}
+        each_has_its_own = all(contexts) and len(contexts) == len(environments)
+        if not each_has_its_own or self.scope.context or self.scope.snapshot:
+            names = ", ".join(environment.name for environment in environments)
+            raise UsageError(f"there are several environments ({names}); say which this cluster is with --env")
+
+    def _named(self, targets: list[Target], name: str) -> list[Target]:
+        """Those that have this name in their file. Failing that, those that have it in the cluster."""
+        names_in_files = {target: self._name_in_file(target) for target in targets}
+        matches = [target for target in targets if names_in_files[target] == name]
+        if not matches:
+            matches = [target for target in targets if name in self._built_names(target)]
+        if not matches:
+            known_names = {known for known in names_in_files.values() if known is not None}
+            raise UsageError(f'no release "{name}"; there is: {", ".join(sorted(known_names))}')
+        return matches
+
+    def _name_in_file(self, target: Target) -> str | None:
+        try:
+            return define(self.releases.checkout(target.environment, self.repo.head()), target.config).name
+        except UsageError:
+            return None
+
+    def _built_names(self, target: Target) -> set[str]:
+        release = self.releases.get(target, self.repo.head())
+        return {release.name, release.base.identity.name, release.base.identity.release_name}

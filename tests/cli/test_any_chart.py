@@ -2,7 +2,7 @@
 
 import pytest
 
-from gitgen.manifests.rendering import Renderer
+from gitgen.manifests import helm
 from tests.support import charts, engines
 from tests.support.charts import RELEASE, each, job, thing
 from tests.support.engines import names
@@ -70,8 +70,9 @@ def test_by_values_needs_no_label(start, files, failed, scenario, again):
 def test_the_renders_that_learn_an_entrys_workloads_do_not_grow_with_the_entries(start, monkeypatch):
     repo = start({**charts.BY_POSITION, "charts/own/values.yaml": {"tests": entries(*(f"t{n}" for n in range(60)))}})
     repo.play(soak_41="error")
-    calls, helm = [], Renderer._helm
-    monkeypatch.setattr(Renderer, "_helm", lambda *arguments: calls.append(1) or helm(*arguments))
+    calls = []
+    template = helm.template
+    monkeypatch.setattr(helm, "template", lambda *arguments: calls.append(1) or template(*arguments))
     assert repo.verdicts()["t41"] == "failed/error"
     assert len(calls) <= 4
 

@@ -9,7 +9,7 @@ import pytest
 
 from gitgen.ledger import record_store
 from gitgen.ledger.repository import Repository
-from gitgen.manifests import saved_renders
+from gitgen.picking import base
 from tests.support import large, samples
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.layouts import TWO, beside, plainest
@@ -129,7 +129,7 @@ def test_a_retry_that_is_applied_between_two_releases_turns_is_not_called_missin
 
 @pytest.mark.parametrize("scenarios", [{"label": False}, {"by": "workload"}])
 def test_a_large_base_with_no_label_is_rendered_again_only_once_something_has_changed(make, monkeypatch, scenarios):
-    monkeypatch.setattr(saved_renders, "LEAST_SAVED", 3)
+    monkeypatch.setattr(base, "LEAST_SAVED", 3)
     repo = make(
         flux_files(release={"scenarios": scenarios}, values={"defaults": {"env": {"A": "${B}"}}}), samples.USUAL
     )

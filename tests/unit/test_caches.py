@@ -1,15 +1,15 @@
 """A watch that runs for a year keeps only what it still uses."""
 
 from gitgen.ledger.repository import Repository
-from gitgen.system.cache import DailyCache
+from gitgen.workspace.recently_used import RecentlyUsed
 
 
 def test_what_is_asked_for_each_day_stays_and_the_rest_goes():
     now = [0]
-    cache = DailyCache(lambda: now[0])
+    cache = RecentlyUsed(lambda: now[0])
     cache.put("used", 1)
     cache.put("unused", 2)
-    for now[0] in (86_400, 2 * 86_400):
+    for now[0] in (80_000, 2 * 80_000):
         assert cache.get("used") == 1
     assert cache.get("unused") is None
 
