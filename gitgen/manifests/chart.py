@@ -7,7 +7,6 @@ import tarfile
 import zlib
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.naming import short_hash
@@ -84,11 +83,6 @@ class Chart:
             word.encode() in each for each in texts
         )
         return own or not self.has_all_dependencies or any(chart.may_hold(word) for chart in self.subcharts.values())
-
-    def export(self, folder: Path) -> None:  # FORWARD
-        from gitgen.manifests import charts
-
-        charts.export(self, folder)
 
     @cached_property
     def digest(self) -> str:

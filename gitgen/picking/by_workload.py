@@ -161,7 +161,7 @@ class ByWorkload:
     def check_removal(self, name: str, hooks: Sequence[str], running: int) -> None:
         if hooks and running:
             raise Refused(
-                f"removing {name} would run {some(hooks)}, beside {plural(running, 'scenario')} still under way, "
+                f"removing {name} would run {some(list(hooks))}, beside {plural(running, 'scenario')} still under way, "
                 "though a retry by workload should run no hook.",
                 RefusalKind.NOT_ENDED,
                 remedy="Finish once they have ended.",

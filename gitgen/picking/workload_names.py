@@ -28,7 +28,7 @@ def by_owner(workloads: Sequence[Document], owners: Sequence[str | None]) -> ByS
 
 
 def base_workloads(base: BuiltBase, render: Callable[[], ByScenario]) -> ByScenario:
-    """The base's workloads by scenario. Without a label every verdict needs them, so those of a large base are saved."""
+    """The base's workloads by scenario. Without a label every verdict needs them, so a large set is saved."""
 
     def render_and_check() -> ByScenario:
         workloads = render()
