@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 
 from tests.support.processes import run
+from tests.support.repos import Repo
 
 # A child starts out with its parent's peak memory, so a small process has to stand between.
 LAUNCHER = """
@@ -18,8 +19,10 @@ sys.exit(bool(status))
 """
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cost:
+    """What a process took. One divided by another is the ratio of their times."""
+
     seconds: float
     megabytes: float
 
@@ -27,19 +30,34 @@ class Cost:
         return self.seconds / other.seconds
 
 
-def once(repo, command):
-    return Cost(*map(float, run(sys.executable, "-S", "-c", LAUNCHER, *command, cwd=repo.root).split()))
+@dataclass(frozen=True)
+class Command:
+    """A program and its arguments, to be run in a repository."""
+
+    repo: Repo
+    words: list
+
+    def measure(self):
+        seconds, megabytes = run(sys.executable, "-S", "-c", LAUNCHER, *self.words, cwd=self.repo.root).split()
+        return Cost(float(seconds), float(megabytes))
 
 
 def medians(commands, runs):
-    """Each is a repository and a command. They take turns, so that noise falls on all alike. One round warms up."""
-    rounds = [{name: once(*each) for name, each in commands.items()} for _ in range(runs + 1)][1:]
-    costs = {
-        name: Cost(
-            *(statistics.median(getattr(each[name], field) for each in rounds) for field in ("seconds", "megabytes"))
-        )
-        for name in commands
-    }
+    """Print and return the median cost of each command, by name. They take turns, so that noise falls on all alike."""
+    for command in commands.values():
+        command.measure()  # to warm up
+    measured = {name: [] for name in commands}
+    for _ in range(runs):
+        for name, command in commands.items():
+            measured[name].append(command.measure())
+    costs = {name: _median(samples) for name, samples in measured.items()}
     for name, cost in costs.items():
         print(f"  {name:24} {cost.seconds:6.2f} s {cost.megabytes:6.0f} MB", flush=True)
     return costs
+
+
+def _median(costs):
+    return Cost(
+        seconds=statistics.median(cost.seconds for cost in costs),
+        megabytes=statistics.median(cost.megabytes for cost in costs),
+    )

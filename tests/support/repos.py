@@ -18,29 +18,61 @@ ROOT = Path(__file__).parent.parent.parent
 FIXTURES = ROOT / "tests" / "fixtures"
 
 
-class Plain(yaml.SafeDumper):
+# What reads no cluster, or says by itself which to read.
+_OFFLINE_COMMANDS = ("history", "verify", "init", "demo", "schema")
+_OWN_SOURCE = ("--snapshot", "--kubeconfig", "--run")
+
+
+class WithoutAnchors(yaml.SafeDumper):
     def ignore_aliases(self, data):
         return True
 
 
 def to_yaml(data):
-    return yaml.dump_all(data if isinstance(data, tuple) else [data], Dumper=Plain, sort_keys=False)
+    """A tuple as several documents, and anything else as one."""
+    documents = data if isinstance(data, tuple) else [data]
+    return yaml.dump_all(documents, Dumper=WithoutAnchors, sort_keys=False)
+
+
+def to_bytes(content):
+    """What a file holds: text and bytes as they are, and anything else as YAML."""
+    if isinstance(content, bytes):
+        return content
+    if isinstance(content, str):
+        return content.encode()
+    return to_yaml(content).encode()
+
+
+def to_dump(items, **header):
+    """What `kubectl get -o json` prints. Each item is an object or a list of objects."""
+    objects = []
+    for item in items:
+        objects += item if isinstance(item, list) else [item]
+    return json.dumps({"apiVersion": "v1", "kind": "List", "items": objects, **header})
 
 
 def files_in(folder, to=""):
-    """A fixture's config.yaml is its gitgen.yaml, which under that name would be an environment of this repository."""
-    names = {
-        path: path.relative_to(folder).as_posix()
-        for path in folder.rglob("*")
-        if path.is_file() and "__pycache__" not in path.parts
-    }
-    return {
-        os.path.join(to, name.replace("config.yaml", "gitgen.yaml")): path.read_bytes() for path, name in names.items()
-    }
+    """The content of each file under a folder, by its path from there, below `to`.
+
+    A fixture's config.yaml is its gitgen.yaml, which under that name would be an environment of this repository.
+    """
+    files = {}
+    for path in folder.rglob("*"):
+        if path.is_file() and "__pycache__" not in path.parts:
+            name = path.relative_to(folder).as_posix().replace("config.yaml", "gitgen.yaml")
+            files[os.path.join(to, name)] = path.read_bytes()
+    return files
+
+
+def verdict_of(fields):
+    """The state and the cause in a piece of gitgen's JSON, as in "passed" or "failed/oom"."""
+    return f"{fields['state']}/{fields['cause']}" if fields["cause"] else fields["state"]
 
 
 @dataclass
 class Ran:
+    """How a command ended, and what it printed."""
+
     code: int
     out: str
     err: str
@@ -50,9 +82,21 @@ class Ran:
         return json.loads(self.out)
 
 
+@dataclass(frozen=True)
+class State:
+    """All that a user could lose."""
+
+    head: str
+    index: str
+    files: dict[Path, bytes]
+
+
 class Repo:
+    """A working tree. With `files` it is made anew, with those as its first commit."""
+
     def __init__(self, root: Path, files=None):
-        self.root, self.cluster_flags = root, []
+        self.root = root
+        self.cluster_flags = []
         if files is not None:
             root.mkdir(parents=True)
             self.git("init", "-q", "-b", "main")
@@ -69,8 +113,7 @@ class Repo:
             if content is None:
                 path.unlink()
             else:
-                text = content if isinstance(content, str | bytes) else to_yaml(content)
-                path.write_bytes(text.encode() if isinstance(text, str) else text)
+                path.write_bytes(to_bytes(content))
 
     def commit(self, files, message="Edit"):
         self.write(files)
@@ -92,11 +135,10 @@ class Repo:
         return self.git("rev-parse", "HEAD")
 
     def state(self):
-        """All that a user could lose."""
         files = {
             path: path.read_bytes() for path in self.root.rglob("*") if path.is_file() and ".git" not in path.parts
         }
-        return self.head, self.git("ls-files", "--stage"), files
+        return State(self.head, self.git("ls-files", "--stage"), files)
 
     def publish(self, remote):
         """Push to a forge's project, or to a new bare repository at a path."""
@@ -118,32 +160,35 @@ class Repo:
         return other
 
     def use(self, cluster):
+        """Have later commands read this cluster, or the one that this kubeconfig names."""
         self.cluster_flags = ["--kubeconfig", getattr(cluster, "kubeconfig", cluster)]
 
     def see(self, *items, **header):
         """Have later commands read these objects as the cluster."""
         path = self.root.parent / f"{self.root.name}-dump.json"
-        flat = [item for each in items for item in (each if isinstance(each, list) else [each])]
-        path.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": flat, **header}))
+        path.write_text(to_dump(items, **header))
         self.cluster_flags = ["--snapshot", path]
         return path
 
     def _words(self, arguments):
-        offline = arguments[0] in ("history", "verify", "init", "demo", "schema") or {
-            "--snapshot",
-            "--kubeconfig",
-            "--run",
-        } & set(arguments)
-        return [str(word) for word in (*arguments, *([] if offline else self.cluster_flags))]
+        """The command line, with the flags that name the cluster if it needs them."""
+        words = [str(word) for word in arguments]
+        if words[0] in _OFFLINE_COMMANDS or any(word in _OWN_SOURCE for word in words):
+            return words
+        return words + [str(flag) for flag in self.cluster_flags]
 
     def gitgen(self, *arguments, code=0):
-        out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True) for _ in range(2))
+        """Run a command in this process. It must exit with `code`, unless that is None."""
+        out = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
+        err = io.TextIOWrapper(io.BytesIO(), encoding="utf-8", write_through=True)
         with contextlib.chdir(self.root), contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
-            ran = Ran(run_cli(self._words(arguments)), out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
+            exit_code = run_cli(self._words(arguments))
+        ran = Ran(exit_code, out.buffer.getvalue().decode(), err.buffer.getvalue().decode())
         assert code is None or ran.code == code, f"exit {ran.code}\n{ran.out}\n{ran.err}"
         return ran
 
     def spawn(self, *arguments, env=None, **options):
+        """Start a command as a process of its own."""
         command = [sys.executable, "-m", "gitgen", *self._words(arguments)]
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         return subprocess.Popen(
@@ -160,10 +205,13 @@ class Repo:
         return ran.err
 
     def status(self, *arguments):
-        return {s["name"]: s for s in self.gitgen("status", "-o", "json", *arguments).json["releases"][0]["scenarios"]}
+        """What `status` says of each scenario of the first release, by name."""
+        release = self.gitgen("status", "-o", "json", *arguments).json["releases"][0]
+        return {scenario["name"]: scenario for scenario in release["scenarios"]}
 
     def verdicts(self, *arguments):
-        return {name: "/".join(filter(None, (s["state"], s["cause"]))) for name, s in self.status(*arguments).items()}
+        """Each scenario's verdict, as in "passed" or "failed/oom"."""
+        return {name: verdict_of(scenario) for name, scenario in self.status(*arguments).items()}
 
     def retry(self, *arguments):
         """The scenarios of the retry that was made, if any."""
