@@ -2,6 +2,8 @@
 
 import gc
 import os
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -15,6 +17,7 @@ from tests.support.git_faults import git_wrapper
 from tests.support.gitea import Gitea
 from tests.support.kubelet import Kubelet
 from tests.support.kubernetes import Cluster
+from tests.support.plain_files import PlainFiles
 from tests.support.programs import need
 from tests.support.repeated_renders import RepeatedRenders
 from tests.support.repos import Repo
@@ -130,6 +133,16 @@ def make(tmp_path):
         return repo
 
     return make
+
+
+@pytest.fixture
+def plain(tmp_path):
+    """As `make`, but several times quicker: with no git, for verdicts and for the plan and proof of a first retry."""
+
+    def plain(files, *objects):
+        return PlainFiles(Path(tempfile.mkdtemp(dir=tmp_path)), files, *objects)
+
+    return plain
 
 
 @pytest.fixture

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -82,8 +83,7 @@ class Ran:
         return json.loads(self.out)
 
 
-@dataclass(frozen=True)
-class State:
+class State(NamedTuple):
     """All that a user could lose."""
 
     head: str
