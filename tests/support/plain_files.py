@@ -14,7 +14,7 @@ import pytest
 from gitgen import api
 from gitgen.ledger.repository import Repository
 from gitgen.system.tree import Tree
-from tests.support.repos import to_bytes, to_dump, verdict_of
+from tests.support.repos import kinds, to_bytes, to_dump, verdict_of
 
 COMMIT = "c0ffee00" * 5
 # Where there is no remote, no other branch, no history and no uncommitted file, git has nothing to say to these.
@@ -87,8 +87,7 @@ class PlainFiles:
         """The error with which `api.retry` refuses. It must be of exactly this kind, or this set of kinds."""
         with pytest.raises(api.Refused) as raised:
             self.proof(release, **options)
-        kinds = {kind} if isinstance(kind, str) else set(kind)
-        assert set(raised.value.kinds) == kinds, raised.value
+        assert set(raised.value.kinds) == kinds(kind), raised.value
         return raised.value
 
     def _call(self, command, release=None, **options):

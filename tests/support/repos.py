@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -63,6 +64,11 @@ def files_in(folder, to=""):
             name = path.relative_to(folder).as_posix().replace("config.yaml", "gitgen.yaml")
             files[os.path.join(to, name)] = path.read_bytes()
     return files
+
+
+def kinds(kind):
+    """One kind of refusal, or several, as a set."""
+    return {kind} if isinstance(kind, str) else set(kind)
 
 
 def verdict_of(fields):
@@ -201,7 +207,8 @@ class Repo:
         ran = self.gitgen(*arguments, code=code)
         assert self.state() == before
         assert code != 3 or "See docs/refusals.md#" in ran.err, ran.err
-        assert kind is None or f"docs/refusals.md#{kind} " in ran.err, ran.err
+        named = set(re.findall(r"See docs/refusals\.md#(\S+) ", ran.err))
+        assert kind is None or kinds(kind) <= named, ran.err
         return ran.err
 
     def status(self, *arguments):
