@@ -12,29 +12,36 @@ _SCP = re.compile(rf"(?:[^/@:]+@)?{_HOST}:(?!//)(?P<path>[^?#\\]+)")
 
 
 class RepoUrl(Frozen, frozen=True):
-    """Without any user name or password."""
+    """Where a remote repository is, without any user name or password."""
 
     host: str
     path: str
     origin: str  # where its web pages are likely to be
+    is_https: bool = False  # git itself reaches it that way
 
 
 def parse_url(url: str) -> RepoUrl | None:
-    """None for a local path."""
+    """Read a remote's URL. A local path gives None."""
     match = _FULL.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())
-    path = match["path"].strip("/").removesuffix(".git") if match else ""
-    if not match or not path:
+    if match is None:
         return None
-    parts, host = match.groupdict(), match["host"].lower()
-    if parts.get("scheme") in ("http", "https"):
-        return RepoUrl(host, path, f"{parts['scheme']}://{host}" + (f":{parts['port']}" if parts["port"] else ""))
-    return RepoUrl(host, path, f"https://{host}")
+    path = match["path"].strip("/").removesuffix(".git")
+    if not path:
+        return None
+    host = match["host"].lower()
+    scheme = match.groupdict().get("scheme")
+    if scheme not in ("http", "https"):
+        return RepoUrl(host, path, f"https://{host}")
+    port = f":{match['port']}" if match["port"] else ""
+    return RepoUrl(host, path, f"{scheme}://{host}{port}", is_https=scheme == "https")
 
 
 def same_repository(one: str, other: str) -> bool:
-    def key(url: str) -> tuple[str, str]:
-        parsed = parse_url(url)
-        local = url.removeprefix("file://").rstrip("/").removesuffix(".git")
-        return (parsed.host, parsed.path.lower()) if parsed else ("", local)
+    """Whether two URLs name one repository, however they are spelled."""
+    return _host_and_path(one) == _host_and_path(other)
 
-    return key(one) == key(other)
+
+def _host_and_path(url: str) -> tuple[str, str]:
+    if parsed := parse_url(url):
+        return parsed.host, parsed.path.lower()
+    return "", url.removeprefix("file://").rstrip("/").removesuffix(".git")

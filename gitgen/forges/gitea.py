@@ -23,43 +23,47 @@ class _Label(Struct):
 
 
 class Gitea(Pulls):
+    """A repository on Gitea or Forgejo."""
+
     variables = ("GITEA_TOKEN",)
-    body_limit, duplicate_status, draft_prefix = 200_000, 409, "WIP: "
+    body_limit = 200_000
+    duplicate_status = 409
+    draft_prefix = "WIP: "
 
     def __init__(self, origin: str, project: str, token: str) -> None:
         # A repository is always owner/name, so anything before that is where the server is mounted.
         *mount, owner, name = ["", *project.split("/")]
         url = "/".join([origin, *filter(None, mount), "api/v1"])
-        super().__init__(
-            Api(url, {"Authorization": f"token {token}"} if token else {}, "GITEA_TOKEN"), f"{owner}/{name}"
-        )
+        headers = {"Authorization": f"token {token}"} if token else {}
+        super().__init__(Api(url, headers, "GITEA_TOKEN"), f"{owner}/{name}")
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         state = "open" if is_open else "closed"
         pulls = self.api.pages(f"{self.repo}/pulls", Pull, state=state, sort="recentupdate", limit=PAGE_SIZE)
-        aimed = (pull.plain() for pull in pulls if pull.base.ref == base)
-        # An update keeps a draft a draft only if it knows the prefix.
-        return (replace(pull, title=_DRAFT.sub(self.draft_prefix, pull.title)) for pull in aimed)
+        for pull in pulls:
+            if pull.base.ref == base:
+                # An update keeps a draft a draft only if it knows the prefix.
+                yield replace(pull.plain(), title=_DRAFT.sub(self.draft_prefix, pull.title))
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
-        return self._open(self.draft_prefix * draft + title, head=branch, base=base, body=body)
+        if draft:
+            title = self.draft_prefix + title
+        return self._open(title, head=branch, base=base, body=body)
 
     def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None:
         ids = {label.name: label.id for label in self.api.pages(f"{self.repo}/labels", _Label, limit=PAGE_SIZE)}
-        for name in (name for name in labels if name not in ids):
-            ids[name] = self.api.ask("POST", f"{self.repo}/labels", {"name": name, "color": "#ededed"}, _Label).id
+        for name in labels:
+            if name not in ids:
+                made = self.api.ask("POST", f"{self.repo}/labels", {"name": name, "color": "#ededed"}, _Label)
+                ids[name] = made.id
         self.api.call("POST", f"{self.repo}/issues/{pull.number}/labels", {"labels": [ids[name] for name in labels]})
 
     def auto_merge(self, pull: PullRequest, commit: str) -> None:
         method = merge_method(self.api.call("GET", self.repo), _MERGE_METHODS)
+        fields = {"Do": method, "merge_when_checks_succeed": True}
         try:
-            self.api.ask_until_ready(
-                "POST",
-                f"{self.repo}/pulls/{pull.number}/merge",
-                {"Do": method, "merge_when_checks_succeed": True},
-                Any,
-                (405,),
-            )
+            self.api.ask_until_ready("POST", f"{self.repo}/pulls/{pull.number}/merge", fields, Any, not_ready=(405,))
         except Rejected as rejection:
-            if "already scheduled" not in str(rejection):
+            # Gitea gives this the same status as a conflict, so only its words tell.
+            if "already scheduled" not in rejection.problem:
                 raise

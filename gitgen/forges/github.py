@@ -7,11 +7,13 @@ from typing import Any
 
 from gitgen.core.paths import dig
 from gitgen.core.text import one_line
-from gitgen.forges.http import Api
+from gitgen.forges.http import Answer, Api
 from gitgen.forges.model import PullRequest, Rejected
 from gitgen.forges.pulls import Pull, Pulls, merge_method
 from gitgen.system.http import Reply
 
+_CONFLICT = 409
+_INVALID = 422
 # In the order that gitgen prefers them.
 _MERGE_METHODS = {"SQUASH": "squashMergeAllowed", "MERGE": "mergeCommitAllowed", "REBASE": "rebaseMergeAllowed"}
 _ALLOWED_METHODS = """query($id: ID!) {
@@ -25,33 +27,49 @@ _AUTO_MERGE = """mutation($id: ID!, $method: PullRequestMergeMethod!, $commit: G
 
 
 class _GraphQL(Api):
-    """Its errors come with the status 200. Each is given the status that the REST API would answer."""
+    """GitHub's GraphQL API. Its errors come with the status 200, so each is given the one that REST would answer."""
 
-    def _decode(self, into: Any, known: tuple[Any, Any] | None, reply: Reply) -> tuple[Any, Any]:
-        answer, headers = super()._decode(into, known, reply)
-        if not (problem := one_line(str(dig(answer, "errors", 0, "message") or "")).rstrip(".")):
-            return answer, headers
+    def _decode(self, into: Any, known: Answer | None, reply: Reply) -> Answer:
+        answer = super()._decode(into, known, reply)
+        message = dig(answer.data, "errors", 0, "message") or ""
+        problem = one_line(str(message)).rstrip(".")
+        if not problem:
+            return answer
         if "rate limit" in problem.lower():
             return super()._decode(into, known, replace(reply, status=403))
-        if re.search("(?i)auto.merge is not allowed", problem):
-            raise Rejected(f'{problem}. Turn on "Allow auto-merge" in its settings.', 422)
-        # The next two can also mean that GitHub has not caught up with the push.
-        if re.search("(clean|unstable) status", problem):
-            remedy = "Merge it yourself, and make `verify` a required check"
-            raise Rejected(f"{problem}, so it has nothing to wait for. {remedy}.", 409)
-        raise Rejected(f"{problem}.", 409 if "head oid" in problem.lower() else 422)
+        raise _rejection(problem)
+
+
+def _rejection(problem: str) -> Rejected:
+    """The error for a refused auto-merge. GitHub tells its reasons apart only in words."""
+    if re.search("(?i)auto.merge is not allowed", problem):
+        return Rejected(f'{problem}. Turn on "Allow auto-merge" in its settings.', _INVALID)
+    # The next two can also mean that GitHub has not caught up with the push.
+    if re.search("(clean|unstable) status", problem):
+        remedy = "Merge it yourself, and make `verify` a required check"
+        return Rejected(f"{problem}, so it has nothing to wait for. {remedy}.", _CONFLICT)
+    if "head oid" in problem.lower():
+        return Rejected(f"{problem}.", _CONFLICT)
+    return Rejected(f"{problem}.", _INVALID)
 
 
 class GitHub(Pulls):
+    """A repository on GitHub or GitHub Enterprise."""
+
     variables = ("GITHUB_TOKEN", "GH_TOKEN")
-    body_limit, duplicate_status, draft_prefix = 65_536, 422, ""
+    body_limit = 65_536
+    duplicate_status = _INVALID
+    draft_prefix = ""
 
     def __init__(self, origin: str, project: str, token: str) -> None:
-        host = origin.partition("://")[2]
-        hosted = host == "github.com" or host.endswith(".ghe.com")
-        headers = {"Accept": "application/vnd.github+json", **({"Authorization": f"Bearer {token}"} if token else {})}
-        super().__init__(Api(f"https://api.{host}" if hosted else f"{origin}/api/v3", headers, "GITHUB_TOKEN"), project)
-        self._graph = _GraphQL(self.api.url.removesuffix("/v3"), headers, "GITHUB_TOKEN")
+        _, _, host = origin.partition("://")
+        is_hosted = host == "github.com" or host.endswith(".ghe.com")
+        url = f"https://api.{host}" if is_hosted else f"{origin}/api/v3"
+        headers = {"Accept": "application/vnd.github+json"}
+        if token:
+            headers["Authorization"] = f"Bearer {token}"
+        super().__init__(Api(url, headers, "GITHUB_TOKEN"), project)
+        self._graph = _GraphQL(url.removesuffix("/v3"), headers, "GITHUB_TOKEN")
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         state = "open" if is_open else "closed"
@@ -70,4 +88,5 @@ class GitHub(Pulls):
         answer = self._graph.call("POST", "/graphql", {"query": _ALLOWED_METHODS, "variables": {"id": pull.node}})
         method = merge_method(dig(answer, "data", "node", "repository"), _MERGE_METHODS)
         variables = {"id": pull.node, "method": method, "commit": commit}
-        self._graph.ask_until_ready("POST", "/graphql", {"query": _AUTO_MERGE, "variables": variables}, Any, (409,))
+        mutation = {"query": _AUTO_MERGE, "variables": variables}
+        self._graph.ask_until_ready("POST", "/graphql", mutation, Any, not_ready=(_CONFLICT,))

@@ -9,9 +9,10 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from gitgen.forges.http import Api
-from gitgen.forges.model import PullRequest, Rejected, fit_title
+from gitgen.forges.model import PullRequest, PullState, Rejected, fit_title
 
 _DRAFT = re.compile(r"^(draft:|\[draft\]|\(draft\))\s*", re.IGNORECASE)
+_ENDED = {"merged": PullState.MERGED, "closed": PullState.CLOSED}
 _MERGE_REFUSALS = {
     # The token has just opened the request, so it is the role that falls short.
     401: "the token's role may not merge into that branch. Allow it, or drop autoMerge.",
@@ -24,6 +25,8 @@ class _User(Struct):
 
 
 class _Request(Struct):
+    """A merge request, as the API gives it."""
+
     iid: int
     web_url: str
     title: str
@@ -43,7 +46,7 @@ class _Request(Struct):
             # An update keeps a draft a draft only if it knows the prefix.
             title=_DRAFT.sub(GitLab.draft_prefix, self.title),
             body=self.description or "",
-            state="merged" if self.state == "merged" else "closed" if self.state == "closed" else "open",
+            state=_ENDED.get(self.state, PullState.OPEN),
             updated=self.updated_at,
             closed=self.closed_at,
             from_fork=self.source_project_id != self.target_project_id,
@@ -51,26 +54,36 @@ class _Request(Struct):
 
 
 class GitLab:
+    """A project on GitLab."""
+
     variables = ("GITLAB_TOKEN",)
-    body_limit, duplicate_status, draft_prefix = 200_000, 409, "Draft: "
+    body_limit = 200_000
+    duplicate_status = 409
+    draft_prefix = "Draft: "
 
     def __init__(self, origin: str, project: str, token: str) -> None:
-        self.api = Api(f"{origin}/api/v4", {"PRIVATE-TOKEN": token} if token else {}, "GITLAB_TOKEN")
+        headers = {"PRIVATE-TOKEN": token} if token else {}
+        self.api = Api(f"{origin}/api/v4", headers, "GITLAB_TOKEN")
         self.requests = f"/projects/{quote(project, safe='')}/merge_requests"
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         state = "opened" if is_open else "closed"
-        found = self.api.pages(
+        requests = self.api.pages(
             self.requests, _Request, state=state, target_branch=base, order_by="updated_at", sort="desc", per_page=100
         )
-        return (request.plain() for request in found)
+        return (request.plain() for request in requests)
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
-        title = fit_title(self.draft_prefix * draft + title)
-        fields = {"source_branch": branch, "target_branch": base, "title": title}
-        made: _Request = self.api.ask(
-            "POST", self.requests, {**fields, "description": body, "remove_source_branch": True}, _Request
-        )
+        if draft:
+            title = self.draft_prefix + title
+        fields = {
+            "source_branch": branch,
+            "target_branch": base,
+            "title": fit_title(title),
+            "description": body,
+            "remove_source_branch": True,
+        }
+        made: _Request = self.api.ask("POST", self.requests, fields, _Request)
         return made.plain()
 
     def _edit(self, pull: PullRequest, **fields: object) -> None:
@@ -89,18 +102,21 @@ class GitLab:
         self._edit(pull, add_labels=",".join(labels))
 
     def ask_review(self, pull: PullRequest, reviewers: tuple[str, ...]) -> None:
-        found = {name: next(self.api.pages("/users", _User, username=name), None) for name in reviewers}
+        users = {name: next(self.api.pages("/users", _User, username=name), None) for name in reviewers}
+        ids = [user.id for user in users.values() if user]
+        unknown = [name for name, user in users.items() if user is None]
         # An empty list would unassign everyone.
-        if ids := [user.id for user in found.values() if user]:
+        if ids:
             self._edit(pull, reviewer_ids=ids)
-        if unknown := [name for name, user in found.items() if user is None]:
+        if unknown:
             raise Rejected(f"GitLab has no user {', '.join(unknown)}", 404)
 
     def auto_merge(self, pull: PullRequest, commit: str) -> None:
         # The second name is the first's before GitLab 17.11.
         fields = {"auto_merge": True, "merge_when_pipeline_succeeds": True, "sha": commit}
+        path = f"{self.requests}/{pull.number}/merge"
         try:
-            self.api.ask_until_ready("PUT", f"{self.requests}/{pull.number}/merge", fields, Any, (405, 409, 422))
+            self.api.ask_until_ready("PUT", path, fields, Any, not_ready=(405, 409, 422))
         except Rejected as rejection:
             if rejection.status not in _MERGE_REFUSALS:
                 raise

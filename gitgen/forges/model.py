@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import Literal, Protocol
+from enum import StrEnum
+from typing import Protocol
 
 from gitgen.core.errors import Unreachable
 from gitgen.core.model import Frozen
@@ -11,35 +12,52 @@ TITLE_LIMIT = 255  # GitLab's and Gitea's; GitHub's is one more
 
 
 def fit_title(title: str) -> str:
-    return title if len(title) <= TITLE_LIMIT else title[: TITLE_LIMIT - 3] + "..."
+    """Cut a title to the length that every forge takes."""
+    if len(title) <= TITLE_LIMIT:
+        return title
+    return title[: TITLE_LIMIT - 3] + "..."
+
+
+class PullState(StrEnum):
+    """Where a pull request stands."""
+
+    OPEN = "open"
+    CLOSED = "closed"  # and not merged
+    MERGED = "merged"
 
 
 class PullRequest(Frozen, frozen=True):
+    """A pull request or a merge request, in the same terms for every forge."""
+
     number: int
     url: str
     branch: str
     title: str
     body: str
-    state: Literal["open", "closed", "merged"]
+    state: PullState
     updated: datetime
     closed: datetime | None = None
     from_fork: bool = False
-    node: str = ""
+    node: str = ""  # its id in GitHub's GraphQL API
 
 
 class Rejected(Unreachable):
-    def __init__(self, message: str, status: int) -> None:
-        super().__init__(message)
+    """The forge answered a request with this HTTP status, and another try would get the same."""
+
+    def __init__(self, problem: str, status: int) -> None:
+        super().__init__(problem)
         self.status = status
 
 
 class Forge(Protocol):
-    body_limit: int
-    duplicate_status: int
-    draft_prefix: str
+    """One repository on a forge."""
+
+    body_limit: int  # in characters
+    duplicate_status: int  # its answer when a branch already has an open pull request
+    draft_prefix: str  # what starts the title of a draft, where that is what makes it one
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
-        """Those aimed at a branch, the most recently updated first. Pages are fetched as they are needed."""
+        """List those aimed at a branch, the most recently updated first. Pages are fetched as they are needed."""
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest: ...
 
@@ -53,4 +71,5 @@ class Forge(Protocol):
 
     def ask_review(self, pull: PullRequest, reviewers: tuple[str, ...]) -> None: ...
 
-    def auto_merge(self, pull: PullRequest, commit: str) -> None: ...
+    def auto_merge(self, pull: PullRequest, commit: str) -> None:
+        """Have the forge merge it at this commit once its checks pass."""

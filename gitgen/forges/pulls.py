@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from gitgen.core.paths import dig
 from gitgen.forges.http import Api
-from gitgen.forges.model import PullRequest, Rejected, fit_title
+from gitgen.forges.model import PullRequest, PullState, Rejected, fit_title
 
 
 class _Repo(Struct):
@@ -15,12 +15,16 @@ class _Repo(Struct):
 
 
 class _Side(Struct):
+    """The head or the base of a pull request."""
+
     ref: str
     label: str | None = None  # null for a user who has been deleted
     repo: _Repo | None = None
 
 
 class Pull(Struct):
+    """A pull request, as the API gives it."""
+
     number: int
     html_url: str
     title: str
@@ -34,30 +38,46 @@ class Pull(Struct):
     node_id: str = ""
 
     def plain(self) -> PullRequest:
-        # Once a branch is deleted, Gitea keeps its name only in the label.
-        branch = (self.head.label or "") if self.head.ref.startswith("refs/pull/") else self.head.ref
         return PullRequest(
             number=self.number,
             url=self.html_url,
-            branch=branch,
+            branch=self._branch(),
             title=self.title,
             body=self.body or "",
-            state="open" if self.state == "open" else "merged" if self.merged_at else "closed",
+            state=self._state(),
             updated=self.updated_at,
             closed=self.closed_at,
             from_fork=self.head.repo != self.base.repo,
             node=self.node_id,
         )
 
+    def _branch(self) -> str:
+        # Once a branch is deleted, Gitea keeps its name only in the label.
+        if self.head.ref.startswith("refs/pull/"):
+            return self.head.label or ""
+        return self.head.ref
+
+    def _state(self) -> PullState:
+        if self.state == "open":
+            return PullState.OPEN
+        return PullState.MERGED if self.merged_at else PullState.CLOSED
+
 
 def merge_method(repository: object, methods: dict[str, str]) -> str:
-    """`methods` has each one's field in the repository's settings. The first that is allowed, or else the first."""
-    return next((name for name, allowed in methods.items() if dig(repository, allowed)), next(iter(methods)))
+    """The first way to merge that a repository allows, or else the first of all.
+
+    `methods` gives each one's field in the repository's settings.
+    """
+    allowed = [name for name, setting in methods.items() if dig(repository, setting)]
+    return next(iter(allowed or methods))
 
 
 class Pulls:
+    """The calls that GitHub and Gitea take alike."""
+
     def __init__(self, api: Api, project: str) -> None:
-        self.api, self.repo = api, f"/repos/{quote(project)}"
+        self.api = api
+        self.repo = f"/repos/{quote(project)}"
 
     def update(self, pull: PullRequest, title: str, body: str) -> None:
         self.api.call("PATCH", f"{self.repo}/pulls/{pull.number}", {"title": fit_title(title), "body": body})
@@ -69,7 +89,14 @@ class Pulls:
         self.api.call("POST", f"{self.repo}/issues/{pull.number}/comments", {"body": text})
 
     def ask_review(self, pull: PullRequest, reviewers: tuple[str, ...]) -> None:
-        people, teams = [r for r in reviewers if "/" not in r], [r.partition("/")[2] for r in reviewers if "/" in r]
+        people = []
+        teams = []
+        for reviewer in reviewers:
+            _, slash, team = reviewer.partition("/")
+            if slash:
+                teams.append(team)
+            else:
+                people.append(reviewer)
         path = f"{self.repo}/pulls/{pull.number}/requested_reviewers"
         try:
             self.api.call("POST", path, {"reviewers": people, "team_reviewers": teams})
@@ -81,5 +108,6 @@ class Pulls:
 
     def _open(self, title: str, **fields: object) -> PullRequest:
         fields["title"] = fit_title(title)
-        made: Pull = self.api.ask_until_ready("POST", f"{self.repo}/pulls", fields, Pull, (404,))
+        # The forge may not have seen the new branch yet.
+        made: Pull = self.api.ask_until_ready("POST", f"{self.repo}/pulls", fields, Pull, not_ready=(404,))
         return made.plain()

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 
+from gitgen.core.retry_names import BRANCH_ROOT
 from gitgen.ledger.repository import Repository
 
 _REF_PREFIX = re.compile(r"^refs/(heads|remotes/[^/]+)/")
@@ -42,7 +43,7 @@ class Branches:
             self.likely |= {name}
         elif commit:
             self.likely |= self._at(commit)
-        elif self._current is None or self._current.startswith("gitgen/"):
+        elif self._current is None or self._current.startswith(BRANCH_ROOT):
             self.likely |= self._named("--contains=HEAD^") | self._named("--merged=HEAD")
 
     @cached_property

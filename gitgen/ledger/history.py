@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
+from gitgen.core.retry_names import BRANCH_ROOT, branch_key_in
 from gitgen.ledger.repository import Repository, literal
 from gitgen.system.tree import is_under
 
 _NUMBERED = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)|^Merge pull request '.*' \(#(\d+)\)")
 _LINKED = re.compile(r"^Reviewed-on: (\S+)|^See merge request \S*(![0-9]+)", re.MULTILINE)
-_GITGENS_BRANCH = re.compile(r"gitgen/([^/\s]+/[a-z0-9.-]+)")
 # \x01 starts a commit, and \x02 ends each of its fields.
 _FORMAT = "--format=%x01%H%x02%P%x02%an <%ae>%x02%aI%x02%B%x02"
 
@@ -128,10 +128,10 @@ class FolderHistory:
 def merged_pull_requests(repo: Repository, commit: str) -> dict[str, str]:
     """The pull requests that merged gitgen's branches, by environment/name."""
     pull_requests = {}
-    for merge, _ in _log(repo, "--merges", "--fixed-strings", "--grep=gitgen/", commit):
-        branch = _GITGENS_BRANCH.search(merge.message)
-        if branch and merge.pull_request:
-            pull_requests[branch[1]] = merge.pull_request
+    for merge, _ in _log(repo, "--merges", "--fixed-strings", f"--grep={BRANCH_ROOT}", commit):
+        key = branch_key_in(merge.message)
+        if key and merge.pull_request:
+            pull_requests[key] = merge.pull_request
     return pull_requests
 
 

@@ -1,16 +1,17 @@
-"""What a push must pass: the gate, and then the cluster, since an earlier commit may have gone stale."""
+"""What a push must pass: `verify`'s checks, and then the cluster, since an earlier commit may have gone stale."""
 
 from collections.abc import Iterator
 from contextlib import nullcontext
 
 from gitgen.assess.assess import assess
 from gitgen.core.errors import Refused, UsageError
-from gitgen.core.judge import Verdict
+from gitgen.core.judge import Judgement, Verdict
 from gitgen.core.model import State
 from gitgen.core.record_paths import RECORD_NAME
-from gitgen.core.records import CancelRecord, Retried, StartRecord
+from gitgen.core.records import CancelRecord, Retried, RunRecord, StartRecord
 from gitgen.core.refusals import RefusalKind
 from gitgen.engines.definition import define
+from gitgen.ledger.record_store import StoredRetry
 from gitgen.manifests.model import Finding
 from gitgen.manifests.refusal import refusal
 from gitgen.manifests.rendering import Renderer, fingerprint
@@ -18,7 +19,7 @@ from gitgen.retry.change import Change
 from gitgen.retry.gate import Gate
 from gitgen.runs.ended import check_retries_ended, check_run_ended
 from gitgen.system.process import find_tool
-from gitgen.system.tree import Files, is_under
+from gitgen.system.tree import Files, Tree, is_under
 from gitgen.workspace.environments import Target, targets_of
 from gitgen.workspace.workspace import Workspace
 
@@ -26,82 +27,123 @@ _DROP = "Drop that commit, as with `git reset --keep @{upstream}`, and run the c
 
 
 def check_bases(workspace: Workspace, branch: str, tip: str) -> None:
-    """A person's unpushed commits go out with gitgen's, so they must not change any environment's base."""
+    """Refuse if HEAD changes any environment's base, since a person's unpushed commits go out with gitgen's."""
+    head = workspace.repo.head()
     for target in targets_of(workspace.environments.every):
-        if (before := _digest(workspace, target, tip)) and before != _digest(workspace, target, workspace.repo.head()):
+        applied = _digest(workspace, target, tip)
+        if applied and applied != _digest(workspace, target, head):
             raise Refused(
                 f'unpushed commits on "{branch}" change the release in {target.config.manifest}, '
-                "and pushing them could restart its jobs.\n"
-                "  Push them yourself if that is meant, or use --pr, which leaves them out.",
+                "and pushing them could restart its jobs.",
                 RefusalKind.UNPUSHED,
+                remedy="Push them yourself if that is meant, or use --pr, which leaves them out.",
             )
 
 
 def _digest(workspace: Workspace, target: Target, commit: str) -> str | None:
+    """What changes whenever the base or its chart does. None if it is not deployed at this commit."""
+    releases = workspace.releases
     try:
-        definition = define(workspace.releases.checkout(target.environment, commit), target.config)
-        own = target.environment in workspace.environments.chosen
-        if definition.is_generator and not own:
+        definition = define(releases.checkout(target.environment, commit), target.config)
+        if target.environment in workspace.environments.chosen:
+            release = releases.get(target, commit)
+        elif definition.is_generator:
             return definition.digest
-        release = workspace.releases.get(target, commit) if own else workspace.releases.from_git_alone(target, commit)
-    except UsageError:  # it is not deployed at this commit
+        else:
+            release = releases.from_git_alone(target, commit)
+    except UsageError:
         return None
     return f"{release.digest} {fingerprint(release.built.checkout, release.base)}"
 
 
 def check_push(workspace: Workspace, target: Target, tip: str, change: Change | None, *, render: bool) -> None:
-    """For HEAD, with the change that is about to be committed on it."""
-    repo, fresh = workspace.repo, change.files if change else {}
-    tree, applied = repo.tree(repo.head()).changed(fresh), repo.tree(tip)
-    changed = [path for path in {*tree.blobs, *applied.blobs} if tree.blobs.get(path) != applied.blobs.get(path)]
+    """Refuse unless HEAD is safe to push, with the change that is about to be committed on it."""
+    repo = workspace.repo
+    fresh = change.files if change else {}
+    tree = repo.tree(repo.head()).changed(fresh)
+    can_render = render and bool(find_tool("helm"))
     findings: list[Finding] = []
-    with Renderer() if render and find_tool("helm") else nullcontext() as renderer:
-        for each in targets_of(workspace.environments.every):
-            if tree.has(each.config.manifest) and any(is_under(path, each.config.folder) for path in changed):
-                gate = Gate(workspace, each, tree, tip, renderer)
-                proved = change.proved if change and each == target else ()
-                findings += [finding for result in gate.run(proved) for finding in result.findings]
-                findings += (
-                    []
-                    if findings
-                    else _stale(workspace, gate, tip, fresh, same_cluster=each.environment is target.environment)
-                )
+    for touched in _touched_releases(workspace, repo.tree(tip), tree):
+        proved = change.proved if change and touched == target else ()
+        with Renderer() if can_render else nullcontext() as renderer:
+            incoming = Gate(workspace, touched, tree, tip, renderer)
+            for verification in incoming.run(proved):
+                findings += verification.findings
+        if findings:
+            continue
+        if touched.environment is target.environment:
+            findings += _stale(workspace, incoming, tip, fresh)
+        else:
+            problem = "this is for another environment, whose cluster is not being read."
+            findings += [Finding(problem, _DROP, path) for path in _earlier_run_ends(incoming, fresh)]
     if findings:
-        lines = [Finding(each.problem, _DROP, each.file, each.line) for each in findings]
-        raise refusal("this push would carry an earlier commit that is not safe.", lines, RefusalKind.UNPUSHED)
+        to_drop = [Finding(finding.problem, _DROP, finding.file, finding.line) for finding in findings]
+        raise refusal("this push would carry an earlier commit that is not safe.", to_drop, RefusalKind.UNPUSHED)
 
 
-def _stale(workspace: Workspace, gate: Gate, tip: str, fresh: Files, *, same_cluster: bool) -> Iterator[Finding]:
-    retries = [
+def _touched_releases(workspace: Workspace, applied: Tree, tree: Tree) -> Iterator[Target]:
+    """The releases, of any environment, in whose folder the tree changes something."""
+    changed = [path for path in {*tree.blobs, *applied.blobs} if tree.blobs.get(path) != applied.blobs.get(path)]
+    for target in targets_of(workspace.environments.every):
+        if tree.has(target.config.manifest) and any(is_under(path, target.config.folder) for path in changed):
+            yield target
+
+
+def _earlier_run_ends(incoming: Gate, fresh: Files) -> dict[str, RunRecord]:
+    """The finishes and starts that were committed before this call, by path."""
+    return {
+        path: stop
+        for path, stop in incoming.new_stops.items()
+        if path not in fresh and not isinstance(stop, CancelRecord)
+    }
+
+
+def _earlier_retries(incoming: Gate, fresh: Files) -> list[StoredRetry]:
+    """The retries that were committed before this call, and without --force."""
+    return [
         stored
-        for stored in gate.retries
+        for stored in incoming.retries
         if f"{stored.folder}/{RECORD_NAME}" not in fresh and stored.record.overrides is None
     ]
-    stops = {path: s for path, s in gate.new_stops.items() if path not in fresh and not isinstance(s, CancelRecord)}
-    if not same_cluster:
-        yield from (
-            Finding("this is for another environment, whose cluster is not being read.", "", path) for path in stops
-        )
+
+
+def _stale(workspace: Workspace, incoming: Gate, tip: str, fresh: Files) -> Iterator[Finding]:
+    """Hold the earlier commits against the cluster as it is. A finish or a start that would stop a job is refused."""
+    retries = _earlier_retries(incoming, fresh)
+    run_ends = _earlier_run_ends(incoming, fresh)
+    is_deployed = workspace.repo.tree(tip).has(incoming.target.config.manifest)
+    if not is_deployed or not (retries or run_ends):
         return
-    if not (retries or stops) or not workspace.repo.tree(tip).has(gate.target.config.manifest):
-        return
-    now = assess(workspace, gate.target, tip)
-    now.check_in_step()
-    now.check_cluster_knows_it()
-    for stop in stops.values():
-        if isinstance(stop, StartRecord):
-            check_run_ended(now)
+    assessment = assess(workspace, incoming.target, tip)
+    assessment.check_in_step()
+    assessment.check_cluster_knows_it()
+    for record in run_ends.values():
+        if isinstance(record, StartRecord):
+            check_run_ended(assessment)
         else:
-            check_retries_ended(now, [attempt for attempt in now.records.attempts if attempt.deployed])
-    verdicts = {verdict.name: verdict for verdict in now.judgement.verdicts}
+            deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
+            check_retries_ended(assessment, deployed)
     for stored in retries:
-        for retried in (retried for retried in stored.record.scenarios if not retried.together_with):
-            if (verdict := verdicts.get(retried.name)) and (why := _no_longer_failed(retried, verdict)):
-                yield Finding(f'{stored.record.name} would run "{retried.name}", which {why}.', "", stored.folder)
+        yield from _no_longer_failed(stored, assessment.judgement)
 
 
-def _no_longer_failed(retried: Retried, verdict: Verdict) -> str | None:
-    state, uids = verdict.outcome.state, {uid for workload in verdict.workloads for uid in workload.uids}
-    if retried.workload and uids and retried.workload.uid not in uids and verdict.attempt <= retried.attempt:
-        return "has been started again since"
-    return f"is now {state}" if state in (State.RUNNING, State.CANCELLED) or verdict.busy else None
+def _no_longer_failed(stored: StoredRetry, judgement: Judgement) -> Iterator[Finding]:
+    """Find the scenarios of a retry that have been started again or stopped since it was made."""
+    verdicts = {verdict.name: verdict for verdict in judgement.verdicts}
+    for retried in stored.record.scenarios:
+        verdict = verdicts.get(retried.name)
+        if verdict is None or retried.together_with:
+            continue
+        would_run = f'{stored.record.name} would run "{retried.name}"'
+        if _was_started_again(retried, verdict):
+            yield Finding(f"{would_run}, which has been started again since.", _DROP, stored.folder)
+        elif verdict.busy or verdict.outcome.state in (State.RUNNING, State.CANCELLED):
+            yield Finding(f"{would_run}, which is now {verdict.outcome.state}.", _DROP, stored.folder)
+
+
+def _was_started_again(retried: Retried, verdict: Verdict) -> bool:
+    """Whether another workload has taken the place of the one that failed, in no later attempt."""
+    if retried.workload is None or verdict.attempt > retried.attempt:
+        return False
+    uids = {uid for workload in verdict.workloads for uid in workload.uids}
+    return bool(uids) and retried.workload.uid not in uids

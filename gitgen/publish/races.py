@@ -1,45 +1,49 @@
-"""The loop around a pipeline: whoever loses a race plans again."""
+"""The loop around a command's steps: whoever loses a race plans again."""
 
 import logging
 import random
 import time
 from collections.abc import Callable
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec
 
 from gitgen.core.errors import Behind, BehindCluster
 from gitgen.ledger import journal
-from gitgen.publish.publisher import Publisher
-from gitgen.publish.result import Result, Via
+from gitgen.publish.result import Result
+from gitgen.publish.upstream import Upstream
 
-P = ParamSpec("P")
 log = logging.getLogger(__name__)
 MOST_RACES = 10
 
 
-def again_after_a_lost_race(
-    pipeline: Callable[Concatenate[Publisher, P], Result],
-) -> Callable[Concatenate[Publisher, P], Result]:
-    """Run the pipeline under the clone's lock, and from its start again if someone else pushed first."""
+def run_until_no_race_is_lost(upstream: Upstream, steps: Callable[[], Result]) -> Result:
+    """Run the steps under the clone's lock, and from their start again if someone else pushed first."""
+    lost_on: list[str | None] = []  # the remote's tip in each race that was lost
+    with journal.locked(upstream.repo):
+        while True:
+            try:
+                return steps()
+            except Behind as behind:
+                same_tip_again = bool(lost_on) and lost_on[-1] == upstream.tip
+                lost_on.append(upstream.tip)
+                # The cluster can be ahead of a fetch for a moment, but not of two that agree.
+                is_lasting = isinstance(behind, BehindCluster) and same_tip_again
+                if is_lasting or len(lost_on) == MOST_RACES:
+                    raise
+            log.info("Someone else moved first; planning again.")
+            upstream.workspace.clusters.source(upstream.target.environment).refresh()
+            time.sleep(random.uniform(0, 0.1 * len(lost_on)))
 
+
+P = ParamSpec("P")
+
+
+def again_after_a_lost_race(  # FORWARD
+    pipeline: Callable[Concatenate[Any, P], Result],
+) -> Callable[Concatenate[Any, P], Result]:
     @wraps(pipeline)
-    def run(publisher: Publisher, /, *arguments: P.args, **options: P.kwargs) -> Result:
-        workspace, local_only = publisher.workspace, publisher.via is Via.COMMIT
-        if local_only and publisher.dry_run:
-            return pipeline(publisher, *arguments, **options)
-        tips: list[str | None] = []
-        with journal.locked(workspace.repo):
-            while True:
-                try:
-                    return pipeline(publisher, *arguments, **options)
-                except Behind as behind:
-                    tips.append(publisher.tip)
-                    # The cluster can be ahead of a fetch for a moment, but not of two that agree.
-                    lasting = isinstance(behind, BehindCluster) and tips[-2:] == [tips[-1]] * 2
-                    if local_only or lasting or len(tips) == MOST_RACES:
-                        raise
-                log.info("Someone else moved first; planning again.")
-                workspace.clusters.source(publisher.target.environment).refresh()
-                time.sleep(random.uniform(0, 0.1 * len(tips)))
+    def run(publisher: Any, /, *arguments: P.args, **options: P.kwargs) -> Result:
+        result: Result = publisher.run(lambda: pipeline(publisher, *arguments, **options))
+        return result
 
     return run

@@ -1,28 +1,40 @@
 """Where a Change goes, and what became of it."""
 
-import difflib
 from enum import StrEnum
+
+from msgspec.structs import replace
 
 from gitgen.assess.assess import Assessment
 from gitgen.core.differences import Difference
 from gitgen.core.model import Output
 from gitgen.core.records import Unchecked
-from gitgen.core.text import redact
 from gitgen.retry.change import Change, NothingToDo
-from gitgen.system.files import decode
-from gitgen.system.tree import Files, Tree
 
 
 class Via(StrEnum):
+    """The way that a change takes into git."""
+
     COMMIT = "commit"
     PUSH = "push"
     PULL_REQUEST = "pr"
 
 
-class Result(Output, frozen=True):
-    """`action` is one of nothing, dry-run, committed, pushed, opened, updated and unchanged."""
+class Action(StrEnum):
+    """What a command did with its change. The last three are about a pull request."""
 
-    action: str
+    NOTHING = "nothing"
+    DRY_RUN = "dry-run"
+    COMMITTED = "committed"
+    PUSHED = "pushed"
+    OPENED = "opened"
+    UPDATED = "updated"
+    UNCHANGED = "unchanged"
+
+
+class Result(Output, frozen=True):
+    """What `retry`, `cancel`, `finish` or `start` did for one release."""
+
+    action: Action
     environment: str
     release: str
     run: str | None
@@ -40,33 +52,25 @@ class Result(Output, frozen=True):
     held_up: str | None = None  # why gitgen leaves the open pull request as it is
 
 
-def result_of(
-    assessment: Assessment, change: Change | NothingToDo, action: str = "dry-run", commit: str | None = None
-) -> Result:
-    place = assessment.target.environment.name, assessment.release.name, assessment.run
-    if isinstance(change, NothingToDo):
-        return Result("nothing", *place, message=change.reason)
-    return Result(
-        action,
-        *place,
+def bare_result(assessment: Assessment, action: Action) -> Result:
+    """A result that says only what was done, and to which run."""
+    return Result(action, assessment.target.environment.name, assessment.release.name, assessment.run)
+
+
+def nothing_done(assessment: Assessment, nothing: NothingToDo) -> Result:
+    return replace(bare_result(assessment, Action.NOTHING), message=nothing.reason)
+
+
+def result_of(assessment: Assessment, change: Change, action: Action, commit: str | None = None) -> Result:
+    return replace(
+        bare_result(assessment, action),
         name=change.name,
         scenarios=change.scenarios,
         files=tuple(sorted(change.files)),
         commit=commit,
         message=change.message,
-        diff=_diff(assessment.release.built.tree, change.files) if action == "dry-run" else None,
         advice=change.advice,
         differences=change.differences,
         checks=change.checks,
         not_checked=change.not_checked,
     )
-
-
-def _diff(tree: Tree, files: Files) -> str:
-    lines: list[str] = []
-    for path, data in sorted(files.items()):
-        old, new = tree.text(path) if tree.has(path) else None, None if data is None else decode(data, path)
-        sides = [redact(text or "").splitlines() for text in (old, new)]
-        names = ["/dev/null" if text is None else f"{side}/{path}" for side, text in (("a", old), ("b", new))]
-        lines += difflib.unified_diff(sides[0], sides[1], names[0], names[1], lineterm="")
-    return "\n".join(lines) + "\n"

@@ -2,119 +2,166 @@
 
 import logging
 from dataclasses import dataclass
-from itertools import count
+from enum import StrEnum
 
-from msgspec.structs import replace
-
-from gitgen.assess.assess import Assessment
-from gitgen.core.errors import Behind
 from gitgen.core.failure_keys import failure_keys
-from gitgen.core.judge import Verdict
+from gitgen.core.judge import Judgement, Verdict
 from gitgen.core.model import Cause, State
-from gitgen.core.refusals import RefusalKind
-from gitgen.forges.model import PullRequest
 from gitgen.ledger import authorship, commits
 from gitgen.ledger.remotes import Remote
-from gitgen.publish.pull_requests import PullRequests, change_name, marker_of
-from gitgen.publish.result import Result, result_of
-from gitgen.retry.change import Change, NothingToDo
+from gitgen.publish.own_pulls import OwnPull
+from gitgen.publish.pull_requests import PullRequests
+from gitgen.publish.result import Action
+from gitgen.retry.change import Change
 
 log = logging.getLogger(__name__)
 
 
-def _lost_its_pod(verdict: Verdict) -> bool:
-    """Without its pod, a test that was stopped and exited with 0 looks as if it had passed."""
-    outcome, workload = verdict.outcome, verdict.workload
-    return outcome.cause is Cause.POD_GONE or bool(outcome.state is State.PASSED and workload and not workload.pods)
+class ReasonToKeep(StrEnum):
+    """Why gitgen leaves an open pull request as it is."""
+
+    OTHERS_COMMITTED = "someone else has committed to its branch"
+    MADE_BY_HAND = "it was made with options that this call lacks"
+    HOLDS_EVIDENCE = "it holds the evidence of a failure whose pod has since gone"
 
 
 @dataclass(frozen=True)
-class ReviewBranch:
+class Kept:
+    """An open pull request that gitgen neither replaces nor closes."""
+
+    pull: OwnPull
+    reason: ReasonToKeep
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """What became of a change's pull request."""
+
+    action: Action
+    url: str
+    commit: str | None
+    kept_because: ReasonToKeep | None = None
+
+
+@dataclass(frozen=True)
+class _Branch:
+    name: str
+    head: str | None  # None if the remote has no such branch
+
+
+@dataclass(frozen=True)
+class ReviewBranches:
+    """The branches of a release's open pull requests, against the `tip` that they are aimed at."""
+
     remote: Remote
     pull_requests: PullRequests
     tip: str
-    assessment: Assessment
-    pulls: list[PullRequest]  # those that are open
-    amends: bool  # this call has read the open retry, and decides what stays in it
+    judgement: Judgement
+    open_pulls: list[OwnPull]
+    amends: bool = False  # this call has read the open retry, and decides what stays in it
 
-    def publish(self, change: Change | NothingToDo, *, closes_outdated: bool) -> Result:
-        repo, pull_requests = self.remote.repo, self.pull_requests
-        if self.remote.fetch(pull_requests.base) != self.tip:
-            raise Behind(f'"{pull_requests.base}" keeps moving on the remote; try again', RefusalKind.BEHIND)
-        # A cluster that shows nothing of the release is more likely the wrong one than a reason to close anything.
-        if closes_outdated and self.assessment.judgement.workloads:
-            self.close_outdated(change)
-        if isinstance(change, NothingToDo):
-            return result_of(self.assessment, change)
-        pull = next((pull for pull in self.pulls if change_name(pull) == change.name), None)
-        branch, head = (pull.branch, self.remote.fetch(pull.branch)) if pull else self._free_branch(change.name)
-        if pull and (why := self._reason_to_keep(pull, head, change)):
-            advice = (f"gitgen leaves it alone, since {why}. New failures wait for its merge.",)
-            return replace(
-                result_of(self.assessment, change, "unchanged", head), pull_request=pull.url, advice=advice, held_up=why
-            )
-        current = head and f"Gitgen-Plan: {change.plan_hash}" in repo.message_of(head)
-        commit = head if current and head and not repo.is_ancestor(head, self.tip) else None
-        if commit is None:
-            commit = commits.commit_apart(repo, self.tip, change.files, change.message)
-            self.remote.push(commit, branch, was=head, replace=True)
-        pull, made = (pull, False) if pull else pull_requests.create(branch, change, commit)
-        marker = marker_of(pull)
-        outdated = not made and (not marker or marker.plan_hash != change.plan_hash)
-        if outdated:
-            pull_requests.update(pull, change, commit)
-        action = "opened" if made else "updated" if outdated or commit != head else "unchanged"
-        return replace(result_of(self.assessment, change, action, commit), pull_request=pull.url)
+    def propose(self, change: Change) -> Proposal:
+        """Open a pull request for the change, or bring the one that it has up to date."""
+        pull = next((pull for pull in self.open_pulls if pull.name == change.name), None)
+        if pull is None:
+            return self._open(change)
+        branch = self._fetch(pull.branch)
+        if reason := self._reason_not_to_replace(pull, branch, change):
+            return Proposal(Action.UNCHANGED, pull.url, branch.head, reason)
+        return self._update(pull, change, branch, self._push(change, branch))
 
-    def holding_up_a_push(self) -> Result | None:
-        """A pushed retry takes the name of the one under review, and would lose what a person put into that."""
-        for pull, _ in self.pull_requests.retries(self.pulls):
-            if why := self._reason_to_keep(pull, self.remote.fetch(pull.branch), None):
-                advice = (f"gitgen pushes no retry past it, since {why}. Merge or close it, or add to it with --pr.",)
-                nothing = result_of(self.assessment, NothingToDo(""))
-                name = change_name(pull)
-                return replace(
-                    nothing, action="unchanged", name=name, pull_request=pull.url, advice=advice, held_up=why
-                )
+    def first_kept(self) -> Kept | None:
+        """The first open retry that must not be closed, if there is one."""
+        for pull in self._open_retries:
+            if reason := self._reason_not_to_close(pull):
+                return Kept(pull, reason)
         return None
 
-    def _has_commits_by_others(self, head: str | None) -> bool:
-        repo = self.remote.repo
-        return head is not None and not all(
-            authorship.is_untouched(repo, c) for c in repo.commits_between(self.tip, head)
-        )
-
-    def _free_branch(self, name: str) -> tuple[str, str | None]:
-        """A closed pull request may have left someone's commit on the usual branch."""
-        branches = (self.pull_requests.prefix + name + (f"_{number}" if number > 1 else "") for number in count(1))
-        return next(
-            (branch, head) for branch in branches if not self._has_commits_by_others(head := self.remote.fetch(branch))
-        )
-
-    def _reason_to_keep(self, pull: PullRequest, head: str | None, change: Change | None) -> str | None:
-        marker = marker_of(pull)
-        if self._has_commits_by_others(head):
-            return "someone else has committed to its branch"
-        if marker is None or (change and (change.by_hand or marker.plan_hash == change.plan_hash)):
-            return None
-        if marker.by_hand and not (change is None and self.amends):
-            return "it was made with options that this call lacks"
-        judgement = self.assessment.judgement
-        pod_gone = (v for v in judgement.verdicts if _lost_its_pod(v) and not judgement.finished)
-        if any(failure_keys(verdict, judgement.run.id) & (marker.keys or set()) for verdict in pod_gone):
-            return "it holds the evidence of a failure whose pod has since gone"
-        return None
-
-    def close_outdated(self, change: Change | NothingToDo) -> None:
-        for pull, _ in self.pull_requests.retries(self.pulls):
-            if isinstance(change, Change) and change_name(pull) == change.name:
+    def close_retries(self, why: str, *, but: str | None = None) -> None:
+        """Close the open retries that nothing would be lost with, other than the one of this name."""
+        for pull in self._open_retries:
+            if pull.name == but:
                 continue
-            if why := self._reason_to_keep(pull, self.remote.fetch(pull.branch), None):
-                log.warning("%s stays open, since %s", pull.url, why)
+            if reason := self._reason_not_to_close(pull):
+                log.warning("%s stays open, since %s", pull.url, reason)
             else:
-                self.pull_requests.withdraw(
-                    pull,
-                    change.reason.partition("\n")[0]
-                    if isinstance(change, NothingToDo)
-                    else f"{change.name} takes its place.",
-                )
+                self.pull_requests.withdraw(pull, why)
+
+    @property
+    def _open_retries(self) -> list[OwnPull]:
+        return [pull for pull in self.open_pulls if pull.is_retry]
+
+    def _open(self, change: Change) -> Proposal:
+        branch = self._free_branch(change.name)
+        commit = self._push(change, branch)
+        created = self.pull_requests.create(branch.name, change, commit)
+        if created.is_new:
+            return Proposal(Action.OPENED, created.pull.url, commit)
+        return self._update(created.pull, change, branch, commit)
+
+    def _update(self, pull: OwnPull, change: Change, branch: _Branch, commit: str) -> Proposal:
+        is_outdated = pull.marker is None or pull.marker.plan_hash != change.plan_hash
+        if is_outdated:
+            self.pull_requests.update(pull, change, commit)
+        action = Action.UPDATED if is_outdated or commit != branch.head else Action.UNCHANGED
+        return Proposal(action, pull.url, commit)
+
+    def _push(self, change: Change, branch: _Branch) -> str:
+        """Put the change on a branch, unless it is already there. Return the branch's commit."""
+        repo = self.remote.repo
+        if branch.head:
+            has_this_plan = f"Gitgen-Plan: {change.plan_hash}" in repo.message_of(branch.head)
+            if has_this_plan and not repo.is_ancestor(branch.head, self.tip):
+                return branch.head
+        commit = commits.commit_apart(repo, self.tip, change.files, change.message)
+        self.remote.push(commit, branch.name, was=branch.head, replace=True)
+        return commit
+
+    def _fetch(self, name: str) -> _Branch:
+        return _Branch(name, self.remote.fetch(name))
+
+    def _free_branch(self, change_name: str) -> _Branch:
+        """The first branch for a change that may be replaced. A closed pull request can leave someone's commit."""
+        number = 1
+        while True:
+            branch = self._fetch(self.pull_requests.branch_for(change_name, number))
+            if not self._has_commits_by_others(branch):
+                return branch
+            number += 1
+
+    def _has_commits_by_others(self, branch: _Branch) -> bool:
+        if branch.head is None:
+            return False
+        repo = self.remote.repo
+        return not all(authorship.is_untouched(repo, commit) for commit in repo.commits_between(self.tip, branch.head))
+
+    def _reason_not_to_replace(self, pull: OwnPull, branch: _Branch, change: Change) -> ReasonToKeep | None:
+        if self._has_commits_by_others(branch):
+            return ReasonToKeep.OTHERS_COMMITTED
+        if pull.marker is None or change.by_hand or pull.marker.plan_hash == change.plan_hash:
+            return None
+        if pull.marker.by_hand:
+            return ReasonToKeep.MADE_BY_HAND
+        return ReasonToKeep.HOLDS_EVIDENCE if self._holds_the_only_evidence(pull) else None
+
+    def _reason_not_to_close(self, pull: OwnPull) -> ReasonToKeep | None:
+        if self._has_commits_by_others(self._fetch(pull.branch)):
+            return ReasonToKeep.OTHERS_COMMITTED
+        if pull.marker is None:
+            return None
+        if pull.marker.by_hand and not self.amends:
+            return ReasonToKeep.MADE_BY_HAND
+        return ReasonToKeep.HOLDS_EVIDENCE if self._holds_the_only_evidence(pull) else None
+
+    def _holds_the_only_evidence(self, pull: OwnPull) -> bool:
+        if self.judgement.finished or not pull.failure_keys:
+            return False
+        without_pods = filter(_lost_its_pod, self.judgement.verdicts)
+        return any(pull.may_hold(failure_keys(verdict, self.judgement.run.id)) for verdict in without_pods)
+
+
+def _lost_its_pod(verdict: Verdict) -> bool:
+    if verdict.outcome.cause is Cause.POD_GONE:
+        return True
+    # Without its pod, a test that was stopped and exited with 0 looks as if it had passed.
+    return verdict.outcome.state is State.PASSED and verdict.workload is not None and not verdict.workload.pods

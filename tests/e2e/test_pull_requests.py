@@ -357,7 +357,7 @@ def test_giteas_lists_are_paged(ops, forge, monkeypatch):
     ops.see(TWO_FAILED)
     ops.gitgen("cancel", "soak", "b", "--reason", "known", "--pr")
     monkeypatch.setattr("gitgen.forges.gitea.PAGE_SIZE", 1)
-    assert len(list(connect(forge.url, ForgeConfig("gitea"), required=True).pull_requests("main", is_open=True))) == 2
+    assert len(list(connect(forge.url, ForgeConfig("gitea")).pull_requests("main", is_open=True))) == 2
 
 
 @stand_ins
@@ -402,9 +402,9 @@ def test_passing_faults_are_ridden_out_and_lasting_ones_end_in_exit_4_without_th
 def test_the_forges_address_comes_from_the_remote(monkeypatch, remote, settings, api):
     for name in ("GITHUB_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN"):
         monkeypatch.setenv(name, "token")
-    assert connect(remote, settings, required=True).api.url == api
+    assert connect(remote, settings).api.url == api
     with pytest.raises(UsageError, match="own host"):
-        connect(remote, ForgeConfig("gitea", "https://elsewhere.example.org"), required=True)
+        connect(remote, ForgeConfig("gitea", "https://elsewhere.example.org"))
 
 
 @on_gitea
@@ -459,7 +459,7 @@ def test_one_whose_answer_was_lost_still_gets_its_labels(ops, forge):
 
 @stand_ins
 def test_no_request_is_sent_during_a_pause_that_the_forge_asked_for(forge):
-    client = connect(forge.url, ForgeConfig(forge.kind), required=True)
+    client = connect(forge.url, ForgeConfig(forge.kind))
     forge.fault = lambda request: (429, {}, {"Retry-After": 900})
     for _ in range(3):
         with pytest.raises(Unreachable):
@@ -515,7 +515,7 @@ def test_a_deleted_users_pull_request_is_no_obstacle_and_an_unchanged_list_costs
         ops.git("push", "-q", "origin", f"main:refs/heads/old{number}")
         forge.open(f"old{number}", "main", "Old", "", False).update(by_a_deleted_user=True, state="closed")
     assert ask(ops) == "opened"
-    client = connect(forge.url, ForgeConfig("github"), required=True)
+    client = connect(forge.url, ForgeConfig("github"))
     first = list(client.pull_requests("main", is_open=False))
     forge.requests.clear()
     assert (list(client.pull_requests("main", is_open=False)), len(first)) == (first, 3)
@@ -535,10 +535,10 @@ def test_a_role_that_may_not_merge_is_not_told_to_check_its_token(ops, forge):
 def test_only_the_environment_can_name_a_web_host_that_is_not_the_remotes(forge, monkeypatch):
     remote, config = f"git@ssh.example.com:{forge.project}.git", ForgeConfig("gitlab", forge.origin)
     with pytest.raises(UsageError, match="GITGEN_FORGE_URL"):
-        connect(remote, config, required=True)
+        connect(remote, config)
     monkeypatch.setenv("GITGEN_FORGE_URL", forge.origin)
     edited = ForgeConfig("gitlab", "http://127.0.0.1:9")
-    assert list(connect(remote, edited, required=True).pull_requests("main", is_open=True)) == []
+    assert list(connect(remote, edited).pull_requests("main", is_open=True)) == []
     assert len(forge.requests) == 1
 
 

@@ -1,0 +1,102 @@
+"""A pull request of gitgen's, and the marker in its body that holds all its state."""
+
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+
+import msgspec
+
+from gitgen.core.failure_keys import KEY_LENGTH
+from gitgen.core.model import Frozen
+from gitgen.core.retry_names import change_name
+from gitgen.forges.model import PullRequest
+
+_MARKER = re.compile(r"<!-- gitgen (\{.*?\}) -->")
+
+
+class BodyMarker(Frozen, frozen=True):
+    """A comment in the body, which a reader does not see."""
+
+    release: str
+    plan_hash: str = msgspec.field(name="essence", default="")
+    failures: str | None = None  # keys, end to end; None if there are too many
+    by_hand: bool = False
+    withdrawn: bool = False  # closed by gitgen, so nothing was declined
+
+    def __str__(self) -> str:
+        return f"<!-- gitgen {msgspec.json.encode(self).decode()} -->"
+
+
+def without_marker(body: str) -> str:
+    return _MARKER.sub("", body).strip()
+
+
+@dataclass(frozen=True)
+class OwnPull:
+    """A pull request on one of gitgen's branches."""
+
+    request: PullRequest
+
+    @property
+    def url(self) -> str:
+        return self.request.url
+
+    @property
+    def branch(self) -> str:
+        return self.request.branch
+
+    @property
+    def name(self) -> str:
+        """The name of the change that it was opened for."""
+        return change_name(self.branch)
+
+    @cached_property
+    def marker(self) -> BodyMarker | None:
+        """Its marker, or None if someone has rewritten the body."""
+        match = _MARKER.search(self.request.body)
+        if match is None:
+            return None
+        try:
+            return msgspec.json.decode(match[1], type=BodyMarker)
+        except msgspec.DecodeError:
+            return None
+
+    @cached_property
+    def failure_keys(self) -> frozenset[str] | None:
+        """The keys of the failures that it retries, or None if those are not known."""
+        if self.marker is None or self.marker.failures is None:
+            return None
+        return frozenset(re.findall(f".{{{KEY_LENGTH}}}", self.marker.failures))
+
+    @property
+    def is_retry(self) -> bool:
+        """Whether it holds a retry. A cancel, a finish or a start lists no failures."""
+        return self.failure_keys is None or bool(self.failure_keys)
+
+    @property
+    def is_withdrawn(self) -> bool:
+        return self.marker is not None and self.marker.withdrawn
+
+    def may_hold(self, keys: set[str]) -> bool:
+        """Whether it retries one of these failures, or its own are not known."""
+        return self.failure_keys is None or not self.failure_keys.isdisjoint(keys)
+
+
+@dataclass(frozen=True)
+class Declines:
+    """The retries that a person closed without merging them."""
+
+    pulls: tuple[OwnPull, ...]
+
+    def of(self, keys: set[str], ended: datetime | None) -> str | None:
+        """The URL of the one that declined a failure, given the failure's keys and when it ended."""
+        for pull in self.pulls:
+            if pull.failure_keys is not None:
+                is_declined = pull.may_hold(keys)
+            else:
+                # Without its list, a pull request counts against whatever had failed when it was closed.
+                is_declined = ended is None or ended <= (pull.request.closed or pull.request.updated)
+            if is_declined:
+                return pull.url
+        return None

@@ -1,0 +1,68 @@
+"""`--dry-run`: showing the change that another way would publish."""
+
+import difflib
+from collections.abc import Callable, Collection, Iterator
+
+from msgspec.structs import replace
+
+from gitgen.assess.assess import Assessment
+from gitgen.core.judge import Judgement
+from gitgen.core.policy import Request
+from gitgen.core.reviews import Reviews
+from gitgen.core.text import redact
+from gitgen.publish.protocol import Way
+from gitgen.publish.result import Action, Result, nothing_done, result_of
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.system.files import decode
+from gitgen.system.tree import Files, Tree
+
+
+class DryRun:
+    """Reads what its way would read, and publishes nothing."""
+
+    def __init__(self, way: Way) -> None:
+        self._way = way
+
+    def run(self, steps: Callable[[], Result]) -> Result:
+        # Only a fetch needs the lock, so without one this works in a clone that cannot be written to.
+        return self._way.run(steps) if self._way.reaches_remote else steps()
+
+    def catch_up(self, *, retrying: bool = False, cancelling: Collection[str] = ()) -> str:
+        return self._way.look(retrying=retrying)
+
+    def reviews(self, judgement: Judgement) -> Reviews:
+        return self._way.reviews(judgement)
+
+    def with_open_retry(self, assessment: Assessment, request: Request) -> Request:
+        return self._way.with_open_retry(assessment, request)
+
+    def publish(self, assessment: Assessment, change: Change | NothingToDo, request: Request | None = None) -> Result:
+        if isinstance(change, NothingToDo):
+            return nothing_done(assessment, change)
+        if obstacle := self._way.obstacle(assessment, request):
+            return obstacle
+        diff = _diff(assessment.release.built.tree, change.files)
+        return replace(result_of(assessment, change, Action.DRY_RUN), diff=diff)
+
+    def close_retries(self, why: str, holding: set[str] | None = None) -> None:
+        """Close nothing."""
+
+
+def _diff(tree: Tree, files: Files) -> str:
+    """The changes as a unified diff, with credentials hidden."""
+    lines: list[str] = []
+    for path, data in sorted(files.items()):
+        old = tree.text(path) if tree.has(path) else None
+        new = None if data is None else decode(data, path)
+        lines += _diff_of_file(path, old, new)
+    return "\n".join(lines) + "\n"
+
+
+def _diff_of_file(path: str, old: str | None, new: str | None) -> Iterator[str]:
+    return difflib.unified_diff(
+        redact(old or "").splitlines(),
+        redact(new or "").splitlines(),
+        "/dev/null" if old is None else f"a/{path}",
+        "/dev/null" if new is None else f"b/{path}",
+        lineterm="",
+    )
