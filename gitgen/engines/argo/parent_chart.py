@@ -14,7 +14,6 @@ from gitgen.manifests import overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.model import ChartSource, Document
-from gitgen.manifests.rendering import Renderer
 
 
 def render(checkout: Checkout, config: ReleaseConfig, folder: str) -> list[Document] | None:
@@ -31,8 +30,7 @@ def render(checkout: Checkout, config: ReleaseConfig, folder: str) -> list[Docum
     else:
         parent = resolve(built, _plainest_parent(folder), config.manifest)
     parent = replace(parent, chart=ChartSource("git", folder))
-    with Renderer() as renderer:
-        return renderer.start(checkout, parent, whole=True).result().objects
+    return checkout.render(parent).objects
 
 
 def _plainest_parent(folder: str) -> Document:

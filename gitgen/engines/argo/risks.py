@@ -10,7 +10,6 @@ from gitgen.engines.argo.application import PATHS_ANNOTATION, Application
 from gitgen.engines.argo.globs import matches_path
 from gitgen.engines.argo.not_applied import not_applied
 from gitgen.engines.protocol import Risk, RiskFinders, Subject
-from gitgen.manifests import charts
 from gitgen.manifests.model import Finding
 from gitgen.system.tree import inside, is_under
 
@@ -125,7 +124,7 @@ def _options_in_chart(subject: Subject) -> list[str]:
 
     This reads the text and not a render, since the guard has to hold where there is no Helm.
     """
-    chart = charts.local_chart(subject.built.checkout, subject.resolved.chart)
+    chart = subject.built.checkout.local_chart(subject.resolved.chart)
     if chart is None:
         return []
     return _OPTIONS_ANNOTATION.findall(f"{chart.templates} {chart.defaults} {subject.resolved.values}")

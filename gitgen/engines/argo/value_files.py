@@ -8,7 +8,6 @@ from gitgen.core.errors import UsageError
 from gitgen.engines.argo.application import Application, AppSource
 from gitgen.engines.argo.git_source import GitSource, git_source_of
 from gitgen.engines.argo.globs import matching_paths
-from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.model import ChartSource
 from gitgen.system.tree import Tree, inside
@@ -59,7 +58,7 @@ class Locator:
         if ref:
             return self._behind(ref, self._path(entry, "", rest))
         if self.chart.kind != "git":
-            package = charts.get(self.built.checkout, self.chart)
+            package = self.built.checkout.chart(self.chart)
             return Location(package.files, self._path(entry, "", entry.lstrip("/")))
         tree = GitSource(self.chart.url, self.chart.revision).tree(self.built)
         if entry.startswith("/"):

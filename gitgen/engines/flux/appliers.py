@@ -55,7 +55,7 @@ def _as_patched(checkout: Checkout, applier: Applier, root: str, children: tuple
         place = overlay.locate(checkout.tree, posixpath.dirname(file), file, find_parents, always_kustomize=True)
         if not _has_patches(checkout.tree, place):
             return applier
-        documents = overlay.build(checkout.tree, place, run_kustomize=True)
+        documents = overlay.build(checkout.tree, place, run_kustomize=True, build=checkout.renders.kustomize)
     except UsageError as error:
         return replace(applier, doubt=f"what patches {file} cannot be built: {one_line(str(error), 150)}")
     for document in documents:

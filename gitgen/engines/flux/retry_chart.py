@@ -8,7 +8,6 @@ from gitgen.core.refusals import RefusalKind
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.sources import ChartOrigin, origin_of
 from gitgen.engines.retry_manifest import in_order, without_empty
-from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import mapping, namespace_of, without
 from gitgen.manifests.model import Document, ResolvedRelease, RetrySpec
@@ -99,7 +98,7 @@ def _deployed_version(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySp
     if retry.deployed_version is None:
         if not retry.rendered:
             return None
-        return str(charts.get(built.checkout, base.chart).metadata.get("version"))
+        return str(built.checkout.chart(base.chart).metadata.get("version"))
     if base.chart.values_files or HelmRelease(base.manifest).chart_ref:
         # Here Flux adds a suffix that no registry holds.
         version, _, _ = retry.deployed_version.partition("+")

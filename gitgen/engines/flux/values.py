@@ -10,7 +10,6 @@ from gitgen.core.values import Values, merge
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.layers import Layer, Layers, Reference, merged_values, target_of
 from gitgen.engines.flux.substitution import Variables, escape, has_variables, switched_off, unquoted
-from gitgen.manifests import charts
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.model import ChartSource, Document
 from gitgen.manifests.strvals import parse_value
@@ -99,7 +98,7 @@ def _with_chart_values(built: BuiltOverlay, chart: ChartSource, inputs: list[_In
     """Put the chart's `valuesFiles` lowest, if git holds the chart and every layer above."""
     if not chart.values_files or any(isinstance(source.layer, Reference) for source in inputs):
         return inputs
-    local = charts.local_chart(built.checkout, chart)
+    local = built.checkout.local_chart(chart)
     if local is None:
         return inputs
     values = load_values(local.files.text(VALUES_NAME), VALUES_NAME)
