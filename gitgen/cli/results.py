@@ -13,18 +13,35 @@ if TYPE_CHECKING:
 
 @contextmanager
 def shown_afterwards(form: o.Format, key: str) -> Iterator[list["Result"]]:
-    """What was done is shown even if a later release fails."""
-    from gitgen.cli import tables
-
+    """Gather results, and show them at the end, even if a later release fails."""
     results: list[Result] = []
     try:
         with output.progress("Reading the cluster, and checking the commit"):
             yield results
     finally:
-        for result in results:
-            if form is o.Format.TABLE:
-                tables.result(result)
-            elif lines := [result.message] if result.action == "nothing" else result.advice:
-                output.tell("\n".join(lines))
-        if results and form is not o.Format.TABLE:
-            output.data(form, **{key: [result for result in results if result.action != "nothing"]})
+        if form is o.Format.TABLE:
+            _show_as_text(results)
+        elif results:
+            _show_as_data(form, key, results)
+
+
+def _show_as_text(results: list["Result"]) -> None:
+    from gitgen.cli import tables
+
+    for result in results:
+        tables.result(result)
+
+
+def _show_as_data(form: o.Format, key: str, results: list["Result"]) -> None:
+    """Print the changes under the key. What is meant for a person goes to standard error."""
+    from gitgen.publish.result import Action
+
+    changes = []
+    for result in results:
+        if result.action is Action.NOTHING:
+            output.tell(result.message)
+            continue
+        changes.append(result)
+        if result.advice:
+            output.tell("\n".join(result.advice))
+    output.data(form, **{key: changes})

@@ -19,35 +19,51 @@ if TYPE_CHECKING:
     from gitgen.assess.reporting.describe import ReleaseStatus
 
 OnRound = Callable[[list["ReleaseStatus"]], None]
+_SHORTEST_INTERVAL = 0.5
 
 
-def _lines(write: Callable[[str], None]) -> OnRound:
+class _ChangeLog:
+    """Writes a line whenever a scenario's verdict or a release's tally changes."""
+
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
+        self._last: dict[tuple[str, str, str], str] = {}  # by environment, release and scenario
+
+    def show(self, releases: list["ReleaseStatus"]) -> None:
+        for release in releases:
+            for scenario, line in _lines_of(release).items():
+                key = (release.environment, release.name, scenario)
+                if self._last.get(key) != line:
+                    self._last[key] = line
+                    self._write(f"{datetime.now(UTC):%H:%M:%S} UTC {release.name}: {line}")
+
+
+def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
+    """A line for each scenario by its name, and the tally under "". A large suite has lines only for its failures."""
     from gitgen.cli import tables
     from gitgen.core.model import tally
 
-    last: dict[tuple[str, ...], str] = {}
-
-    def show(releases: list["ReleaseStatus"]) -> None:
-        for release in releases:
-            large = len(release.scenarios) > tables.FOLD_ABOVE
-            lines = {
-                s.name: f"{s.name} attempt {s.attempt}: {tables.verdict(s)}"
-                + (f": {s.reason}" if s.reason != s.state else "")
-                for s in release.scenarios
-                if s.cause or not large
-            }
-            for name, line in {**lines, "": tally(s.state for s in release.scenarios)}.items():
-                if last.get(key := (release.environment, release.name, name)) != line:
-                    last[key] = line
-                    write(f"{datetime.now(UTC):%H:%M:%S} UTC {release.name}: {line}")
-
-    return show
+    is_large = len(release.scenarios) > tables.FOLD_ABOVE
+    lines = {}
+    for scenario in release.scenarios:
+        if is_large and not scenario.cause:
+            continue
+        line = f"{scenario.name} attempt {scenario.attempt}: {tables.verdict(scenario)}"
+        if scenario.reason != scenario.state:
+            line += f": {scenario.reason}"
+        lines[scenario.name] = line
+    lines[""] = tally(scenario.state for scenario in release.scenarios)
+    return lines
 
 
 @contextmanager
 def _display(form: o.Format) -> Iterator[OnRound]:
-    if form is not o.Format.TABLE or not sys.stdout.isatty():
-        yield _lines(output.say if form is o.Format.TABLE else output.tell)
+    """Give the function that shows each round."""
+    if form is not o.Format.TABLE:
+        yield _ChangeLog(output.tell).show
+        return
+    if not sys.stdout.isatty():
+        yield _ChangeLog(output.say).show
         return
     from rich.live import Live
     from rich.text import Text
@@ -55,7 +71,30 @@ def _display(form: o.Format) -> Iterator[OnRound]:
     from gitgen.cli import tables
 
     with Live(auto_refresh=False) as live:
-        yield lambda releases: live.update(Text.from_ansi("\n".join(map(tables.status, releases))), refresh=True)
+
+        def redraw(releases: list["ReleaseStatus"]) -> None:
+            text = "\n".join(tables.status(release) for release in releases)
+            live.update(Text.from_ansi(text), refresh=True)
+
+        yield redraw
+
+
+def _seconds(text: str) -> float:
+    """Read a duration, in which a bare number is seconds."""
+    from gitgen.core.durations import parse_duration
+
+    return float(text) if text.isdecimal() else parse_duration(text).total_seconds()
+
+
+def _on_signals(stop: Callable[[], None]) -> None:
+    """Have the first SIGTERM or SIGINT call `stop`. A second one does not wait."""
+
+    def handle(number: int, frame: object) -> None:
+        stop()
+        signal.signal(number, signal.default_int_handler)
+
+    signal.signal(signal.SIGTERM, handle)
+    signal.signal(signal.SIGINT, handle)
 
 
 def watch(
@@ -87,14 +126,15 @@ def watch(
     """
     from gitgen.cli import tables
     from gitgen.commands.watch.loop import Watch
-    from gitgen.core.durations import parse_duration
     from gitgen.core.schedule import Timing
     from gitgen.publish.result import Result
 
-    def seconds(text: str) -> float:
-        return float(text) if text.isdecimal() else parse_duration(text).total_seconds()
-
-    timing = Timing(seconds(settle), max(seconds(interval), 0.5), seconds(timeout) if timeout else math.inf, forever)
+    timing = Timing(
+        settle=_seconds(settle),
+        interval=max(_seconds(interval), _SHORTEST_INTERVAL),
+        timeout=_seconds(timeout) if timeout else math.inf,
+        forever=forever,
+    )
     watcher = Watch(
         o.scope(release, env, kubeconfig, context, None, trust_cluster),
         o.via(push, pull_request),
@@ -105,14 +145,8 @@ def watch(
     )
     if not push and not pull_request:
         output.tell("Only following: give --push or --pr to retry as well.")
-
-    def stop(number: int, frame: object) -> None:
-        watcher.stop()
-        signal.signal(number, signal.default_int_handler)  # a second signal does not wait
-
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, stop)
-    gc.enable()
+    _on_signals(watcher.stop)
+    gc.enable()  # the other commands end too soon to need it
     made: list[Result] = []
 
     def on_result(result: Result) -> None:
@@ -124,4 +158,7 @@ def watch(
         releases = watcher.run(on_round, on_result)
     if form is not o.Format.TABLE:
         output.data(form, releases=releases, retries=made)
-    raise typer.Exit(not (forever and not timeout) and not (releases and all(each.passed for each in releases)))
+    # A watch with no end of its own is a service, and being stopped is no failure.
+    is_service = forever and not timeout
+    all_passed = bool(releases) and all(status.passed for status in releases)
+    raise typer.Exit(0 if is_service or all_passed else 1)

@@ -13,22 +13,27 @@ _LONGEST_SETTLING = 5  # times `settle`
 
 
 class Timing(Frozen, frozen=True):
-    settle: float = 30
-    interval: float = 30
+    """The options of `watch` that are about time."""
+
+    settle: float = 30  # how long failures are gathered
+    interval: float = 30  # how often git and the forge are asked
     timeout: float = math.inf
     forever: bool = False
 
     @property
     def after_failure(self) -> float:
+        """How long to wait after a round that ended in an error."""
         return min(self.interval, 10)
 
     def rest(self, waits: Sequence[float]) -> float:
         """The longest sleep between rounds, given how soon each busy release wants the next."""
-        return min(waits, default=self.interval if self.forever else min(self.settle, 5))
+        if waits:
+            return min(waits)
+        return self.interval if self.forever else min(self.settle, 5)
 
 
 def shortest_pause(round_took: float) -> float:
-    """So that a busy cluster is not listed without a pause."""
+    """The least sleep between rounds, so that a busy cluster is not listed without a pause."""
     return max(0.5, min(3 * round_took, 10))
 
 
@@ -46,6 +51,8 @@ class Situation(Frozen, frozen=True, kw_only=True):
 
 
 class Step(Frozen, frozen=True):
+    """What to do after a look."""
+
     act: bool
     wait: float | None  # until the next look, or None if nothing is left to do
 
@@ -59,8 +66,8 @@ class Schedule(Frozen, frozen=True, kw_only=True):
     fetched: float = NEVER
     acted: float = NEVER
     wanted: frozenset[tuple[str, int]] | None = None
-    first_wanted: float = 0
-    last_wanted: float = 0
+    first_wanted: float = 0  # when the first of these failures was seen
+    last_wanted: float = 0  # when they last changed
 
     def fetch_is_due(self, now: float) -> bool:
         return now - self.fetched >= self.timing.interval
@@ -69,33 +76,49 @@ class Schedule(Frozen, frozen=True, kw_only=True):
         return replace(self, fetched=now)
 
     def acted_at(self, now: float) -> "Schedule":
+        """Note a retry, after which git has to be fetched again."""
         return replace(self, acted=now, fetched=NEVER)
 
     def next(self, situation: Situation, now: float) -> tuple["Schedule", Step]:
-        behind_since = now if self.behind_since is None else self.behind_since
-        state = replace(self, behind_since=behind_since if situation.behind_cluster else None)
+        """Take in a look, and give the new schedule and the step that follows."""
+        schedule = self._noting_behind(situation.behind_cluster, now)
         if not situation.may_act:
-            return state, Step(False, state._idle_wait(situation, now))
-        state, timing = state._wanting(situation.wanted, now), self.timing
-        # A steady trickle of failures must not put the retry off for ever.
-        due = min(state.last_wanted + timing.settle, state.first_wanted + _LONGEST_SETTLING * timing.settle)
-        if situation.wanted and now < due:
-            return state, Step(False, due - now)
-        tidies = situation.has_pull_requests and state.acted == NEVER
-        act = bool(situation.wanted or tidies) and now - state.acted >= timing.interval
-        return state, Step(act, timing.interval if situation.wanted else state._idle_wait(situation, now))
+            return schedule, Step(act=False, wait=schedule._idle_wait(situation, now))
+        schedule = schedule._noting_wanted(situation.wanted, now)
+        return schedule, schedule._step(situation, now)
 
-    def _wanting(self, wanted: frozenset[tuple[str, int]], now: float) -> "Schedule":
+    def _noting_behind(self, is_behind: bool, now: float) -> "Schedule":
+        if not is_behind:
+            return replace(self, behind_since=None)
+        if self.behind_since is None:
+            return replace(self, behind_since=now)
+        return self
+
+    def _noting_wanted(self, wanted: frozenset[tuple[str, int]], now: float) -> "Schedule":
         if wanted == self.wanted:
             return self
-        first = self.first_wanted if self.wanted and self.acted == NEVER else now
+        is_gathering = bool(self.wanted) and self.acted == NEVER
+        first = self.first_wanted if is_gathering else now
         return replace(self, wanted=wanted, first_wanted=first, last_wanted=now, acted=NEVER)
 
+    def _step(self, situation: Situation, now: float) -> Step:
+        if not situation.wanted:
+            has_to_tidy = situation.has_pull_requests and self.acted == NEVER
+            return Step(act=has_to_tidy, wait=self._idle_wait(situation, now))
+        settled = self.last_wanted + self.timing.settle
+        # A steady trickle of failures must not put the retry off for ever.
+        latest = self.first_wanted + _LONGEST_SETTLING * self.timing.settle
+        due = min(settled, latest)
+        if now < due:
+            return Step(act=False, wait=due - now)
+        return Step(act=now - self.acted >= self.timing.interval, wait=self.timing.interval)
+
     def _idle_wait(self, situation: Situation, now: float) -> float | None:
+        """The wait while nothing is to be retried, or None if nothing more can happen."""
         # Right after a first commit, the base may simply not be there yet.
-        expected = situation.not_deployed and now - self.began < situation.stuck_after
-        catching_up = self.behind_since is not None and now - self.behind_since < situation.stuck_after
-        if situation.backoffs or situation.under_way or catching_up or expected:
+        is_expected = situation.not_deployed and now - self.began < situation.stuck_after
+        is_catching_up = self.behind_since is not None and now - self.behind_since < situation.stuck_after
+        if situation.backoffs or situation.under_way or is_catching_up or is_expected:
             return min([self.timing.interval, *situation.backoffs])
         return None
 

@@ -1,9 +1,13 @@
 """Races, kills and untidy clones: exactly one retry, and nothing of the user's lost."""
 
+import re
+
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.git_faults import hook, retries
+from tests.support.golden import golden
 from tests.support.repos import Repo
 from tests.support.samples import CONFIG, jobs
 
@@ -28,11 +32,11 @@ def test_a_retry_that_was_committed_earlier_is_pushed(pushed):
 
 def test_the_users_own_commits_are_neither_dropped_nor_let_upgrade_the_base(pushed, tmp_path):
     pushed.edit("lab/apps/soak.yaml", "name: c", "{name: c, memory: 1Gi}")
-    assert "unpushed commits" in pushed.refuses("retry", "--push")
+    assert "lab/apps/soak.yaml" in pushed.refuses("retry", "--push", kind=RefusalKind.UNPUSHED)
     other = pushed.clone(tmp_path / "other")
     other.commit({"README.md": "Meanwhile"})
     other.git("push", "-q")
-    assert "git pull --rebase" in pushed.refuses("retry", "--push")
+    pushed.refuses("retry", "--push", kind=RefusalKind.BEHIND)
 
 
 def test_a_shallow_detached_clone_pushes_and_sees_a_revert(pushed, tmp_path):
@@ -54,28 +58,39 @@ def test_a_linked_worktree_works(pushed, tmp_path):
     assert (linked.git("status", "--porcelain"), pushed.state()) == ("", before)
 
 
-@pytest.mark.parametrize(
-    ("prepare", "code", "said"),
-    [
-        (lambda repo: hook(repo, "pre-commit", "echo not on Fridays; exit 1"), 2, "not on Fridays"),
-        (
-            lambda repo: hook(repo, "pre-commit", "f=lab/apps/soak-retry1/values.yaml; echo 'x: 1' >> $f; git add $f"),
-            3,
-            "hook changed",
-        ),
-        (lambda repo: hook(repo, "pre-push", "exit 1"), 4, "rejected"),
-        (lambda repo: repo.write({".git/index.lock": ""}), 3, "index.lock"),
-        (lambda repo: repo.write({".git/MERGE_HEAD": repo.head}), 3, "merge is in progress"),
-        (lambda repo: repo.write({PARENT: repo.text(PARENT) + "# mine\n"}), 3, f"{PARENT} has uncommitted"),
-        (lambda repo: repo.write({"lab/apps/soak-retry1/values.yaml": "mine: 1"}), 3, "uncommitted"),
-        (lambda repo: repo.git("remote", "set-url", "origin", "/nonexistent"), 4, "Check its URL"),
-        (lambda repo: repo.git("remote", "remove", "origin"), 2, "no remote"),
-        (lambda repo: repo.git("config", "user.name", ""), 2, "identity"),
-    ],
-)
-def test_an_obstacle_is_named_and_the_clone_stays_as_it_was(pushed, prepare, code, said):
+EDITING_HOOK = "f=lab/apps/soak-retry1/values.yaml; echo 'x: 1' >> $f; git add $f"
+OBSTACLES = {
+    "hook-refuses": (lambda repo: hook(repo, "pre-commit", "echo not on Fridays; exit 1"), 2),
+    "hook-edits": (lambda repo: hook(repo, "pre-commit", EDITING_HOOK), 3),
+    "push-rejected": (lambda repo: hook(repo, "pre-push", "exit 1"), 4),
+    "index-locked": (lambda repo: repo.write({".git/index.lock": ""}), 3),
+    "merge-in-progress": (lambda repo: repo.write({".git/MERGE_HEAD": repo.head}), 3),
+    "edited-parent": (lambda repo: repo.write({PARENT: repo.text(PARENT) + "# mine\n"}), 3),
+    "untracked-file": (lambda repo: repo.write({"lab/apps/soak-retry1/values.yaml": "mine: 1"}), 3),
+    "no-remote": (lambda repo: repo.git("remote", "remove", "origin"), 2),
+}
+
+
+@pytest.mark.parametrize("obstacle", OBSTACLES)
+def test_an_obstacle_is_named_and_the_clone_stays_as_it_was(pushed, obstacle):
+    prepare, code = OBSTACLES[obstacle]
     prepare(pushed)
-    assert said in pushed.refuses("retry", "--push", code=code)
+    said = pushed.refuses("retry", "--push", code=code, kind=RefusalKind.BUSY if code == 3 else None)
+    # git's own words differ between its versions.
+    said = re.sub(r"error: failed to push .*", "<git>", said.replace(str(pushed.root), "<clone>"))
+    golden(f"obstacle-{obstacle}.txt", said)
+
+
+def test_a_remote_that_cannot_be_reached_is_named(pushed):
+    pushed.git("remote", "set-url", "origin", "/nonexistent")
+    said = pushed.refuses("retry", "--push", code=4)
+    assert "/nonexistent" in said
+    assert "Check its URL" in said
+
+
+def test_a_commit_without_an_identity_leaves_the_clone_as_it_was(pushed):
+    pushed.git("config", "user.name", "")
+    assert "identity" in pushed.refuses("retry", "--push", code=2)
 
 
 def test_a_full_disk_at_any_step_leaves_the_clone_as_it_was(repo, wrapped_git, monkeypatch):
@@ -98,7 +113,7 @@ def test_no_path_or_link_leads_a_write_outside_the_repository(repo, tmp_path):
     repo.write({CONFIG: samples.config()})
     for name, command in (("soak-retry1", ("retry",)), ("soak-runs", ("cancel", "soak", "a", "--reason", "x"))):
         (repo.root / "lab/apps" / name).symlink_to(outside)
-        assert "symbolic link" in repo.refuses(*command)
+        assert f"lab/apps/{name}/" in repo.refuses(*command, kind=RefusalKind.BUSY)
     repo.commit({})
     assert "symbolic link" in repo.refuses("retry", code=2)
     assert not list(outside.iterdir())
@@ -110,27 +125,27 @@ def test_an_unpushed_decision_is_never_dropped_to_catch_up(pushed, tmp_path, dec
     other.commit({"README.md": "Meanwhile"})
     other.git("push", "-q")
     pushed.gitgen(*decision)
-    assert "git pull --rebase" in pushed.refuses("retry", "--push")
+    golden("push-has-diverged.txt", pushed.refuses("retry", "--push", kind=RefusalKind.BEHIND))
 
 
 def test_an_edit_to_the_base_amended_into_a_retry_is_not_pushed(pushed):
     pushed.retry()
     pushed.write({"lab/apps/soak.yaml": pushed.text("lab/apps/soak.yaml").replace("10m", "11m")})
     pushed.git("commit", "-qa", "--amend", "--no-edit")
-    assert "unpushed commits" in pushed.refuses("retry", "--push")
+    assert "lab/apps/soak.yaml" in pushed.refuses("retry", "--push", kind=RefusalKind.UNPUSHED)
 
 
 def test_commits_that_someone_took_off_the_remote_are_not_put_back(pushed, tmp_path):
     pushed.retry("--push")
     pushed.clone(tmp_path / "other").git("push", "-qf", "origin", "HEAD~:main")
     for _ in range(2):
-        assert "put them back" in pushed.refuses("retry", "--push")
+        golden("push-would-put-commits-back.txt", pushed.refuses("retry", "--push", kind=RefusalKind.BEHIND))
 
 
 def test_an_edit_that_git_was_told_to_overlook_is_kept(repo):
     repo.git("update-index", "--assume-unchanged", PARENT)
     repo.write({PARENT: repo.text(PARENT) + "# mine\n"})
-    assert "uncommitted" in repo.refuses("retry")
+    assert PARENT in repo.refuses("retry", kind=RefusalKind.BUSY)
 
 
 def test_its_fetches_leave_alone_what_a_pull_in_the_same_clone_is_about_to_merge(pushed):

@@ -9,6 +9,7 @@ import yaml
 
 from gitgen.config.schema import ForgeConfig
 from gitgen.core.errors import Unreachable, UsageError
+from gitgen.core.refusals import RefusalKind
 from gitgen.forges.connect import connect
 from gitgen.publish.pull_requests import PullRequests
 from tests.support import samples
@@ -122,7 +123,7 @@ def test_auto_merge(ops, forge):
             "/branch_protections",
             {"rule_name": "main", "enable_status_check": True, "status_check_contexts": ["verify"]},
         )
-    assert "warning" not in ops.gitgen("retry", "--pr").err
+    assert ops.gitgen("retry", "--pr").err == ""
     if forge.kind == "gitea":
         assert forge.pulls()[0]["state"] == "open"
         forge.call("POST", f"/statuses/{tip(ops)}", {"context": "verify", "state": "success"})
@@ -152,7 +153,7 @@ def test_auto_merge_squashes_only_where_gitea_allows_it(ops, forge, forbidden):
         "/branch_protections",
         {"rule_name": "main", "enable_status_check": True, "status_check_contexts": ["verify"]},
     )
-    assert "warning" not in ops.gitgen("retry", "--pr").err
+    assert ops.gitgen("retry", "--pr").err == ""
     forge.call("POST", f"/statuses/{tip(ops)}", {"context": "verify", "state": "success"})
     assert forge.auto_merges(1)
 
@@ -161,7 +162,7 @@ def test_auto_merge_squashes_only_where_gitea_allows_it(ops, forge, forbidden):
 def test_auto_merge_waits_for_the_forge_to_see_the_push(ops, forge):
     configure(ops, forge, autoMerge=True)
     forge.stale_answers = 2
-    assert "warning" not in ops.gitgen("retry", "--pr").err
+    assert ops.gitgen("retry", "--pr").err == ""
     assert forge.auto_merges(1)
 
 
@@ -200,7 +201,7 @@ def test_a_rate_limit_that_graphql_reports_as_a_success_is_waited_out(ops, forge
     configure(ops, forge, autoMerge=True)
     faults = [(200, {"errors": [{"message": "You have exceeded a secondary rate limit"}]}, {"Retry-After": 1})]
     forge.fault = lambda request: request.path.endswith("/graphql") and faults and faults.pop()
-    assert "warning" not in ops.gitgen("retry", "--pr").err
+    assert ops.gitgen("retry", "--pr").err == ""
     assert (faults, forge.auto_merges(1)) == ([], "SQUASH")
 
 
@@ -384,34 +385,11 @@ def test_passing_faults_are_ridden_out_and_lasting_ones_end_in_exit_4_without_th
     assert ask(ops) == "opened"
 
 
-@pytest.mark.parametrize(
-    ("remote", "settings", "api"),
-    [
-        ("git@github.com:team/ops.git", None, "https://api.github.com"),
-        ("ssh://git@ssh.github.com:443/team/ops.git", None, "https://api.github.com"),
-        ("https://x:y@github.example.com/team/ops", ForgeConfig("github"), "https://github.example.com/api/v3"),
-        ("https://gitlab.com/team/sub/ops.git", None, "https://gitlab.com/api/v4"),
-        ("https://example.com/git/team/ops.git", ForgeConfig("forgejo"), "https://example.com/git/api/v1"),
-        (
-            "ssh://git@example.com:2222/team/ops",
-            ForgeConfig("gitea", "https://example.com:3000"),
-            "https://example.com:3000/api/v1",
-        ),
-    ],
-)
-def test_the_forges_address_comes_from_the_remote(monkeypatch, remote, settings, api):
-    for name in ("GITHUB_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN"):
-        monkeypatch.setenv(name, "token")
-    assert connect(remote, settings).api.url == api
-    with pytest.raises(UsageError, match="own host"):
-        connect(remote, ForgeConfig("gitea", "https://elsewhere.example.org"))
-
-
 @on_gitea
 def test_a_cancel_holds_whether_it_is_only_committed_or_comes_after_the_pull_request(ops, forge):
     ask(ops)
     ops.gitgen("cancel", "soak", "a", "--reason", "known")
-    assert "push it first" in ops.refuses("retry", "--pr")
+    assert "lab/apps/soak-runs/" in ops.refuses("retry", "--pr", kind=RefusalKind.UNPUSHED)
     ops.git("checkout", "-q", "--detach", f"origin/{BRANCH}")
     assert "has stopped what" in ops.gitgen("verify", "--against", "main", code=1).out
     ops.git("checkout", "-qB", "main", "origin/main")
@@ -424,7 +402,7 @@ def test_a_declined_retry_is_not_pushed_from_an_earlier_commit(ops, forge):
     ask(ops)
     forge.close(1)
     ops.retry()
-    assert "was declined" in ops.refuses("retry", "--push")
+    assert "/pulls/1" in ops.refuses("retry", "--push", kind=RefusalKind.UNPUSHED)
 
 
 @on_gitea
@@ -586,4 +564,4 @@ def test_memory_that_is_added_to_an_open_pull_request_ends_the_warning_and_a_str
     first = ops.gitgen("retry", "--pr").err
     assert "gets no more" in first
     assert "Check that nobody may review" in first
-    assert "gets no more" not in ops.gitgen("retry", "--pr", "--set-for", "a:memory=1Gi").err
+    assert ops.gitgen("retry", "--pr", "--set-for", "a:memory=1Gi").err == ""

@@ -1,9 +1,11 @@
 """Which files are gitgen's records, and what a damaged one does."""
 
 import pytest
+import yaml
 
 from gitgen.core.errors import UsageError
 from gitgen.ledger.record_files import decode_record
+from gitgen.ledger.record_headings import Heading, read_heading
 from tests.support.repos import FIXTURES
 
 APPS = FIXTURES / "formats/1/repo/staging/apps"
@@ -57,3 +59,16 @@ def test_a_cancel_that_was_emptied_is_an_error_and_not_forgotten():
 def test_a_cancel_that_was_renamed_still_counts():
     data = (APPS / CANCEL).read_bytes()
     assert decode_record(data, "soak-runs/flaky.yaml") == decode_record(data, CANCEL)
+
+
+@pytest.mark.parametrize("style", [{}, {"indent": 6}, {"default_flow_style": True}, {"default_style": '"'}])
+def test_a_heading_agrees_with_its_record_however_that_was_formatted(style):
+    data = (APPS / RETRY).read_bytes()
+    record = decode_record(data, RETRY)
+    formatted = yaml.safe_dump(yaml.safe_load(data), sort_keys=False, **style).encode()
+    assert read_heading(formatted) == Heading(record.release, record.run, record.attempt, record.deployed_as)
+
+
+@pytest.mark.parametrize("data", [b"", b"- a", b"release: soak", b"a: {{ template", b"caf\xe9: 1"])
+def test_a_file_that_does_not_start_as_a_record_has_no_heading(data):
+    assert read_heading(data) is None
