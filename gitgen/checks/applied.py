@@ -3,49 +3,63 @@
 from collections.abc import Iterator
 
 from gitgen.checks.candidate import SPARE_RETRIES, Candidate
-from gitgen.checks.check import Check, NotChecked
+from gitgen.checks.check import Check
+from gitgen.checks.results import NotChecked
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.protocol import Risk
-from gitgen.engines.release import Release
+from gitgen.picking.release import Release
 from gitgen.manifests.model import Finding, Layout
+from gitgen.manifests.overlay import Overlay
 
 
 def misplaced(release: Release, layout: Layout) -> Iterator[Finding]:
-    """Why a retry written there would not be applied, or would be applied too widely."""
-    place = release.built.overlay
+    """Find why a retry written there would not be applied, or would be applied too widely."""
+    overlay = release.built.overlay
     yield from release.risks(Risk.NOT_APPLIED, layout=layout)
-    if sharers := place.users or tuple(a.file for a in place.appliers if len(place.appliers) > 1):
+    if sharers := _sharers(overlay):
         yield Finding(
-            f"{place.folder or '.'} is used by {some(sharers)}, so a retry there would run for each of them.",
+            f"{overlay.folder or '.'} is used by {some(sharers)}, so a retry there would run for each of them.",
             "Set `overlay` in gitgen.yaml to a folder that only this cluster builds.",
             release.config.manifest,
         )
-    if place.applier and place.applier.pinned:
-        problem = (
-            f"{place.root or '.'} is applied from the fixed revision {place.applier.pinned}, "
-            "which will never hold the retry."
+    if overlay.applier and overlay.applier.pinned:
+        yield Finding(
+            f"{overlay.root or '.'} is applied from the fixed revision {overlay.applier.pinned}, "
+            "which will never hold the retry.",
+            "Between runs, have it follow a branch. Or set `overlay` to a folder that does.",
+            overlay.applier.file,
         )
-        remedy = "Between runs, have it follow a branch. Or set `overlay` to a folder that does."
-        yield Finding(problem, remedy, place.applier.file)
+
+
+def _sharers(overlay: Overlay) -> tuple[str, ...]:
+    """The files that each build or apply the overlay, if several do."""
+    if overlay.users:
+        return overlay.users
+    if len(overlay.appliers) > 1:
+        return tuple(applier.file for applier in overlay.appliers)
+    return ()
 
 
 def unknown_applier(release: Release) -> str | None:
-    """Why the repository does not show that a file added to the overlay gets applied."""
-    place = release.built.overlay
-    if place.applier is None:
-        return f"no {release.engine.applier_title} in this repository applies {place.root or 'its root'}"
-    return place.applier.doubt
+    """Say why the repository does not show that a file added to the overlay gets applied, if it does not."""
+    overlay = release.built.overlay
+    if overlay.applier is None:
+        return f"no {release.engine.applier_title} in this repository applies {overlay.root or 'its root'}"
+    return overlay.applier.doubt
 
 
 def _examine(candidate: Candidate) -> Iterator[Finding]:
-    place, layout = candidate.after.built.overlay, candidate.layout
+    overlay = candidate.after.built.overlay
+    layout = candidate.layout
     if findings := list(misplaced(candidate.after, layout)):
         yield from findings
     elif candidate.document is None:
-        problem = f"building {place.root or '.'} does not give {candidate.declared.name} with its gitgen labels."
-        remedy = f"List {place.entry(layout.entry)} under `resources`, and keep the labels. {SPARE_RETRIES}"
-        yield Finding(problem, remedy, place.parent or layout.manifest)
+        yield Finding(
+            f"building {overlay.root or '.'} does not give {candidate.declared.name} with its gitgen labels.",
+            f"List {overlay.entry(layout.entry)} under `resources`, and keep the labels. {SPARE_RETRIES}",
+            overlay.parent or layout.manifest,
+        )
     elif doubt := unknown_applier(candidate.after):
         raise NotChecked(doubt)
 

@@ -1,28 +1,25 @@
 """The retry that is being checked, and what the checks share about it."""
 
-import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
-from gitgen.checks.check import NotChecked
+from gitgen.checks.neighbours import Neighbours, render_neighbours
+from gitgen.checks.results import NotChecked
 from gitgen.core.differences import Origin
-from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Observation
-from gitgen.core.paths import drop_path, get_path, set_path
+from gitgen.core.paths import Path, drop_path, get_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.text import some
 from gitgen.core.values import Values, differences
-from gitgen.engines.ownership import ByScenario, Ownership
-from gitgen.engines.release import Release
 from gitgen.manifests import objects
-from gitgen.manifests.collisions import RenderedRelease
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
-from gitgen.manifests.rendering import Rendered, Renderer
+from gitgen.manifests.renders import Rendered
+from gitgen.picking.protocol import ByScenario
+from gitgen.picking.release import Release
 from gitgen.workspace.releases import Others
 
-log = logging.getLogger(__name__)
 SPARE_RETRIES = (
     'If a patch targets every release, spare retries with `labelSelector: "!gitgen/retry"` in its target, '
     "once no earlier retry that it has changed still runs."
@@ -37,13 +34,18 @@ class Declared:
     attempt: int
     identity: Identity
     scenarios: frozenset[str]
-    supporting: frozenset[str] = frozenset()
-    workloads: Mapping[str, str] | None = None  # once a record holds them
+    supporting: frozenset[str] = frozenset()  # entries that make no workload, and that the scenarios need
+    workloads: Mapping[str, str] | None = None  # the scenario of each, once a record holds them
     values_edited: bool = False
 
-    def mismatch(self, found: set[str]) -> str:
-        sides = (("it also has", found - self.scenarios), ("it lacks", self.scenarios - found))
-        return "; ".join(f"{what} {some(sorted(names))}" for what, names in sides if names)
+    def mismatch(self, scenarios: frozenset[str]) -> str:
+        """Say how these scenarios differ from the declared ones."""
+        parts = []
+        if extra := scenarios - self.scenarios:
+            parts.append(f"it also has {some(sorted(extra))}")
+        if lacking := self.scenarios - scenarios:
+            parts.append(f"it lacks {some(sorted(lacking))}")
+        return "; ".join(parts)
 
 
 @dataclass(frozen=True)
@@ -64,23 +66,42 @@ class Failed:
     revision: str | None
     is_newest: bool  # no retry was made since, of any scenario
     out_of_memory: bool
-    specs: Sequence[Document]  # empty where they cannot be had
+    specs: Sequence[Document]  # of its live workloads; empty where they cannot be had
 
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
+    """A retry that is being checked.
+
+    Whatever needs a render, a build or a cluster that is not to be had raises `NotChecked`. So a check can simply ask
+    for what it needs, and never passes for having seen nothing.
+    """
+
     declared: Declared
     before: Release  # without the retry
     after: Release  # with it
     others: Others
-    seen: Observation | None  # None without a cluster
-    renderer: Renderer | None  # None with --no-render
+    observation: Observation | None  # None without a cluster
+    render: bool  # False with --no-render
     failed: Mapping[str, Failed] = field(default_factory=dict)  # by scenario
     stages: Sequence[Stage] = ()  # the last is the retry itself
-    live_releases: Mapping[str, Document] = field(default_factory=dict)
+    live_releases: Mapping[str, Document] = field(default_factory=dict)  # by name
     is_built: bool = True  # False where the overlay needs kustomize, and there is none
-    trial: ResolvedRelease | None = None  # the retry, where it has no files
+    sample: ResolvedRelease | None = None  # the retry, if it is a sample and so has no files
     chart: ChartSource | None = None  # what it is rendered from, if that is not the base's chart
+
+    def need_render(self) -> None:
+        if not self.render:
+            raise NotChecked("--no-render was given")
+
+    def need_build(self) -> None:
+        if not self.is_built:
+            raise NotChecked("building the overlay needs kustomize or kubectl")
+
+    def need_cluster(self) -> Observation:
+        if self.observation is None:
+            raise NotChecked("there is no cluster to compare with")
+        return self.observation
 
     @property
     def layout(self) -> Layout:
@@ -92,89 +113,67 @@ class Candidate:
 
     @cached_property
     def document(self) -> Document | None:
-        if not self.is_built:
-            raise NotChecked("building the overlay needs kustomize or kubectl")
+        """The retry's HelmRelease or Application as the overlay builds it, if it does."""
+        self.need_build()
         return self.after.retries().get(self.declared.attempt)
 
     @cached_property
     def retry(self) -> ResolvedRelease:
-        if self.trial:
-            return self.trial
+        """The retry as its engine would see it."""
+        if self.sample:
+            return self.sample
         if self.document is None:
             raise NotChecked("the overlay does not build the retry")
         return self.after.engine.read(self.after.built, self.document, self.layout.manifest)
 
-    def need_renderer(self) -> Renderer:
-        if self.renderer is None:
-            raise NotChecked("--no-render was given")
-        return self.renderer
-
     @cached_property
     def rendered(self) -> Rendered:
-        return self.need_renderer().start(self.after.built.checkout, self.retry, whole=True).result()
-
-    @property
-    def ownership(self) -> Ownership:
-        return Ownership(self.after, self.need_renderer())
-
-    @cached_property
-    def by_scenario(self) -> ByScenario:
-        return self.ownership.of(self.retry)
-
-    @cached_property
-    def unpatched(self) -> ResolvedRelease:
-        """The retry as Helm renders it, before a retry by workload picks from that."""
-        if not self.after.spec.by_workload:
-            return self.retry
-        resolved = self.before.base_with(self.stages[-1].values, {})
-        return self.before.named(replace(resolved, chart=self.chart or resolved.chart), self.retry.identity)
-
-    def variant(self, stage: Stage, identity: Identity | None = None) -> ResolvedRelease:
-        """The retry as it would be with another values file, chart or name."""
-        retry, base = self.unpatched, self.before.base.helm_values
-        changed = retry.helm_values
-        for path, _, value in differences(self.stages[-1].values, stage.values):
-            in_scenarios = path[: len(self.after.spec.at)] == self.after.spec.at
-            value = get_path(base, path) if value is None and not in_scenarios else retry.resolve(value)
-            changed = drop_path(changed, path) if value is None else set_path(changed, path, value)
-        other = replace(retry, helm_values=changed, chart=stage.chart or retry.chart)
-        return self.after.named(other, identity) if identity else other
-
-    def workloads_at(self, stage: Stage, identity: Identity | None = None) -> ByScenario:
-        return self.ownership.with_entries(self.variant(stage, identity), stage.entries)
-
-    def need_all_rendered(self) -> None:
-        unrendered = [name for name, other in self.other_releases.items() if other is None]
-        if unseen := [*unrendered, *self.others.unreadable_here, *([] if self.before.known else [self.before.name])]:
-            raise NotChecked(f"{some(unseen)} could not be rendered from git")
+        self.need_render()
+        return self.after.render(self.retry)
 
     @cached_property
     def workloads(self) -> list[Document]:
         return objects.workloads(self.rendered.objects, self.after.config.known_kinds)
 
     @cached_property
-    def other_releases(self) -> dict[str, RenderedRelease | None]:
-        """By name, the other releases that the retry could touch. None for one that cannot be rendered."""
-        namespace, mine = self.retry.identity.target_namespace, self.rendered.objects
-        # The base is by far the largest, and most retries can be told from it by their names alone.
-        apart = not (
-            any(objects.selector_of(item) is not None for item in mine)
-            or self.before.may_render_any(mine, self.retry.identity.release_name)
-        )
-        started = [
-            (release, resolved.identity, self.need_renderer().start(release.built.checkout, resolved))
-            for release in (self.before, *self.others.same_environment)
-            for resolved in release.attempts.values()
-            if resolved.identity.target_namespace == namespace and not (apart and resolved is self.before.base)
-        ]
-        found: dict[str, RenderedRelease | None] = {}
-        for release, identity, render in started:
-            name = identity.name if identity.name not in found else f"{identity.namespace}/{identity.name}"
-            try:
-                found[name] = RenderedRelease(identity.release_name, namespace, render.result().objects)
-            except UsageError as error:
-                if release is self.before:
-                    raise
-                log.warning("%s", error)
-                found[name] = None
-        return found
+    def by_scenario(self) -> ByScenario:
+        self.need_render()
+        return self.after.picking.workloads_of(self.retry)
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        self.need_render()
+        return render_neighbours(self.before, self.others, self.retry.identity.target_namespace)
+
+    @cached_property
+    def unpatched(self) -> ResolvedRelease:
+        """The retry as Helm renders it, before a retry by workload picks from that."""
+        return self.before.picking.unpatched(self.retry, self.stages[-1].values, self.chart)
+
+    def variant(self, stage: Stage, identity: Identity | None = None) -> ResolvedRelease:
+        """The retry as it would be with another values file, chart or name."""
+        values = self.unpatched.helm_values
+        for change in differences(self.stages[-1].values, stage.values):
+            value = self._given_to_helm(change.path, change.new)
+            if value is None:
+                values = drop_path(values, change.path)
+            else:
+                values = set_path(values, change.path, value)
+        variant = replace(self.unpatched, helm_values=values, chart=stage.chart or self.unpatched.chart)
+        return self.after.named(variant, identity) if identity else variant
+
+    def _given_to_helm(self, path: Path, written: Any) -> Any:
+        """What Helm gets where the values file has this. Outside the scenarios, the base's value fills a gap."""
+        if written is None and not self.is_in_scenarios(path):
+            return get_path(self.before.base.helm_values, path)
+        return self.unpatched.resolve(written)
+
+    def is_in_scenarios(self, path: Path) -> bool:
+        """Whether a path of the values leads into the collection of scenarios."""
+        collection = self.after.spec.at
+        return path[: len(collection)] == collection
+
+    def workloads_at(self, stage: Stage, identity: Identity | None = None) -> ByScenario:
+        """The workloads of a `variant`."""
+        self.need_render()
+        return self.after.picking.workloads_with(self.variant(stage, identity), stage.entries)

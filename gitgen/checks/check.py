@@ -1,77 +1,67 @@
-"""What a check is, and how it ends."""
+"""What a check is, and how one is run."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from enum import StrEnum
-from typing import Generic, TypeVar
 
 from msgspec.structs import replace
 
+from gitgen.checks.candidate import Candidate
+from gitgen.checks.results import CheckResult, Mend, Mendable, NotChecked, Note, Remark
 from gitgen.core.differences import Difference
 from gitgen.core.refusals import RefusalKind
 from gitgen.manifests.model import Finding
 
-T = TypeVar("T")
-_AFTER_FAILURE = "an earlier check failed"
-
-
-class Ending(StrEnum):
-    PASSED = "passed"
-    FAILED = "failed"
-    NOT_CHECKED = "not checked"
-
-
-class NotChecked(Exception):
-    """Raised, with the reason, by a check that cannot see what it needs."""
-
-
-class NameFinding(Finding, frozen=True):
-    """One that a shorter or different release name could mend."""
-
-
-class SizeFinding(Finding, frozen=True):
-    """One that splitting the retry could mend."""
-
-
-@dataclass(frozen=True)
-class Note:
-    """Something that a reviewer should know, and that is no reason to refuse."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class CheckResult:
-    claim: str
-    findings: tuple[Finding, ...] = ()
-    notes: tuple[str, ...] = ()
-    unchecked: str | None = None  # why it could not be checked
-    differences: tuple[Difference, ...] = ()
-
-    @property
-    def ending(self) -> Ending:
-        return Ending.FAILED if self.findings else Ending.NOT_CHECKED if self.unchecked else Ending.PASSED
-
 
 @dataclass(frozen=True, eq=False)
-class Check(Generic[T]):
-    claim: str | Callable[[T], str]
-    examine: Callable[[T], Iterable[Finding | Note | Difference]]
-    kind: RefusalKind  # where its findings are explained
-    after: "Check[T] | None" = None  # it means nothing if that one failed
+class Check:
+    """A claim about a retry, and the function that examines it.
 
-    def run(self, subject: T, earlier: CheckResult | None = None) -> CheckResult:
-        claim = self.claim if isinstance(self.claim, str) else self.claim(subject)
-        if earlier and (earlier.findings or earlier.unchecked == _AFTER_FAILURE):
-            return CheckResult(claim, unchecked=_AFTER_FAILURE)
-        said: list[Finding | Note | Difference] = []
+    The claim holds if `examine` yields no finding and does not raise `NotChecked`.
+    """
+
+    claim: str | Callable[[Candidate], str]
+    examine: Callable[[Candidate], Iterable[Remark]]
+    kind: RefusalKind  # where its findings are explained, unless they have a kind of their own
+    after: "Check | None" = None  # it means nothing if that one failed
+
+    def run(self, candidate: Candidate) -> CheckResult:
+        """Examine the retry. What was said before the check gave up still counts."""
+        remarks: list[Remark] = []
         unchecked = None
         try:
-            said.extend(self.examine(subject))
+            for remark in self.examine(candidate):
+                remarks.append(remark)
         except NotChecked as reason:
             unchecked = str(reason)
-        findings = tuple(replace(item, kind=item.kind or self.kind) for item in said if isinstance(item, Finding))
-        notes = tuple(item.text for item in said if isinstance(item, Note))
-        return CheckResult(
-            claim, findings, notes, unchecked, tuple(item for item in said if isinstance(item, Difference))
-        )
+        return self._result(self._claim_about(candidate), remarks, unchecked)
+
+    def skip(self, candidate: Candidate) -> CheckResult:
+        """Give the result of not running, because the check that this one comes after failed."""
+        return CheckResult(self._claim_about(candidate), unchecked="an earlier check failed", skipped=True)
+
+    def _claim_about(self, candidate: Candidate) -> str:
+        if isinstance(self.claim, str):
+            return self.claim
+        return self.claim(candidate)
+
+    def _result(self, claim: str, remarks: Iterable[Remark], unchecked: str | None) -> CheckResult:
+        findings: list[Finding] = []
+        mends: dict[Finding, Mend] = {}
+        notes: list[str] = []
+        differences: list[Difference] = []
+        for remark in remarks:
+            match remark:
+                case Finding():
+                    findings.append(self._with_kind(remark))
+                case Mendable():
+                    finding = self._with_kind(remark.finding)
+                    findings.append(finding)
+                    mends[finding] = remark.mend
+                case Note():
+                    notes.append(remark.text)
+                case Difference():
+                    differences.append(remark)
+        return CheckResult(claim, tuple(findings), tuple(notes), tuple(differences), mends, unchecked)
+
+    def _with_kind(self, finding: Finding) -> Finding:
+        return replace(finding, kind=finding.kind or self.kind)

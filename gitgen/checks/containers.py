@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 
 from gitgen.core.paths import dig
-from gitgen.core.scenarios import ScenarioSpec
 from gitgen.core.text import some
 from gitgen.manifests import objects
 from gitgen.manifests.model import Document, Finding
@@ -11,27 +10,33 @@ from gitgen.manifests.model import Document, Finding
 _DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 
 
-def _templates(workloads: Sequence[Document]) -> Iterator[tuple[Document, list[str]]]:
-    return (
-        (each, objects.container_names(each, "containers"))
-        for item in workloads
-        for each in objects.pod_templates(item)
-    )
+def _pod_templates(workloads: Sequence[Document]) -> Iterator[Document]:
+    for workload in workloads:
+        yield from objects.pod_templates(workload)
 
 
-def unknown_names(spec: ScenarioSpec, workloads: Sequence[Document], file: str) -> Iterator[Finding]:
-    rendered = sorted({name for _, names in _templates(workloads) for name in names})
-    if unknown := [name for name in spec.containers if name not in rendered]:
-        problem = f"scenarios.container names {some(unknown)}, which the chart does not render."
-        yield Finding(problem, f"Name one or more of its containers: {some(rendered, 10) or 'it has none'}.", file)
+def unknown_names(test_names: Sequence[str], workloads: Sequence[Document], file: str) -> Iterator[Finding]:
+    """Find the containers that gitgen.yaml names as tests, and that no workload has."""
+    rendered: set[str] = set()
+    for template in _pod_templates(workloads):
+        rendered.update(objects.container_names(template, "containers"))
+    if unknown := [name for name in test_names if name not in rendered]:
+        yield Finding(
+            f"scenarios.container names {some(unknown)}, which the chart does not render.",
+            f"Name one or more of its containers: {some(sorted(rendered), 10) or 'it has none'}.",
+            file,
+        )
 
 
-def unnamed_tests(spec: ScenarioSpec, workloads: Sequence[Document], file: str) -> Iterator[Finding]:
-    for template, names in _templates(workloads):
-        named = {*spec.containers, dig(template, "metadata", "annotations", _DEFAULT_CONTAINER)}
-        if len(names) > 1 and named.isdisjoint(names):
-            problem = (
-                f"a pod has the containers {some(names)}, and none is named as the test, so gitgen goes by {names[0]}."
+def unnamed_tests(test_names: Sequence[str], workloads: Sequence[Document], file: str) -> Iterator[Finding]:
+    """Find the first pod that has several containers, none of which is named as the test."""
+    for template in _pod_templates(workloads):
+        names = objects.container_names(template, "containers")
+        named_as_tests = {*test_names, dig(template, "metadata", "annotations", _DEFAULT_CONTAINER)}
+        if len(names) > 1 and named_as_tests.isdisjoint(names):
+            yield Finding(
+                f"a pod has the containers {some(names)}, and none is named as the test, so gitgen goes by {names[0]}.",
+                "Set scenarios.container in gitgen.yaml to the test, or to a list of them.",
+                file,
             )
-            yield Finding(problem, "Set scenarios.container in gitgen.yaml to the test, or to a list of them.", file)
             return

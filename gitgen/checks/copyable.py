@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.engines.release import Release
+from gitgen.picking.release import Release
 from gitgen.manifests.model import Finding
 from gitgen.system.tree import Files
 
@@ -14,9 +14,9 @@ _MOST_NAMED = 30
 
 
 def findings(release: Release) -> Iterator[Finding]:
-    """Why the base's values cannot be copied into git."""
+    """Find why the base's values cannot be copied into git."""
     if release.base.ciphertext_in:
-        yield _mixed(release, release.base.ciphertext_in)
+        yield _holds_ciphertext(release, release.base.ciphertext_in)
     elif release.has_encrypted_names:
         yield Finding(
             "its values hold no scenarios, other than any that SOPS has encrypted, and gitgen does not decrypt.",
@@ -24,11 +24,11 @@ def findings(release: Release) -> Iterator[Finding]:
             release.config.manifest,
             kind=RefusalKind.ENCRYPTED,
         )
-    if names := list(release.vetted.withheld):
+    if withheld := list(release.vetted.withheld):
         yield Finding(
             f'git cannot be shown to hold these values of the {release.engine.kind} "{release.name}", '
-            f"so they may be secret: {some(names, _MOST_NAMED)}.",
-            f"If they may enter git, add `copyFromCluster: {json.dumps(names[:_MOST_NAMED])}` to the release in "
+            f"so they may be secret: {some(withheld, _MOST_NAMED)}.",
+            f"If they may enter git, add `copyFromCluster: {json.dumps(withheld[:_MOST_NAMED])}` to the release in "
             "gitgen.yaml, and take any snapshot again. Between runs, move a secret into a Secret that the chart names.",
             release.config.manifest,
             kind=RefusalKind.NOT_IN_GIT,
@@ -36,13 +36,13 @@ def findings(release: Release) -> Iterator[Finding]:
 
 
 def ciphertext_in(release: Release, files: Files) -> Iterator[Finding]:
-    """The files of a commit that hold ciphertext, whether they copy it or edit the file that it is in."""
+    """Find the files of a commit that hold ciphertext, whether they copy it or edit the file that it is in."""
     for path, data in files.items():
         if data and is_encrypted(data.decode(errors="replace")):
-            yield _mixed(release, path)
+            yield _holds_ciphertext(release, path)
 
 
-def _mixed(release: Release, file: str) -> Finding:
+def _holds_ciphertext(release: Release, file: str) -> Finding:
     return Finding(
         "gitgen would have to copy or edit this, and it holds values that SOPS encrypted.",
         f"Between runs, {release.engine.home_for_secrets}",

@@ -1,71 +1,105 @@
 """Helm renders the chosen scenarios, and no others."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gitgen.checks import values_used
 from gitgen.checks.candidate import Candidate
-from gitgen.checks.check import Check, NameFinding, NotChecked, Note
+from gitgen.checks.check import Check
+from gitgen.checks.results import Mend, Mendable, NotChecked, Note, Remark
 from gitgen.core.paths import dig
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural, some
 from gitgen.manifests import objects, patches
 from gitgen.manifests.documents import items, name_of
-from gitgen.manifests.model import Document, Finding, ResolvedRelease
-from gitgen.manifests.rendering import RenderFailed
+from gitgen.manifests.model import Document, Finding
+from gitgen.manifests.renders import RenderFailed
 
-_WITH_STATE = ("Deployment", "StatefulSet", "DaemonSet", "PersistentVolumeClaim")
+_NO_SCENARIO = ""
+_KINDS_WITH_STATE = ("Deployment", "StatefulSet", "DaemonSet", "PersistentVolumeClaim")
 
 
 def owners(candidate: Candidate) -> dict[str, str] | None:
-    """For the record, where the cluster could not otherwise tell whose a workload is."""
+    """The scenario of each of the retry's workloads, for the record. None where a label tells the cluster that."""
     if candidate.after.spec.naming_label:
         return None
-    return {objects.workload_name(item): name for name, items in candidate.by_scenario.items() for item in items}
+    scenario_by_workload = {}
+    for scenario, workloads in candidate.by_scenario.items():
+        for workload in workloads:
+            scenario_by_workload[objects.workload_name(workload)] = scenario
+    return scenario_by_workload
 
 
-def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
-    retry, spec, file = candidate.retry, candidate.after.spec, candidate.values_file
+def _examine(candidate: Candidate) -> Iterator[Remark]:
+    retry = candidate.retry
     try:
-        found = candidate.by_scenario
+        by_scenario = candidate.by_scenario
     except RenderFailed as error:
-        unseen = f" If it needs {some(retry.unseen)}, which gitgen cannot read, use --no-render." * bool(retry.unseen)
-        remedy = f"Mend it for the retry alone, with --set, --chart, retryValues or a shorter retryName.{unseen}"
-        yield NameFinding(str(error), remedy, file)
+        yield Mendable(_render_failed(error, retry.unseen, candidate.values_file), Mend.ANOTHER_NAME)
         return
-    helpers = [objects.title(item) for item in found.get("", ())]
-    names = {*found.keys() - {""}, *([] if spec.naming_label else helpers)}
-    if names != candidate.declared.scenarios:
-        how = f', going by the label "{spec.label}"' if spec.naming_label else ""
-        yield Finding(
-            f"Helm does not render exactly the chosen scenarios{how}: {candidate.declared.mismatch(names)}.",
-            "Make its patches and `scenarios` in retry.yaml agree, or close this and run `gitgen retry` again."
-            if spec.by_workload
-            else f"The chart must take its workloads from {spec.path} alone. Check `scenarios` and `kinds` in "
-            "gitgen.yaml, or set scenarios.by to `workload`.",
-            candidate.layout.patches if spec.by_workload else file,
-        )
+    scenarios = frozenset(by_scenario) - {_NO_SCENARIO}
+    helpers = [objects.title(workload) for workload in by_scenario.get(_NO_SCENARIO, ())]
+    if not candidate.after.spec.naming_label:
+        # Only a label can show that a workload is no scenario's, so without one it counts as one more.
+        scenarios |= frozenset(helpers)
+    if scenarios != candidate.declared.scenarios:
+        yield _other_scenarios(candidate, scenarios)
         return
     if candidate.declared.workloads not in (None, owners(candidate)):
-        remedy = "Close this, and run `gitgen retry` again with --only or --skip."
-        yield Finding("its workloads no longer have the names that its record gives them.", remedy, file)
+        yield Finding(
+            "its workloads no longer have the names that its record gives them.",
+            "Close this, and run `gitgen retry` again with --only or --skip.",
+            candidate.values_file,
+        )
     if helpers:
         yield Note(f"the retry also runs {some(helpers)}, of no scenario")
-    unjudged = (item for item in candidate.rendered.objects if item["kind"] not in candidate.after.config.known_kinds)
-    own = (i for i in unjudged if i["kind"] in _WITH_STATE or (objects.is_custom(i) and not spec.naming_label))
-    if copies := list(map(objects.title, own)):
+    if copies := _copies_with_state(candidate):
         yield Note(f"the retry has its own {some(copies, 8)}, and does not use the base's")
-    yield from map(Note, _unmatched_patches(retry, candidate.rendered.objects))
+    for target in _missed_patch_targets(retry.post_renderers, candidate.rendered.objects):
+        yield Note(f'a postRenderers patch targets "{target}" by name, so it does not apply to the retry')
     if retry.unseen:
         raise NotChecked(f"the render could not see the values in {', '.join(retry.unseen)}")
 
 
-def _unmatched_patches(retry: ResolvedRelease, mine: list[Document]) -> Iterator[str]:
-    names = {name_of(item) for item in mine}
-    for step in retry.post_renderers:
-        for patch in items(step, "kustomize", "patches"):
+def _render_failed(error: RenderFailed, unseen: Sequence[str], file: str) -> Finding:
+    remedy = "Mend it for the retry alone, with --set, --chart, retryValues or a shorter retryName."
+    if unseen:
+        remedy += f" If it needs {some(list(unseen))}, which gitgen cannot read, use --no-render."
+    return Finding(str(error), remedy, file)
+
+
+def _other_scenarios(candidate: Candidate, scenarios: frozenset[str]) -> Finding:
+    label = candidate.after.spec.naming_label
+    picking = candidate.after.picking
+    how = f', going by the label "{label}"' if label else ""
+    return Finding(
+        f"Helm does not render exactly the chosen scenarios{how}: {candidate.declared.mismatch(scenarios)}.",
+        picking.mismatch_remedy,
+        picking.file_that_picks(candidate.layout),
+    )
+
+
+def _copies_with_state(candidate: Candidate) -> list[str]:
+    """The titles of the retry's objects that are not judged, and that may hold state or run something."""
+    release = candidate.after
+    titles = []
+    for item in candidate.rendered.objects:
+        if item["kind"] in release.config.known_kinds:
+            continue
+        may_be_a_workload = objects.is_custom(item) and not release.spec.naming_label
+        if item["kind"] in _KINDS_WITH_STATE or may_be_a_workload:
+            titles.append(objects.title(item))
+    return titles
+
+
+def _missed_patch_targets(post_renderers: Sequence[Document], retry_objects: Sequence[Document]) -> Iterator[str]:
+    """Find the names that a person's patches target, and that no object of the retry has."""
+    names = {name_of(item) for item in retry_objects}
+    for post_renderer in post_renderers:
+        for patch in items(post_renderer, "kustomize", "patches"):
             target = str(dig(patch, "target", "name") or "")
-            if target.replace("-", "").isalnum() and target not in names and not patches.is_ours(patch):
-                yield f'a postRenderers patch targets "{target}" by name, so it does not apply to the retry'
+            is_plain_name = target.replace("-", "").isalnum()  # anything else may be a pattern
+            if is_plain_name and target not in names and not patches.is_ours(patch):
+                yield target
 
 
 def _claim(candidate: Candidate) -> str:

@@ -1,30 +1,36 @@
 """The API server and Helm would accept the retry's names, amounts and size."""
 
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 
 from gitgen.checks import exact_scenarios
 from gitgen.checks.candidate import Candidate
-from gitgen.checks.check import Check, NameFinding, SizeFinding
+from gitgen.checks.check import Check
+from gitgen.checks.results import Mend, Mendable, Remark
 from gitgen.core.refusals import RefusalKind
 from gitgen.manifests import objects
-from gitgen.manifests.model import Finding
+from gitgen.manifests.model import Document, Finding
 
 HELM_RELEASE_LIMIT = 2**20
 _MOST_SHOWN = 3
 
 
-def _examine(candidate: Candidate) -> Iterator[Finding]:
-    rendered, file = candidate.rendered, candidate.values_file
-    for problem in islice(
-        (problem for item in rendered.objects for problem in objects.invalid_names(item)), _MOST_SHOWN
-    ):
-        yield NameFinding(f"{problem}.", "Shorten retryName in gitgen.yaml, or the scenario's name between runs.", file)
-    for problem in islice((p for item in candidate.workloads for p in objects.invalid_resources(item)), _MOST_SHOWN):
+def _first_problems(problems_of: Callable[[Document], Iterable[str]], items: Iterable[Document]) -> Iterator[str]:
+    problems = chain.from_iterable(map(problems_of, items))
+    return islice(problems, _MOST_SHOWN)
+
+
+def _examine(candidate: Candidate) -> Iterator[Remark]:
+    rendered = candidate.rendered
+    file = candidate.values_file
+    for problem in _first_problems(objects.invalid_names, rendered.objects):
+        remedy = "Shorten retryName in gitgen.yaml, or the scenario's name between runs."
+        yield Mendable(Finding(f"{problem}.", remedy, file), Mend.ANOTHER_NAME)
+    for problem in _first_problems(objects.invalid_resources, candidate.workloads):
         yield Finding(f"{problem}.", "Write amounts like 512Mi or 4Gi, and keep each request within its limit.", file)
     if candidate.after.engine.installs_with_helm and rendered.stored_size > HELM_RELEASE_LIMIT:
         problem = f"the release would take about {rendered.stored_size:,} bytes, and Helm can store 1 MiB."
-        yield SizeFinding(problem, "Between runs, make the chart or the values smaller.", file)
+        yield Mendable(Finding(problem, "Between runs, make the chart or the values smaller.", file), Mend.SPLITTING)
 
 
 CHECK = Check(

@@ -1,6 +1,6 @@
-"""No person has stopped what a retry would run."""
+"""No person has stopped what a retry would run. A stop is a cancel, a finish or a start."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from gitgen.core.model import State
 from gitgen.core.records import Attempt, CancelRecord, ReleaseRecords, RetryRecord, RunRecord, stop_key
@@ -11,27 +11,46 @@ REDO = "Close or drop it, and run `gitgen retry` again."
 
 
 def stopped_by(stop: RunRecord, retry: RetryRecord, *, is_new: bool) -> list[str]:
-    """The scenarios of the retry that a cancel, finish or start of its run stops.
+    """Name the scenarios of the retry that a cancel, finish or start of its run stops.
 
     One that came after the retry counts only while the retry is new, that is, not yet on the applied branch.
     """
-    if stop_key(stop) in (retry.overrides or ()) or not (is_new or stop.after_attempt < retry.attempt):
+    if stop_key(stop) in (retry.overrides or ()):
+        return []
+    came_before_the_retry = stop.after_attempt < retry.attempt
+    if not (came_before_the_retry or is_new):
         return []
     if not isinstance(stop, CancelRecord):
-        return [retried.name for retried in retry.scenarios]
-    # In a record without `overrides`, a scenario that was cancelled implies --force.
-    forced = retry.overrides is None and stop.after_attempt < retry.attempt
-    return [r.name for r in retry.scenarios if r.name in stop.scenarios and not (forced and r.state is State.CANCELLED)]
+        return [scenario.name for scenario in retry.scenarios]
+    cancelled = [scenario for scenario in retry.scenarios if scenario.name in stop.scenarios]
+    if retry.overrides is None and came_before_the_retry:
+        # In a record without `overrides`, a scenario that was cancelled implies --force.
+        return [scenario.name for scenario in cancelled if scenario.state is not State.CANCELLED]
+    return [scenario.name for scenario in cancelled]
 
 
 def findings(
-    retry: RetryRecord, stops: Mapping[str, RunRecord], earlier: Sequence[RetryRecord], *, is_new: bool
+    retry: RetryRecord, stops: Mapping[str, RunRecord], other_retries: Sequence[RetryRecord], *, is_new: bool
 ) -> Iterator[Finding]:
-    """`stops` are by path. `earlier` are the release's other retries, which say in what order its runs came."""
-    ours = {path: stop for path, stop in stops.items() if stop.release == retry.release}
-    runs = {s.run for s in ours.values() if not set(s.base_workloads).isdisjoint(retry.base_workloads)} | {retry.run}
-    attempts = tuple(Attempt(record, "", frozenset(), deployed=True) for record in (*earlier, retry))
-    of_its_run = ReleaseRecords(attempts, tuple(ours.values())).of_runs(frozenset(runs)).events
-    for path, stop in ours.items():
-        if stop in of_its_run and (names := stopped_by(stop, retry, is_new=is_new)):
+    """Find the stops, which are given by path, that forbid a part of the retry.
+
+    The release's other retries say in what order its runs came.
+    """
+    stops_of_release = {path: stop for path, stop in stops.items() if stop.release == retry.release}
+    stops_of_run = _stops_of_run(retry, stops_of_release.values(), other_retries)
+    for path, stop in stops_of_release.items():
+        if stop not in stops_of_run:
+            continue
+        if names := stopped_by(stop, retry, is_new=is_new):
             yield Finding(f"this has stopped what {retry.name} would run: {some(names)}.", REDO, path)
+
+
+def _stops_of_run(
+    retry: RetryRecord, stops: Collection[RunRecord], other_retries: Sequence[RetryRecord]
+) -> Collection[RunRecord]:
+    """The stops that belong to the retry's run. Records that name one workload of the base are of one run."""
+    base_workloads = set(retry.base_workloads)
+    runs = {stop.run for stop in stops if not base_workloads.isdisjoint(stop.base_workloads)}
+    attempts = tuple(Attempt(record, "", frozenset(), deployed=True) for record in (*other_retries, retry))
+    records = ReleaseRecords(attempts, tuple(stops))
+    return records.of_runs(frozenset({retry.run, *runs})).events

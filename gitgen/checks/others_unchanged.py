@@ -3,34 +3,36 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from gitgen.checks.candidate import Candidate
-from gitgen.checks.check import Check, NotChecked
+from gitgen.checks.check import Check
+from gitgen.checks.results import NotChecked
 from gitgen.core.model import Sync
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.protocol import Risk
-from gitgen.engines.release import Release
-from gitgen.manifests import charts, objects
-from gitgen.manifests.charts import RANDOM_FUNCTIONS
+from gitgen.manifests import objects
 from gitgen.manifests.model import Finding
-from gitgen.manifests.rendering import Renderer, fingerprint
+from gitgen.picking.release import Release
 
 
 def restarted_by_any_commit(
     release: Release, others: Sequence[Release], syncs: Mapping[str, Sync]
 ) -> Iterator[Finding]:
-    """The settings that turn any commit to the release's branch into a restart of one of the others."""
+    """Find the settings that turn any commit to the release's branch into a restart of one of the others."""
     branches = release.on_any_possible_branch.built.branches
-    for other in (each.on_any_possible_branch for each in others if each.built.branches & branches):
-        for resolved in other.attempts.values():
-            yield from other.risks(Risk.RESTARTS_ON_COMMIT, of=resolved, sync=syncs.get(resolved.identity.name))
+    for other in others:
+        if other.built.branches.isdisjoint(branches):
+            continue
+        merged = other.on_any_possible_branch
+        for resolved in merged.attempts.values():
+            yield from merged.risks(Risk.RESTARTS_ON_COMMIT, of=resolved, sync=syncs.get(resolved.identity.name))
 
 
 def altered(before: Release, after: Release) -> Iterator[Finding]:
-    """The releases whose built manifest, values or chart differ between the two."""
-    now = after.attempts
+    """Find the attempts whose built manifest, values or chart differ between the two."""
+    new_attempts = after.attempts
     for number, old in before.attempts.items():
-        new = now.get(number)
-        if new and fingerprint(before.built.checkout, old) != fingerprint(after.built.checkout, new):
+        new = new_attempts.get(number)
+        if new and before.built.checkout.fingerprint(old) != after.built.checkout.fingerprint(new):
             yield Finding(
                 f'this commit would change "{old.identity.name}", and upgrading it restarts its jobs.',
                 "Undo any edit to it. If a glob in its values or its chart's folder takes in the retry's files, "
@@ -39,34 +41,39 @@ def altered(before: Release, after: Release) -> Iterator[Finding]:
             )
 
 
-def random_workloads(release: Release, renderer: Renderer) -> Iterator[Finding]:
-    """An engine that renders again for each commit gives a chart with random workloads new ones each time."""
-    checkout, base = release.built.checkout, release.base
-    exposed = release.risks(Risk.REVIVES_ON_COMMIT)
-    if not exposed or not RANDOM_FUNCTIONS.search(charts.get(checkout, base.chart).templates):
+def random_workloads(release: Release) -> Iterator[Finding]:
+    """Find a base whose workloads differ from render to render, under an engine that renders for each commit."""
+    risks = release.risks(Risk.REVIVES_ON_COMMIT)
+    if not risks:
         return
-    renders = [renderer.start(checkout, base, whole=True, again=again) for again in (False, True)]
-    first, second = (objects.workloads(render.result().objects, release.config.known_kinds) for render in renders)
+    base = release.base
+    kinds = release.config.known_kinds
+    release.start_render(base)  # so that the two render side by side
+    second = objects.workloads(release.render(base, again=True).objects, kinds)
+    first = objects.workloads(release.render(base).objects, kinds)
     if first != second:
         problem = (
             "the chart renders different workloads each time, "
             f'so {release.engine.title} replaces those of "{base.identity.name}" on every commit.'
         )
-        yield Finding(problem, exposed[0].remedy, base.file)
+        yield Finding(problem, risks[0].remedy, base.file)
 
 
 def _examine(candidate: Candidate) -> Iterator[Finding]:
-    before, others, syncs = candidate.before, candidate.others, candidate.seen.syncs if candidate.seen else {}
+    before = candidate.before
+    others = candidate.others
+    syncs = candidate.observation.syncs if candidate.observation else {}
     everyone = [before, *others.same_environment, *others.other_environments]
-    if findings := [*restarted_by_any_commit(before, everyone, syncs), *altered(before, candidate.after)]:
+    findings = [*restarted_by_any_commit(before, everyone, syncs), *altered(before, candidate.after)]
+    if findings:
         yield from findings
         return
     if before.risks(Risk.REVIVES_ON_COMMIT):
-        yield from random_workloads(before, candidate.need_renderer())
+        candidate.need_render()
+        yield from random_workloads(before)
     if not before.known:
         raise NotChecked(f"git does not hold the base, since an {before.engine.generator_kind} makes it")
-    if not candidate.is_built:
-        raise NotChecked("building the overlay needs kustomize or kubectl")
+    candidate.need_build()
     if others.unreadable:
         raise NotChecked(f"{some(list(others.unreadable))} could not be read from git")
 

@@ -14,12 +14,13 @@ from gitgen.checks import (
     what_ran,
 )
 from gitgen.checks.candidate import Candidate
-from gitgen.checks.check import Check, CheckResult, Ending, NameFinding, SizeFinding
+from gitgen.checks.check import Check
+from gitgen.checks.results import CheckResult, Ending
 from gitgen.core.differences import Difference
 from gitgen.core.records import Unchecked
 from gitgen.manifests.model import Finding
 
-CHECKS: tuple[Check[Candidate], ...] = (
+CHECKS: tuple[Check, ...] = (
     others_unchanged.CHECK,
     applied.CHECK,
     values_used.CHECK,
@@ -34,7 +35,10 @@ CHECKS: tuple[Check[Candidate], ...] = (
 
 @dataclass(frozen=True)
 class Proof:
+    """The results of all the checks of one retry."""
+
     results: tuple[CheckResult, ...]
+    compared_with_what_ran: bool = False  # the comparison with the workloads that failed was whole, and passed
 
     @property
     def findings(self) -> list[Finding]:
@@ -42,11 +46,14 @@ class Proof:
 
     @property
     def passed(self) -> list[str]:
+        """The claims that hold."""
         return [result.claim for result in self.results if result.ending is Ending.PASSED]
 
     @property
     def not_checked(self) -> tuple[Unchecked, ...]:
-        return tuple(Unchecked(r.claim, r.unchecked) for r in self.results if r.unchecked and not r.findings)
+        """The claims that were neither proved nor disproved, each with the reason."""
+        open_results = [result for result in self.results if not result.findings]
+        return tuple(Unchecked(result.claim, result.unchecked) for result in open_results if result.unchecked)
 
     @property
     def differences(self) -> tuple[Difference, ...]:
@@ -58,15 +65,23 @@ class Proof:
 
     @property
     def is_only_too_large(self) -> bool:
-        return all(isinstance(finding, SizeFinding) for finding in self.findings)
+        """Whether splitting the retry could mend every finding."""
+        return all(result.is_only_too_large for result in self.results)
 
     @property
     def another_name_may_help(self) -> bool:
-        return any(isinstance(finding, NameFinding) for finding in self.findings)
+        """Whether a shorter or different Helm release name could mend any finding."""
+        return any(result.another_name_may_help for result in self.results)
 
 
 def prove(candidate: Candidate) -> Proof:
-    results: dict[Check[Candidate], CheckResult] = {}
+    """Run every check, apart from those that rest on one which failed."""
+    results: dict[Check, CheckResult] = {}
     for check in CHECKS:
-        results[check] = check.run(candidate, results[check.after] if check.after else None)
-    return Proof(tuple(results.values()))
+        earlier = results[check.after] if check.after else None
+        if earlier and (earlier.ending is Ending.FAILED or earlier.skipped):
+            results[check] = check.skip(candidate)
+        else:
+            results[check] = check.run(candidate)
+    compared = results[what_ran.CHECK].ending is Ending.PASSED
+    return Proof(tuple(results.values()), compared_with_what_ran=compared)

@@ -12,18 +12,19 @@ from gitgen.manifests.model import Finding
 
 
 def _examine(candidate: Candidate) -> Iterator[Finding]:
-    mine, namespace = candidate.rendered.objects, candidate.retry.identity.target_namespace
-    for other in filter(None, candidate.other_releases.values()):
-        if selectors := sorted(set(collisions.reaching(mine, namespace, other))):
+    retry_objects = candidate.rendered.objects
+    namespace = candidate.retry.identity.target_namespace
+    for neighbour in candidate.neighbours.rendered:
+        if selectors := sorted(set(collisions.reaching(retry_objects, namespace, neighbour))):
             yield Finding(
                 f"the selector of {some(selectors)} in {candidate.declared.name} "
-                f'would also catch the pods of "{other.name}".',
+                f'would also catch the pods of "{neighbour.name}".',
                 "Add a label with the release's name to that selector between runs. "
                 "Until then, switch it off for retries with retryValues.",
                 candidate.values_file,
             )
-    if any(map(objects.selector_of, mine)):
-        candidate.need_all_rendered()
+    if any(map(objects.selector_of, retry_objects)):
+        candidate.neighbours.need_all_rendered()
 
 
 CHECK = Check(

@@ -1,15 +1,17 @@
 """The retry would take over no object of another release."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from gitgen.checks import exact_scenarios
 from gitgen.checks.candidate import SPARE_RETRIES, Candidate
-from gitgen.checks.check import Check, NameFinding, NotChecked, Note
+from gitgen.checks.check import Check
+from gitgen.checks.results import Mend, Mendable, NotChecked, Note, Remark
+from gitgen.core.model import Observation
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.manifests import charts, collisions, objects
+from gitgen.manifests import collisions, objects
 from gitgen.manifests.documents import name_of
-from gitgen.manifests.model import Finding
+from gitgen.manifests.model import Document, Finding
 
 _REMEDY = (
     "Switch it off for retries with retryValues in gitgen.yaml. "
@@ -17,33 +19,56 @@ _REMEDY = (
 )
 
 
-def _examine(candidate: Candidate) -> Iterator[Finding | Note]:
-    identity, mine, manifest = candidate.retry.identity, candidate.rendered.objects, candidate.layout.manifest
-    where = charts.get(candidate.after.built.checkout, candidate.retry.chart).where or manifest
-    taken = False
-    for other in filter(None, candidate.other_releases.values()):
-        if other.name == identity.release_name:
-            yield NameFinding(f"the release name {other.name} is taken.", "Change retryName in gitgen.yaml.", manifest)
-        if both := sorted(set(collisions.shared(mine, identity.target_namespace, other))):
-            taken = True
-            problem = (
-                f'{candidate.declared.name} and "{other.name}" would both own {some(both)}. '
-                "The retry would take it over, and removing the retry would delete it."
-            )
-            yield NameFinding(problem, _REMEDY, where)
-    live = {(workload.kind, workload.name) for workload in candidate.seen.workloads} if candidate.seen else set()
-    if not taken and (clashes := [objects.title(item) for item in mine if (item.get("kind"), name_of(item)) in live]):
-        yield NameFinding(f"{some(clashes)} is in the cluster already.", _REMEDY, where)
-    sources = [*candidate.retry.unseen, *candidate.before.unseen_in_namespace(candidate.others.same_environment)]
-    unseen = ", ".join(dict.fromkeys(sources))
+def _examine(candidate: Candidate) -> Iterator[Remark]:
+    for finding in _name_clashes(candidate):
+        yield Mendable(finding, Mend.ANOTHER_NAME)
+    unseen = _unseen_sources(candidate)
     if unseen and candidate.retry.takes_ownership:
         problem = f"{candidate.declared.name} can take over any object that {unseen} makes it share."
-        remedy = f"Keep disableTakeOwnership under both install and upgrade. {SPARE_RETRIES}"
-        # `verify` also meets retries that were merged without the setting, and those are better left alone.
-        yield Finding(problem, remedy, manifest) if candidate.seen else Note(problem)
-    candidate.need_all_rendered()
+        if candidate.observation:
+            remedy = f"Keep disableTakeOwnership under both install and upgrade. {SPARE_RETRIES}"
+            yield Finding(problem, remedy, candidate.layout.manifest)
+        else:
+            # `verify` also meets retries that were merged without the setting, and those are better left alone.
+            yield Note(problem)
+    candidate.neighbours.need_all_rendered()
     if unseen:
         raise NotChecked(f"no render shows what depends on {unseen}")
+
+
+def _name_clashes(candidate: Candidate) -> Iterator[Finding]:
+    """Find the names of the retry, and of its objects, that another release or the cluster has already."""
+    identity = candidate.retry.identity
+    retry_objects = candidate.rendered.objects
+    manifest = candidate.layout.manifest
+    chart_file = candidate.after.built.checkout.chart(candidate.retry.chart).where or manifest
+    shares_with_a_release = False
+    for neighbour in candidate.neighbours.rendered:
+        if neighbour.name == identity.release_name:
+            yield Finding(f"the release name {neighbour.name} is taken.", "Change retryName in gitgen.yaml.", manifest)
+        if shared := sorted(set(collisions.shared(retry_objects, identity.target_namespace, neighbour))):
+            shares_with_a_release = True
+            problem = (
+                f'{candidate.declared.name} and "{neighbour.name}" would both own {some(shared)}. '
+                "The retry would take it over, and removing the retry would delete it."
+            )
+            yield Finding(problem, _REMEDY, chart_file)
+    if shares_with_a_release or candidate.observation is None:
+        return
+    if clashes := _already_in_the_cluster(retry_objects, candidate.observation):
+        yield Finding(f"{some(clashes)} is in the cluster already.", _REMEDY, chart_file)
+
+
+def _already_in_the_cluster(retry_objects: Sequence[Document], observation: Observation) -> list[str]:
+    """The titles of the objects that have the kind and the name of a live workload."""
+    live = {(workload.kind, workload.name) for workload in observation.workloads}
+    return [objects.title(item) for item in retry_objects if (item.get("kind"), name_of(item)) in live]
+
+
+def _unseen_sources(candidate: Candidate) -> str:
+    """List the sources of values that no render shows, for the retry and for the releases in its namespace."""
+    sources = [*candidate.retry.unseen, *candidate.before.unseen_in_namespace(candidate.others.same_environment)]
+    return ", ".join(dict.fromkeys(sources))
 
 
 CHECK = Check(

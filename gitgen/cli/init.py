@@ -31,7 +31,8 @@ def init(
     if form is not o.Format.TABLE:
         output.data(form, environments=written)
         return
-    for each in written:
-        output.say(f"{'Would write' if dry_run else 'Wrote'} {each.file}, for {', '.join(each.releases)}:\n{each.text}")
-        output.say("\n".join(each.notes) + "\n")
+    verb = "Would write" if dry_run else "Wrote"
+    for config in written:
+        output.say(f"{verb} {config.file}, for {', '.join(config.releases)}:\n{config.text}")
+        output.say("\n".join(config.notes) + "\n")
     output.say("Commit that, then try `gitgen doctor` and `gitgen status`." if written else "Nothing new to write.")

@@ -10,26 +10,39 @@ from gitgen.cli import output
 from gitgen.core.refusals import see
 
 if TYPE_CHECKING:
-    from gitgen.retry.gate import Verification
+    from gitgen.manifests.model import Finding
+    from gitgen.retry.verification import Verification
 
 
-def _lines(result: "Verification") -> list[str]:
-    verdict = "not safe" if result.findings else "safe, as far as it was checked" if result.not_checked else "safe"
-    return [
-        f"{result.name} in {result.environment}: {verdict}",
-        *(f"  ok: {claim}" for claim in result.checks),
-        *(f"  not checked: {each}" for each in result.not_checked),
-        *(f"  problem: {finding}".replace("\n", "\n  ") for finding in result.findings),
-        *(f"  {line}" for line in see(finding.kind for finding in result.findings)),
-    ]
+def _verdict(verification: "Verification") -> str:
+    if verification.findings:
+        return "not safe"
+    if verification.not_checked:
+        return "safe, as far as it was checked"
+    return "safe"
 
 
-def _annotation(file: str, line: int | None, message: str) -> str:
-    def escaped(text: str, special: str) -> str:
-        return "".join(f"%{ord(letter):02X}" if letter in special else letter for letter in text)
+def _describe(verification: "Verification") -> str:
+    findings = verification.findings
+    details = [f"ok: {claim}" for claim in verification.checks]
+    details += [f"not checked: {unchecked}" for unchecked in verification.not_checked]
+    details += [f"problem: {finding}".replace("\n", "\n  ") for finding in findings]
+    details += see(finding.kind for finding in findings)
+    heading = f"{verification.name} in {verification.environment}: {_verdict(verification)}"
+    return "\n  ".join([heading, *details])
 
-    place = escaped(file, "%\r\n:,") + (f",line={line}" if line else "")
-    return f"::error file={place}::" + escaped(message, "%\r\n")
+
+def _escaped(text: str, special: str) -> str:
+    return "".join(f"%{ord(letter):02X}" if letter in special else letter for letter in text)
+
+
+def _annotation(finding: "Finding") -> str:
+    """The workflow command by which GitHub Actions shows a finding beside its file."""
+    place = _escaped(finding.file, "%\r\n:,")
+    if finding.line:
+        place += f",line={finding.line}"
+    message = _escaped(f"{finding.problem} {finding.remedy}", "%\r\n")
+    return f"::error file={place}::{message}"
 
 
 def verify(
@@ -47,13 +60,15 @@ def verify(
     from gitgen.commands.verify import verify
 
     with output.progress("Building and rendering"):
-        results = verify(o.scope(release, env), against=against)
-    if form is not o.Format.TABLE:
-        output.data(form, retries=results)
+        verifications = verify(o.scope(release, env), against=against)
+    if form is o.Format.TABLE:
+        output.say("\n".join(map(_describe, verifications)) or "No retry to verify.")
     else:
-        output.say("\n".join(line for each in results for line in _lines(each)) or "No retry to verify.")
+        output.data(form, retries=verifications)
+    findings = [finding for verification in verifications for finding in verification.findings]
     if os.environ.get("GITHUB_ACTIONS") == "true":
+        # Beside JSON or YAML, standard output must hold nothing else.
         write = output.say if form is o.Format.TABLE else output.tell
-        for finding in (finding for each in results for finding in each.findings):
-            write(_annotation(finding.file, finding.line, f"{finding.problem} {finding.remedy}"))
-    raise typer.Exit(any(each.findings for each in results))
+        for finding in findings:
+            write(_annotation(finding))
+    raise typer.Exit(1 if findings else 0)

@@ -1,0 +1,103 @@
+"""What a tree would bring to the applied branch: new or edited retries, and new cancels, finishes and starts."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from gitgen.checks import not_stopped
+from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
+from gitgen.core.records import RetryRecord, RunRecord
+from gitgen.engines.definition import Definition, define, unrecorded
+from gitgen.ledger.record_store import RecordStore, StoredRetry
+from gitgen.manifests.model import Finding
+from gitgen.system.tree import Tree, is_under
+from gitgen.workspace.environments import Target
+from gitgen.workspace.workspace import Workspace
+
+# A person's notes beside a retry change nothing that runs.
+_NOTES = (".md", ".txt")
+
+
+class Incoming:
+    """For one release, what `tree` would bring to the branch whose newest commit is `against`."""
+
+    def __init__(self, workspace: Workspace, target: Target, tree: Tree, against: str | None) -> None:
+        repo = workspace.repo
+        self._releases = workspace.releases
+        self.target = target
+        self.tree = tree
+        self.records = RecordStore(repo, repo.head(), tree, target.config.folder)
+        # Both are None if there is no branch to compare with.
+        self.applied: RecordStore | None = None  # the records on that branch
+        self.fork: Tree | None = None  # the repository where the tree's history left that branch
+        if against:
+            self.applied = RecordStore(repo, against, repo.tree(against), target.config.folder)
+            # A shallow clone may hold no common ancestor.
+            self.fork = repo.tree(repo.merge_base(against, "HEAD") or against)
+
+    @cached_property
+    def _definition(self) -> Definition:
+        return define(self._releases.checkout(self.target.environment, self.tree), self.target.config)
+
+    def retries_in(self, store: RecordStore) -> list[StoredRetry]:
+        """This release's retries, among those of all the releases in its folder."""
+        return [stored for stored in store.retries if self._is_of_this_release(stored.record)]
+
+    def _is_of_this_release(self, record: RetryRecord) -> bool:
+        name = self._definition.name
+        # A name with a variable in it is recorded as it was filled in.
+        return record.release == name or ("${" in name and record.base.manifest == self.target.config.manifest)
+
+    def manifest_of(self, record: RetryRecord) -> str:
+        """The path of the retry's HelmRelease or Application."""
+        return self._definition.engine.layout(self.tree, self.target.config.folder, record.name).manifest
+
+    @cached_property
+    def retries(self) -> list[StoredRetry]:
+        """The retries that the tree adds or edits. Without a branch to compare with, the newest run's."""
+        deployed = [stored for stored in self.retries_in(self.records) if self._has_files(stored)]
+        if self.fork:
+            return [stored for stored in deployed if self._differs(stored, self.fork)]
+        # An older run's base has rightly changed since.
+        return [stored for stored in deployed if stored.record.run == deployed[-1].record.run]
+
+    def _has_files(self, stored: StoredRetry) -> bool:
+        return self.tree.has(self.manifest_of(stored.record)) or self.tree.has(f"{stored.folder}/{VALUES_NAME}")
+
+    def _differs(self, stored: StoredRetry, fork: Tree) -> bool:
+        paths = {self.manifest_of(stored.record), *self.tree.under(stored.folder), *fork.under(stored.folder)}
+        return any(self._changes(path) for path in paths if not path.endswith(_NOTES))
+
+    def _changes(self, path: str) -> bool:
+        """Whether the tree adds, edits or removes the file. With no branch to compare with, every file counts."""
+        return self.fork is None or self.tree.blobs.get(path) != self.fork.blobs.get(path)
+
+    @property
+    def unrecorded_retries(self) -> list[str]:
+        """The new or edited manifests of retries that have no record."""
+        recorded = {stored.record.name for stored in self.retries_in(self.records)}
+        files = unrecorded(self.tree, self.target.config.folder, self._definition, recorded)
+        return [file for file in files if self._changes(file)]
+
+    @cached_property
+    def new_stops(self) -> dict[str, RunRecord]:
+        """The cancels, finishes and starts that the tree adds, by path."""
+        if self.applied is None:
+            return {}
+        folder = runs_folder(self.target.config.folder, self._definition.name)
+        known = self.applied.events
+        stops = self.records.events
+        return {path: stop for path, stop in stops.items() if path not in known and is_under(path, folder)}
+
+    def stops_of(self, stored: StoredRetry) -> Iterator[Finding]:
+        """Find the cancels, finishes and starts, on either side, that forbid a part of the retry."""
+        is_new = self.fork is not None and not self.fork.has(f"{stored.folder}/{RECORD_NAME}")
+        other_retries = [other.record for other in self.retries_in(self.records) if other is not stored]
+        return not_stopped.findings(stored.record, self._stops_once_merged(), other_retries, is_new=is_new)
+
+    def _stops_once_merged(self) -> dict[str, RunRecord]:
+        if self.applied is None or self.fork is None:
+            return dict(self.records.events)
+        stops = {**self.applied.events, **self.records.events}
+        # What a revert takes back no longer stops anything.
+        reverted = {path for path in stops if self.fork.has(path) and path not in self.records.events}
+        return {path: stop for path, stop in stops.items() if path not in reverted}
