@@ -1,1 +1,1 @@
-"""What `init` and `doctor` need: finding releases, choosing how to pick, and a trial retry."""
+"""What `init` and `doctor` need: finding releases, choosing how to pick, a sample retry, and diagnoses."""

@@ -1,116 +1,140 @@
-"""Choosing how a release's scenarios are picked: by values wherever a trial proves that, or else by workload."""
+"""Choosing how a release's scenarios are picked: by values wherever a sample retry proves that, or else by workload."""
 
 import logging
-import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import msgspec
+from msgspec.structs import replace
 
 from gitgen.config.schema import PRESETS
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.scenarios import ScenarioSpec
 from gitgen.core.text import plural
 from gitgen.core.values import Values, merge
-from gitgen.discovery.trial import try_a_retry
-from gitgen.engines.release import Release
-from gitgen.manifests import charts, discovery, objects
-from gitgen.manifests.documents import name_of
+from gitgen.discovery.run_path import find_run_path
+from gitgen.discovery.sample_retry import check_sample_retry
+from gitgen.manifests import discovery, objects
+from gitgen.manifests.chart import Chart
 from gitgen.manifests.model import Document, Finding
-from gitgen.manifests.rendering import Renderer
+from gitgen.picking.release import Release
+from gitgen.workspace.retry_names import retry_names
 
 log = logging.getLogger(__name__)
 BY_WORKLOAD = ScenarioSpec(by="workload")
-_RUN_KEY = re.compile(r"run|iteration|generation|build|revision|nonce", re.IGNORECASE)
+_NO_SCENARIO = ""
 
 
 @dataclass(frozen=True)
 class Choice:
-    release: Release  # with the chosen way in its configuration
-    workloads: list[Document]
-    findings: list[Finding]  # of the trial, if no way passed it
+    """A way to pick a release's scenarios, and how a sample retry fared with it."""
 
-    def __str__(self) -> str:
-        spec = self.release.spec
-        count = plural(len(set(self.release.owners.values()) - {""}), "scenario")
-        how = f'The label "{spec.label}" names' if spec.naming_label else "Helm's render shows"
-        by_values = f"by values, from the entries of `{spec.path}`. {how} each workload's entry"
-        way = "by workload" if spec.by_workload else by_values
-        proof = "A trial retry was refused" if self.findings else "A trial retry renders only what was chosen"
-        return f"{self.release.name}: {count}, picked {way}. {proof}."
+    release: Release  # with that way in its configuration
+    workloads: list[Document]  # the base's
+    findings: list[Finding]  # what refused the sample retry
 
-
-def _configured(release: Release, **fields: object) -> Release:
-    config = msgspec.structs.replace(release.config, **fields)
-    built = replace(release.built, config=config)
-    base = release.engine.read(built, release.base.manifest, config.manifest)
-    return Release(replace(release.definition, config=config), built, base)
+    @property
+    def summary(self) -> str:
+        release = self.release
+        count = plural(len(set(release.owners.values()) - {_NO_SCENARIO}), "scenario")
+        outcome = "was refused" if self.findings else "renders only what was chosen"
+        return f"{release.name}: {count}, picked {release.picking.description}. A sample retry {outcome}."
 
 
-def choose(release: Release, renderer: Renderer) -> Choice | None:
-    """None if it renders no workload that gitgen could judge."""
-    checkout, chart = release.built.checkout, charts.get(release.built.checkout, release.base.chart)
-    workloads = objects.workloads(renderer.start(checkout, release.base, whole=True).result().objects, PRESETS)
+def choose(release: Release) -> Choice | None:
+    """Choose the first way whose sample retry passes, or else the first that was tried.
+
+    None if the release renders no workload that gitgen could judge.
+    """
+    chart = release.built.checkout.chart(release.base.chart)
+    workloads = objects.workloads(release.render(release.base).objects, PRESETS)
     if not workloads:
         return None
     values = merge(chart.defaults, release.base.helm_values)
-    release = _configured(release, run_path=_run_path(release, renderer, values, workloads))
-    options = []
-    for each in _by_values(release, values, workloads, chart):
-        options.append(Choice(each, workloads, try_a_retry(each, renderer)))
-        if not options[-1].findings:
-            return options[-1]
+    release = release.with_config(replace(release.config, run_path=find_run_path(release, values, workloads)))
+    first_refused = None
+    for by_values in _ways_by_values(release, values, workloads, chart):
+        choice = _sampled(by_values, workloads)
+        if not choice.findings:
+            return choice
+        first_refused = first_refused or choice
     try:
-        each = _configured(release, scenarios=BY_WORKLOAD)
-        if each.entries:
-            last = Choice(each, workloads, try_a_retry(each, renderer))
-            return last if not (last.findings and options) else options[0]
-        if any(item["kind"] != "Pod" for item in workloads):
-            log.warning("passing over %s: its Jobs are hooks, which no release keeps", release.config.manifest)
+        by_workload = _choice_by_workload(release, workloads)
     except (UsageError, Refused):
-        if not options:
+        if first_refused is None:
             raise
-    return options[0] if options else None
+        return first_refused
+    if by_workload and not by_workload.findings:
+        return by_workload
+    return first_refused or by_workload
 
 
-def _by_values(release: Release, values: Values, workloads: list[Document], chart: charts.Chart) -> Iterator[Release]:
-    labelled = discovery.infer(values, workloads, chart.expands)
+def _sampled(release: Release, workloads: list[Document]) -> Choice:
+    names = retry_names(release, others=list)  # no environment holds it yet
+    return Choice(release, workloads, check_sample_retry(release, names))
+
+
+def _picked_by(spec: ScenarioSpec, release: Release) -> Release:
+    return release.with_config(replace(release.config, scenarios=spec))
+
+
+def _choice_by_workload(release: Release, workloads: list[Document]) -> Choice | None:
+    """Try picking by workload. None if every workload is a hook."""
+    release = _picked_by(BY_WORKLOAD, release)
+    if release.entries:
+        return _sampled(release, workloads)
+    if any(workload["kind"] != "Pod" for workload in workloads):
+        log.warning("passing over %s: its Jobs are hooks, which no release keeps", release.config.manifest)
+    return None
+
+
+def _ways_by_values(release: Release, values: Values, workloads: list[Document], chart: Chart) -> Iterator[Release]:
+    """Give the release with each collection of its values that could hold the scenarios, the likeliest first."""
+    labelled = _labelled_spec(release, values, workloads, chart)
+    if labelled and labelled.label == ScenarioSpec().label:
+        # That label is the chart's own word for what is retried as one.
+        yield _picked_by(labelled, release)
+        return
+    specs = discovery.unlabelled(values, workloads)
     if labelled:
-        expand = True if chart.expands and release.local_chart is None else None
-        labelled = msgspec.structs.replace(discovery.with_switch(labelled, values), expand=expand)
-        if labelled.label == ScenarioSpec().label:  # which is the chart's own word for what is retried as one
-            yield _configured(release, scenarios=labelled)
-            return
-    specs = [*filter(None, [labelled]), *discovery.unlabelled(values, workloads)]
-    fitting = [each for spec in specs if _fits(each := _configured(release, scenarios=spec))]
-    for each in fitting:
+        specs.insert(0, labelled)
+    ways = (_picked_by(spec, release) for spec in specs)
+    fitting = [way for way in ways if _fits(way)]
+    several_collections_fit = len({way.spec.path for way in fitting}) > 1
+    for way in fitting:
         # In a sweep over two lists, an entry of one would bring healthy workloads along.
-        several = max(Counter(each.owners.values()).values()) > 1
-        if not (several and any(other.spec.path != each.spec.path for other in fitting)):
-            yield each
+        if not (several_collections_fit and _has_entry_with_several_workloads(way)):
+            yield way
+
+
+def _labelled_spec(release: Release, values: Values, workloads: list[Document], chart: Chart) -> ScenarioSpec | None:
+    """The collection whose entries a label of the workloads names, if there is one."""
+    spec = discovery.infer(values, workloads, chart.expands)
+    if spec is None:
+        return None
+    # A chart in the repository says for itself whether it expands.
+    expand = True if chart.expands and release.local_chart is None else None
+    return replace(discovery.with_switch(spec, values), expand=expand)
+
+
+def _has_entry_with_several_workloads(release: Release) -> bool:
+    workload_counts = Counter(release.owners.values())
+    return max(workload_counts.values()) > 1
 
 
 def _fits(release: Release) -> bool:
+    """Whether every workload comes from an entry of the configured collection, and not by chance."""
     try:
-        owners = set(release.owners.values())
+        scenarios = set(release.owners.values())
     except (UsageError, Refused) as error:
         log.debug("%s does not hold the scenarios: %s", release.spec.path, error)
         return False
+    if _NO_SCENARIO in scenarios:
+        return False
+    if len(scenarios) > 1:
+        return True
+    if not release.spec.label or len(release.owners) != 1:
+        return False
     # A lone entry may match a label by chance, as a list that holds the chart's name does.
-    lone = bool(release.spec.label) and len(release.owners) == 1 and isinstance(release.entries.get(min(owners)), dict)
-    return "" not in owners and (len(owners) > 1 or lone)
-
-
-def _run_path(release: Release, renderer: Renderer, values: Values, workloads: list[Document]) -> str:
-    """A number in the values that renames every workload, so that `start` can raise it."""
-    if release.config.run_path not in values:
-        for key in (key for key, value in values.items() if _RUN_KEY.search(key) and str(value).isdecimal()):
-            raised = {**release.base.helm_values, key: type(values[key])(int(values[key]) + 1)}
-            try:
-                rendered = renderer.start(release.built.checkout, replace(release.base, helm_values=raised)).result()
-            except UsageError:
-                continue
-            if set(map(name_of, workloads)).isdisjoint(map(name_of, objects.workloads(rendered.objects, PRESETS))):
-                return key
-    return release.config.run_path
+    (scenario,) = scenarios
+    return isinstance(release.entries.get(scenario), dict)

@@ -19,7 +19,7 @@ from gitgen.core.records import CancelRecord, RetryRecord, RunRecord, Unchecked
 from gitgen.core.refusals import RefusalKind
 from gitgen.engines.definition import define
 from gitgen.ledger.record_store import RecordStore, StoredRetry
-from gitgen.manifests import kustomizations
+from gitgen.manifests import kustomize
 from gitgen.manifests.documents import documents_in
 from gitgen.manifests.model import Finding
 from gitgen.picking.release import Release, load
@@ -120,7 +120,7 @@ class _RetryVerifier:
 
     @cached_property
     def _can_build(self) -> bool:
-        return self.render or bool(kustomizations.tool())
+        return self.render or bool(kustomize.tool())
 
     @cached_property
     def _others(self) -> Others:

@@ -1,0 +1,98 @@
+"""What `doctor` says about a base from git alone."""
+
+from collections.abc import Iterator, Sequence
+
+from gitgen.checks import applied, containers, copyable, others_unchanged
+from gitgen.core.errors import GitgenError, UsageError
+from gitgen.core.paths import dig
+from gitgen.core.retry_names import RetryNames, example_name
+from gitgen.core.text import plural, some
+from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of, way_out
+from gitgen.discovery.sample_retry import check_sample_retry
+from gitgen.engines.protocol import Risk
+from gitgen.manifests import objects
+from gitgen.manifests.model import Document, Finding
+from gitgen.picking.release import Release
+
+_TTL = "ttlSecondsAfterFinished"
+
+
+def diagnose_base(release: Release, subject: str, names: RetryNames, next_attempt: int) -> Iterator[Diagnosis]:
+    """Count the scenarios, find what would harm them or refuse a retry, and say what git does not show."""
+    yield from _scenarios(release, subject)
+    problems = _problems_in_settings(release)
+    notes = release.risks(Risk.MAY_REVIVE)
+    try:
+        workloads = objects.workloads(release.render(release.base).objects, release.config.known_kinds)
+        problems += _problems_in_render(release, workloads, names, next_attempt)
+        notes += containers.unnamed_tests(release.spec.containers, workloads, release.base.file)
+    except UsageError as error:
+        problems.append(Finding(error.problem, "Without a render, `retry` needs --no-render.", release.base.file))
+    for finding in problems:
+        yield diagnosis_of(finding, Level.PROBLEM, subject)
+    for finding in notes:
+        yield diagnosis_of(finding, Level.NOTE, subject)
+    if release.entries and not problems:
+        detail = "it renders, a sample retry does too, and git holds no setting that restarts jobs"
+        yield Diagnosis(Level.OK, subject, detail)
+    if doubt := applied.unknown_applier(release):
+        yield Diagnosis(Level.NOT_CHECKED, subject, f"whether a retry would be applied: {doubt}")
+    if release.base.unseen:
+        yield Diagnosis(Level.NOT_CHECKED, subject, f"the values in {', '.join(release.base.unseen)}")
+
+
+def diagnose_next_run(obstacle: GitgenError | None, subject: str) -> Diagnosis:
+    """Say whether `start` can begin a new run, given the error that it would end with, if any."""
+    if obstacle is None:
+        return Diagnosis(Level.OK, subject, "`gitgen start` can begin a new run")
+    fix = " ".join(way_out(obstacle).split())
+    return Diagnosis(Level.NOTE, subject, f"`gitgen start` cannot begin a new run: {obstacle.problem}", fix or None)
+
+
+def _scenarios(release: Release, subject: str) -> Iterator[Diagnosis]:
+    idle = release.idle_entries
+    count = plural(len(release.entries) - len(idle), "scenario")
+    level = Level.OK if release.entries else Level.NOT_CHECKED
+    yield Diagnosis(level, subject, f"{count} {release.picking.place}, in the namespace {release.namespace}")
+    if idle:
+        detail = f"these entries make no workload, so they are no scenarios: {some(sorted(idle))}"
+        yield Diagnosis(Level.NOTE, subject, detail)
+
+
+def _problems_in_settings(release: Release) -> list[Finding]:
+    retry_layout = release.layout(example_name(release.config.retry_name, release.name))
+    return [
+        *release.risks(Risk.RESTARTS_ON_COMMIT, Risk.RERUNS, Risk.REVIVES_ON_COMMIT),
+        *applied.misplaced(release, retry_layout),
+        *copyable.findings(release),
+    ]
+
+
+def _problems_in_render(
+    release: Release, workloads: Sequence[Document], names: RetryNames, next_attempt: int
+) -> Iterator[Finding]:
+    file = release.base.file
+    yield from others_unchanged.random_workloads(release)
+    yield from containers.unknown_names(release.spec.containers, workloads, file)
+    if without_workload := release.entries.keys() - release.idle_entries - set(release.owners.values()):
+        yield _no_workload(sorted(without_workload), release.spec.naming_label, file)
+    elif release.entries:
+        yield from check_sample_retry(release, names, next_attempt)
+    if short_lived := [objects.title(workload) for workload in workloads if _has_ttl(workload)]:
+        yield Finding(
+            f"{_TTL} erases the results of {some(short_lived, 2)}, which then show as missing.",
+            "Keep `gitgen watch` running. Or remove it between runs, and let `gitgen finish` clean up.",
+            file,
+        )
+
+
+def _no_workload(scenarios: list[str], label: str | None, file: str) -> Finding:
+    remedy = "Check scenarios.label and `kinds` in gitgen.yaml, or have `gitgen init` write it again."
+    if label:
+        return Finding(f'no workload has the label "{label}" for {some(scenarios)}.', remedy, file)
+    return Finding(f"{some(scenarios)} makes no workload.", remedy, file)
+
+
+def _has_ttl(workload: Document) -> bool:
+    """Whether the workload is deleted after it ends. Kubeflow's kinds say so under `runPolicy`."""
+    return dig(workload, "spec", _TTL) is not None or dig(workload, "spec", "runPolicy", _TTL) is not None

@@ -1,0 +1,127 @@
+"""The gitgen.yaml that `init` writes for an environment: its place, its text, and the notes that go with it."""
+
+import posixpath
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import asdict
+
+from gitgen.config.schema import PRESETS, ReleaseConfig
+from gitgen.core.errors import UsageError
+from gitgen.core.model import Output
+from gitgen.core.scenarios import ScenarioSpec
+from gitgen.discovery.choose import Choice
+from gitgen.engines.definition import ENGINES
+from gitgen.manifests import kustomizations, overlay
+from gitgen.manifests.checkout import Checkout
+from gitgen.system.files import write_atomically
+from gitgen.system.tree import Files
+from gitgen.system.yaml_write import dump
+
+
+class WrittenConfig(Output, frozen=True):
+    """What `init` says about a gitgen.yaml that it wrote, or would write."""
+
+    file: str
+    text: str
+    releases: tuple[str, ...]
+    notes: tuple[str, ...] = ()  # how each release's scenarios are picked, and what is left to do
+
+
+@dataclass(frozen=True)
+class NewConfig:
+    """The gitgen.yaml of an environment that has none."""
+
+    checkout: Checkout
+    environment: str
+    choices: Sequence[Choice]
+
+    @cached_property
+    def _folder(self) -> str:
+        """The environment's own folder if all its releases are there and no engine reads it, or else one apart."""
+        home = f"environments/{self.environment}"
+        roots = [choice.release.built.overlay.root for choice in self.choices]
+        if all(root.startswith(f"{home}/") for root in roots) and not _guard_files(self.checkout, home):
+            return home
+        return f"gitgen/{self.environment}"
+
+    @property
+    def _file(self) -> str:
+        return f"{self._folder}/gitgen.yaml"
+
+    @cached_property
+    def _text(self) -> str:
+        return dump({"version": 1, "releases": release_entries(self.choices, self._folder)})
+
+    def write(self, root: Path) -> None:
+        """Write it into the working tree at `root`, over no file."""
+        files = {self._file: self._text.encode(), **_guard_files(self.checkout, self._folder)}
+        for name, data in files.items():
+            path = root / name
+            if path.resolve() != path or path.exists():
+                raise UsageError(f"{name} exists, or is behind a symbolic link; move it, or choose a name with --env")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, data or b"")
+
+    def describe(self) -> WrittenConfig:
+        names = tuple(choice.release.name for choice in self.choices)
+        notes = tuple(note for choice in self.choices for note in _notes(choice))
+        return WrittenConfig(self._file, self._text, names, notes)
+
+
+def release_entries(choices: Sequence[Choice], folder: str) -> list[dict[str, Any]]:
+    """The items under `releases` of a gitgen.yaml in this folder."""
+    return [_entry(choice, folder) for choice in choices]
+
+
+def _entry(choice: Choice, folder: str) -> dict[str, Any]:
+    """One release's settings, without those that are the default."""
+    config = choice.release.config
+    entry: dict[str, Any] = {"manifest": posixpath.relpath(config.manifest, folder)}
+    if config.name:
+        entry["name"] = config.name
+    if config.overlay is not None:
+        entry["overlay"] = posixpath.relpath(config.overlay or ".", folder)
+    defaults = asdict(ScenarioSpec())
+    if scenarios := {key: value for key, value in asdict(config.scenarios).items() if value != defaults[key]}:
+        entry["scenarios"] = scenarios
+    if kinds := {str(workload["kind"]) for workload in choice.workloads} & PRESETS.keys():
+        entry["kinds"] = sorted(kinds)
+    if config.run_path != ReleaseConfig(".").run_path:
+        entry["runPath"] = config.run_path
+    return entry
+
+
+def _guard_files(checkout: Checkout, folder: str) -> Files:
+    """The files that keep an engine from reading a plain YAML file in this folder as a manifest, if one would."""
+    if kustomizations.file_in(checkout.tree, folder):
+        return {}
+    for engine in ENGINES:
+        if not engine.builds_plain_folders:
+            continue
+        if any(overlay.reaches(checkout.tree, applier.path, folder) for applier in engine.appliers(checkout, folder)):
+            return engine.records_only(folder)
+    return {}
+
+
+def _notes(choice: Choice) -> Iterator[str]:
+    """Say how the release's scenarios are picked, and what is left for a person to do."""
+    release = choice.release
+    yield choice.summary
+    if release.definition.is_generator:
+        place = release.config.folder or "the repository's root"
+        if applier := release.built.overlay.applier:
+            yield f"Its retries go in {place}, which {applier.file} applies."
+        else:
+            yield (
+                f"Its retries go in {place}. Add a {release.engine.applier_title} of that folder, "
+                "with automated sync and prune, or nothing will apply them."
+            )
+    if release.base.cluster:
+        yield (
+            f'It runs on the cluster "{release.base.cluster}". In gitgen.yaml, set `context` to that one, '
+            f"and `engineContext` to the one that holds the {release.engine.kind}."
+        )
