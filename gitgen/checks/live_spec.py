@@ -80,8 +80,8 @@ def _describe(field: Field, states: frozenset[str]) -> str:
     if _touches_values(field):
         return f"{field.path} differs"
     is_a_state = isinstance(field.new, str) and field.new in states
-    old, new = field.with_live_side(Side.NEW, in_git=is_a_state).shown
-    return Difference(field.path, old, new, Origin.UNEXPLAINED, ()).line
+    disclosed = field.with_live_side(Side.NEW, in_git=is_a_state)
+    return Difference(field.path, disclosed.shown_old, disclosed.shown_new, Origin.UNEXPLAINED, ()).line
 
 
 def _touches_values(field: Field) -> bool:

@@ -33,8 +33,7 @@ class _SharedChange:
 
     def as_difference(self) -> Difference:
         field = self.change.field
-        old, new = field.shown
-        return Difference(field.path, old, new, self.change.source, tuple(self.scenarios))
+        return Difference(field.path, field.shown_old, field.shown_new, self.change.source, tuple(self.scenarios))
 
 
 def _examine(candidate: Candidate) -> Iterator[Remark]:
@@ -68,7 +67,7 @@ def _shared_changes(changes: Mapping[str, Iterable[ChangedField]]) -> list[_Shar
     for scenario, changes_of_scenario in changes.items():
         for change in changes_of_scenario:
             # The values may be lists or maps, which cannot be keys.
-            appearance = repr((change.field.path, change.field.shown, change.source))
+            appearance = repr((change.field.path, change.field.shown_old, change.field.shown_new, change.source))
             shared = by_appearance.setdefault(appearance, _SharedChange(change, []))
             if scenario not in shared.scenarios[-1:]:  # several of its workloads may have the change
                 shared.scenarios.append(scenario)

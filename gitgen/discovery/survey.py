@@ -61,7 +61,7 @@ def _load(checkout: Checkout, config: ReleaseConfig, cluster: Callable[[], Sourc
     """Load a release as picked by workload, which asks nothing of its values."""
 
     def find_application(namespace: str, name: str) -> Document | None:
-        return cluster().application(namespace, name)
+        return cluster().generated_release(namespace, name)
 
     config = replace(config, scenarios=BY_WORKLOAD)
     release = load(checkout, config, find_application)

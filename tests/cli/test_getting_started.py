@@ -2,15 +2,19 @@
 
 import pytest
 
+from gitgen.checks import limits
 from tests.support import flux, samples
+from tests.support.golden import golden
 from tests.support.layouts import BASE, FLUX, SYNC, TWO, argo_files, beside, overlay, plainest
-from tests.support.repos import ROOT, files_in
+from tests.support.repos import ROOT, Repo, files_in, to_yaml
 from tests.support.samples import CONFIG, application, chart, flux_sync, git_source, helm_release, job_template, jobs
 
 
 def test_the_demo_renders_when_it_can_and_never_writes_over_anything(repo, tmp_path):
-    assert "skipped" not in repo.gitgen("demo", tmp_path / "demo").out
-    assert "not an empty folder" in repo.refuses("demo", repo.root, code=2)
+    repo.gitgen("demo", tmp_path / "demo")
+    record = Repo(tmp_path / "demo").yaml("staging/apps/soak-retry1/retry.yaml")
+    assert limits.CHECK.claim in record["checks"]
+    assert str(repo.root) in repo.refuses("demo", repo.root, code=2)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +48,7 @@ def test_init_and_retry_is_all_that_it_takes(make, renderers, changes, expected)
     repo.gitgen("init")
     assert repo.yaml("gitgen/default/gitgen.yaml") == {"version": 1, "releases": [expected]}
     assert repo.retry() == ["a"]
-    assert "Nothing new" in repo.gitgen("init").out
+    assert repo.gitgen("init", "-o", "json").json["environments"] == []
 
 
 def test_init_gives_each_overlay_of_one_base_an_environment(make, renderers):
@@ -66,7 +70,8 @@ def test_init_does_not_break_a_build_that_scans_the_whole_repository(make, rende
     }
     repo = make(files)
     before = flux.build(repo.root, SYNC)
-    assert "Wrote" in repo.gitgen("init").out
+    golden("init.txt", repo.gitgen("init").out)
+    assert repo.yaml("gitgen/default/gitgen.yaml")
     assert flux.build(repo.root, SYNC) == before
 
 
@@ -76,6 +81,23 @@ def test_init_writes_what_the_argo_cd_example_has(make, renderers):
     repo = make({**samples.STRESS, **example})
     repo.gitgen("init")
     assert repo.text("environments/argocd/gitgen.yaml") == expected.decode()
+
+
+def test_init_names_the_template_that_renders_each_application_of_a_parents_chart(make, renderers):
+    def child(name):
+        return to_yaml(application(name, source=git_source(path="charts/own", valuesObject=TWO)))
+
+    # Only a render shows that the second template makes an Application.
+    parent = chart("# Nothing here\n", child("soak"), '{{ include "load" . }}', name="parent")
+    parent["charts/parent/templates/_load.tpl"] = '{{ define "load" }}' + child("load") + "{{ end }}"
+    needs_values = chart('{{ fail "give some values" }}', name="strict")
+    repo = make({**chart(job_template()), **parent, **needs_values})
+    assert repo.gitgen("init").err == ""
+    releases = repo.yaml("gitgen/default/gitgen.yaml")["releases"]
+    assert {release["name"]: release["manifest"] for release in releases} == {
+        "soak": "../../charts/parent/templates/1.yaml",
+        "load": "../../charts/parent/templates/2.yaml",
+    }
 
 
 HAZARDS = {
@@ -105,11 +127,22 @@ def test_doctor_names_each_hazard_and_its_fix(make, renderers, word):
     assert word in problem["detail"] + problem["fix"]
 
 
+def diagnoses(repo, code=0):
+    return repo.gitgen("doctor", "-o", "json", code=code).json["checks"]
+
+
+@pytest.mark.parametrize(("ignored", "is_a_problem"), [("*-again*/", True), ("*-retry*/", False)])
+def test_doctor_looks_where_retry_name_would_put_a_retry(make, renderers, ignored, is_a_problem):
+    settings = samples.config({"retryName": "{{ release }}-again{{ n }}"})
+    repo = make(plainest({CONFIG: settings, "lab/apps/.sourceignore": ignored}), jobs(a="error", b="running"))
+    problems = [check["detail"] for check in diagnoses(repo, code=int(is_a_problem)) if check["level"] == "problem"]
+    assert ["soak-again1" in problem for problem in problems] == ([True] if is_a_problem else [])
+
+
 def test_doctor_says_that_a_token_is_missing_and_that_it_reads_the_commit(repo, monkeypatch):
     repo.commit({samples.CONFIG: samples.config(forge={"type": "gitea"})})
     repo.write({"lab/apps/soak.yaml": repo.text("lab/apps/soak.yaml") + "# mended\n"})
     ran = repo.gitgen("doctor")
-    assert "no token is set" in ran.out
-    assert "goes by what is committed" in ran.err
+    golden("doctor.txt", ran.out + ran.err)
     monkeypatch.setenv("GITEA_TOKEN", "a-token")
-    assert "no token is set" not in repo.gitgen("doctor").out
+    assert {check["subject"] for check in diagnoses(repo)} == {"tools", "lab/soak"}

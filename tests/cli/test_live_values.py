@@ -4,9 +4,12 @@ import json
 
 import pytest
 
+from gitgen.checks import live_release, what_ran
 from gitgen.cluster.live import LiveCluster
+from gitgen.core.redaction import WITHHELD
 from gitgen.core.text import redact
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.layouts import OWN, SECRET, SYNC, TWO, argo_files, beside, plainest, ran
 from tests.support.repos import to_yaml
@@ -15,7 +18,6 @@ from tests.support.web import Web
 
 pytestmark = pytest.mark.usefixtures("renderers")
 LIVE = "s3cr3tv4lu3"
-WITHHELD = "[the cluster has a value that git does not hold]"
 ENV = "env: [{name: DSN, value: {{ .dsn | default $.Values.dsn | quote }} }]"
 
 
@@ -38,6 +40,11 @@ def retried_without_the_secret(repo, *flags):
     return repo.yaml("lab/apps/soak-retry1/retry.yaml")
 
 
+def doubt_about(check, retry):
+    (reason,) = (unchecked["reason"] for unchecked in retry["notChecked"] if unchecked["check"] == check.claim)
+    return reason
+
+
 PATCH = to_yaml([{"op": "replace", "path": "/spec/template/spec/containers/0/env/0/value", "value": "${BROKER}"}])
 
 
@@ -55,8 +62,9 @@ PATCH = to_yaml([{"op": "replace", "path": "/spec/template/spec/containers/0/env
 )
 def test_a_variable_that_flux_fills_from_a_secret_stays_out(make, spec, sync):
     repo = with_live_secret(make(plainest({**chart_with(ENV), **beside(**spec), SYNC: sync})))
-    doubts = str(retried_without_the_secret(repo)["notChecked"])
-    assert "env[DSN].value differs, and may come from postBuild variables" in doubts
+    doubt = doubt_about(what_ran.CHECK, retried_without_the_secret(repo))
+    assert "env[DSN].value" in doubt
+    assert "postBuild" in doubt
     assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["install"]["disableTakeOwnership"]
 
 
@@ -72,25 +80,21 @@ def test_a_secrets_value_stays_out_when_the_retry_changes_it_too(make, flags, ru
     assert f"env[DSN].value: {WITHHELD} -> other" in repo.git("log", "-1")
 
 
-@pytest.mark.parametrize(
-    ("place", "field"),
-    [
-        ({"metadata": "annotations: {dsn: {{ $.Values.dsn }} }"}, "annotations.dsn"),
-        ({"metadata": "annotations: {image: {{ $.Values.dsn }} }"}, "annotations.image"),
-        (
-            {"pod": "volumes: [{name: v, csi: {driver: d, volumeAttributes: {name: {{ $.Values.dsn }} } } }]"},
-            "volumes[v].csi.volumeAttributes.name",
-        ),
-        (
-            {"container": "livenessProbe: {httpGet: {port: 1, httpHeaders: [{name: X, value: {{ $.Values.dsn }} }]} }"},
-            "httpHeaders[X].value",
-        ),
-        ({"container": "args: [{{ if ne $.Values.dsn `none` }}-d, {{ $.Values.dsn }},{{ end }} run]"}, "args"),
-    ],
-)
-def test_a_secrets_value_stays_out_whatever_field_it_lands_in(make, place, field):
-    repo = with_live_secret(make(plainest({**chart_with(**place), **beside(values=TWO, valuesFrom=[SECRET])})))
-    assert f"{field} differs" in str(retried_without_the_secret(repo)["notChecked"])
+def test_a_secrets_value_stays_out_whatever_field_it_lands_in(make):
+    probe = "livenessProbe: {httpGet: {port: 1, httpHeaders: [{name: X, value: {{ $.Values.dsn }} }]} }"
+    args = "args: [{{ if ne $.Values.dsn `none` }}-d, {{ $.Values.dsn }},{{ end }} run]"
+    everywhere = chart_with(
+        container=f"{probe}, {args}",
+        pod="volumes: [{name: v, csi: {driver: d, volumeAttributes: {name: {{ $.Values.dsn }} } } }]",
+        metadata="annotations: {dsn: {{ $.Values.dsn }}, image: {{ $.Values.dsn }} }",
+    )
+    repo = with_live_secret(make(plainest({**everywhere, **beside(values=TWO, valuesFrom=[SECRET])})))
+    doubt = doubt_about(what_ran.CHECK, retried_without_the_secret(repo))
+    assert "annotations.dsn" in doubt
+    assert "annotations.image" in doubt
+    assert "volumes[v].csi.volumeAttributes.name" in doubt
+    assert "httpHeaders[X].value" in doubt
+    assert "containers[test].args" in doubt
 
 
 def test_a_value_that_an_argo_cd_plugin_filled_in_is_named_and_stays_out(make):
@@ -132,7 +136,7 @@ def test_a_snapshot_that_hides_a_live_setting_does_not_pass_for_a_check_of_it(ma
     repo = make(base, jobs(options={"argo": True}, a="error"), live)
     repo.gitgen("snapshot", tmp_path / "kept.json")
     made = repo.gitgen("retry", "--snapshot", tmp_path / "kept.json", "-o", "json").json["retries"][0]
-    assert "a snapshot does not show those" in str(made["notChecked"])
+    golden("hidden-live-setting.txt", doubt_about(live_release.CHECK, made) + "\n")
 
 
 def test_an_engines_error_reaches_the_terminal_and_only_its_reason_reaches_git(make):
@@ -203,19 +207,22 @@ def test_an_event_is_quoted_only_if_kubernetes_wrote_it(make, tmp_path, componen
 def test_a_long_log_is_never_cut_between_a_secret_and_its_name(tmp_path):
     with Web() as server:
         server.answer = lambda request: (200, f"first\npassword={'x' * 2**16}{LIVE}\nlast\n".encode())
-        cluster = LiveCluster(write_kubeconfig(tmp_path / "config", {"server": server.origin}, {}), None)
+        cluster = LiveCluster(write_kubeconfig(tmp_path / "config", {"server": server.origin}, {}), None, engines=())
         assert redact(cluster.log("stress", "pod", "test")) == "password=[redacted]\nlast\n"
 
 
-@pytest.mark.parametrize("order", ["[skip ci]", "[CI SKIP]", "[no ci]", "[skip actions]", "[ci-skip]", "***NO_CI***"])
-def test_no_value_name_or_reason_can_switch_off_ci(make, order):
+def test_no_value_name_or_reason_can_switch_off_ci(make):
+    orders = ["[skip ci]", "[CI SKIP]", "[no ci]", "[skip actions]", "[ci-skip]", "***NO_CI***"]
     repo = make(samples.flux_files(), samples.USUAL)
-    repo.retry("--set", f"env.NOTE=see {order}")
-    repo.gitgen("cancel", "soak", "b", "--reason", order)
-    messages = repo.git("log", "-2")
-    assert order not in messages
-    assert messages.replace("\u200b", "").count(order) >= 2
-    assert order in to_yaml(repo.yaml("lab/apps/soak-retry1/values.yaml"))
+    repo.retry("--set", f"env.NOTE=see {' '.join(orders)}")
+    repo.gitgen("cancel", "soak", "b", "--reason", " ".join(orders))
+    messages = [repo.git("log", "-1", commit) for commit in ("HEAD~", "HEAD")]
+    values = to_yaml(repo.yaml("lab/apps/soak-retry1/values.yaml"))
+    for order in orders:
+        assert order in " ".join(values.split())
+        for message in messages:
+            assert order not in message
+            assert order in message.replace("\u200b", "")
 
 
 def test_a_scenarios_name_cannot_switch_off_ci(make):

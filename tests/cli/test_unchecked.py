@@ -2,7 +2,10 @@
 
 import pytest
 
+from gitgen.checks import applied, others_unchanged, shared_objects
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.layouts import (
     SECRET,
     SYNC,
@@ -23,6 +26,7 @@ from tests.support.samples import CONFIG, application, flux_sync, git_source, he
 pytestmark = pytest.mark.usefixtures("renderers")
 RUNNING = jobs(a="error", b="running")
 ARGO_RUNNING = jobs(options={"argo": True}, a="error", b="running")
+APPLIED = applied.CHECK.claim
 INLINE = {"source": git_source(path="charts/own", valuesObject=TWO)}
 
 
@@ -42,7 +46,7 @@ def test_argo_cds_override_files_reach_the_retry(make):
     assert seen_values(argo_runs(repo)[0]) == {"shared": 1, "image": {"tag": "v9"}}
     repo.git("reset", "-q", "--hard", "HEAD~")
     repo.commit({"charts/own/.argocd-source.yaml": {"helm": {"valuesObject": TWO}}})
-    assert "could rerun scenarios" in repo.refuses("retry")
+    golden("scenarios-overridden.txt", repo.refuses("retry", kind=RefusalKind.OVERRIDDEN))
 
 
 @pytest.mark.parametrize("opted_out", [False, True])
@@ -82,21 +86,24 @@ def test_a_root_kustomization_that_patches_its_childrens_patches_is_seen(make):
         }
     )
     assert "RetryOnFailure" in repo.gitgen("doctor", code=1).out
-    assert 'RetryOnFailure upgrades "soak-retry1"' in repo.gitgen("verify", code=1).out
+    finding, *_ = repo.gitgen("verify", "-o", "json", code=1).json["retries"][0]["findings"]
+    assert finding["kind"] == RefusalKind.OVERRIDDEN
+    assert "RetryOnFailure" in finding["problem"]
+    assert "soak-retry1" in finding["problem"]
 
 
 def test_with_no_parent_nothing_says_that_the_engine_will_apply_it(make):
     repo = make(argo_files(INLINE), ARGO_RUNNING)
-    reason = "the engine will apply it (no parent Application in this repository applies lab/apps)"
-    assert f"Not checked: {reason}" in repo.gitgen("retry").out
-    said = repo.gitgen("verify").out
-    assert f"not checked: {reason}" in said
-    assert "ok: the engine" not in said
-    assert "not checked  lab/soak  whether a retry would be applied" in repo.gitgen("doctor").out
+    said = repo.gitgen("retry").out
+    golden("verify-with-no-parent.txt", repo.gitgen("verify").out)
+    reason = unchecked(repo, "verify")[APPLIED]
+    assert f"{APPLIED} ({reason})" in said
+    diagnoses = repo.gitgen("doctor", "-o", "json").json["checks"]
+    assert [check["level"] for check in diagnoses if reason in check["detail"]] == ["not checked"]
     repo.commit({"parent.yaml": application("root", "argocd", None, source=git_source(path="lab/apps"))})
-    assert "ok: the engine will apply it" in repo.gitgen("verify").out
+    assert APPLIED in repo.gitgen("verify", "-o", "json").json["retries"][0]["checks"]
     repo.commit({"parent.yaml": application("root", "argocd", None, source=git_source(path="lab/apps"), syncPolicy={})})
-    assert "only when someone asks" in unchecked(repo, "verify")["the engine will apply it"]
+    assert "only when someone asks" in unchecked(repo, "verify")[APPLIED]
 
 
 def test_each_check_that_could_not_look_says_why(make):
@@ -104,8 +111,8 @@ def test_each_check_that_could_not_look_says_why(make):
     repo = make(plainest({**beside(values=TWO, valuesFrom=[SECRET]), CONFIG: broken}), RUNNING)
     repo.commit({"lab/apps/absent.yaml": helm_release("other", path="charts/own")})
     reasons = unchecked(repo, "retry", "soak", "--dry-run")
-    assert "absent.yaml" in reasons["the base and earlier retries are unchanged"]
-    assert "absent.yaml" in reasons["it shares no object with another release"]
+    assert "absent.yaml" in reasons[others_unchanged.CHECK.claim]
+    assert "absent.yaml" in reasons[shared_objects.CHECK.claim]
     assert "the Secret keys" in reasons["Helm renders exactly 1 scenario"]
     assert list(unchecked(repo, "retry", "soak", "--no-render").values()).count("--no-render was given") == 5
     assert "--against" in unchecked(repo, "verify", "soak")["none of it was cancelled or finished meanwhile"]
@@ -114,12 +121,7 @@ def test_each_check_that_could_not_look_says_why(make):
 def test_a_release_with_no_scenario_has_not_passed_and_doctor_says_what_it_has_not_seen(make):
     repo = make(plainest(beside(values={"scenarios": []})))
     repo.gitgen("status", "--check", code=1)
-    levels = {check["detail"]: check["level"] for check in repo.gitgen("doctor", "-o", "json").json["checks"]}
-    assert (
-        levels["the cluster shows no workload of it"]
-        == levels["the live HelmRelease, which cannot be read"]
-        == "not checked"
-    )
+    golden("doctor-with-nothing-to-see.txt", repo.gitgen("doctor").out)
 
 
 def live_release(name="soak", **changes):
@@ -134,7 +136,7 @@ def live_release(name="soak", **changes):
 
 def test_the_live_release_is_compared_with_git_and_its_hazards_count(make, tmp_path):
     repo = make(plainest({}), RUNNING, live_release(interval="10m0s"))
-    assert "the live HelmRelease is as git builds it" in repo.gitgen("doctor").out
+    golden("doctor-with-a-live-release.txt", repo.gitgen("doctor").out)
 
     repo.see(RUNNING, live_release(values={**TWO, "key": "hunter2"}, driftDetection={"mode": "enabled"}))
     repo.gitgen("snapshot", tmp_path / "kept.json")
@@ -142,11 +144,12 @@ def test_the_live_release_is_compared_with_git_and_its_hazards_count(make, tmp_p
     said = repo.gitgen("retry", "--dry-run", "--snapshot", tmp_path / "kept.json").err
     assert "spec.values differs, driftDetection.mode: (none) -> enabled" in said
     assert "in the cluster, drift correction" in said
-    assert "in the cluster, drift correction" in repo.gitgen("doctor", code=1).out
+    golden("doctor-with-a-patched-release.txt", repo.gitgen("doctor", code=1).out)
 
     repo.see(RUNNING, live_release(template={"reconcileStrategy": "Revision"}))
-    for command in (("retry",), ("cancel", "soak", "a", "--reason", "x")):
-        assert "in the cluster, reconcileStrategy: Revision" in repo.refuses(*command)
+    setting = "in the cluster, reconcileStrategy: Revision"
+    assert setting in repo.refuses("retry", kind=RefusalKind.LIVE_RELEASE)
+    assert setting in repo.refuses("cancel", "soak", "a", "--reason", "x", kind=RefusalKind.RESTARTS)
 
 
 def test_self_heal_that_was_patched_onto_an_earlier_retry_stops_the_next(make):
@@ -155,4 +158,6 @@ def test_self_heal_that_was_patched_onto_an_earlier_retry_stops_the_next(make):
     patched = repo.yaml("lab/apps/soak-retry1.yaml")
     patched["spec"]["syncPolicy"]["automated"]["selfHeal"] = True
     repo.see(ARGO_RUNNING, jobs("soak-retry1", {"argo": True}, a="error"), patched)
-    assert 'in the cluster, selfHeal brings back any Job of "soak-retry1"' in repo.refuses("retry")
+    refusal = repo.refuses("retry", kind=RefusalKind.LIVE_RELEASE)
+    assert "selfHeal" in refusal
+    assert '"soak-retry1"' in refusal

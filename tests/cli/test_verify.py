@@ -2,47 +2,86 @@
 
 import pytest
 
+from gitgen.checks import limits
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.layouts import ARGO, argo_files
 from tests.support.samples import CONFIG, USUAL, jobs
 
 RETRY = "lab/apps/soak-retry1"
+VALUES = f"{RETRY}/values.yaml"
+MANIFEST = f"{RETRY}/helmrelease.yaml"
+BASE = "lab/apps/soak.yaml"
+# Each is the file, its old and new text, and the kind of finding that this must give.
 EDITS = {
-    "a scenario added": (f"{RETRY}/values.yaml", "- name: a", "- name: a\n  - name: b", "it also has b"),
-    "the list emptied": (f"{RETRY}/values.yaml", "\n  - name: a", " []", "it lacks a"),
-    "the base's release name": (
-        f"{RETRY}/helmrelease.yaml",
-        "releaseName: soak-retry1",
-        "releaseName: soak",
-        "unlike its record",
-    ),
+    "a scenario added": (VALUES, "- name: a", "- name: a\n  - name: b", RefusalKind.OVERRIDDEN),
+    "the list emptied": (VALUES, "\n  - name: a", " []", RefusalKind.OVERRIDDEN),
+    "the base's release name": (MANIFEST, "releaseName: soak-retry1", "releaseName: soak", RefusalKind.OVERRIDDEN),
     "inline values": (
-        f"{RETRY}/helmrelease.yaml",
+        MANIFEST,
         "  valuesFrom:",
         "  values: {scenarios: [{name: b}]}\n  valuesFrom:",
-        "could rerun",
+        RefusalKind.OVERRIDDEN,
     ),
-    "the parent's line dropped": ("lab/apps/kustomization.yaml", "- soak-retry1\n", "", "does not give soak-retry1"),
-    "the base edited": ("lab/apps/soak.yaml", "name: c", "name: d", "has changed in git"),
-    "the chart edited": ("charts/stress/values.yaml", "busybox", "alpine", "has changed in git"),
-    "a value that the chart rejects": (f"{RETRY}/values.yaml", "- name: a", "- {name: a, memroy: 1Gi}", "memroy"),
-    "broken YAML": (f"{RETRY}/values.yaml", "- name: a", "- name: [a", "not valid YAML"),
+    "the parent's line dropped": ("lab/apps/kustomization.yaml", "- soak-retry1\n", "", RefusalKind.NOT_APPLIED),
+    "the base edited": (BASE, "name: c", "name: d", RefusalKind.OUT_OF_DATE),
+    "the chart edited": ("charts/stress/values.yaml", "busybox", "alpine", RefusalKind.OUT_OF_DATE),
+}
+# What Helm and the YAML reader say is not gitgen's wording, so these give a word of it.
+UNREADABLE = {
+    "a value that the chart rejects": ("- {name: a, memroy: 1Gi}", RefusalKind.WRONG_SCENARIOS, "memroy"),
+    "broken YAML": ("- name: [a", RefusalKind.OUT_OF_DATE, "YAML"),
 }
 
 
-@pytest.mark.parametrize(("file", "old", "new", "said"), EDITS.values(), ids=EDITS)
-def test_an_unsafe_edit_is_a_finding(repo, monkeypatch, file, old, new, said):
-    repo.retry()
+def verified(repo, *flags, code=0):
+    return repo.gitgen("verify", "-o", "json", *flags, code=code).json["retries"]
+
+
+def findings(repo, *flags):
+    """The kind and the file of each finding."""
+    retries = verified(repo, *flags, code=1)
+    return {(finding["kind"], finding["file"]) for retry in retries for finding in retry["findings"]}
+
+
+def annotated_finding(repo, file, old, new):
+    """Commit an edit, and give the one finding that it causes, and its annotation. Then take the edit back."""
     repo.edit(file, old, new)
+    ran = repo.gitgen("verify", "-o", "json", code=1)
+    repo.git("reset", "-q", "--hard", "HEAD~")
+    (finding,) = ran.json["retries"][0]["findings"]
+    (annotation,) = (line for line in ran.err.splitlines() if line.startswith("::error file="))
+    return finding, annotation
+
+
+def test_an_unsafe_edit_is_a_finding(repo, monkeypatch):
+    repo.retry()
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
-    annotations = [line for line in repo.gitgen("verify", code=1).out.splitlines() if line.startswith("::error file=")]
-    assert any(said in line for line in annotations), annotations
+    annotations = []
+    for edit, (file, old, new, kind) in EDITS.items():
+        finding, annotation = annotated_finding(repo, file, old, new)
+        assert finding["kind"] == kind, edit
+        annotations.append(f"{edit}\n  {annotation}\n")
+    golden("verify-annotations.txt", "".join(annotations))
+    for edit, (new, kind, word) in UNREADABLE.items():
+        finding, annotation = annotated_finding(repo, VALUES, "- name: a", new)
+        assert finding["kind"] == kind, edit
+        assert word in annotation, edit
+
+
+def test_beside_a_table_the_annotations_go_to_standard_output(repo, monkeypatch):
+    repo.retry()
+    repo.edit(BASE, "name: c", "name: d")
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    golden("verify-not-safe.txt", repo.gitgen("verify", code=1).out)
 
 
 def test_a_changed_value_is_fine_even_before_it_is_committed(repo):
     repo.retry()
     repo.write({f"{RETRY}/values.yaml": {"scenarios": [{"name": "a", "memory": "2Gi"}]}})
-    assert "soak-retry1 in lab: safe" in repo.gitgen("verify").out
+    (retry,) = verified(repo)
+    assert (retry["name"], retry["environment"], retry["findings"]) == ("soak-retry1", "lab", [])
     repo.write({f"{RETRY}/retry.yaml": None})
     repo.gitgen("verify", code=1)
 
@@ -51,18 +90,16 @@ def test_against_a_branch_it_checks_only_what_the_pull_request_touches(repo):
     repo.retry()
     repo.see(USUAL, jobs("soak-retry1", a="error"))
     repo.git("checkout", "-q", "-b", "pr")
-    assert "No retry" in repo.gitgen("verify", "--against", "main").out
+    assert verified(repo, "--against", "main") == []
     repo.retry()
-    assert [each["name"] for each in repo.gitgen("verify", "--against", "main", "-o", "json").json["retries"]] == [
-        "soak-retry2"
-    ]
+    assert [retry["name"] for retry in verified(repo, "--against", "main")] == ["soak-retry2"]
     repo.edit(f"{RETRY}/values.yaml", "- name: a", "- {name: a, memory: 1Gi}")
-    assert 'change "soak-retry1"' in repo.gitgen("verify", "--against", "main", code=1).out
+    assert (RefusalKind.OUT_OF_DATE, MANIFEST) in findings(repo, "--against", "main")
     repo.git("reset", "-q", "--hard", "HEAD~")
     repo.git("checkout", "-q", "main")
     repo.edit("lab/apps/soak.yaml", "name: c", "name: d")
     repo.git("checkout", "-q", "pr")
-    assert "has changed in git" in repo.gitgen("verify", "--against", "main", code=1).out
+    assert findings(repo, "--against", "main") == {(RefusalKind.OUT_OF_DATE, BASE)}
 
 
 def test_the_two_copies_of_inlined_values_must_be_equal(make, renderers):
@@ -70,7 +107,7 @@ def test_the_two_copies_of_inlined_values_must_be_equal(make, renderers):
     repo.git("tag", "v1.0")
     repo.retry()
     repo.edit(f"{RETRY}/values.yaml", "a: 2", "a: 9")
-    assert "copies equal" in repo.gitgen("verify", code=1).out
+    assert findings(repo) == {(RefusalKind.OVERRIDDEN, f"{RETRY}.yaml")}
     repo.edit(f"{RETRY}.yaml", "a: 2", "a: 9")
     repo.gitgen("verify")
 
@@ -95,10 +132,7 @@ def test_it_runs_nothing_that_the_pull_request_supplies(repo, tmp_path):
 
 
 @pytest.mark.parametrize("engine", ["argo", "flux"])
-@pytest.mark.parametrize("told", ["by name", "by commit", "by the CI", "not at all"])
-def test_on_a_detached_head_it_finds_the_branch_that_the_release_tracks(
-    make, renderers, tmp_path, monkeypatch, engine, told
-):
+def test_on_a_detached_head_it_finds_the_branch_that_the_release_tracks(make, renderers, tmp_path, monkeypatch, engine):
     files, remote = samples.flux_files(), tmp_path / "remote.git"
     source = samples.git_source(str(remote), revision="staging", valuesObject={"scenarios": samples.entries(*"abc")})
     files |= (
@@ -120,8 +154,13 @@ def test_on_a_detached_head_it_finds_the_branch_that_the_release_tracks(
     repo.commit({"README.md": "Meanwhile"})
     repo.git("push", "-q", "origin", "HEAD:staging")
     repo.git("checkout", "-q", retry)
-    against = {"by name": "origin/staging", "by commit": repo.git("rev-parse", "origin/staging")}.get(told)
-    if told == "by the CI":
-        monkeypatch.setenv("GITHUB_BASE_REF", "staging")
-    (result,) = repo.gitgen("verify", "-o", "json", *["--against", against] * bool(against)).json["retries"]
-    assert "Helm renders exactly 1 scenario" in result["checks"]
+
+    def assert_it_renders(*flags):
+        (result,) = verified(repo, *flags)
+        assert {"Helm renders exactly 1 scenario", limits.CHECK.claim} <= set(result["checks"]), flags
+
+    assert_it_renders()
+    assert_it_renders("--against", "origin/staging")
+    assert_it_renders("--against", repo.git("rev-parse", "origin/staging"))
+    monkeypatch.setenv("GITHUB_BASE_REF", "staging")
+    assert_it_renders()

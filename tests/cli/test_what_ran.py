@@ -4,15 +4,19 @@ import json
 
 import pytest
 
+from gitgen.checks import what_ran
+from gitgen.core.policy import NO_MORE_MEMORY
+from gitgen.core.redaction import WITHHELD
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.layouts import BASE, OWN, SECRET, TWO, plainest, ran
 from tests.support.samples import CONFIG, chart, config, entries, job_template, jobs, source
 
 pytestmark = pytest.mark.usefixtures("renderers")
 TEST = "spec.template.spec.containers[test]"
 GROW = {"when": {"cause": "oom"}, "grow": [{"path": "memory", "max": "8Gi"}]}
-WITHHELD = "[the cluster has a value that git does not hold]"
-COMPARED = "it was compared with the workloads that failed"
+COMPARED = what_ran.CHECK.claim
 
 
 def made(repo, *flags):
@@ -22,6 +26,16 @@ def made(repo, *flags):
 def differences(repo, *flags):
     found = made(repo, *flags)["differences"]
     return {each["path"].removeprefix(TEST): (each["from"], each["to"], each["source"]) for each in found}
+
+
+def assert_is_what_ran(retry):
+    assert COMPARED in retry["checks"]
+    assert retry["differences"] == []
+
+
+def doubt_about_what_ran(retry):
+    (reason,) = (unchecked["reason"] for unchecked in retry["notChecked"] if unchecked["check"] == COMPARED)
+    return reason
 
 
 @pytest.fixture
@@ -53,7 +67,7 @@ def test_growth_starts_from_the_charts_default_that_the_workload_had(suite, defa
 def test_a_retry_after_an_oom_never_gets_less_unless_a_person_says_so(suite):
     repo = suite({"scenarios": entries("a", memory="2Gi")}, {"a": "oom"})
     repo.edit(BASE, "2Gi", "256Mi")
-    assert "ran out of memory at 2Gi, and its retry would get only 256Mi" in repo.refuses("retry")
+    golden("less-memory.txt", repo.refuses("retry", kind=RefusalKind.LESS_MEMORY))
     assert differences(repo, "--dry-run", "--set", "memory=1Gi")[".resources.limits.memory"] == ("2Gi", "1Gi", "--set")
     repo.commit({CONFIG: config(policy={"rules": [GROW]})})
     assert differences(repo)[".resources.limits.memory"] == ("2Gi", "4Gi", "rule")
@@ -107,7 +121,7 @@ def test_each_source_is_named_and_what_scenarios_share_is_said_once(suite):
 
 def test_a_chart_that_changed_since_is_a_warning_that_ignore_differences_silences(suite):
     repo = suite()
-    assert (differences(repo, "--dry-run"), COMPARED in made(repo, "--dry-run")["checks"]) == ({}, True)
+    assert_is_what_ran(made(repo, "--dry-run"))
     repo.edit("charts/stress/values.yaml", "busybox", "alpine")
     ran_dry = repo.gitgen("retry", "--dry-run")
     assert (
@@ -139,7 +153,10 @@ def test_what_a_secret_may_have_set_is_named_and_never_shown(suite):
     repo = suite({"defaults": {"env": {"URL": "from-the-secret"}}})
     repo.commit({BASE: samples.helm_release(values=TWO, valuesFrom=[SECRET])})
     said = repo.gitgen("retry").out
-    assert "env[URL].value differs, and may come from the Secret keys" in said
+    doubt = doubt_about_what_ran(repo.yaml("lab/apps/soak-retry1/retry.yaml"))
+    assert "env[URL].value" in doubt
+    assert "Secret keys" in doubt
+    assert doubt in said
     assert "from-the-secret" not in said + repo.text("lab/apps/soak-retry1/retry.yaml")
 
 
@@ -152,15 +169,22 @@ def test_what_follows_the_release_its_revision_or_chance_is_no_difference(make):
     objects = ran(repo, TWO, path=OWN, a="error")
     objects[0]["spec"]["template"]["spec"]["containers"][0]["env"][2]["value"] = "r7"
     repo.see(objects)
-    assert (differences(repo, "--dry-run"), COMPARED in made(repo)["checks"]) == ({}, True)
+    assert_is_what_ran(made(repo))
+
+
+def test_a_number_that_looks_like_the_revision_is_a_difference_if_the_chart_does_not_use_that(make):
+    env = "env: [{name: WORKERS, value: '1'}, {name: SEED, value: {{ randAlpha 9 | quote }} }]"
+    repo = make(plainest(chart(job_template().replace("busybox}]", f"busybox, {env}}}]"))))
+    objects = ran(repo, TWO, path=OWN, a="error")
+    objects[0]["spec"]["template"]["spec"]["containers"][0]["env"][0]["value"] = "7"
+    repo.see(objects)
+    assert differences(repo, "--dry-run").keys() == {".env[WORKERS].value"}
 
 
 def test_without_the_workloads_spec_it_is_not_checked_and_still_shows_what_is_known(repo):
     result = made(repo, "--set", "image=other")
     assert COMPARED not in result["checks"]
-    assert {"check": COMPARED, "reason": "the workload of a is gone, or the snapshot lacks its spec"} in result[
-        "notChecked"
-    ]
+    golden("workload-is-gone.txt", doubt_about_what_ran(result) + "\n")
     assert [(each["from"], each["to"]) for each in result["differences"]] == [("busybox:1.37", "other")]
     assert repo.yaml("lab/apps/soak-retry1/retry.yaml")["notChecked"] == result["notChecked"]
 
@@ -169,7 +193,11 @@ def test_the_history_of_one_scenario_leaves_out_what_differed_for_the_others(mak
     repo = make(samples.flux_files(samples.entries("a", "b")))
     repo.see(ran(repo, {"scenarios": samples.entries("a", "b")}, a="error", b="error"))
     repo.retry("--set-for", "a:memory=3Gi")
-    assert ["differs:" in repo.gitgen("history", "--scenario", name).out for name in "ab"] == [True, False]
+    assert "limits.memory" in repo.gitgen("history", "--scenario", "a").out
+    (for_a,) = repo.gitgen("history", "--scenario", "a", "-o", "json").json["retries"]
+    (for_b,) = repo.gitgen("history", "--scenario", "b", "-o", "json").json["retries"]
+    assert {difference["to"] for difference in for_a["differences"]} == {"3Gi"}
+    assert for_b["differences"] == []
 
 
 @pytest.mark.parametrize(
@@ -179,7 +207,7 @@ def test_after_an_oom_only_more_memory_ends_the_warning(make, setting, warns):
     values = {"scenarios": entries("a"), "defaults": {"memory": "256Mi"}}
     repo = make(samples.flux_files(values=values))
     repo.see(ran(repo, values, a="oom"))
-    assert ("gets no more" in repo.gitgen("retry", "--set", setting).err) == warns
+    assert (NO_MORE_MEMORY in repo.gitgen("retry", "--set", setting).err) == warns
 
 
 def test_ignoring_images_does_not_hide_a_container_that_the_retry_lacks(suite):

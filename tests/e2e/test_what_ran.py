@@ -3,6 +3,7 @@
 import random
 from copy import deepcopy
 
+from gitgen.checks import what_ran
 from gitgen.core.differences import fields_that_differ
 from gitgen.core.paths import children, get_path, set_path
 from gitgen.manifests import defaults
@@ -43,7 +44,7 @@ RICH = {
 
 def compared(repo, *flags):
     (made,) = repo.gitgen("retry", "--dry-run", "-o", "json", *flags).json["retries"]
-    assert "it was compared with the workloads that failed" in made["checks"], made["notChecked"]
+    assert what_ran.CHECK.claim in made["checks"], made["notChecked"]
     return made["differences"]
 
 

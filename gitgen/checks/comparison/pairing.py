@@ -44,7 +44,7 @@ def differing_fields(old: Document | None, new: Document | None) -> list[Field]:
         return list(fields_that_differ(defaults.comparable(old), defaults.comparable(new)))
     old_kind = old[KIND] if old else None
     new_kind = new[KIND] if new else None
-    return [Field(KIND, (KIND,), old_kind, new_kind, (old_kind, new_kind))]
+    return [Field.at_top(KIND, old_kind, new_kind)]
 
 
 def differing_paths(old: Document | None, new: Document | None) -> list[str]:
