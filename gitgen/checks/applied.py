@@ -8,9 +8,9 @@ from gitgen.checks.results import NotChecked
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.protocol import Risk
-from gitgen.picking.release import Release
 from gitgen.manifests.model import Finding, Layout
 from gitgen.manifests.overlay import Overlay
+from gitgen.picking.release import Release
 
 
 def misplaced(release: Release, layout: Layout) -> Iterator[Finding]:

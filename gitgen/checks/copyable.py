@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.picking.release import Release
 from gitgen.manifests.model import Finding
+from gitgen.picking.release import Release
 from gitgen.system.tree import Files
 
 _MOST_NAMED = 30

@@ -13,8 +13,8 @@ from gitgen.manifests import objects, patches
 from gitgen.manifests.documents import items, name_of
 from gitgen.manifests.model import Document, Finding
 from gitgen.manifests.renders import RenderFailed
+from gitgen.picking.protocol import NO_SCENARIO
 
-_NO_SCENARIO = ""
 _KINDS_WITH_STATE = ("Deployment", "StatefulSet", "DaemonSet", "PersistentVolumeClaim")
 
 
@@ -36,8 +36,8 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
     except RenderFailed as error:
         yield Mendable(_render_failed(error, retry.unseen, candidate.values_file), Mend.ANOTHER_NAME)
         return
-    scenarios = frozenset(by_scenario) - {_NO_SCENARIO}
-    helpers = [objects.title(workload) for workload in by_scenario.get(_NO_SCENARIO, ())]
+    scenarios = frozenset(by_scenario) - {NO_SCENARIO}
+    helpers = [objects.title(workload) for workload in by_scenario.get(NO_SCENARIO, ())]
     if not candidate.after.spec.naming_label:
         # Only a label can show that a workload is no scenario's, so without one it counts as one more.
         scenarios |= frozenset(helpers)

@@ -14,8 +14,8 @@ from gitgen.core.model import Sync
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.protocol import Risk
-from gitgen.picking.release import Release
 from gitgen.manifests.model import Document, Finding, ResolvedRelease
+from gitgen.picking.release import Release
 
 _ELSEWHERE = "Git does not show this, so look for a patch in another repository, or for an edit in the cluster."
 

@@ -8,9 +8,9 @@ from gitgen.core import digests
 from gitgen.core.differences import Difference, Field, Origin, Side, fields_that_differ
 from gitgen.core.paths import Path, dig, leaves, with_leaves
 from gitgen.core.redaction import WITHHELD
-from gitgen.picking.release import Release
 from gitgen.manifests.kustomizations import without_hash
 from gitgen.manifests.model import Document, ResolvedRelease
+from gitgen.picking.release import Release
 
 # A controller may write 10m back as 10m0s.
 _TRAILING_ZERO_UNITS = re.compile(r"(?<=[hm])(0m)?0s$")
@@ -86,7 +86,5 @@ def _describe(field: Field, states: frozenset[str]) -> str:
 
 def _touches_values(field: Field) -> bool:
     """Whether the field is inside a block of values, or holds one."""
-    for path, _ in leaves([field.old, field.new], field.steps):
-        if any(key in digests.BLOCKS for key in path):
-            return True
-    return False
+    paths = (path for path, _ in leaves([field.old, field.new], field.steps))
+    return not all(map(digests.BLOCKS.isdisjoint, paths))

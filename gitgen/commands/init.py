@@ -13,7 +13,7 @@ from gitgen.discovery.choose import Choice
 from gitgen.discovery.environment_names import by_environment
 from gitgen.discovery.new_config import NewConfig, WrittenConfig, release_entries
 from gitgen.discovery.survey import survey
-from gitgen.manifests import charts
+from gitgen.manifests import helm
 from gitgen.system.yaml_write import dump
 from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
@@ -25,7 +25,7 @@ _NO_ENVIRONMENT = Environment("", "", Config(1, ()))
 
 def init(scope: Scope, *, dry_run: bool = False) -> list[WrittenConfig]:
     """Find the releases that run scenarios, and write a gitgen.yaml for each cluster. It commits nothing."""
-    charts.helm()  # without Helm, fail once and not for each release
+    helm.program()  # without Helm, fail once and not for each release
     workspace = Workspace(scope)
     root = workspace.repo.root
     checkout = workspace.releases.checkout(None, workspace.repo.head())

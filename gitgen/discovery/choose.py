@@ -17,12 +17,12 @@ from gitgen.discovery.sample_retry import check_sample_retry
 from gitgen.manifests import discovery, objects
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.model import Document, Finding
+from gitgen.picking.protocol import NO_SCENARIO
 from gitgen.picking.release import Release
 from gitgen.workspace.retry_names import retry_names
 
 log = logging.getLogger(__name__)
 BY_WORKLOAD = ScenarioSpec(by="workload")
-_NO_SCENARIO = ""
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Choice:
     @property
     def summary(self) -> str:
         release = self.release
-        count = plural(len(set(release.owners.values()) - {_NO_SCENARIO}), "scenario")
+        count = plural(len(set(release.owners.values()) - {NO_SCENARIO}), "scenario")
         outcome = "was refused" if self.findings else "renders only what was chosen"
         return f"{release.name}: {count}, picked {release.picking.description}. A sample retry {outcome}."
 
@@ -129,7 +129,7 @@ def _fits(release: Release) -> bool:
     except (UsageError, Refused) as error:
         log.debug("%s does not hold the scenarios: %s", release.spec.path, error)
         return False
-    if _NO_SCENARIO in scenarios:
+    if NO_SCENARIO in scenarios:
         return False
     if len(scenarios) > 1:
         return True

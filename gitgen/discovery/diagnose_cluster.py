@@ -15,6 +15,7 @@ from gitgen.core.text import plural, some
 from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of
 from gitgen.engines.protocol import Risk
 from gitgen.manifests.model import Document
+from gitgen.manifests.rendering import Renderer
 from gitgen.picking.release import Release
 from gitgen.workspace.environments import Target
 from gitgen.workspace.workspace import Workspace
@@ -75,7 +76,7 @@ def _access(source: Source, query: Query, subject: str) -> Iterator[Diagnosis]:
 def _priority_rules(release: Release, source: Source, subject: str) -> Iterator[Diagnosis]:
     """Find the rules that would give a retry the priority to preempt healthy jobs."""
     policy = release.config.policy
-    risks = PreemptionRisks(release, partial(source.priorities, release.namespace), [None])
+    risks = PreemptionRisks(release, Renderer(), partial(source.priorities, release.namespace), [None])
     if policy.allow_preemption:
         effect = "policy.allowPreemption allows that"
     else:
