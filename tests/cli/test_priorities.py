@@ -46,7 +46,8 @@ CASES = {
 @pytest.mark.parametrize(("rule", "entry", "objects", "reason"), CASES.values(), ids=CASES)
 def test_a_rules_priority_is_applied_only_where_it_cannot_preempt(make, renderers, rule, entry, objects, reason):
     repo = make(samples.flux_files(entries("a", "b", **entry), policy={"rules": [rule]}), *objects)
-    said, values = repo.gitgen("retry").err, repo.text("lab/apps/soak-retry1/values.yaml")
+    said = repo.gitgen("retry").err
+    values = repo.text("lab/apps/soak-retry1/values.yaml")
     assert ("priority" in values, "keeps the base's priority" in said) == (not reason, bool(reason))
     assert (reason or "") in said
     assert ("WHY: again" in values) == (rule is RAISE)

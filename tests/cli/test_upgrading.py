@@ -48,7 +48,8 @@ def cut_to(old, new):
 def test_a_run_that_the_first_release_left_half_way_carries_on(tmp_path, renderers, engine):
     folder = FIRST / f"half-way-{engine}"
     repo = imported(folder, tmp_path)
-    repo.cluster_flags, before = ["--snapshot", folder / "snapshot.json"], repo.head
+    repo.cluster_flags = ["--snapshot", folder / "snapshot.json"]
+    before = repo.head
     for command, old in json.loads((folder / "printed.json").read_text()).items():
         assert cut_to(old, repo.gitgen(command, "-o", "json").json) == old, command
     assert repo.gitgen("verify").out.startswith("soak-retry1 in lab: safe")

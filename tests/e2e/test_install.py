@@ -28,7 +28,8 @@ def test_an_install_outside_the_checkout_runs_the_demo_with_only_git_and_no_iden
     copy = Repo(
         tmp_path / "copy", {name: (ROOT / name).read_bytes() for name in names.split("\0") if (ROOT / name).is_file()}
     )
-    pip, target = [sys.executable, "-m", "pip", "-q"], f"git+file://{copy.root}"
+    pip = [sys.executable, "-m", "pip", "-q"]
+    target = f"git+file://{copy.root}"
     if source == "wheel":
         run(*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, copy.root)
         (target,) = tmp_path.glob("*.whl")

@@ -41,12 +41,14 @@ class ArgoCD(Servers):
                 "spec": anything,
             },
         )
-        redis, repository = free_port(), free_port()
+        redis = free_port()
+        repository = free_port()
         env = {"ARGOCD_FAKE_IN_CLUSTER": "true", "ARGOCD_GPG_ENABLED": "false", "KUBECONFIG": str(cluster.kubeconfig)}
         for name in ("ARGOCD_PLUGINSOCKFILEPATH", "ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH"):
             (self.folder / name).mkdir()
             env[name] = str(self.folder / name)
-        self.env, self.repository = env, repository
+        self.env = env
+        self.repository = repository
         self.start("redis", "redis-server", "--bind", "127.0.0.1", "--port", redis, "--save", "")
         flags = f"""--address 127.0.0.1 --port {repository} --metrics-address 127.0.0.1 --metrics-port {free_port()}
             --redis 127.0.0.1:{redis} --disable-tls --revision-cache-expiration 1s"""

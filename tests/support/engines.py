@@ -22,13 +22,12 @@ def _helm(chart, name, values, *flags):
 
 def under_flux(repo):
     """By release, its objects."""
-    built, found = flux.build(repo.root, SYNC), {}
+    built = flux.build(repo.root, SYNC)
+    found = {}
     for release in (item for item in built if item["kind"] == "HelmRelease"):
         spec = release["spec"]
-        name, flags = (
-            spec.get("releaseName", release["metadata"]["name"]),
-            ["--no-hooks"] * ("disableHooks" in spec["install"]),
-        )
+        name = spec.get("releaseName", release["metadata"]["name"])
+        flags = ["--no-hooks"] if "disableHooks" in spec["install"] else []
         text = _helm(repo.root / spec["chart"]["spec"]["chart"], name, flux.values_of(release, built), *flags)
         for step in spec.get("postRenderers", ()):
             with tempfile.TemporaryDirectory() as folder:
@@ -40,7 +39,8 @@ def under_flux(repo):
 
 
 def _source(repo, name, source):
-    folder, helm = repo.root / source["path"], source.get("helm", {})
+    folder = repo.root / source["path"]
+    helm = source.get("helm", {})
     if (folder / "kustomization.yaml").exists():
         return _load(run("kustomize", "build", "--enable-helm", folder))
     if not (folder / "Chart.yaml").exists():

@@ -7,6 +7,7 @@ helm-controller in it, those run instead.
 import os
 from copy import deepcopy
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
@@ -25,7 +26,8 @@ def merged(low, high):
 def values_of(release, built, secrets=None):
     """In Flux's order. Written apart from gitgen's own code, so that one checks the other."""
     data = {d["metadata"]["name"]: d.get("data", {}) for d in built if d["kind"] == "ConfigMap"} | (secrets or {})
-    values, inline = {}, deepcopy(release["spec"].get("values", {}))
+    values = {}
+    inline = deepcopy(release["spec"].get("values", {}))
     for source in release["spec"].get("valuesFrom", []):
         text = data[source["name"]][source.get("valuesKey", "values.yaml")]
         if "targetPath" not in source:
@@ -48,10 +50,18 @@ def build(root, sync_file):
     )
 
 
+class Installed(NamedTuple):
+    """What a HelmRelease was last installed with."""
+
+    spec: dict
+    values: dict
+
+
 class Flux(Servers):
     def __init__(self, folder, cluster):
         super().__init__(folder)
-        self.cluster, self.installed = cluster, {}
+        self.cluster = cluster
+        self.installed = {}
 
     def boot(self):
         exported = yaml.safe_load_all(
@@ -82,26 +92,20 @@ class Flux(Servers):
             return
         self.cluster.apply(*built)
         releases = {(d["metadata"]["namespace"], d["metadata"]["name"]): d for d in built if d["kind"] == "HelmRelease"}
-        for (namespace, name), release in releases.items():
-            state = (release["spec"], values_of(release, built))
-            if self.installed.get((url, namespace, name)) != state:
-                self.installed[url, namespace, name] = state
-                self._install(tree, release, state[1])
-        for key in [key for key in self.installed if key[0] == url and key[1:] not in releases]:
-            spec, _ = self.installed.pop(key)
-            run(
-                "helm",
-                "uninstall",
-                spec.get("releaseName", key[2]),
-                "-n",
-                key[1],
-                "--kubeconfig",
-                self.cluster.kubeconfig,
-            )
-            self.cluster.call("DELETE", HELM_RELEASES.format(namespace=key[1], name=key[2]))
+        installed = self.installed.setdefault(url, {})
+        for place, release in releases.items():
+            wanted = Installed(release["spec"], values_of(release, built))
+            if installed.get(place) != wanted:
+                installed[place] = wanted
+                self._install(tree, release, wanted.values)
+        for namespace, name in installed.keys() - releases.keys():
+            helm_name = installed.pop((namespace, name)).spec.get("releaseName", name)
+            run("helm", "uninstall", helm_name, "-n", namespace, "--kubeconfig", self.cluster.kubeconfig)
+            self.cluster.call("DELETE", HELM_RELEASES.format(namespace=namespace, name=name))
 
     def _install(self, tree, release, values):
-        name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
+        name = release["metadata"]["name"]
+        namespace = release["metadata"]["namespace"]
         helm_name = release["spec"].get("releaseName", name)
         self.cluster.namespace(namespace)
         self.cluster.helm_install(helm_name, tree / release["spec"]["chart"]["spec"]["chart"], namespace, values)

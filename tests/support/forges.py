@@ -6,35 +6,44 @@ from urllib.parse import parse_qsl, urlsplit
 
 from tests.support.kubelet import now
 from tests.support.processes import run
-from tests.support.web import Web
+from tests.support.web import Web, with_headers
 
 # Smaller than a client asks for, so that every list is paged.
 PAGE = 2
 
 
 class StandIn(Web):
+    """What the two share. A subclass has `route`, which answers a request, and `shown`, its form of a pull request."""
+
     token = "stand-in-token-0123456789"
 
     def __init__(self, folder):
         super().__init__()
-        self.bare, self.all, self.lock = folder / "forge.git", [], threading.Lock()
+        self.bare = folder / "forge.git"
+        self.all = []
+        self.lock = threading.Lock()
         self.stale_answers = 0  # how many requests to merge come before the forge has seen the newest push
         run("git", "init", "-q", "--bare", "-b", "main", self.bare)
         self.remote = self.url = f"{self.origin}/{self.project}.git"
         self.git_settings = {f"url.{self.bare}.insteadOf": self.url}
 
     def answer(self, request):
-        if request.headers.get(self.header[0]) != self.header[1]:
+        name, credential = self.header
+        if request.headers.get(name) != credential:
             return 401, {"message": "Bad credentials"}
         url = urlsplit(request.path)
         with self.lock:
-            found = self.route(request.command, url.path, dict(parse_qsl(url.query)), request.body)
-        status, body, headers = (*(found or (404, {"message": "Not Found"})), {})[:3]
+            answer = self.route(request.command, url.path, dict(parse_qsl(url.query)), request.body)
+        status, body, headers = with_headers(*(answer or (404, {"message": "Not Found"})))
         tag = f'W/"{hash(repr(body))}"'
-        request.costs = not (request.command == "GET" and request.headers.get("If-None-Match") == tag)
-        return (status, body, {**headers, "ETag": tag}) if request.costs else (304, b"", {"ETag": tag})
+        is_unchanged = request.command == "GET" and request.headers.get("If-None-Match") == tag
+        request.costs = not is_unchanged
+        if is_unchanged:
+            return 304, b"", {"ETag": tag}
+        return status, body, {**headers, "ETag": tag}
 
     def open(self, branch, base, title, body, draft):
+        """Open a pull request, unless the branch has one."""
         if any(pull["branch"] == branch and pull["state"] == "open" for pull in self.all):
             return None
         run("git", "rev-parse", "--verify", f"refs/heads/{branch}", cwd=self.bare)
@@ -45,30 +54,28 @@ class StandIn(Web):
             "title": title,
             "body": body,
             "draft": draft,
+            "state": "open",
+            "updated": now(),
+            "labels": [],
+            "reviewers": [],
+            "comments": [],
+            "auto": False,
+            "fork": False,
         }
-        self.all.append(
-            pull
-            | {
-                "state": "open",
-                "updated": now(),
-                "labels": [],
-                "reviewers": [],
-                "comments": [],
-                "auto": False,
-                "fork": False,
-            }
-        )
-        return self.all[-1]
+        self.all.append(pull)
+        return pull
 
     def is_head(self, pull, commit):
         self.stale_answers -= 1
         return self.stale_answers < 0 and commit == run("git", "rev-parse", pull["branch"], cwd=self.bare).strip()
 
     def page(self, pulls, query):
-        pulls, number = sorted(pulls, key=lambda pull: pull["updated"], reverse=True), int(query.get("page", 1))
-        return [self.shown(pull) for pull in pulls[(number - 1) * PAGE : number * PAGE]], number * PAGE < len(
-            pulls
-        ) and number + 1
+        """The page that the query asks for, and the number of the next page if there is one."""
+        newest_first = sorted(pulls, key=lambda pull: pull["updated"], reverse=True)
+        number = int(query.get("page", 1))
+        end = number * PAGE
+        shown = [self.shown(pull) for pull in newest_first[end - PAGE : end]]
+        return shown, number + 1 if end < len(pulls) else None
 
     def pulls(self):
         return self.all
@@ -98,10 +105,14 @@ class StandIn(Web):
 
 
 class GitHub(StandIn):
-    kind, variable, project = "github", "GH_TOKEN", "team/ops"
+    kind = "github"
+    variable = "GH_TOKEN"
+    project = "team/ops"
     header = ("Authorization", f"Bearer {StandIn.token}")
     throttled = (403, {"message": "You have exceeded a secondary rate limit"}, {"Retry-After": 1})
-    merge_methods, allows_auto_merge, requires_checks = ("MERGE", "SQUASH", "REBASE"), True, True
+    merge_methods = ("MERGE", "SQUASH", "REBASE")
+    allows_auto_merge = True
+    requires_checks = True
 
     def shown(self, pull):
         over = None if pull["state"] == "open" else pull["updated"]
@@ -156,19 +167,24 @@ class GitHub(StandIn):
                 return self.invalid(f"{field} is too long (maximum is {most} characters)")
         path = path.removeprefix(f"/api/v3/repos/{self.project}")
         if (method, path) == ("GET", "/pulls"):
-            wanted = [
-                p
-                for p in self.all
-                if (p["state"] == "open") == (query["state"] == "open") and p["base"] == query["base"]
-            ]
-            found, more = self.page(wanted, query)
-            return 200, found, {"Link": f'<{self.origin}/pulls?page={more}>; rel="next"'} if more else {}
+            return self.listed(query)
         if (method, path) == ("POST", "/pulls"):
             pull = self.open(body["head"], body["base"], body["title"], body["body"], body["draft"])
             return (201, self.shown(pull)) if pull else self.invalid("A pull request already exists")
-        match = re.fullmatch(r"/(pulls|issues)/(\d+)(/\w+)?", path)
-        pull = self.all[int(match[2]) - 1] if match else None
-        match (method, match and match[1], match and match[3]):
+        match = re.fullmatch(r"/(?P<api>pulls|issues)/(?P<number>\d+)(?P<part>/\w+)?", path)
+        if match is None:
+            return None
+        return self.change(self.all[int(match["number"]) - 1], method, match["api"], match["part"], body)
+
+    def listed(self, query):
+        wants_open = query["state"] == "open"
+        pulls = [pull for pull in self.all if (pull["state"] == "open") == wants_open and pull["base"] == query["base"]]
+        shown, next_page = self.page(pulls, query)
+        headers = {"Link": f'<{self.origin}/pulls?page={next_page}>; rel="next"'} if next_page else {}
+        return 200, shown, headers
+
+    def change(self, pull, method, api, part, body):
+        match method, api, part:
             case "PATCH", "pulls", None:
                 pull.update(body, updated=now())
                 return 200, self.shown(pull)
@@ -185,7 +201,9 @@ class GitHub(StandIn):
 
 
 class GitLab(StandIn):
-    kind, variable, project = "gitlab", "GITLAB_TOKEN", "team/platform/ops"
+    kind = "gitlab"
+    variable = "GITLAB_TOKEN"
+    project = "team/platform/ops"
     header = ("PRIVATE-TOKEN", StandIn.token)
     throttled = (429, b"Retry later\n", {"Retry-After": 1})
     pipeline_failed = False
@@ -212,47 +230,54 @@ class GitLab(StandIn):
             return 200, [{"id": 7}] if query["username"] == "reviewer" else []
         if len((body or {}).get("title", "")) > 255:
             return 400, {"message": {"title": ["is too long (maximum is 255 characters)"]}}
-        match = re.fullmatch(r"/api/v4/projects/team%2Fplatform%2Fops/merge_requests(?:/(\d+))?(/\w+)?", path)
-        pull = self.all[int(match[1]) - 1] if match and match[1] else None
-        match (method, bool(pull), match[2] if match else "none"):
-            case "GET", False, None:
-                wanted = [
-                    p
-                    for p in self.all
-                    if self.shown(p)["state"] == query["state"] and p["base"] == query["target_branch"]
-                ]
-                found, more = self.page(wanted, query)
-                return 200, found, {"X-Next-Page": more or ""}
-            case "POST", False, None:
-                draft = self.is_draft(body["title"])
-                pull = self.open(
-                    body["source_branch"], body["target_branch"], body["title"], body["description"], draft
-                )
-                return (
-                    (201, self.shown(pull))
-                    if pull
-                    else (409, {"message": ["Another open merge request already exists"]})
-                )
-            case "PUT", True, None:
-                pull.update(
-                    title=body.get("title", pull["title"]), body=body.get("description", pull["body"]), updated=now()
-                )
-                pull["draft"] = self.is_draft(pull["title"])
-                pull["state"] = "closed" if body.get("state_event") == "close" else pull["state"]
-                pull["labels"] += filter(None, body.get("add_labels", "").split(","))
-                if "reviewer_ids" in body:
-                    pull["reviewers"] = ["reviewer"] * (7 in body["reviewer_ids"])
-            case "POST", True, "/notes":
+        requests = "/api/v4/projects/team%2Fplatform%2Fops/merge_requests"
+        if (method, path) == ("GET", requests):
+            return self.listed(query)
+        if (method, path) == ("POST", requests):
+            return self.create(body)
+        match = re.fullmatch(requests + r"/(?P<number>\d+)(?P<part>/\w+)?", path)
+        if match is None:
+            return None
+        pull = self.all[int(match["number"]) - 1]
+        match method, match["part"]:
+            case "PUT", None:
+                return self.update(pull, body)
+            case "POST", "/notes":
                 pull["comments"].append(body["body"])
                 return 201, {"id": len(pull["comments"]), "body": body["body"]}
-            case "PUT", True, "/merge":
-                if "sha" not in body:
-                    return 400, {"message": "SHA must be provided when merging"}
-                if not self.is_head(pull, body["sha"]):
-                    return 409, {"message": "SHA does not match HEAD of source branch"}
-                if self.pipeline_failed:
-                    return 405, {"message": "405 Method Not Allowed"}
-                pull["auto"] = body["auto_merge"]
-            case _:
-                return None
+            case "PUT", "/merge":
+                return self.merge_when_ready(pull, body)
+        return None
+
+    def listed(self, query):
+        into_the_branch = [pull for pull in self.all if pull["base"] == query["target_branch"]]
+        pulls = [pull for pull in into_the_branch if self.shown(pull)["state"] == query["state"]]
+        shown, next_page = self.page(pulls, query)
+        return 200, shown, {"X-Next-Page": next_page or ""}
+
+    def create(self, body):
+        title = body["title"]
+        pull = self.open(body["source_branch"], body["target_branch"], title, body["description"], self.is_draft(title))
+        if pull is None:
+            return 409, {"message": ["Another open merge request already exists"]}
+        return 201, self.shown(pull)
+
+    def update(self, pull, body):
+        pull.update(title=body.get("title", pull["title"]), body=body.get("description", pull["body"]), updated=now())
+        pull["draft"] = self.is_draft(pull["title"])
+        if body.get("state_event") == "close":
+            pull["state"] = "closed"
+        pull["labels"] += filter(None, body.get("add_labels", "").split(","))
+        if "reviewer_ids" in body:
+            pull["reviewers"] = ["reviewer"] if 7 in body["reviewer_ids"] else []
+        return 200, self.shown(pull)
+
+    def merge_when_ready(self, pull, body):
+        if "sha" not in body:
+            return 400, {"message": "SHA must be provided when merging"}
+        if not self.is_head(pull, body["sha"]):
+            return 409, {"message": "SHA does not match HEAD of source branch"}
+        if self.pipeline_failed:
+            return 405, {"message": "405 Method Not Allowed"}
+        pull["auto"] = body["auto_merge"]
         return 200, self.shown(pull)

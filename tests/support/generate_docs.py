@@ -11,6 +11,7 @@ import os
 import re
 import shlex
 import tempfile
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -31,39 +32,52 @@ SHARED += ("--no-render", "--output")
 FIXED = {f"GIT_{who}_DATE": "2026-12-25T16:00:00Z" for who in ("AUTHOR", "COMMITTER")}
 
 
-def table(*rows):
-    lines = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+def table(head, *rows):
+    lines = [head, ["---"] * len(head), *rows]
     return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
 
 
 def _row(parameter):
-    names = ", ".join(f"`{name}`" for name in parameter.opts)
-    name = names if parameter.param_type_name == "option" else f"`{parameter.metavar}`"
-    value = f" `{parameter.metavar}`" if parameter.metavar and parameter.param_type_name == "option" else ""
-    default = f" Default: `{parameter.default}`." if parameter.default and "Default" not in parameter.help else ""
-    return name + value, parameter.help + default
+    """The name and the meaning of an argument or an option."""
+    if parameter.param_type_name == "option":
+        name = ", ".join(f"`{spelling}`" for spelling in parameter.opts)
+        if parameter.metavar:
+            name += f" `{parameter.metavar}`"
+    else:
+        name = f"`{parameter.metavar}`"
+    meaning = parameter.help
+    if parameter.default and "Default" not in meaning:
+        meaning += f" Default: `{parameter.default}`."
+    return name, meaning
+
+
+@cache
+def _commands():
+    return typer.main.get_command(app).commands
 
 
 def _is_shared(parameter):
-    usual = typer.main.get_command(app).commands["retry"].params
+    usual = _commands()["retry"].params
     return parameter.opts[0] in SHARED and any((p.opts, p.help) == (parameter.opts, parameter.help) for p in usual)
 
 
 def commands():
     sections = []
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in _commands().items():
         about, _, example = inspect.cleandoc(command.help).partition("Example: ")
         own = [_row(each) for each in command.params if not _is_shared(each)]
         shared = [f"`{each.opts[0]}`" for each in command.params if _is_shared(each)]
         parts = [f"### {name}\n", about.strip() + "\n", f"```\n{example}\n```\n"]
-        parts += [table(("Argument or option", "Meaning"), *own)] * bool(own)
-        parts += [f"It also takes {', '.join(shared)}.\n"] * bool(shared)
+        if own:
+            parts.append(table(("Argument or option", "Meaning"), *own))
+        if shared:
+            parts.append(f"It also takes {', '.join(shared)}.\n")
         sections.append("\n".join(parts))
     return "\n".join(sections)
 
 
 def shared_options():
-    retry = typer.main.get_command(app).commands["retry"]
+    retry = _commands()["retry"]
     return table(("Option", "Meaning"), *(_row(each) for each in retry.params if each.opts[0] in SHARED))
 
 
@@ -71,10 +85,13 @@ def keys(name):
     definition = json_schema()["$defs"][name]
 
     def default(key):
+        if key in definition.get("required", ()):
+            return "required"
         value = definition["properties"][key].get("default")
+        if value in (None, [], ()) or isinstance(value, dict):
+            return ""
         shown = value if isinstance(value, str) else json.dumps(value).replace('"', "")
-        is_told = value not in (None, [], ()) and not isinstance(value, dict)
-        return "required" if key in definition.get("required", ()) else f"`{shown}`" * is_told
+        return f"`{shown}`"
 
     return table(("Key", "Default", "Meaning"), *((f"`{k}`", default(k), v) for k, v in DESCRIPTIONS[name].items()))
 
@@ -89,8 +106,9 @@ def pull_request(scratch):
             repo.publish(forge)
             repo.gitgen("retry", "--pr", "--snapshot", "cluster-1.json")
         (pull,) = forge.all
-    top = pull["body"].partition("-->")[2].partition("### Each scenario")[0].strip()
-    return "".join(f"> {line}".rstrip() + "\n" for line in [f"**{pull['title']}**", "", *top.splitlines()])
+    _marker, _, body = pull["body"].partition("-->")
+    top, _, _ = body.partition("### Each scenario")
+    return "".join(f"> {line}".rstrip() + "\n" for line in [f"**{pull['title']}**", "", *top.strip().splitlines()])
 
 
 class Terminal:
@@ -123,12 +141,14 @@ def generated(page, scratch):
     """The page's text, with each such part made afresh."""
     text = PAGES[page].read_text()
     parts = {"commands": commands, "shared options": shared_options, "pull request": lambda: pull_request(scratch)}
+
+    def made_afresh(match):
+        name = match["name"]
+        part = parts[name]() if name in parts else keys(name)
+        return f"<!-- generated: {name} -->\n\n{part}\n<!-- end -->"
+
     with mock.patch.dict(os.environ, FIXED):
-        text = re.sub(
-            r"(?s)(<!-- generated: (.*?) -->\n).*?(<!-- end -->)",
-            lambda match: f"{match[1]}\n{parts[match[2]]() if match[2] in parts else keys(match[2])}\n{match[3]}",
-            text,
-        )
+        text = re.sub(r"(?s)<!-- generated: (?P<name>.*?) -->\n.*?<!-- end -->", made_afresh, text)
         if "```console" not in text:
             return text
         terminal = Terminal(scratch, text)

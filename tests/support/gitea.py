@@ -72,11 +72,14 @@ class Gitea(Servers):
 class Project:
     """One repository, and what a person does to its pull requests. The stand-in forges have the same methods."""
 
-    kind, variable = "gitea", "GITEA_TOKEN"
+    kind = "gitea"
+    variable = "GITEA_TOKEN"
 
     def __init__(self, gitea):
         name = f"ops-{secrets.token_hex(3)}"
-        self.gitea, self.token, self.path = gitea, gitea.token, f"/repos/bot/{name}"
+        self.gitea = gitea
+        self.token = gitea.token
+        self.path = f"/repos/bot/{name}"
         gitea.call("POST", "/user/repos", {"name": name, "default_branch": "main"}, user="bot")
         self.url = f"{gitea.url}/bot/{name}.git"
         self.remote = self.url.replace("://", f"://bot:{self.token}@")
@@ -86,17 +89,8 @@ class Project:
         return self.gitea.call(method, self.path + path, body)
 
     def pulls(self):
-        found = sorted(self.call("GET", "/pulls?state=all&limit=50"), key=lambda pull: pull["number"])
-        return [
-            {
-                **{key: pull[key] for key in ("number", "title", "body", "draft")},
-                "state": "merged" if pull["merged"] else pull["state"],
-                "branch": pull["head"]["label"],
-                "labels": [label["name"] for label in pull["labels"]],
-                "reviewers": [user["login"] for user in pull["requested_reviewers"] or []],
-            }
-            for pull in found
-        ]
+        pulls = sorted(self.call("GET", "/pulls?state=all&limit=50"), key=lambda pull: pull["number"])
+        return [_as_a_stand_in_holds_it(pull) for pull in pulls]
 
     def comments(self, number):
         return [comment["body"] for comment in self.call("GET", f"/issues/{number}/comments")]
@@ -109,3 +103,13 @@ class Project:
 
     def auto_merges(self, number):
         return until(lambda: self.call("GET", f"/pulls/{number}")["merged"], "the automatic merge")
+
+
+def _as_a_stand_in_holds_it(pull):
+    return {
+        **{key: pull[key] for key in ("number", "title", "body", "draft")},
+        "state": "merged" if pull["merged"] else pull["state"],
+        "branch": pull["head"]["label"],
+        "labels": [label["name"] for label in pull["labels"]],
+        "reviewers": [user["login"] for user in pull["requested_reviewers"] or []],
+    }

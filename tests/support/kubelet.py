@@ -24,7 +24,8 @@ DIGEST = "sha256:" + "5b" * 32
 
 def pod_status(pod, how, started=None, finished=None, message=None):
     """The status of a pod that is `running`, or has ended in one of the ENDINGS."""
-    started, finished = started or now(), finished or now()
+    started = started or now()
+    finished = finished or now()
 
     def ended(code, reason):
         facts = {"exitCode": code, "reason": reason, "startedAt": started, "finishedAt": finished}
@@ -40,21 +41,29 @@ def pod_status(pod, how, started=None, finished=None, message=None):
         }
         return [{"name": container["name"], **facts} for container in pod["spec"].get(part, [])]
 
-    steps = ended(*ENDINGS["init" if how == "init" else "pass"])
-    waiting, running = {"waiting": {"reason": "PodInitializing"}}, {"running": {"startedAt": started}}
+    if how == "running":
+        state = {"running": {"startedAt": started}}
+    elif how == "init":
+        state = {"waiting": {"reason": "PodInitializing"}}
+    else:
+        state = ended(*ENDINGS[how])
+    init_state = ended(*ENDINGS["init" if how == "init" else "pass"])
     return {
         "phase": {"running": "Running", "pass": "Succeeded"}.get(how, "Failed"),
         "startTime": started,
-        "initContainerStatuses": statuses("initContainers", steps),
-        "containerStatuses": statuses(
-            "containers", running if how == "running" else waiting if how == "init" else ended(*ENDINGS[how])
-        ),
+        "initContainerStatuses": statuses("initContainers", init_state),
+        "containerStatuses": statuses("containers", state),
     }
+
+
+def _has_ended(job):
+    return any(condition["type"] in ("Complete", "Failed") for condition in job["status"].get("conditions", []))
 
 
 class Kubelet:
     def __init__(self, cluster, namespace):
-        self.cluster, self.namespace = cluster, namespace
+        self.cluster = cluster
+        self.namespace = namespace
         self.path = f"/api/v1/namespaces/{namespace}/pods"
 
     def pods(self, selector=""):
@@ -82,19 +91,19 @@ class Kubelet:
         self.settle(job for job, how in endings.items() if how != "running")
 
     def settle(self, names):
+        """Wait until the Job controller has ended these Jobs."""
         names = list(names)
 
         def over():
             jobs = self.cluster.jobs(self.namespace)
-            return all(
-                any(c["type"] in ("Complete", "Failed") for c in jobs[n]["status"].get("conditions", [])) for n in names
-            )
+            return all(_has_ended(jobs[name]) for name in names)
 
         until(over, f"the end of {names[:5]}")
 
     def add_node(self, memory, suffix=""):
         """A node for this namespace's pods alone, which select it by label."""
-        name, room = self.namespace + suffix, {"cpu": "64", "memory": memory, "pods": "500"}
+        name = self.namespace + suffix
+        room = {"cpu": "64", "memory": memory, "pods": "500"}
         self.cluster.call("POST", "/api/v1/nodes", {"metadata": {"name": name, "labels": {"pool": name}}})
         ready = {"type": "Ready", "status": "True"}
         self.cluster.call(
@@ -111,7 +120,8 @@ class Kubelet:
 def node_controllers(cluster):
     """The real node lifecycle and taint eviction, with short periods. Gives the set of nodes that fall silent."""
     cluster.call("DELETE", "/api/v1/nodes")
-    silent, over = set(), threading.Event()
+    silent = set()
+    over = threading.Event()
 
     def beat():
         while not over.wait(0.5):

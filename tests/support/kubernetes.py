@@ -13,8 +13,11 @@ CONTROLLERS = "job,garbagecollector,serviceaccount,namespace,ttl-after-finished,
 
 class Cluster(Servers):
     def boot(self):
-        self.token, self.port, self.etcd = secrets.token_hex(16), free_port(), f"http://127.0.0.1:{free_port()}"
-        self.url, self.ca = f"https://127.0.0.1:{self.port}", self.folder / "certs" / "apiserver.crt"
+        self.token = secrets.token_hex(16)
+        self.port = free_port()
+        self.etcd = f"http://127.0.0.1:{free_port()}"
+        self.url = f"https://127.0.0.1:{self.port}"
+        self.ca = self.folder / "certs" / "apiserver.crt"
         (self.folder / "tokens.csv").write_text(f'{self.token},admin,1,"system:masters"\n')
         run("openssl", "genrsa", "-out", self.folder / "sa.key", "2048")
         peer = f"http://127.0.0.1:{free_port()}"

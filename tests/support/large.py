@@ -11,7 +11,8 @@ from tests.support.repos import Repo, files_in
 
 def many_releases(folder, count):
     """In one namespace, each with nine scenarios, of which two have failed."""
-    releases, names = [f"suite{n}x" for n in range(count)], [f"s{n}" for n in range(9)]
+    releases = [f"suite{n}x" for n in range(count)]
+    names = [f"s{n}" for n in range(9)]
     values = {"scenarios": samples.entries(*names)}
     files = {f"lab/apps/{name}.yaml": samples.helm_release(name, values=values) for name in releases}
     files["lab/apps/kustomization.yaml"] = samples.kustomization(*(f"{name}.yaml" for name in releases))

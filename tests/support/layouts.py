@@ -22,7 +22,9 @@ from tests.support.samples import (
     manifest,
 )
 
-BASE, PARENT, SYNC = "lab/apps/soak.yaml", "lab/apps/kustomization.yaml", "sync.yaml"
+BASE = "lab/apps/soak.yaml"
+PARENT = "lab/apps/kustomization.yaml"
+SYNC = "sync.yaml"
 
 
 TWO = {"scenarios": entries("a", "b")}
@@ -52,7 +54,8 @@ def template(root, chart_path, name, values):
 
 def flux_runs(repo):
     """By release name, the Jobs that Flux would make."""
-    built, runs = flux.build(repo.root, SYNC), {}
+    built = flux.build(repo.root, SYNC)
+    runs = {}
     for release in (item for item in built if item["kind"] == "HelmRelease"):
         spec = release["spec"]
         name = spec.get("releaseName") or "-".join(

@@ -15,7 +15,8 @@ def free_port():
 
 def until(condition, what, seconds=90):
     """The condition's first true result. The limit only keeps a broken test from hanging."""
-    deadline, last = time.monotonic() + seconds, None
+    deadline = time.monotonic() + seconds
+    last = None
     while time.monotonic() < deadline:
         try:
             if last := condition():
@@ -43,7 +44,8 @@ def run(*command, stdin=None, env=None, cwd=None):
 class Servers:
     def __init__(self, folder: Path):
         folder.mkdir(parents=True, exist_ok=True)
-        self.folder, self.running = folder, {}
+        self.folder = folder
+        self.running = {}
 
     def start(self, name, *command, env=None):
         with (self.folder / f"{name}.log").open("ab") as log:

@@ -9,7 +9,9 @@ from tests.support.repos import to_yaml
 class Prometheus(Servers):
     def __init__(self, folder, target_port, rules):
         super().__init__(folder)
-        self.address, self.target, self.rules = f"127.0.0.1:{free_port()}", f"127.0.0.1:{target_port}", rules
+        self.address = f"127.0.0.1:{free_port()}"
+        self.target = f"127.0.0.1:{target_port}"
+        self.rules = rules
 
     def boot(self):
         settings = {
@@ -17,7 +19,8 @@ class Prometheus(Servers):
             "rule_files": [str(self.rules)],
             "scrape_configs": [{"job_name": "gitgen", "static_configs": [{"targets": [self.target]}]}],
         }
-        (file := self.folder / "settings.yaml").write_text(to_yaml(settings))
+        file = self.folder / "settings.yaml"
+        file.write_text(to_yaml(settings))
         flags = [
             f"--config.file={file}",
             f"--web.listen-address={self.address}",

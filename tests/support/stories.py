@@ -9,7 +9,8 @@ FAILURES = {"cold-start": "init", "receive": "error", "large-batch": "oom"}
 
 def nine_scenarios_whittle_down(repo, kubelet, applied):
     """`applied(name)` returns once the engine has dealt with the newest commit for that release."""
-    cluster, namespace = kubelet.cluster, kubelet.namespace
+    cluster = kubelet.cluster
+    namespace = kubelet.namespace
 
     def jobs():
         return {
@@ -60,7 +61,8 @@ def nine_scenarios_whittle_down(repo, kubelet, applied):
 
 def a_sweep_is_retried_by_workload(repo, kubelet, applied):
     """For the chart `charts.SWEEP`, in a repository that has no gitgen.yaml yet."""
-    cluster, namespace = kubelet.cluster, kubelet.namespace
+    cluster = kubelet.cluster
+    namespace = kubelet.namespace
 
     def held():
         items = json.loads(cluster.kubectl("get", "jobs,configmaps,secrets", "-n", namespace, "-o", "json"))["items"]

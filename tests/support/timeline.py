@@ -5,8 +5,10 @@ from tests.support.samples import at, condition, job
 
 
 def timed(name, how, created, admitted, scheduled, starts, end, release="soak", message=None, run=1):
+    """A Job with a pod for each of `starts`. Times are in seconds."""
     made, pod = job(name, how, release, start=created, end=end, run=run)
-    made["status"]["startTime"], made["spec"]["parallelism"] = at(admitted), len(starts)
+    made["status"]["startTime"] = at(admitted)
+    made["spec"]["parallelism"] = len(starts)
     pods = []
     for index, start in enumerate(starts):
         status = samples.pod_status(pod, how, at(start), at(end), message) | {
@@ -40,7 +42,8 @@ RETRY = [
 
 def play_runs(make, story):
     """A letter for each run: P passes, F fails, ~ passes on a plain retry, and + on one with more memory."""
-    repo, count = make(samples.flux_files(samples.entries(*story), values={"run": 1})), max(map(len, story.values()))
+    repo = make(samples.flux_files(samples.entries(*story), values={"run": 1}))
+    count = max(map(len, story.values()))
     for index in range(count):
         now = {name: letters[index] for name, letters in story.items() if index < len(letters)}
         if index and len(now) < len(story):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import posixpath
 import select
 import socket
 import socketserver
@@ -14,11 +15,18 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import yaml
 
 
+def with_headers(status, body, headers=None):
+    """An answer in full. Headers may be left out of one."""
+    return status, body, headers or {}
+
+
 class Web:
     """Subclasses answer with (status, body, headers). `fault` may answer first; it sees each request."""
 
     def __init__(self, tls=None):
-        self.requests, self.fault, self.closing = [], lambda request: None, threading.Event()
+        self.requests = []
+        self.fault = lambda request: None
+        self.closing = threading.Event()
         web = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -29,7 +37,7 @@ class Web:
                 if answer == "silence":
                     web.closing.wait(60)
                     return
-                status, body, headers = (*answer, {})[:3]
+                status, body, headers = with_headers(*answer)
                 data = body if isinstance(body, bytes) else json.dumps(body).encode()
                 self.send_response(status)
                 for name, value in {"Content-Length": len(data), **headers}.items():
@@ -46,7 +54,8 @@ class Web:
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         if tls:
             self.server.socket = tls.wrap_socket(self.server.socket, server_side=True)
-        self.origin = f"http{'s' * bool(tls)}://127.0.0.1:{self.server.server_port}"
+        scheme = "https" if tls else "http"
+        self.origin = f"{scheme}://127.0.0.1:{self.server.server_port}"
         threading.Thread(target=self.server.serve_forever, args=(0.02,), daemon=True).start()
 
     def __enter__(self):
@@ -66,7 +75,7 @@ class Files(Web):
         self.folder = folder
 
     def answer(self, request):
-        file = self.folder / request.path.rpartition("/")[2]
+        file = self.folder / posixpath.basename(request.path)
         return (200, file.read_bytes()) if file.is_file() else (404, {})
 
 
@@ -98,7 +107,8 @@ class Registry(Web):
         self.server.RequestHandlerClass.do_HEAD = self.server.RequestHandlerClass.do_GET
 
     def add(self, data, kind):
-        self.blobs[digest := f"sha256:{sha256(data).hexdigest()}"] = data
+        digest = f"sha256:{sha256(data).hexdigest()}"
+        self.blobs[digest] = data
         return {"mediaType": f"application/vnd.{kind}", "digest": digest, "size": len(data)}
 
     def answer(self, request):
@@ -109,7 +119,7 @@ class Registry(Web):
             return 401, {}, {"WWW-Authenticate": f'Bearer realm="{self.origin}/token",service="registry"'}
         if "/tags/list" in request.path:
             return 200, {"tags": ["0.1.0"]}
-        digest = request.path.rpartition("/")[2] if "/blobs/" in request.path else self.top["digest"]
+        digest = posixpath.basename(request.path) if "/blobs/" in request.path else self.top["digest"]
         return 200, self.blobs[digest], {"Content-Type": self.top["mediaType"], "Docker-Content-Digest": digest}
 
 
@@ -120,7 +130,8 @@ class Socks(socketserver.ThreadingTCPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), None)
-        self.url, self.hosts = f"socks5://127.0.0.1:{self.server_address[1]}", []
+        self.url = f"socks5://127.0.0.1:{self.server_address[1]}"
+        self.hosts = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -131,14 +142,22 @@ class Socks(socketserver.ThreadingTCPServer):
         def read(count):
             return caller.recv(count, socket.MSG_WAITALL)
 
-        read(read(2)[1])
+        _version, method_count = read(2)
+        read(method_count)
         caller.sendall(b"\x05\x00")
-        is_a_name = read(4)[3] == 3
-        self.hosts.append(read(read(1)[0]).decode() if is_a_name else socket.inet_ntoa(read(4)))
+        _version, _command, _reserved, address_type = read(4)
+        if address_type == 3:  # a name
+            (length,) = read(1)
+            self.hosts.append(read(length).decode())
+        else:
+            self.hosts.append(socket.inet_ntoa(read(4)))
         with socket.create_connection(("127.0.0.1", int.from_bytes(read(2)))) as server, suppress(OSError):
             caller.sendall(b"\x05\x00\x00\x01" + bytes(6))
             while True:
-                ready = select.select([caller, server], [], [])[0][0]
-                if not (data := ready.recv(2**16)):
+                readable, _, _ = select.select([caller, server], [], [])
+                sender = readable[0]
+                receiver = server if sender is caller else caller
+                data = sender.recv(2**16)
+                if not data:
                     return
-                (server if ready is caller else caller).sendall(data)
+                receiver.sendall(data)
