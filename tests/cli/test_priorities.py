@@ -3,9 +3,12 @@
 import pytest
 
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.layouts import TWO, plainest
+from tests.support.plain_files import new_file
 from tests.support.samples import chart, entries, job_template, jobs, manifest
 
+VALUES = "lab/apps/soak-retry1/values.yaml"
 RAISE = {"set": {"priorityClassName": "high", "env.WHY": "again"}}
 KUEUE = {"set": {r"labels.kueue\.x-k8s\.io/priority-class": "urgent"}}
 RUNNING = jobs(a="error", b="running")
@@ -25,53 +28,70 @@ def queues(**preemption):
 
 
 NEVER = pod_class(preemptionPolicy="Never")
+PREEMPTING = queues(withinClusterQueue="LowerPriority")
+QUEUED = {"queue": "q"}
+# A rule, the rest of each entry, the cluster, and the golden file that says why the priority is not raised.
 CASES = {
-    "it can preempt": (RAISE, {}, [RUNNING, pod_class()], "lets the scheduler preempt"),
-    "the class cannot be read": (RAISE, {}, [RUNNING], "cannot be read"),
+    "it can preempt": (RAISE, {}, [RUNNING, pod_class()], "scheduler"),
+    "the class cannot be read": (RAISE, {}, [RUNNING], "unread-class"),
     "it never preempts": (RAISE, {}, [RUNNING, NEVER], None),
     "it is lower": (RAISE, {}, [RUNNING, pod_class(-5)], None),
     "nothing else runs": (RAISE, {}, [jobs(a="error", b="pass"), pod_class()], None),
-    "Kueue ignores Never": (
-        RAISE,
-        {"queue": "q"},
-        [RUNNING, NEVER, queues(withinClusterQueue="LowerPriority")],
-        "lets Kueue",
-    ),
-    "Kueue's own class": (KUEUE, {"queue": "q"}, [RUNNING, queues(withinClusterQueue="LowerPriority")], "lets Kueue"),
-    "the queue cannot be read": (KUEUE, {"queue": "q"}, [RUNNING], "Kueue might preempt"),
-    "a queue that does not preempt": (KUEUE, {"queue": "q"}, [RUNNING, queues()], None),
+    "Kueue ignores Never": (RAISE, QUEUED, [RUNNING, NEVER, PREEMPTING], "kueue-ignores-never"),
+    "Kueue's own class": (KUEUE, QUEUED, [RUNNING, PREEMPTING], "kueue-class"),
+    "the queue cannot be read": (KUEUE, QUEUED, [RUNNING], "unread-queue"),
+    "a queue that does not preempt": (KUEUE, QUEUED, [RUNNING, queues()], None),
 }
 
 
-@pytest.mark.parametrize(("rule", "entry", "objects", "reason"), CASES.values(), ids=CASES)
-def test_a_rules_priority_is_applied_only_where_it_cannot_preempt(make, renderers, rule, entry, objects, reason):
-    repo = make(samples.flux_files(entries("a", "b", **entry), policy={"rules": [rule]}), *objects)
-    said = repo.gitgen("retry").err
-    values = repo.text("lab/apps/soak-retry1/values.yaml")
-    assert ("priority" in values, "keeps the base's priority" in said) == (not reason, bool(reason))
-    assert (reason or "") in said
-    assert ("WHY: again" in values) == (rule is RAISE)
+@pytest.mark.parametrize(("rule", "entry", "objects", "why_not"), CASES.values(), ids=CASES)
+def test_a_rules_priority_is_applied_only_where_it_cannot_preempt(plain, renderers, rule, entry, objects, why_not):
+    files = plain(samples.flux_files(entries("a", "b", **entry), policy={"rules": [rule]}), *objects)
+    (retried,) = new_file(files.proof(), VALUES)["scenarios"]
+    has_priority = "priorityClassName" in retried or bool(retried.get("labels"))
+    assert has_priority == (why_not is None)
+    assert retried.get("env") == ({"WHY": "again"} if rule is RAISE else None)
+    if why_not:
+        golden(f"priorities/{why_not}.txt", "\n".join(files.warnings) + "\n")
+    else:
+        assert files.warnings == []
 
 
-def test_the_policy_and_a_person_may_allow_it_and_doctor_reports_the_rule(make, renderers):
+def test_doctor_reports_a_rule_that_raises_the_priority(make, renderers):
     repo = make(samples.flux_files(entries("a", "b"), policy={"rules": [RAISE]}), RUNNING, pod_class())
     assert "rule 1 raises the priority" in repo.gitgen("doctor").out
     assert [change["path"] for change in repo.status()["a"]["changes"]] == ["env.WHY"]
-    for setting in ("priorityClassName=high", "/defaults.priorityClassName=high"):
-        ran = repo.gitgen("retry", "--dry-run", "--set", setting)
-        assert "raised by hand" in ran.err
-        assert "priorityClassName: high" in ran.out
-    repo.commit({samples.CONFIG: samples.config(policy={"rules": [RAISE], "allowPreemption": True})})
-    assert "priorityClassName: high" in repo.gitgen("retry", "--dry-run").out
 
 
-def test_it_is_found_under_any_key_and_by_its_key_without_helm(make, renderers, monkeypatch):
+@pytest.mark.parametrize(
+    ("where", "setting"), [("entry", "priorityClassName=high"), ("root", "/defaults.priorityClassName=high")]
+)
+def test_a_person_may_raise_it_and_is_warned(plain, renderers, where, setting):
+    files = plain(samples.flux_files(entries("a", "b"), policy={"rules": [RAISE]}), RUNNING, pod_class())
+    values = new_file(files.proof(settings=[setting]), VALUES)
+    holder = values["defaults"] if where == "root" else values["scenarios"][0]
+    assert holder["priorityClassName"] == "high"
+    golden(f"priorities/by-hand-in-the-{where}.txt", "\n".join(files.warnings) + "\n")
+
+
+def test_the_policy_may_allow_it(plain, renderers):
+    policy = {"rules": [RAISE], "allowPreemption": True}
+    files = plain(samples.flux_files(entries("a", "b"), policy=policy), RUNNING, pod_class())
+    (retried,) = new_file(files.proof(), VALUES)["scenarios"]
+    assert retried["priorityClassName"] == "high"
+
+
+def test_it_is_found_under_any_key(plain, renderers):
     tiered = chart(job_template().replace("restartPolicy:", "priorityClassName: {{ .tier }}\n      restartPolicy:"))
     files = plainest({**tiered, samples.CONFIG: samples.config(policy={"rules": [{"set": {"tier": "high"}}]})})
-    assert make(files, RUNNING, pod_class()).status()["a"]["changes"] == []
-    repo = make(samples.flux_files(TWO["scenarios"], policy={"rules": [RAISE]}), RUNNING, pod_class(), name="plain")
-    monkeypatch.setattr("gitgen.system.process.find_tool", lambda name: None)
-    assert "keeps the base's priority" in repo.gitgen("retry", "--no-render").err
+    assert plain(files, RUNNING, pod_class()).status()["a"]["changes"] == []
+
+
+def test_it_is_found_by_its_key_without_helm(plain, monkeypatch):
+    files = plain(samples.flux_files(TWO["scenarios"], policy={"rules": [RAISE]}), RUNNING, pod_class())
+    monkeypatch.setenv("PATH", "")
+    assert new_file(files.proof(render=False), VALUES)["scenarios"] == [{"name": "a", "env": {"WHY": "again"}}]
+    golden("priorities/without-helm.txt", "\n".join(files.warnings) + "\n")
 
 
 def test_one_that_an_earlier_rule_raised_is_taken_back_once_others_run(make, renderers):

@@ -8,6 +8,7 @@ import pytest
 import yaml
 
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.processes import run
 from tests.support.repos import FIXTURES, ROOT, Repo, files_in
 
@@ -19,12 +20,15 @@ def test_a_finished_run_still_opens(make):
     repo.cluster_flags = ["--snapshot", FIRST / "snapshot.json"]
     expected = yaml.safe_load((FIRST / "expected.yaml").read_text())
     past = repo.gitgen("history", "-o", "json").json
-    outcomes = {r["name"]: {s["name"]: s["outcome"] for s in r["scenarios"]} for r in past["retries"]}
+    outcomes = {}
+    for retry in past["retries"]:
+        outcomes[retry["name"]] = {scenario["name"]: scenario["outcome"] for scenario in retry["scenarios"]}
     assert outcomes == expected["outcomes"]
     assert sorted(event["type"] for event in past["events"]) == expected["events"]
     (report,) = repo.gitgen("report", "--run", "last", "-o", "json").json["releases"]
     assert report["latency"]["runTime"]["count"] == expected["timed"]
-    assert all("the next run" in scenario["reason"] for scenario in repo.status().values())
+    # The next run is committed, and the snapshot is from before it.
+    assert set(repo.verdicts().values()) == {"waiting"}
     repo.commit({str(path): None for path in repo.root.rglob("*-start2.yaml")})
     assert repo.verdicts() == expected["verdicts"]
 
@@ -44,6 +48,11 @@ def cut_to(old, new):
     return [cut_to(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
 
 
+def verified(repo, *flags):
+    """The retries that `verify` checks. It must find nothing."""
+    return [result["name"] for result in repo.gitgen("verify", *flags, "-o", "json").json["retries"]]
+
+
 @pytest.mark.parametrize("engine", ["flux", "argo"])
 def test_a_run_that_the_first_release_left_half_way_carries_on(tmp_path, renderers, engine):
     folder = FIRST / f"half-way-{engine}"
@@ -52,18 +61,17 @@ def test_a_run_that_the_first_release_left_half_way_carries_on(tmp_path, rendere
     before = repo.head
     for command, old in json.loads((folder / "printed.json").read_text()).items():
         assert cut_to(old, repo.gitgen(command, "-o", "json").json) == old, command
-    assert repo.gitgen("verify").out.startswith("soak-retry1 in lab: safe")
-    assert [
-        each["attempt"] for each in repo.gitgen("why", "soak", "a", "-o", "json").json["scenarios"][0]["attempts"]
-    ] == [0, 1]
+    assert verified(repo) == ["soak-retry1"]
+    (explained,) = repo.gitgen("why", "soak", "a", "-o", "json").json["scenarios"]
+    assert [attempt["attempt"] for attempt in explained["attempts"]] == [0, 1]
 
     (made,) = repo.gitgen("retry", "-o", "json").json["retries"]
     assert (made["name"], made["scenarios"]) == ("soak-retry2", ["a"])
-    assert "the snapshot lacks its spec" in str(made["notChecked"])
+    golden(f"upgrading/not-checked-{engine}.json", json.dumps(made["notChecked"], indent=2) + "\n")
     values = repo.yaml("lab/apps/soak-retry2/values.yaml")
     assert (values["scenarios"], values["image"]["tag"]) == ([{"name": "a", "memory": "2Gi"}], "debug")
     assert all("retry2" in path or path.endswith("apps/kustomization.yaml") for path in made["files"])
-    assert repo.gitgen("verify", "--against", before).out.startswith("soak-retry2 in lab: safe")
+    assert verified(repo, "--against", before) == ["soak-retry2"]
     assert repo.retry() == []
 
 

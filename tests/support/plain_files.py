@@ -6,10 +6,12 @@ Helm and kustomize are real. Nothing is ever committed, so a test of history, or
 import logging
 import posixpath
 from contextlib import contextmanager
+from itertools import takewhile
 from unittest.mock import patch
 
 import msgspec
 import pytest
+import yaml
 
 from gitgen import api
 from gitgen.ledger.repository import Repository
@@ -96,6 +98,14 @@ class PlainFiles:
         with patch.object(Repository, "open", return_value=repository), _warnings() as self.warnings:
             result = command(scope, **options)
         return msgspec.json.decode(msgspec.json.encode(result))
+
+
+def new_file(proof, path):
+    """The YAML of a file that a dry run would add, read from its diff."""
+    lines = proof["diff"].splitlines()
+    _hunk_header, *rest = lines[lines.index(f"+++ b/{path}") + 1 :]
+    added = takewhile(lambda line: line.startswith("+"), rest)
+    return yaml.safe_load("".join(line.removeprefix("+") + "\n" for line in added))
 
 
 @contextmanager
