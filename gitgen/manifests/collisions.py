@@ -1,5 +1,6 @@
 """Whether a retry's objects touch another release's."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,52 +8,86 @@ from functools import cached_property
 from gitgen.manifests import objects
 from gitgen.manifests.documents import items, mapping, name_of, namespace_of
 from gitgen.manifests.model import Document
+from gitgen.manifests.selectors import Labels, selector_of, selects
+
+_JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
+
+
+class _Pods:
+    """The labels of the pods in one namespace, indexed so that 5,000 selectors do not each visit 5,000 pods."""
+
+    def __init__(self) -> None:
+        self._all: list[Labels] = []
+        self._by_label: defaultdict[tuple[str, str], list[Labels]] = defaultdict(list)
+
+    def add(self, labels: Labels) -> None:
+        self._all.append(labels)
+        for name, value in labels.items():
+            self._by_label[name, str(value)].append(labels)
+
+    def has_match(self, selector: Document) -> bool:
+        wanted = mapping(selector, "matchLabels")
+        with_each_label = [self._by_label.get((name, str(value)), []) for name, value in wanted.items()]
+        candidates = min(with_each_label, key=len, default=self._all)
+        return any(selects(selector, labels) for labels in candidates)
 
 
 @dataclass(frozen=True)
 class RenderedRelease:
+    """The objects of a release, which go into `namespace` unless they name their own."""
+
     name: str
     namespace: str
     rendered: list[Document]
 
     @cached_property
-    def keys(self) -> set[tuple[str, str, str, str]]:
+    def keys(self) -> set[objects.ObjectKey]:
         return {objects.key(item, self.namespace) for item in self.rendered if name_of(item)}
 
     @cached_property
     def groups(self) -> set[tuple[str, str | None]]:
+        """The namespace and the name of each pod group."""
         return {(namespace_of(item) or self.namespace, objects.pod_group(item)) for item in self.rendered}
 
+    def has_pod_for(self, selector: Document, namespace: str) -> bool:
+        """Whether the selector matches one of its pods in that namespace."""
+        pods = self._pods_by_namespace.get(namespace)
+        return pods is not None and pods.has_match(selector)
+
     @cached_property
-    def pods(self) -> dict[tuple[str, str, str], list[objects.Labels]]:
-        """Pod labels by namespace and by each one label, so that 5,000 selectors do not each visit 5,000 pods."""
-        index: dict[tuple[str, str, str], list[objects.Labels]] = {}
+    def _pods_by_namespace(self) -> dict[str, _Pods]:
+        pods: defaultdict[str, _Pods] = defaultdict(_Pods)
         for item in self.rendered:
             for template in objects.pod_templates(item):
-                labels = dict(mapping(template, "metadata", "labels"))
-                if item.get("kind") == "Job":
-                    labels |= dict.fromkeys(("job-name", "batch.kubernetes.io/job-name"), name_of(item))
-                for label, value in (("", ""), *labels.items()):
-                    index.setdefault((namespace_of(item) or self.namespace, label, str(value)), []).append(labels)
-        return index
+                pods[namespace_of(item) or self.namespace].add(_pod_labels(item, template))
+        return pods
 
 
-def shared(mine: list[Document], namespace: str, other: RenderedRelease) -> Iterator[str]:
-    for item in mine:
+def _pod_labels(item: Document, template: Document) -> Labels:
+    """The template's labels, and those that the Job controller adds."""
+    labels = mapping(template, "metadata", "labels")
+    if item.get("kind") == "Job":
+        return labels | dict.fromkeys(_JOB_NAME_LABELS, name_of(item))
+    return labels
+
+
+def shared(rendered: list[Document], namespace: str, other: RenderedRelease) -> Iterator[str]:
+    """Name each of these objects, or its pod group, that the other release has too."""
+    for item in rendered:
+        key = objects.key(item, namespace)
         group = objects.pod_group(item)
-        if objects.key(item, namespace) in other.keys:
+        if key in other.keys:
             yield objects.title(item)
-        elif group and (namespace_of(item) or namespace, group) in other.groups:
+        elif group and (key.namespace, group) in other.groups:
             yield f"the pod group {group}"
 
 
-def reaching(mine: list[Document], namespace: str, other: RenderedRelease) -> Iterator[str]:
-    for item in mine:
-        selector = objects.selector_of(item)
+def reaching(rendered: list[Document], namespace: str, other: RenderedRelease) -> Iterator[str]:
+    """Name each of these objects whose selector matches a pod of the other release."""
+    for item in rendered:
+        selector = selector_of(item)
         if selector is None:
             continue
-        wanted = [(label, str(value)) for label, value in mapping(selector, "matchLabels").items()] or [("", "")]
-        for where in items(selector, "namespaces") or [namespace_of(item) or namespace]:
-            candidates = min((other.pods.get((where, *pair), []) for pair in wanted), key=len)
-            if any(objects.selects(selector, labels) for labels in candidates):
+        for reached in items(selector, "namespaces") or [namespace_of(item) or namespace]:
+            if other.has_pod_for(selector, reached):
                 yield objects.title(item)

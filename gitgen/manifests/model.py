@@ -28,9 +28,13 @@ class Finding(Frozen, frozen=True):
     line: int | None = None
     kind: RefusalKind | None = None
 
+    @property
+    def place(self) -> str:
+        """The file, with the line if that is known."""
+        return f"{self.file}:{self.line}" if self.line else self.file
+
     def __str__(self) -> str:
-        place = f"{self.file}:{self.line}" if self.line else self.file
-        return f"{place}: {self.problem}\n  {self.remedy}"
+        return f"{self.place}: {self.problem}\n  {self.remedy}"
 
 
 @dataclass(frozen=True)

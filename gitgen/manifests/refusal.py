@@ -10,6 +10,7 @@ from gitgen.manifests.model import Finding
 def refusal(
     what: str, findings: Sequence[Finding], kind: RefusalKind | None = None, error: type[Refused] = Refused
 ) -> Refused:
-    """Without `kind`, it is of the kinds of its findings."""
-    lines = (f"  {line}" for finding in findings for line in str(finding).splitlines())
-    return error("\n".join([what, *lines]), *([kind] if kind else (finding.kind for finding in findings)))
+    """Make the refusal that lists the findings under `what`. Without `kind`, it is of the findings' kinds."""
+    lines = [line for finding in findings for line in str(finding).splitlines()]
+    kinds = [kind] if kind else [finding.kind for finding in findings]
+    return error(what, *kinds, remedy="\n  ".join(lines))
