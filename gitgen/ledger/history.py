@@ -31,11 +31,16 @@ class Commit:
     def pull_request(self) -> str | None:
         """The pull request that this commit merged. Forges name it in the message."""
         if linked := _LINKED.search(self.message):
-            return linked[1] or linked[2]
+            return _matched_group(linked)
         subject, _, _ = self.message.partition("\n")
         if numbered := _NUMBERED.search(subject):
-            return f"#{numbered[1] or numbered[2] or numbered[3]}"
+            return f"#{_matched_group(numbered)}"
         return None
+
+
+def _matched_group(match: re.Match[str]) -> str:
+    """The group of whichever alternative matched."""
+    return next(filter(None, match.groups()))
 
 
 class Status(StrEnum):

@@ -17,7 +17,7 @@ from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.push_checks import check_bases, check_push
 from gitgen.publish.upstream import Upstream
 from gitgen.retry.change import Change
-from gitgen.retry.gate import Gate
+from gitgen.retry.incoming import Incoming
 
 log = logging.getLogger(__name__)
 
@@ -111,7 +111,7 @@ class LocalBranch:
             commits.take_back(self._repo, commit)
 
     def _is_stopped(self, record: RetryRecord, commit: str, cancelling: Collection[str]) -> bool:
-        incoming = Gate(self.upstream.workspace, self.upstream.target, self._repo.tree(commit), self.tip, None)
+        incoming = Incoming(self.upstream.workspace, self.upstream.target, self._repo.tree(commit), self.tip)
         stored = next((stored for stored in incoming.retries if stored.record == record), None)
         if stored is None:
             return False

@@ -1,7 +1,6 @@
 """What a push must pass: `verify`'s checks, and then the cluster, since an earlier commit may have gone stale."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
 
 from gitgen.assess.assess import assess
 from gitgen.core.errors import Refused, UsageError
@@ -14,9 +13,9 @@ from gitgen.engines.definition import define
 from gitgen.ledger.record_store import StoredRetry
 from gitgen.manifests.model import Finding
 from gitgen.manifests.refusal import refusal
-from gitgen.manifests.rendering import Renderer, fingerprint
 from gitgen.retry.change import Change
-from gitgen.retry.gate import Gate
+from gitgen.retry.incoming import Incoming
+from gitgen.retry.verification import verify_incoming
 from gitgen.runs.ended import check_retries_ended, check_run_ended
 from gitgen.system.process import find_tool
 from gitgen.system.tree import Files, Tree, is_under
@@ -53,7 +52,7 @@ def _digest(workspace: Workspace, target: Target, commit: str) -> str | None:
             release = releases.from_git_alone(target, commit)
     except UsageError:
         return None
-    return f"{release.digest} {fingerprint(release.built.checkout, release.base)}"
+    return f"{release.digest} {release.built.checkout.fingerprint(release.base)}"
 
 
 def check_push(workspace: Workspace, target: Target, tip: str, change: Change | None, *, render: bool) -> None:
@@ -64,11 +63,10 @@ def check_push(workspace: Workspace, target: Target, tip: str, change: Change | 
     can_render = render and bool(find_tool("helm"))
     findings: list[Finding] = []
     for touched in _touched_releases(workspace, repo.tree(tip), tree):
+        incoming = Incoming(workspace, touched, tree, tip)
         proved = change.proved if change and touched == target else ()
-        with Renderer() if can_render else nullcontext() as renderer:
-            incoming = Gate(workspace, touched, tree, tip, renderer)
-            for verification in incoming.run(proved):
-                findings += verification.findings
+        for verification in verify_incoming(workspace, incoming, render=can_render, proved=proved):
+            findings += verification.findings
         if findings:
             continue
         if touched.environment is target.environment:
@@ -89,7 +87,7 @@ def _touched_releases(workspace: Workspace, applied: Tree, tree: Tree) -> Iterat
             yield target
 
 
-def _earlier_run_ends(incoming: Gate, fresh: Files) -> dict[str, RunRecord]:
+def _earlier_run_ends(incoming: Incoming, fresh: Files) -> dict[str, RunRecord]:
     """The finishes and starts that were committed before this call, by path."""
     return {
         path: stop
@@ -98,7 +96,7 @@ def _earlier_run_ends(incoming: Gate, fresh: Files) -> dict[str, RunRecord]:
     }
 
 
-def _earlier_retries(incoming: Gate, fresh: Files) -> list[StoredRetry]:
+def _earlier_retries(incoming: Incoming, fresh: Files) -> list[StoredRetry]:
     """The retries that were committed before this call, and without --force."""
     return [
         stored
@@ -107,7 +105,7 @@ def _earlier_retries(incoming: Gate, fresh: Files) -> list[StoredRetry]:
     ]
 
 
-def _stale(workspace: Workspace, incoming: Gate, tip: str, fresh: Files) -> Iterator[Finding]:
+def _stale(workspace: Workspace, incoming: Incoming, tip: str, fresh: Files) -> Iterator[Finding]:
     """Hold the earlier commits against the cluster as it is. A finish or a start that would stop a job is refused."""
     retries = _earlier_retries(incoming, fresh)
     run_ends = _earlier_run_ends(incoming, fresh)

@@ -9,8 +9,8 @@ from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import RetryRecord, RunRecord
 from gitgen.core.runs import Run
 from gitgen.core.scenarios import without_scenarios
-from gitgen.engines.release import Release
 from gitgen.ledger.record_files import decode_record
+from gitgen.picking.release import Release
 from gitgen.system.tree import Tree
 from gitgen.workspace.last_values import retry_values
 
