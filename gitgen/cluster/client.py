@@ -5,8 +5,9 @@ The models of the `kubernetes` package are ten times slower than decoding raw JS
 
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import urlencode
@@ -22,15 +23,21 @@ from gitgen.system import http
 T = TypeVar("T")
 PAGE_SIZE = 1000
 WATCH_SECONDS = 240
+_CONNECT_SECONDS = 10
+_MOST_RESTARTS = 2
 log = logging.getLogger(__name__)
 
 
 class ListMeta(msgspec.Struct, rename="camel"):
+    """Where a list goes on, and the version from which to watch."""
+
     token: str = msgspec.field(name="continue", default="")
     resource_version: str = ""
 
 
 class Page(msgspec.Struct, Generic[T]):
+    """One page of a list."""
+
     items: list[T] | None
     metadata: ListMeta
 
@@ -48,13 +55,19 @@ class Expired(Unreachable):
 
 
 class Client:
-    def __init__(self, kubeconfig: Path | None, context: str | None, dec_hook: Any = None) -> None:
+    """One cluster's API server. Keyword arguments of `get` and `list` are the request's query."""
+
+    def __init__(
+        self, kubeconfig: Path | None, context: str | None, dec_hook: Callable[[type, Any], Any] | None = None
+    ) -> None:
+        """`dec_hook` decodes the types that msgspec does not know."""
         self._dec_hook = dec_hook
-        self._choice = kubeconfig, context
-        self._connection = connect(*self._choice)
+        self._connect = partial(connect, kubeconfig, context)
+        self._connection = self._connect()
         self.host = self._connection.host
 
     def _open(self, path: str, query: dict[str, Any], timeout: float) -> Any:
+        """Send one request, and return the response with its body unread."""
         headers = {"Accept": "application/json, */*", "User-Agent": "gitgen"}
         if "watch" not in query:
             headers["Accept-Encoding"] = "gzip"
@@ -62,20 +75,23 @@ class Client:
             if not (token.isascii() and token.isprintable()):
                 raise UsageError("the kubeconfig's token holds characters that no token has; copy it again")
             headers["Authorization"] = token
-        url = f"{self.host}{path}?{urlencode({k: v for k, v in query.items() if v})}"
+        given = {name: value for name, value in query.items() if value}
+        url = f"{self.host}{path}?{urlencode(given)}"
         log.debug("GET %s", url)
-        limits = urllib3.Timeout(connect=min(timeout, 10), read=timeout)
+        limits = urllib3.Timeout(connect=min(timeout, _CONNECT_SECONDS), read=timeout)
         return self._connection.pool.request(
             "GET", url, headers=headers, timeout=limits, preload_content=False, redirect=False
         )
 
     def _send(self, path: str, query: dict[str, Any], timeout: float) -> Any:
+        """Send a request, and once more with a new login if the first has expired."""
         response = self._open(path, query, timeout)
-        if response.status != 401:
+        if response.status != HTTPStatus.UNAUTHORIZED:
             return response
         # Exec credentials and service account tokens expire during a long watch.
         response.close()
-        if (renewed := connect(*self._choice)).host != self.host:
+        renewed = self._connect()
+        if renewed.host != self.host:
             raise Unreachable(
                 f"the login for {self.host} has expired, and the kubeconfig now points at another cluster. "
                 "Switch back, or name the context with --context."
@@ -84,31 +100,34 @@ class Client:
         return self._open(path, query, timeout)
 
     def _decode(self, path: str, into: Any, reply: http.Reply) -> Any:
-        if reply.status != 200:
+        if reply.status != HTTPStatus.OK:
             self._raise_unless_temporary(reply.status, path, reply.body)
             raise http.TemporaryFailure(f"it answered {reply.status}", reply.headers.get("Retry-After"))
+        if into is bytes:
+            return reply.body
         try:
-            return reply.body if into is bytes else msgspec.json.decode(reply.body, type=into, dec_hook=self._dec_hook)
+            return msgspec.json.decode(reply.body, type=into, dec_hook=self._dec_hook)
         except msgspec.ValidationError as error:
             raise Unreachable(f"the cluster at {self.host} gave an answer gitgen cannot read: {error}") from None
 
     def _raise_unless_temporary(self, status: int, path: str, body: bytes) -> None:
-        if status == 429 or status >= 500:
+        if status == HTTPStatus.TOO_MANY_REQUESTS or status >= HTTPStatus.INTERNAL_SERVER_ERROR:
             return
         try:
             detail = one_line(str(msgspec.json.decode(body)["message"]))
         except (msgspec.DecodeError, KeyError, TypeError):
             detail = path
-        said = f"the cluster at {self.host} answered {status}: {detail}."
-        if status == 410:
-            raise Expired(f"{said} Try again.")
-        if status == 403:
-            raise Denied(f"{said} gitgen needs get, list and watch on it; see docs/security.md.", status)
-        if status == 404:
-            raise Denied(f"{said} Check that the server is right, and that it serves this kind.", status)
-        raise Unreachable(f"{said} Log in again, or check the credentials in the kubeconfig.")
+        problem = f"the cluster at {self.host} answered {status}: {detail}."
+        if status == HTTPStatus.GONE:
+            raise Expired(f"{problem} Try again.")
+        if status == HTTPStatus.FORBIDDEN:
+            raise Denied(f"{problem} gitgen needs get, list and watch on it; see docs/security.md.", status)
+        if status == HTTPStatus.NOT_FOUND:
+            raise Denied(f"{problem} Check that the server is right, and that it serves this kind.", status)
+        raise Unreachable(f"{problem} Log in again, or check the credentials in the kubeconfig.")
 
     def get(self, path: str, into: type[T], *, tries: int = 4, **query: Any) -> T:
+        """The answer at a path, decoded into this type unless that is `bytes`."""
         try:
             answer: T = http.request(partial(self._send, path, query), partial(self._decode, path, into), tries)
         except http.UntrustedCertificate as failure:
@@ -122,17 +141,19 @@ class Client:
         return answer
 
     def list(self, path: str, item: type[T], **query: Any) -> list[T]:
-        """Every page, or an error: never a part."""
+        """The items of every page, or an error: never a part."""
         restarts = 0
         items: list[T] = []
         token = ""
         while True:
             try:
-                page = self.get(path, Page[item], limit=PAGE_SIZE, **query, **{"continue": token})  # type: ignore[valid-type,arg-type]
+                page = self._page(path, item, {**query, "continue": token})
             except Expired:
-                if (restarts := restarts + 1) > 2:
+                restarts += 1
+                if restarts > _MOST_RESTARTS:
                     raise
-                items, token = [], ""
+                items = []
+                token = ""
                 continue
             items += page.items or ()
             if not page.metadata.token:
@@ -141,15 +162,24 @@ class Client:
                 raise Unreachable(f"the cluster at {self.host} keeps sending one page of {path}; check its proxy")
             token = page.metadata.token
 
+    def _page(self, path: str, item: type[T], query: dict[str, Any]) -> Page[T]:
+        return self.get(path, Page[item], limit=PAGE_SIZE, **query)  # type: ignore[valid-type]
+
     def version_of(self, path: str) -> str:
+        """The version from which a watch sees every later change."""
         return self.get(path, Page[msgspec.Raw], limit=1).metadata.resource_version
 
     def watch(self, path: str, version: str) -> Iterator[bytes]:
         """One line for each event, until the server ends the stream."""
-        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true"}
+        query = {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": WATCH_SECONDS,
+        }
         try:
-            response = self._open(path, {**query, "timeoutSeconds": WATCH_SECONDS}, WATCH_SECONDS + 30)
-            if response.status != 200:
+            response = self._open(path, query, WATCH_SECONDS + 30)
+            if response.status != HTTPStatus.OK:
                 self._raise_unless_temporary(response.status, path, response.read())
                 time.sleep(1)
                 return

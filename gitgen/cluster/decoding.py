@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 
 from gitgen.cluster.engine import Engines
+from gitgen.cluster.kinds import READERS
 from gitgen.cluster.metadata import ANNOTATIONS_READ, VANISHED, Annotations, Object, Time
 from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.priority_objects import PriorityClass, Queue
@@ -29,6 +30,8 @@ class Decoder:
     def __init__(self, engines: Engines) -> None:
         self._annotations = (*engines.annotations, *ANNOTATIONS_READ)
         self._shapes = dict(_SHAPES)
+        for reader in READERS:
+            self._shapes[reader.kind_name] = reader.shape
         for engine in engines.resources:
             self._shapes[engine.kind] = engine.shape
         for engine in engines.with_generators:

@@ -2,67 +2,96 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 
 from gitgen.cluster.objects import Event
 from gitgen.cluster.pods import PodFacts
-from gitgen.core.model import Cause
+from gitgen.cluster.stops import with_colons
+from gitgen.core.model import Cause, Frozen
 from gitgen.core.text import one_line
 
-_WAITING_REASONS = {
-    **dict.fromkeys(
-        (
-            "ErrImagePull",
-            "ImagePullBackOff",
-            "InvalidImageName",
-            "ErrImageNeverPull",
-            "ImageInspectError",
-            "RegistryUnavailable",
-        ),
-        Cause.IMAGE,
-    ),
-    **dict.fromkeys(("CreateContainerConfigError", "CreateContainerError", "RunContainerError"), Cause.CONFIG),
+_CAUSE_BY_WAITING_REASON = {
+    "ErrImagePull": Cause.IMAGE,
+    "ImagePullBackOff": Cause.IMAGE,
+    "InvalidImageName": Cause.IMAGE,
+    "ErrImageNeverPull": Cause.IMAGE,
+    "ImageInspectError": Cause.IMAGE,
+    "RegistryUnavailable": Cause.IMAGE,
+    "CreateContainerConfigError": Cause.CONFIG,
+    "CreateContainerError": Cause.CONFIG,
+    "RunContainerError": Cause.CONFIG,
 }
-_EVENT_REASONS = {
-    **dict.fromkeys(("FailedMount", "FailedAttachVolume", "FailedMapVolume"), Cause.CONFIG),
-    **dict.fromkeys(("FailedCreatePodSandBox", "NetworkNotReady"), Cause.SANDBOX),
+_CAUSE_BY_EVENT_REASON = {
+    "FailedMount": Cause.CONFIG,
+    "FailedAttachVolume": Cause.CONFIG,
+    "FailedMapVolume": Cause.CONFIG,
+    "FailedCreatePodSandBox": Cause.SANDBOX,
+    "NetworkNotReady": Cause.SANDBOX,
 }
+# It names a new random pod each time, which would change the record.
+_REFUSAL_PREFIX = re.compile(r'^Error creating: (pods ".*?" is forbidden: )?')
 
 
-def of_pod(facts: PodFacts) -> tuple[Cause, str] | None:
-    status = facts.pod.status
-    for container in facts.statuses:
-        waiting = container.state.waiting
-        if waiting and (cause := _WAITING_REASONS.get(waiting.reason or "")):
-            return cause, one_line(": ".join(filter(None, (container.name, waiting.reason, waiting.message))))
-    if status.phase != "Pending":
+class Delay(Frozen, frozen=True):
+    """What holds a workload up. If that lasts, the workload is stuck with this cause."""
+
+    cause: Cause
+    reason: str
+
+
+def of_pod(pod: PodFacts) -> Delay | None:
+    """Why a pod has not started, if it says."""
+    for status in pod.statuses:
+        waiting = status.state.waiting
+        if waiting and waiting.reason in _CAUSE_BY_WAITING_REASON:
+            reason = with_colons(status.name, waiting.reason, waiting.message)
+            return Delay(_CAUSE_BY_WAITING_REASON[waiting.reason], one_line(reason))
+    if pod.phase != "Pending":
         return None
-    unscheduled = status.condition("PodScheduled", status="False")
+    unscheduled = pod.pod.status.condition("PodScheduled", status="False")
     if unscheduled and unscheduled.reason == "Unschedulable":
-        return Cause.UNSCHEDULABLE, one_line(f"unschedulable: {unscheduled.message or 'no node fits'}")
-    if any(container.state.running or container.state.terminated for container in facts.statuses):
+        return Delay(Cause.UNSCHEDULABLE, one_line(f"unschedulable: {unscheduled.message or 'no node fits'}"))
+    if any(status.state.running or status.state.terminated for status in pod.statuses):
         return None  # so whatever the events speak of is over
-    event = next((event for event in facts.events if event.reason in _EVENT_REASONS), None)
-    return (_EVENT_REASONS[event.reason], one_line(event.message)) if event else None
+    for event in pod.events:
+        if event.reason in _CAUSE_BY_EVENT_REASON:
+            return Delay(_CAUSE_BY_EVENT_REASON[event.reason], one_line(event.message))
+    return None
 
 
-def of_creation(events: Sequence[Event]) -> tuple[Cause, str] | None:
-    newest = next((e for e in events if e.reason.startswith(("FailedCreate", "SuccessfulCreate"))), None)
-    if newest is None or newest.reason.startswith("Successful"):
-        return None
-    # The message names a new random pod each time, which would change the record.
-    reason = one_line(re.sub(r'^Error creating: (pods ".*?" is forbidden: )?', "", newest.message))
-    return Cause.QUOTA if "quota" in newest.message else Cause.CONFIG, reason
+def of_creation(owners_events: Sequence[Event]) -> Delay | None:
+    """Why a controller could not make a pod, if its last try failed."""
+    for event in owners_events:
+        if event.reason.startswith("SuccessfulCreate"):
+            return None
+        if event.reason.startswith("FailedCreate"):
+            cause = Cause.QUOTA if "quota" in event.message else Cause.CONFIG
+            return Delay(cause, one_line(_REFUSAL_PREFIX.sub("", event.message)))
+    return None
 
 
 def best_guess(pods: Sequence[PodFacts], owners_events: Sequence[Event]) -> str:
     """All that can be said of a workload that does nothing, for no reason that gitgen has a name for."""
-    events = (event for each in (*(pod.events for pod in pods), owners_events) for event in each)
-    warning = next((e for e in events if e.type == "Warning" or e.reason.startswith("Failed")), None)
-    said = f"{warning.reason}: {warning.message}" if warning else "no event says why"
+    warning = _first_warning(pods, owners_events)
     if not pods:
-        return one_line(f"it has no pod, and {said}")
-    if all(pod.exited_well for pod in pods):
-        return "its tests have passed so far, and a sidecar keeps their pods alive, so the rest never start"
-    pod = next(pod for pod in pods if not pod.exited_well)
-    waiting = next((f"{s.name} is in {w.reason}" for s in pod.statuses if (w := s.state.waiting) and w.reason), None)
-    return one_line(f"{waiting or f'its pod is {pod.pod.status.phase} and runs no test'}; {said}")
+        return one_line(f"it has no pod, and {warning}")
+    for pod in pods:
+        if not pod.exited_well:
+            return one_line(f"{_what_it_does(pod)}; {warning}")
+    return "its tests have passed so far, and a sidecar keeps their pods alive, so the rest never start"
+
+
+def _first_warning(pods: Sequence[PodFacts], owners_events: Sequence[Event]) -> str:
+    pods_events = chain.from_iterable(pod.events for pod in pods)
+    for event in chain(pods_events, owners_events):
+        if event.type == "Warning" or event.reason.startswith("Failed"):
+            return f"{event.reason}: {event.message}"
+    return "no event says why"
+
+
+def _what_it_does(pod: PodFacts) -> str:
+    for status in pod.statuses:
+        waiting = status.state.waiting
+        if waiting and waiting.reason:
+            return f"{status.name} is in {waiting.reason}"
+    return f"its pod is {pod.phase} and runs no test"

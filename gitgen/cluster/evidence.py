@@ -1,170 +1,220 @@
-"""The verdict on one workload: the first row of EVIDENCE that has something to say.
+"""The outcome of one workload: what the first row of EVIDENCE says that has something to say.
 
 `passed` and `running` each have a row that asks for evidence. What no row explains is stuck.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 
 from msgspec.structs import replace
 
 from gitgen.cluster import delays, kueue
-from gitgen.cluster.facts import Facts
-from gitgen.cluster.pods import PodFacts, first_failure, place_of
-from gitgen.cluster.timing import timed
-from gitgen.core.model import UNDER_WAY, Cause, Outcome, State, Times, Workload
+from gitgen.cluster.delays import Delay
+from gitgen.cluster.kinds.facts import Facts
+from gitgen.cluster.objects import ContainerStatus
+from gitgen.cluster.pod_failures import failure_of, root_failure
+from gitgen.cluster.pods import PodFacts
+from gitgen.cluster.stops import Stop, with_colons
+from gitgen.core.model import Cause, Outcome, State
 from gitgen.core.text import one_line
 
-_RUNNING = Outcome(State.RUNNING, "running")
 _PAST_GRACE = timedelta(seconds=30)  # a kubelet that is there reports well within this
 _LONGEST_CRASH_BACKOFF = timedelta(minutes=6)
 
 
 def _passed(facts: Facts) -> Outcome | None:
+    """Its tests have passed."""
     if not facts.has_passed():
         return None
-    kept_alive = facts.live and not facts.over
-    return Outcome(State.PASSED, "the test passed, and a sidecar keeps its pod alive" if kept_alive else "passed")
+    if facts.live_pods and not facts.end_condition:
+        return Outcome(State.PASSED, "the test passed, and a sidecar keeps its pod alive")
+    return Outcome(State.PASSED, "passed")
 
 
 def _deleted(facts: Facts) -> Outcome | None:
-    metadata, ended = facts.metadata, facts.ended
-    if not metadata.leaving:
+    """A person has deleted it."""
+    if facts.deleted_at is None or _has_expired(facts):
         return None
-    left = metadata.deletion_timestamp or metadata.vanished
-    if left and ended and facts.ttl is not None and (left - ended).total_seconds() >= facts.ttl - 1:
-        return None  # it expired, which is nobody's decision
-    if metadata.vanished:
+    if facts.metadata.vanished:
         return Outcome(State.MISSING, "someone deleted it")
     return Outcome(State.CANCELLED, f"its {facts.kind} is being deleted")
 
 
+def _has_expired(facts: Facts) -> bool:
+    """Whether it was deleted as its time to live ran out, which is nobody's decision."""
+    if facts.deleted_at is None or facts.ended is None or facts.ttl_seconds is None:
+        return False
+    # Both times are kept to the second.
+    return (facts.deleted_at - facts.ended).total_seconds() >= facts.ttl_seconds - 1
+
+
 def _deactivated(facts: Facts) -> Outcome | None:
+    """A person, or Kueue itself, has switched off its Workload."""
     return kueue.deactivated(facts.queued)
 
 
 def _suspended(facts: Facts) -> Outcome | None:
+    """A person has suspended it, or Kueue has until there is room for it."""
     if not facts.suspended:
         return None
-    if not (facts.queue or facts.queued):
-        return Outcome(State.CANCELLED, f"someone {facts.stop_verb} its {facts.kind}")
-    return None if facts.over else _in_queue(facts)
+    if not facts.is_under_kueue:
+        return Outcome(State.CANCELLED, f"someone {facts.suspension_verb} its {facts.kind}")
+    return None if facts.end_condition else _in_queue(facts)
 
 
 def _in_queue(facts: Facts) -> Outcome:
-    index, queued, place = facts.index, facts.queued, f"queued in {facts.queue or 'Kueue'}"
+    """The outcome of a workload that Kueue holds back."""
+    where = f"queued in {facts.queue or 'Kueue'}"
+    queued = facts.queued
     if queued is None:
-        if index.knows_queues and index.is_overdue(facts.last_activity):
-            return Outcome(State.STUCK, f"{place}, and Kueue has made no Workload for it", Cause.QUEUE)
-        return Outcome(State.WAITING, place)
+        if facts.index.knows_queues and facts.index.is_overdue(facts.last_activity):
+            return Outcome(State.STUCK, f"{where}, and Kueue has made no Workload for it", Cause.QUEUE)
+        return Outcome(State.WAITING, where)
     pending = queued.status.condition("QuotaReserved", status="False")
     if pending and kueue.never_fits(pending.message or ""):
-        since = pending.last_transition_time or queued.metadata.creation_timestamp
-        return index.waiting_or_stuck(Cause.QUEUE, one_line(f"{place}: {pending.message}"), since)
+        delay = Delay(Cause.QUEUE, one_line(f"{where}: {pending.message}"))
+        return facts.index.waiting_or_stuck(delay, pending.last_transition_time or queued.metadata.creation_timestamp)
     why = queued.status.condition("Evicted") or pending
-    detail = ": ".join(filter(None, (why.reason, why.message))) if why else ""
-    return Outcome(State.WAITING, one_line(f"{place} ({detail})" if detail else place))
+    detail = with_colons(why.reason, why.message) if why else ""
+    return Outcome(State.WAITING, one_line(f"{where} ({detail})" if detail else where))
 
 
 def _ended(facts: Facts) -> Outcome | None:
+    """It has ended without passing, by the rules of its kind."""
     return facts.ending()
 
 
 def _lost_with_its_node(facts: Facts) -> Outcome | None:
-    """No kubelet confirms the end of such a pod, and its controller waits for that for ever."""
-    margin = min(_PAST_GRACE, facts.index.stuck_after) + facts.pause
+    """A deleted pod is long past its grace period. No kubelet confirms its end, and its controller waits for ever."""
     for pod in facts.pods:
-        metadata = pod.pod.metadata
-        due = metadata.deletion_timestamp
-        if due is None or metadata.vanished or pod.pod.status.phase in ("Succeeded", "Failed"):
+        stop = pod.stop if _is_past_grace(pod, facts) else None
+        if stop is None or pod.passed or _was_replaced(stop, facts.live_pods):
             continue
-        stop = pod.stop
-        if stop is None or pod.passed or facts.index.now - due <= margin or _is_replaced(pod, facts):
-            continue
-        if stop.cause is Cause.POD_GONE and _node_went_quiet(pod):
+        if not stop.is_explained and pod.node_went_quiet:
             stop = replace(stop, cause=Cause.DISRUPTED, reason="its node is not ready")
-        outcome = pod.failure() or stop.outcome
+        outcome = failure_of(pod) or stop.outcome
         return replace(outcome, reason=f"{outcome.reason}; its pod is past its grace period", pod=pod.name)
     return None
 
 
-def _is_replaced(pod: PodFacts, facts: Facts) -> bool:
-    told = pod.stop and pod.stop.at
-    return any(other.created and told and other.created >= told for other in facts.live)
+def _is_past_grace(pod: PodFacts, facts: Facts) -> bool:
+    due = pod.pod.metadata.deletion_timestamp
+    if due is None or pod.pod.metadata.vanished or pod.pod.status.has_ended:
+        return False
+    margin = min(_PAST_GRACE, facts.index.settings.stuck_after) + facts.backoff
+    return facts.index.now - due > margin
 
 
-def _node_went_quiet(pod: PodFacts) -> bool:
-    """The node controller marks such a pod unready, and leaves what the kubelet last said of its containers."""
-    status = pod.pod.status
-    unready = status.condition("Ready", status="False")
-    marked = unready and not unready.reason
-    told = marked and (status.condition("ContainersReady") or any(e.reason == "NodeNotReady" for e in pod.events))
-    return bool(told) or status.phase == "Unknown"
+def _was_replaced(stop: Stop, live_pods: Sequence[PodFacts]) -> bool:
+    """Whether a pod was made after this stop."""
+    return any(pod.created and stop.at and pod.created >= stop.at for pod in live_pods)
 
 
 def _test_died(facts: Facts) -> Outcome | None:
-    """Its controller never learns of that while another container keeps the pod alive."""
+    """A test has died. Its controller never learns of that while another container keeps the pod alive."""
+    dead = [pod for pod in facts.live_pods if _is_dead_for_good(pod, facts)]
+    outcome = root_failure(dead) if dead else None
+    if outcome is None:
+        return None
+    return replace(outcome, reason=f"{outcome.reason}, and another container keeps its pod alive")
+
+
+def _is_dead_for_good(pod: PodFacts, facts: Facts) -> bool:
+    end = pod.dead_test
+    if end is None:
+        return False
     # If the other container ends soon, the controller will make a new pod by itself.
-    dead = [p for p in facts.live if (end := p.dead_test) and (facts.final or facts.index.is_overdue(end.finished_at))]
-    outcome = first_failure(dead) if dead else None
-    return outcome and replace(outcome, reason=f"{outcome.reason}, and another container keeps its pod alive")
+    return not facts.replaces_failed_pods or facts.index.is_overdue(end.finished_at)
 
 
 def _working(facts: Facts) -> Outcome | None:
-    working = [pod for pod in facts.live if pod.working]
+    """A pod is at work, or was when its node last reported."""
+    working = [pod for pod in facts.live_pods if pod.working]
     if not working:
         return None
-    if all(map(_node_went_quiet, working)):
+    if all(pod.node_went_quiet for pod in working):
         unready = working[0].pod.status.condition("Ready", status="False")
-        if facts.index.is_overdue(unready.last_transition_time if unready else facts.last_activity):
-            return Outcome(
-                State.STUCK, "its node has stopped reporting, and its pod is not being evicted", Cause.UNKNOWN
-            )
-    remarks = [facts.remark, *dict.fromkeys(said for pod in working for said in pod.others_dead)]
-    if all(not pod.certain and pod.tests and pod.tests[0].state.terminated for pod in working):
+        quiet_since = unready.last_transition_time if unready else facts.last_activity
+        if facts.index.is_overdue(quiet_since):
+            reason = "its node has stopped reporting, and its pod is not being evicted"
+            return Outcome(State.STUCK, reason, Cause.UNKNOWN)
+    return _running("running", facts.remark, *_remarks_on(working, facts.live_pods))
+
+
+def _remarks_on(working: Sequence[PodFacts], live_pods: Sequence[PodFacts]) -> list[str]:
+    """What is amiss in a workload that runs."""
+    deaths = [end.description for pod in working for end in pod.others_dead]
+    remarks = list(dict.fromkeys(deaths))
+    if all(map(_guessed_test_has_ended, working)):
         remarks.append("its first container has ended, and another still runs")
-    if delay := next(filter(None, (delays.of_pod(pod) for pod in facts.live if not pod.working)), None):
-        remarks.append(f"one of its pods has not started: {delay[1]}")
-    return Outcome(State.RUNNING, "; ".join(["running", *filter(None, remarks)])) if any(remarks) else _RUNNING
+    for pod in live_pods:
+        delay = None if pod.working else delays.of_pod(pod)
+        if delay:
+            remarks.append(f"one of its pods has not started: {delay.reason}")
+            break
+    return remarks
+
+
+def _guessed_test_has_ended(pod: PodFacts) -> bool:
+    return not pod.knows_its_test and bool(pod.tests and pod.tests[0].state.terminated)
+
+
+def _running(*parts: str) -> Outcome:
+    return Outcome(State.RUNNING, "; ".join(filter(None, parts)))
 
 
 def _cannot_start(facts: Facts) -> Outcome | None:
+    """Something keeps a pod from starting, or its controller from making one."""
     index = facts.index
-    for pod in facts.live:
+    if not facts.live_pods:
+        delay = delays.of_creation(facts.events)
+        return index.waiting_or_stuck(delay, facts.last_activity) if delay else None
+    for pod in facts.live_pods:
         if delay := delays.of_pod(pod):
-            return index.waiting_or_stuck(*delay, pod.created)
-        gate = pod.pod.status.condition("PodScheduled", status="False")
-        if gate and gate.reason == "SchedulingGated":
-            if facts.queue or facts.queued:
+            return index.waiting_or_stuck(delay, pod.created)
+        unscheduled = pod.pod.status.condition("PodScheduled", status="False")
+        if unscheduled and unscheduled.reason == "SchedulingGated":
+            if facts.is_under_kueue:
                 return _in_queue(facts)
-            return index.waiting_or_stuck(Cause.UNKNOWN, "its pod waits at a scheduling gate", pod.created)
-    delay = None if facts.live else delays.of_creation(facts.events)
-    return delay and index.waiting_or_stuck(*delay, facts.last_activity)
+            return index.waiting_or_stuck(Delay(Cause.UNKNOWN, "its pod waits at a scheduling gate"), pod.created)
+    return None
 
 
 def _restarting(facts: Facts) -> Outcome | None:
-    for pod in facts.live:
-        for status in pod.statuses:
-            if not (status.state.waiting and status.state.waiting.reason == "CrashLoopBackOff"):
-                continue
-            index, crash = facts.index, status.last_state.terminated
-            crashed = crash and crash.finished_at
-            if not facts.limits_restarts and index.is_overdue(pod.created):
-                return Outcome(
-                    State.STUCK, f"{status.name} keeps crashing, and nothing limits its restarts", Cause.UNKNOWN
-                )
-            if not (crashed and index.is_overdue(crashed + _LONGEST_CRASH_BACKOFF)):
-                return Outcome(State.RUNNING, f"{status.name} has crashed, and is being restarted")
+    """A container has crashed, and waits to be restarted."""
+    for pod in facts.live_pods:
+        for status in filter(_is_in_a_crash_loop, pod.statuses):
+            if not facts.limits_restarts and facts.index.is_overdue(pod.created):
+                reason = f"{status.name} keeps crashing, and nothing limits its restarts"
+                return Outcome(State.STUCK, reason, Cause.UNKNOWN)
+            crash = status.last_state.terminated
+            restart_due = crash.finished_at + _LONGEST_CRASH_BACKOFF if crash and crash.finished_at else None
+            if not facts.index.is_overdue(restart_due):
+                return _running(f"{status.name} has crashed, and is being restarted")
+    return None
+
+
+def _is_in_a_crash_loop(status: ContainerStatus) -> bool:
+    waiting = status.state.waiting
+    return waiting is not None and waiting.reason == "CrashLoopBackOff"
+
+
+def _stopping(facts: Facts) -> Outcome | None:
+    """Its only pods are being deleted, and one is still at work."""
+    if facts.live_pods:
+        return None
+    for pod in facts.pods:
+        if pod.working and not pod.present and not pod.pod.metadata.vanished:
+            return _running("its pod is stopping")
     return None
 
 
 def _recent_start(facts: Facts) -> Outcome | None:
-    if any(pod.working and not pod.present and not pod.pod.metadata.vanished for pod in facts.pods) and not facts.live:
-        return Outcome(State.RUNNING, "its pod is stopping")
-    last = facts.last_activity
-    if last is None or facts.index.is_overdue(last + facts.pause):
+    """Something happened so recently that the next step may be on its way."""
+    last_activity = facts.last_activity
+    if last_activity is None or facts.index.is_overdue(last_activity + facts.backoff):
         return None
-    return Outcome(State.RUNNING, "; ".join(filter(None, ("starting", facts.remark))))
+    return _running("starting", facts.remark)
 
 
 EVIDENCE: tuple[Callable[[Facts], Outcome | None], ...] = (
@@ -178,51 +228,14 @@ EVIDENCE: tuple[Callable[[Facts], Outcome | None], ...] = (
     _working,
     _cannot_start,
     _restarting,
+    _stopping,
     _recent_start,
 )
 
 
 def outcome_of(facts: Facts) -> Outcome:
+    """The outcome of a workload of any kind."""
     for row in EVIDENCE:
         if outcome := row(facts):
             return outcome
-    return Outcome(State.STUCK, delays.best_guess(facts.live, facts.events), Cause.UNKNOWN)
-
-
-def judged(facts: Facts) -> Workload | None:
-    """None for a remembered workload that someone deleted, which is as good as missing."""
-    outcome, index, metadata = outcome_of(facts), facts.index, facts.metadata
-    if outcome.state is State.MISSING:
-        return None
-    failed = outcome.state is State.FAILED
-    # A failure that its controller has not heard of leaves the other workers at work.
-    others_work = failed and not facts.over and any(pod.working and not pod.dead_test for pod in facts.live)
-    unreleased = failed and not facts.over and kueue.is_unfinished(facts.queued)
-    priorities = [pod.pod.spec.priority for pod in facts.live]
-    workload = Workload(
-        kind=facts.kind,
-        name=facts.name,
-        namespace=index.namespace,
-        uids=facts.uids,
-        labels=metadata.labels or {},
-        marks=index.contents.engines.marks_of(metadata),
-        outcome=outcome,
-        times=Times(admitted=facts.started, ended=facts.ended),
-        created=metadata.creation_timestamp or index.now,
-        active=outcome.state in UNDER_WAY or others_work,
-        lingering=outcome.state is State.STUCK or unreleased or _can_go_on(facts, outcome),
-        leaving=facts.leaving,
-        holds_quota=unreleased and kueue.holds_quota(facts.queued),
-        priority=None if None in priorities else min((p for p in priorities if p is not None), default=None),
-        stop_command=facts.stop_command,
-        place=place_of(facts.pods, outcome) if index.query.everything or outcome.cause else None,
-    )
-    # Most of a large suite is running, and only a report asks how long that took to start.
-    return timed(workload, facts.pods, facts.size) if index.query.everything or not workload.active else workload
-
-
-def _can_go_on(facts: Facts, outcome: Outcome) -> bool:
-    if outcome.state not in (State.FAILED, State.PASSED):
-        return False
-    unaware = outcome.state is State.FAILED and not (facts.over or facts.suspended or facts.final or facts.leaving)
-    return bool(facts.live) or unaware
+    return Outcome(State.STUCK, delays.best_guess(facts.live_pods, facts.events), Cause.UNKNOWN)

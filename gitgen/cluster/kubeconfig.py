@@ -25,6 +25,8 @@ _MOST_CONNECTIONS = 16
 
 @dataclass(frozen=True)
 class Connection:
+    """All that it takes to send requests to one API server."""
+
     host: str
     pool: urllib3.PoolManager
     authorization: Callable[[], str | None]  # asked for each request, since a token can expire
@@ -45,9 +47,9 @@ class _ErrorLog(logging.Handler):
 def connect(kubeconfig: Path | None, context: str | None) -> Connection:
     """Connect to the cluster that kubectl would. A pod with no kubeconfig uses its service account."""
     paths = str(kubeconfig or os.environ.get("KUBECONFIG") or Path.home() / ".kube" / "config")
-    listed = [Path(path).expanduser() for path in paths.split(os.pathsep)]
-    files = [file for file in listed if file.is_file()]
-    if not files and (kubeconfig or "KUBERNETES_SERVICE_HOST" not in os.environ):
+    files = _existing_files(paths)
+    may_use_service_account = not kubeconfig and "KUBERNETES_SERVICE_HOST" in os.environ
+    if not (files or may_use_service_account):
         raise NoCluster(f"there is no kubeconfig at {paths}. Give --kubeconfig, or read a dump with --snapshot.")
     errors = _ErrorLog()
     logging.getLogger().addHandler(errors)
@@ -68,6 +70,12 @@ def connect(kubeconfig: Path | None, context: str | None) -> Connection:
         )
     _warn_of_an_exposed_token(settings)
     return Connection(settings.host.rstrip("/"), pool, lambda: dig(settings.auth_settings(), "BearerToken", "value"))
+
+
+def _existing_files(paths: str) -> list[Path]:
+    """The files that are there, among those of a list such as KUBECONFIG."""
+    listed = [Path(path).expanduser() for path in paths.split(os.pathsep)]
+    return [file for file in listed if file.is_file()]
 
 
 def _settings(files: Sequence[Path], context: str | None) -> Any:
@@ -94,6 +102,7 @@ def _as_kubectl_uses(proxy: str) -> str:
 
 
 def _pool(settings: Any) -> urllib3.PoolManager:
+    """The package's pool of connections, with gitgen's own TLS settings."""
     pool: urllib3.PoolManager = client.ApiClient(settings).rest_client.pool_manager
     if settings.host.startswith("https") and settings.verify_ssl:
         files = [pool.connection_pool_kw.pop(key, None) for key in ("ca_certs", "cert_file", "key_file")]

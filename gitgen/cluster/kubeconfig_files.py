@@ -22,13 +22,19 @@ def merged(files: Sequence[Path]) -> Kubeconfig:
         if config.get("current-context"):
             result.setdefault("current-context", config["current-context"])
         for kind in ("cluster", "user", "context"):
-            entries = result[f"{kind}s"]
-            taken = {entry["name"] for entry in entries}
-            for entry in config.get(f"{kind}s") or ():
-                if entry["name"] not in taken:
-                    settings = _with_absolute_paths(entry.get(kind) or {}, file.absolute().parent)
-                    entries.append({"name": entry["name"], kind: settings})
+            result[f"{kind}s"] += _new_entries(kind, config, result, file.absolute().parent)
     return result
+
+
+def _new_entries(kind: str, config: Kubeconfig, earlier: Kubeconfig, folder: Path) -> list[dict[str, Any]]:
+    """A file's clusters, users or contexts, without those whose names an earlier file has taken."""
+    taken = {entry["name"] for entry in earlier[f"{kind}s"]}
+    entries = []
+    for entry in config.get(f"{kind}s") or ():
+        if entry["name"] not in taken:
+            settings = _with_absolute_paths(entry.get(kind) or {}, folder)
+            entries.append({"name": entry["name"], kind: settings})
+    return entries
 
 
 def _with_absolute_paths(settings: dict[str, Any], folder: Path) -> dict[str, Any]:

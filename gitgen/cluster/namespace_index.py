@@ -1,63 +1,91 @@
 """One namespace's objects, indexed for the readers."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from datetime import datetime
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
 
 from gitgen.cluster import forward, kueue
+from gitgen.cluster.delays import Delay
 from gitgen.cluster.events import Events
+from gitgen.cluster.from_chart import ExpectedGroup as ExpectedGroup  # FORWARD
+from gitgen.cluster.from_chart import FromChart as FromChart  # FORWARD
 from gitgen.cluster.metadata import Metadata
 from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.pods import PodFacts
-from gitgen.cluster.source import ClusterObjects, Query
-from gitgen.config.schema import ReleaseConfig
-from gitgen.core.durations import parse_duration
-from gitgen.core.model import Cause, Frozen, Outcome, State
-
-
-class ExpectedGroup(Frozen, frozen=True):
-    labels: dict[str, str]
-    marks: tuple[str, ...]
-    pods: tuple[str, ...]
-
-
-class FromChart(Frozen, frozen=True):
-    """What a render adds, where the cluster alone cannot tell."""
-
-    containers: frozenset[str] = frozenset()
-    groups: dict[str, ExpectedGroup] = {}  # noqa: RUF012 (msgspec copies it)
+from gitgen.cluster.source import ClusterObjects
+from gitgen.config.schema import Kind
+from gitgen.core.model import Outcome, State
 
 
 def marks_of(metadata: Metadata) -> tuple[str, ...]:  # FORWARD
     return forward.completed(()).marks_of(metadata)
 
 
+@dataclass(frozen=True)
+class Settings:
+    """All that the judging of a namespace depends on, besides its objects and the chart."""
+
+    namespace: str
+    kinds: tuple[Kind, ...]  # besides Jobs and pods
+    test_containers: Sequence[str]  # as gitgen.yaml names them
+    stuck_after: timedelta
+    context: str | None  # for the kubectl commands that gitgen prints
+    with_details: bool  # also the times and places that no verdict needs
+
+
 class NamespaceIndex:
-    def __init__(self, contents: ClusterObjects, query: Query, config: ReleaseConfig, from_chart: FromChart) -> None:
-        self.contents, self.query, self.from_chart, self.kinds = contents, query, from_chart, config.known_kinds
-        self.now, self.stuck_after = contents.now, parse_duration(config.policy.stuck_after)
-        self.namespace = namespace = query.namespace
-        self.needs_render = False
-        self._configured = config.scenarios.containers
-        self.jobs = contents.of("Job", Job, namespace)
-        self.events = Events(contents.of("Event", Event, namespace), self.jobs)
-        self.pods: dict[str, list[Pod]] = defaultdict(list)  # by their owner's uid, or ""
-        for pod in contents.of("Pod", Pod, namespace):
+    """The Jobs, pods, events and Kueue Workloads of one namespace, at one time."""
+
+    def __init__(
+        self, cluster_objects: ClusterObjects, settings: Settings, chart_containers: Collection[str] = ()
+    ) -> None:
+        """`chart_containers` stands in for the template of a pod that has none in the cluster."""
+        namespace = settings.namespace
+        self.settings = settings
+        self.now = cluster_objects.now
+        self.engines = cluster_objects.engines
+        self.kubectl = _kubectl(settings.context, namespace)
+        self.jobs = cluster_objects.of("Job", Job, namespace)
+        self.events = Events(cluster_objects.of("Event", Event, namespace), self.jobs)
+        self.knows_queues = "Workload" in cluster_objects.objects
+        self.queued = kueue.by_name_and_uid(cluster_objects.of("Workload", Owner, namespace))
+        self._cluster_objects = cluster_objects
+        self._chart_containers = chart_containers
+        self._pods: dict[str, list[Pod]] = defaultdict(list)  # by their controller's uid, or ""
+        for pod in cluster_objects.of("Pod", Pod, namespace):
             owner = pod.metadata.controller
-            self.pods[owner.uid if owner else ""].append(pod)
-        self.knows_queues = "Workload" in contents.objects
-        self.queued: dict[str, Owner] = {}  # Kueue's Workloads, by their names and by the uids that they stand for
-        for item in sorted(contents.of("Workload", Owner, namespace), key=lambda w: str(w.metadata.creation_timestamp)):
-            uids = [item.metadata.label(kueue.JOB_UID_LABEL), *(o.uid for o in item.metadata.owner_references)]
-            self.queued.update(dict.fromkeys(filter(None, (item.metadata.name, *uids)), item))
+            self._pods[owner.uid if owner else ""].append(pod)
+
+    def owners(self, kind: Kind) -> list[Owner]:
+        return self._cluster_objects.of(kind.kind, Owner, self.settings.namespace)
+
+    def pods_of(self, owner_uid: str) -> Sequence[Pod]:
+        return self._pods.get(owner_uid, ())
+
+    @property
+    def bare_pods(self) -> Sequence[Pod]:
+        """The pods that no controller manages."""
+        return self.pods_of("")
 
     def facts_of(self, pods: Iterable[Pod], template: Collection[str] = ()) -> list[PodFacts]:
-        found = [PodFacts(pod, template or self.from_chart.containers, self._configured, self.events) for pod in pods]
-        self.needs_render |= not template and not all(pod.certain for pod in found)
-        return found
+        """The facts of some pods. `template` names the containers that their owner gave them."""
+        containers = template or self._chart_containers
+        return [PodFacts(pod, containers, self.settings.test_containers, self.events) for pod in pods]
 
     def is_overdue(self, since: datetime | None) -> bool:
-        return since is not None and self.now - since >= self.stuck_after
+        """Whether what began at this time has lasted long enough to be stuck."""
+        return since is not None and self.now - since >= self.settings.stuck_after
 
-    def waiting_or_stuck(self, cause: Cause, reason: str, since: datetime | None) -> Outcome:
-        return Outcome(State.STUCK, reason, cause) if self.is_overdue(since) else Outcome(State.WAITING, reason)
+    def waiting_or_stuck(self, delay: Delay, since: datetime | None) -> Outcome:
+        if self.is_overdue(since):
+            return Outcome(State.STUCK, delay.reason, delay.cause)
+        return Outcome(State.WAITING, delay.reason)
+
+
+def _kubectl(context: str | None, namespace: str) -> str:
+    """The start of a kubectl command for this namespace."""
+    if context:
+        return f"kubectl --context {shlex.quote(context)} -n {namespace}"
+    return f"kubectl -n {namespace}"

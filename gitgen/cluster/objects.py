@@ -153,6 +153,16 @@ class JobStatus(Status, frozen=True):
     completed_indexes: str | None = None
     failed_indexes: str | None = None
 
+    @property
+    def success(self) -> Condition | None:
+        """The controller's word that the Job has succeeded, even if its pods still terminate."""
+        return self.condition("Complete", "SuccessCriteriaMet")
+
+    @property
+    def end(self) -> Condition | None:
+        """The controller's word that the Job has ended, well or not."""
+        return self.success or self.condition("FailureTarget", "Failed")
+
 
 class Job(Object, frozen=True):
     """A batch/v1 Job."""

@@ -1,65 +1,131 @@
 """From what was read to an Observation."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from gitgen.cluster import jobs, owners, pod_groups
+from gitgen.cluster import kinds
 from gitgen.cluster.engine import LiveRelease
-from gitgen.cluster.events import Events
-from gitgen.cluster.evidence import judged
+from gitgen.cluster.from_chart import FromChart
+from gitgen.cluster.kinds import vanished_groups
+from gitgen.cluster.kinds.facts import Facts
+from gitgen.cluster.kinds.pod_groups import POD_GROUP
 from gitgen.cluster.metadata import Object
-from gitgen.cluster.namespace_index import FromChart, NamespaceIndex
-from gitgen.cluster.objects import Event
+from gitgen.cluster.namespace_index import NamespaceIndex, Settings
 from gitgen.cluster.source import ClusterObjects, Query
+from gitgen.cluster.workloads import judged
 from gitgen.config.schema import ReleaseConfig
-from gitgen.core.model import RETRY_OF_LABEL, Observation, Workload
+from gitgen.core.durations import parse_duration
+from gitgen.core.model import RETRY_OF_LABEL, Observation, Sync, Workload
 from gitgen.core.naming import label_value
 
-READERS = (jobs.read, pod_groups.read, owners.read)
+
+@dataclass(frozen=True)
+class _Inputs:
+    """What a namespace's workloads are judged from, besides the chart."""
+
+    now: datetime
+    settings: Settings
+    objects: dict[str, list[Object]]
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """A namespace's workloads, and what the chart said if it had to be asked."""
+
+    workloads: tuple[Workload, ...]
+    from_chart: FromChart | None
+
+    def holds_for(self, from_chart: Callable[[], FromChart]) -> bool:
+        """Whether another release's chart would make no difference."""
+        return self.from_chart is None or self.from_chart == from_chart()
 
 
 class Observer:
-    """Releases that share a namespace share the judging of its workloads. Only the last one is kept."""
+    """Judges workloads. Releases that share a namespace share that work, of which only the last is kept."""
 
     def __init__(self) -> None:
-        self._last: tuple[object, tuple[Workload, ...], bool] = None, (), False
+        self._last_inputs: _Inputs | None = None
+        self._last_judged = _Judged((), None)
 
     def observe(
         self,
-        contents: ClusterObjects,
+        cluster_objects: ClusterObjects,
         query: Query,
         config: ReleaseConfig,
         from_chart: Callable[..., Any],
         known: FromChart | None = None,  # FORWARD
     ) -> Observation:
-        if known is not None:
-            return self._observe(contents, query, config, known)
-        first = self._observe(contents, query, config, FromChart())
-        if first.needs_render or Events(contents.of("Event", Event, query.namespace), []).show_a_stop_by_kueue:
-            return self._observe(contents, query, config, from_chart())
-        return first
+        """Judge every workload in a release's namespace, and read what its engine says.
 
-    def _observe(
-        self, contents: ClusterObjects, query: Query, config: ReleaseConfig, from_chart: FromChart
-    ) -> Observation:
-        objects = {kind: list(items) for kind, items in contents.objects.items() if kind != query.engine.kind}
-        settings = config.known_kinds, config.scenarios.containers, config.policy.stuck_after
-        inputs = contents.now, query.namespace, query.everything, query.context, settings, from_chart, objects
-        if self._last[0] != inputs:
-            index = NamespaceIndex(contents, query, config, from_chart)
-            self._last = inputs, _workloads(index), index.needs_render
-        base, (_, workloads, needs_render) = query.base, self._last
-        syncs = {
-            item.metadata.name: item.sync()
-            for item in contents.of(query.engine.kind, LiveRelease, base.namespace)
-            if item.metadata.name == base.name or item.metadata.label(RETRY_OF_LABEL) == label_value(query.release)
-        }
-        namespaces = (each for each in contents.of("Namespace", Object, "") if each.metadata.name == query.namespace)
-        cluster = next((each.metadata.uid or None for each in namespaces), None)
-        return Observation(contents.now, workloads, syncs, cluster, needs_render)
+        `from_chart` may cost a render, so it is called only where the cluster alone cannot tell.
+        """
+        if known is not None:  # FORWARD
+            from_chart = lambda: known  # noqa: E731
+        settings = _settings_of(query, config)
+        objects = {kind: list(items) for kind, items in cluster_objects.objects.items() if kind != query.engine.kind}
+        inputs = _Inputs(cluster_objects.now, settings, objects)
+        if inputs != self._last_inputs or not self._last_judged.holds_for(from_chart):
+            self._last_judged = _judge(cluster_objects, settings, from_chart)
+            self._last_inputs = inputs
+        return Observation(
+            now=cluster_objects.now,
+            workloads=self._last_judged.workloads,
+            syncs=_syncs(cluster_objects, query),
+            cluster=_namespace_uid(cluster_objects, query.namespace),
+            needs_render=self._last_judged.from_chart is not None,  # FORWARD
+        )
 
 
-def _workloads(index: NamespaceIndex) -> tuple[Workload, ...]:
-    workloads = [workload for read in READERS for facts in read(index) if (workload := judged(facts))]
-    workloads += pod_groups.vanished(index, {workload.name for workload in workloads if workload.kind == "PodGroup"})
-    return tuple(sorted(workloads, key=lambda workload: (workload.name, workload.uids)))
+def _settings_of(query: Query, config: ReleaseConfig) -> Settings:
+    return Settings(
+        namespace=query.namespace,
+        kinds=tuple(config.known_kinds.values()),
+        test_containers=config.scenarios.containers,
+        stuck_after=parse_duration(config.policy.stuck_after),
+        context=query.context,
+        with_details=query.everything,
+    )
+
+
+def _judge(cluster_objects: ClusterObjects, settings: Settings, from_chart: Callable[[], FromChart]) -> _Judged:
+    chart = None
+    index = NamespaceIndex(cluster_objects, settings)
+    all_facts = kinds.facts_in(index)
+    if _need_the_chart(all_facts):
+        chart = from_chart()
+        index = NamespaceIndex(cluster_objects, settings, chart.containers)
+        all_facts = kinds.facts_in(index)
+    workloads = list(filter(None, map(judged, all_facts)))
+
+    present_groups = {workload.name for workload in workloads if workload.kind == POD_GROUP}
+    if vanished_groups.are_hinted_at(index, present_groups):
+        chart = chart or from_chart()
+        workloads += vanished_groups.among(chart.groups, present_groups, index)
+
+    workloads.sort(key=lambda workload: (workload.name, workload.uids))
+    return _Judged(tuple(workloads), chart)
+
+
+def _need_the_chart(all_facts: list[Facts]) -> bool:
+    """Whether a pod has several containers, and only the chart can say which are its own."""
+    return any(pod.needs_chart for facts in all_facts for pod in facts.pods)
+
+
+def _syncs(cluster_objects: ClusterObjects, query: Query) -> dict[str, Sync]:
+    """What the base and each of its retries say of themselves, by name."""
+    retry_label = label_value(query.release)
+    syncs = {}
+    for release in cluster_objects.of(query.engine.kind, LiveRelease, query.base.namespace):
+        metadata = release.metadata
+        if metadata.name == query.base.name or metadata.label(RETRY_OF_LABEL) == retry_label:
+            syncs[metadata.name] = release.sync()
+    return syncs
+
+
+def _namespace_uid(cluster_objects: ClusterObjects, name: str) -> str | None:
+    for namespace in cluster_objects.of("Namespace", Object, ""):
+        if namespace.metadata.name == name:
+            return namespace.metadata.uid or None
+    return None

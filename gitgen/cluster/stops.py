@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from gitgen.cluster.metadata import Metadata
 from gitgen.cluster.objects import Event, Pod
 from gitgen.core.model import Cause, Frozen, Outcome, State
@@ -13,43 +15,73 @@ _OWN_STORAGE = re.compile(r"ephemeral local storage usage exceeds|exceeded its l
 _NODE_REASONS = re.compile(
     r"Evicted|NodeLost|NodeAffinity|(Node)?Shutdown|Terminated|Preempting|OutOf\w+|UnexpectedAdmissionError"
 )
-# From the scheduler, the kubelet, Karpenter, the cluster autoscaler, the descheduler and the vertical autoscaler.
-_EVICTION_EVENTS = re.compile(r"Preempt(ed|ing)|Evicted(ByVPA)?|ScaleDown|Descheduled|(Node)?Shutdown")
+# From the scheduler, the kubelet, the taint controller, Karpenter, the cluster autoscaler, the descheduler
+# and the vertical autoscaler.
+_EVICTION_EVENTS = re.compile(
+    r"Preempt(ed|ing)|Evicted(ByVPA)?|TaintManagerEviction|ScaleDown|Descheduled|(Node)?Shutdown"
+)
+_SAME_OCCASION = timedelta(seconds=30)
 
 
 class Stop(Frozen, frozen=True):
-    """No cause means that a person did it, and `pod-gone` that nothing says who."""
+    """An order to stop. No cause means that a person gave it, and `pod-gone` that nothing says who."""
 
     cause: Cause | None
     reason: str
     at: datetime | None = None
 
     @property
+    def is_by_a_person(self) -> bool:
+        return self.cause is None
+
+    @property
+    def is_explained(self) -> bool:
+        """Whether anything says who gave it."""
+        return self.cause is not Cause.POD_GONE
+
+    @property
     def outcome(self) -> Outcome:
-        return Outcome(State.FAILED if self.cause else State.CANCELLED, one_line(self.reason), self.cause)
+        """The outcome of a test that it cut short."""
+        state = State.CANCELLED if self.is_by_a_person else State.FAILED
+        return Outcome(state, one_line(self.reason), self.cause)
+
+    @property
+    def outcome_after_exit_0(self) -> Outcome:
+        """The outcome of a test that obeyed it by exiting with 0, which is no pass."""
+        outcome = self.outcome
+        return replace(outcome, reason=f"exited with 0 after being told to stop: {outcome.reason}")
 
     def came_before(self, ended: datetime | None) -> bool:
-        """Times are kept to the second, and a test that is told to stop often does so within one."""
+        """Whether it may have come before an end.
+
+        Times are kept to the second, and a test that is told to stop often does so within one.
+        """
         return self.at is None or ended is None or self.at <= ended
 
 
-def _said(reason: str | None, message: str | None) -> str:
-    return ": ".join(filter(None, (reason, message)))
+def with_colons(*parts: str | None) -> str:
+    """Those of the parts that are there, as in "Reason: message"."""
+    return ": ".join(filter(None, parts))
 
 
 def by_kueue(reason: str | None, message: str | None, at: datetime | None) -> Stop:
-    """Kueue words one stop alike in its conditions and its events."""
-    said = _said(reason, message)
-    words = said.lower().replace(" ", "")
+    """The stop that Kueue describes so."""
+    description = with_colons(reason, message)
+    # Kueue words one stop alike in its conditions and its events, apart from case and spaces.
+    words = description.lower().replace(" ", "")
     if "maximumexecutiontime" in words:
-        return Stop(Cause.DEADLINE, said, at)
+        return Stop(Cause.DEADLINE, description, at)
     if re.search("deactivated|workload(is)?deleted", words) and "deactivateddueto" not in words:
         return Stop(None, "someone deleted or deactivated its Kueue Workload", at)
-    return Stop(Cause.POD_GONE if re.search("nomatchingworkload|notadmitted", words) else Cause.DISRUPTED, said, at)
+    if re.search("nomatchingworkload|notadmitted", words):
+        return Stop(Cause.POD_GONE, description, at)
+    return Stop(Cause.DISRUPTED, description, at)
 
 
 def in_status(pod: Pod) -> Stop | None:
-    status, disruption = pod.status, pod.status.condition("DisruptionTarget")
+    """The stop that a pod's own status tells of."""
+    status = pod.status
+    disruption = status.condition("DisruptionTarget")
     at = disruption.last_transition_time if disruption else None
     if status.reason == "Evicted" and _OWN_STORAGE.search(status.message or ""):
         return Stop(Cause.STORAGE, f"evicted: {status.message}", at)
@@ -58,54 +90,55 @@ def in_status(pod: Pod) -> Stop | None:
     if target := status.condition("TerminationTarget"):
         return by_kueue(target.reason, target.message, target.last_transition_time)
     if status.reason and _NODE_REASONS.fullmatch(status.reason):
-        return Stop(Cause.DISRUPTED, _said(status.reason, status.message or "by its node"), at)
-    return (
-        Stop(Cause.DISRUPTED, _said(disruption.reason or "disrupted", disruption.message), at) if disruption else None
-    )
+        return Stop(Cause.DISRUPTED, with_colons(status.reason, status.message or "by its node"), at)
+    if disruption:
+        return Stop(Cause.DISRUPTED, with_colons(disruption.reason or "disrupted", disruption.message), at)
+    return None
 
 
-def in_events(name: str, events: Sequence[Event], owners_events: Sequence[Event]) -> Stop | None:
-    """For a pod that is going or gone. An eviction that did not go through leaves an event too."""
+def in_events(pod_name: str, events: Sequence[Event], owners_events: Sequence[Event]) -> Stop | None:
+    """The stop that events tell of, for a pod that is going or gone."""
     for event in events:
+        # An eviction that did not go through leaves an event too.
         if event.reason == "ScaleDownFailed" or event.message.startswith("Cancelling deletion"):
             break
         if event.reason == "Stopped":
             return by_kueue(None, event.message, event.first_seen)
-        if event.reason == "TaintManagerEviction" or _EVICTION_EVENTS.fullmatch(event.reason):
+        if _EVICTION_EVENTS.fullmatch(event.reason):
             cause = Cause.STORAGE if _OWN_STORAGE.search(event.message) else Cause.DISRUPTED
-            return Stop(cause, _said(event.reason, event.message), event.first_seen)
-    deletion = next(
-        (e for e in owners_events if e.reason == "SuccessfulDelete" and e.message.endswith(f" {name}")), None
-    )
-    return _by_suspension(deletion, owners_events) if deletion else None
+            return Stop(cause, with_colons(event.reason, event.message), event.first_seen)
+    for event in owners_events:
+        if event.reason == "SuccessfulDelete" and event.message.endswith(f" {pod_name}"):
+            return _by_suspension(event.first_seen, owners_events)
+    return None
 
 
-def _by_suspension(deletion: Event, owners_events: Sequence[Event]) -> Stop | None:
-    """The Job controller deletes the pods of a Job that Kueue, or a person, has suspended."""
-    at, near = deletion.first_seen, timedelta(seconds=30)
-
-    def beside(reason: str) -> Event | None:
-        return next(
-            (
-                event
-                for event in owners_events
-                if event.reason == reason
-                and any(at and seen and abs(seen - at) <= near for seen in (event.first_seen, event.last_seen))
-            ),
-            None,
-        )
-
-    if stopped := beside("Stopped"):
-        return by_kueue("Kueue stopped it", stopped.message, at)
-    suspended = beside("Suspended")
+def _by_suspension(deleted_at: datetime | None, jobs_events: Sequence[Event]) -> Stop | None:
+    """The suspension, by Kueue or by a person, for which the Job controller deleted a pod."""
+    if deleted_at is None:
+        return None
+    nearby = [event for event in jobs_events if _happened_around(event, deleted_at)]
+    for event in nearby:
+        if event.reason == "Stopped":
+            return by_kueue("Kueue stopped it", event.message, deleted_at)
+    reasons = {event.reason for event in nearby}
     # A queued Job is born suspended, which stops nothing.
-    resumed = suspended and beside("Resumed")
-    return Stop(None, "someone suspended its Job", at) if suspended and not resumed else None
+    if "Suspended" in reasons and "Resumed" not in reasons:
+        return Stop(None, "someone suspended its Job", deleted_at)
+    return None
+
+
+def _happened_around(event: Event, time: datetime) -> bool:
+    return any(seen and abs(seen - time) <= _SAME_OCCASION for seen in (event.first_seen, event.last_seen))
 
 
 def by_deletion(metadata: Metadata) -> Stop | None:
+    """The stop that a pod's deletion is, where nothing says who asked for it."""
     if metadata.deletion_timestamp is None:
         return None
-    grace = metadata.deletion_grace_period_seconds
-    # A pod that has already ended gets no grace period, so then the same second is no sign of anything.
-    return Stop(Cause.POD_GONE, "its pod was deleted", metadata.deletion_timestamp - timedelta(seconds=grace or -1))
+    if grace := metadata.deletion_grace_period_seconds:
+        asked_at = metadata.deletion_timestamp - timedelta(seconds=grace)
+    else:
+        # A pod that has already ended gets no grace period, so then the same second is no sign of anything.
+        asked_at = metadata.deletion_timestamp + timedelta(seconds=1)
+    return Stop(Cause.POD_GONE, "its pod was deleted", asked_at)

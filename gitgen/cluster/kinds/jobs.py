@@ -1,0 +1,107 @@
+"""batch/v1 Jobs."""
+
+from datetime import datetime, timedelta
+
+from gitgen.cluster import kueue
+from gitgen.cluster.kinds.facts import Facts
+from gitgen.cluster.kinds.job_failures import LEAST_BACKOFF, why_it_failed
+from gitgen.cluster.kinds.job_pods import JobPods
+from gitgen.cluster.namespace_index import NamespaceIndex
+from gitgen.cluster.objects import Job
+from gitgen.cluster.stops import Stop
+from gitgen.cluster.times import latest
+from gitgen.core.model import Outcome, State
+
+_LONGEST_BACKOFF = timedelta(minutes=10)
+_MOST_DOUBLINGS = 6  # these take it past the longest
+_LONGEST_INDEX_LIST = 100
+
+
+def facts_in(index: NamespaceIndex) -> list[Facts]:
+    """The facts of each Job that has no owner."""
+    return [JobFacts(job, index) for job in index.jobs if job.metadata.controller is None]
+
+
+class JobFacts(Facts):
+    """A Job, whether it stands alone or is part of another workload."""
+
+    kind = "Job"
+
+    def __init__(self, job: Job, index: NamespaceIndex) -> None:
+        uid = job.metadata.uid
+        pods = index.facts_of(index.pods_of(uid), job.spec.template.spec.container_names)
+        super().__init__(index, job.metadata, pods, index.queued.get(uid))
+        self.job = job
+        self.success = job.status.success
+        self.end_condition = job.status.end
+        self.started = job.status.start_time
+        self.suspended = job.spec.suspend
+        self.ttl_seconds = job.spec.ttl_seconds_after_finished
+        self.replaces_failed_pods = job.status.failed < job.spec.backoff_limit
+        if job.status.failed:
+            doublings = min(job.status.failed - 1, _MOST_DOUBLINGS)
+            self.backoff = min(LEAST_BACKOFF * 2**doublings, _LONGEST_BACKOFF)
+            self.remark = f"{job.status.failed} failed so far, within its own backoffLimit"
+        if job.status.failed_indexes:
+            self.remark = f"the indexes {job.status.failed_indexes[:_LONGEST_INDEX_LIST]} have failed for good"
+
+    def _all_pods(self) -> JobPods:
+        return JobPods(self.job, self.pods, self.index.events)
+
+    def _passed_workers(self) -> int:
+        return len({pod.worker for pod in self.pods if pod.passed})
+
+    @property
+    def size(self) -> int:
+        return min(self.job.spec.parallelism, self.job.spec.passes_needed)
+
+    @property
+    def last_activity(self) -> datetime | None:
+        return latest([super().last_activity, self._all_pods().last_heard_of()])
+
+    def stop_arguments(self) -> list[str]:
+        if self.queued:
+            return [kueue.deactivation_arguments(self.queued)]
+        if self.queue:
+            return [f"delete job {self.name}"]
+        # Suspending keeps the Job as evidence.
+        patch = '{"spec":{"suspend":true}}'
+        return [f"patch job {self.name} -p '{patch}'"]
+
+    def has_passed(self) -> bool:
+        if self.success:
+            return self.false_pass() is None
+        passed = self._passed_workers()
+        if not passed:
+            return False
+        # Pods that the controller counted may have been cleaned up since.
+        still_there = sum(pod.phase == "Succeeded" for pod in self.pods)
+        cleaned_up = max(0, self.job.status.succeeded - still_there)
+        return passed + cleaned_up >= self.job.spec.passes_needed
+
+    def false_pass(self) -> Stop | None:
+        """What stopped a test that then exited with 0, which the Job controller takes for success."""
+        if not self.success:
+            return None
+        if self.success.reason == "SuccessPolicy":
+            return None  # under a success policy, the controller itself stops the other workers
+        if self._passed_workers() >= self.job.spec.passes_needed:
+            return None
+        pods = self._all_pods()
+        for name in pods.last_of_each_worker():
+            pod = pods.named(name)
+            if pod and pod.phase == "Failed":
+                continue
+            stop = pod.interruption if pod else pods.stop_of_gone(name)
+            if stop:
+                return stop
+        return None
+
+    def ending(self) -> Outcome | None:
+        if stop := self.false_pass():
+            return stop.outcome_after_exit_0
+        if self.end_condition:
+            return why_it_failed(self.job, self.end_condition, self._all_pods(), self.queued)
+        if self.job.spec.parallelism == 0:
+            return Outcome(State.CANCELLED, "someone set its Job's parallelism to 0")
+        return None

@@ -1,0 +1,44 @@
+"""Where an outcome was decided: the pod, its node, and the container with its image."""
+
+import re
+from collections.abc import Sequence
+
+from gitgen.cluster.objects import ContainerStatus
+from gitgen.cluster.pods import PodFacts
+from gitgen.core.model import Outcome, Place
+
+_DIGEST = re.compile(r"sha\d+:[0-9a-f]+")
+
+
+def place_of(pods: Sequence[PodFacts], outcome: Outcome) -> Place | None:
+    """The place that the outcome names, or else the first pod's test."""
+    if not outcome.pod:
+        return _place_in(pods[0], outcome.container) if pods else None
+    for pod in pods:
+        if pod.name == outcome.pod:
+            return _place_in(pod, outcome.container)
+    return Place(outcome.pod, container=outcome.container)
+
+
+def _place_in(pod: PodFacts, container: str | None) -> Place:
+    node = pod.pod.spec.node_name
+    status = _status_of(pod, container)
+    if status is None:
+        return Place(pod.name, node)
+    digest = _DIGEST.search(status.image_id or "")
+    return Place(
+        pod=pod.name,
+        node=node,
+        container=status.name,
+        image=status.image,
+        image_digest=digest.group() if digest else None,
+        message=status.ending.message if status.ending else None,
+    )
+
+
+def _status_of(pod: PodFacts, container: str | None) -> ContainerStatus | None:
+    """The status of this container, or else of the pod's first test."""
+    for status in pod.statuses:
+        if status.name == container:
+            return status
+    return pod.tests[0] if pod.tests else None
