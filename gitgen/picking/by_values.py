@@ -119,7 +119,7 @@ class ByValues:
         defaults = base.defaults
         if chart and isinstance(base.collection, dict):  # only a map merges with the chart's own entries
             defaults = base.checkout.chart(base.chart_at(chart)).defaults
-        return scenarios.with_scenarios(base.spec, root, dict(entries), base.collection, defaults)
+        return scenarios.with_scenarios(base.spec, root, entries, base.collection, defaults)
 
     def pick(self, wanted: Wanted) -> Picked:
         try:
