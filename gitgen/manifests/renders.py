@@ -154,7 +154,7 @@ class Renders:
 
 
 def _inputs(resolved: ResolvedRelease) -> list[object]:
-    """All that a render depends on besides its chart's files, so that a trial shares one with the release it is."""
+    """All that a render depends on besides its chart's files, so that releases with equal inputs share one."""
     return [
         resolved.chart.name,
         resolved.identity.release_name,

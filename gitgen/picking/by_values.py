@@ -131,7 +131,7 @@ class ByValues:
             return Picked()
         return Picked(patches=tuple(patches.leaving_out(shared)), supporting=supporting)
 
-    def trial(self, wanted: Wanted) -> ResolvedRelease:
+    def sample(self, wanted: Wanted) -> ResolvedRelease:
         retry = self._retry(wanted, self._supporting(wanted))
         return BesideBase(self.base, retry).as_picked(self.pick(wanted))
 

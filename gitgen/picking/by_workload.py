@@ -112,7 +112,7 @@ class ByWorkload:
         ]
         return keep_only(chosen, beside, wanted.attempt)
 
-    def trial(self, wanted: Wanted) -> ResolvedRelease:
+    def sample(self, wanted: Wanted) -> ResolvedRelease:
         return self._beside_base(wanted).as_picked(self.pick(wanted))
 
     def unpatched(self, retry: ResolvedRelease, values: Values, chart: ChartSource | None) -> ResolvedRelease:

@@ -39,4 +39,4 @@ class Picker:
         return self.release.picking.pick(self._wanted)
 
     def as_rendered(self, picked: Picked) -> ResolvedRelease:
-        return self.release.picking.trial(self._wanted)
+        return self.release.picking.sample(self._wanted)

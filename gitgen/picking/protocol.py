@@ -84,8 +84,8 @@ class Picking(Protocol):
     def pick(self, wanted: Wanted) -> Picked:
         """Work out what a retry keeps of its render, shares with the base, and renames."""
 
-    def trial(self, wanted: Wanted) -> ResolvedRelease:
-        """The retry as its engine would render it, for a trial that writes no files."""
+    def sample(self, wanted: Wanted) -> ResolvedRelease:
+        """The retry as its engine would render it, for a check that writes no files."""
 
     def unpatched(self, retry: ResolvedRelease, values: Values, chart: ChartSource | None) -> ResolvedRelease:
         """The retry as Helm renders it from its values file, before any workloads are picked from that."""

@@ -156,7 +156,7 @@ class Release:
         self._built_base.start_render(resolved, outline=outline, again=again)
 
     def base_with(self, root: Values, entries: Entries) -> ResolvedRelease:
-        """The base as it would be with these values, for a trial render."""
+        """The base as it would be with these values, to see what it would render."""
         return self._built_base.with_values(self.picking.values_with(root, entries))
 
     def named(self, resolved: ResolvedRelease, identity: Identity) -> ResolvedRelease:

@@ -1,4 +1,4 @@
-"""What the names of a base's workloads depend on, found by rendering it in other situations."""
+"""A base's workloads, and what they depend on, found by rendering it in other situations."""
 
 import logging
 from collections import defaultdict
@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from gitgen.core.errors import Refused, UsageError
+from gitgen.core.paths import Path, leaves
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.manifests import chart_edits
@@ -82,14 +83,25 @@ def names_follow_revision(base: BuiltBase) -> bool:
 
 
 def follows_revision(base: BuiltBase, resolved: ResolvedRelease) -> bool:
-    """Whether an upgrade changes anything in a release's workloads. False if no render shows that."""
+    """Whether an upgrade changes anything in a release's workloads, other than by chance. False if unknown."""
     if not base.engine.installs_with_helm:
         return False
     try:
-        return base.workloads(resolved) != base.workloads(_upgraded(resolved))
+        installed = base.workloads(resolved)
+        changed_paths = _paths_that_differ(installed, base.workloads(_upgraded(resolved)))
+        if not changed_paths:
+            return False
+        random_paths = _paths_that_differ(installed, base.workloads(resolved, again=True))
+        return not changed_paths <= random_paths
     except UsageError as error:
         log.debug("cannot tell whether workloads follow the revision: %s", error)
         return False
+
+
+def _paths_that_differ(first: list[Document], second: list[Document]) -> set[Path]:
+    first_leaves = dict(leaves(first))
+    second_leaves = dict(leaves(second))
+    return {path for path in first_leaves | second_leaves if first_leaves.get(path) != second_leaves.get(path)}
 
 
 def _upgraded(resolved: ResolvedRelease) -> ResolvedRelease:

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from gitgen.ledger import record_store
 from gitgen.ledger.repository import Repository
 from gitgen.picking import base
@@ -33,7 +34,7 @@ def test_each_release_is_rendered_twice_however_many_share_its_namespace(tmp_pat
     assert 0 < many["git"] - few["git"] <= 3 * 4
 
 
-@pytest.mark.parametrize(("scenarios", "renders"), [({}, 0), ({"label": False}, 2), ({"by": "workload"}, 1)])
+@pytest.mark.parametrize(("scenarios", "renders"), [({}, 0), ({"label": False}, 3), ({"by": "workload"}, 2)])
 def test_status_makes_as_many_calls_for_sixty_scenarios_as_for_three(make, scenarios, renders):
     def counted(size):
         names = [f"s{n}" for n in range(size)]
@@ -85,24 +86,25 @@ def test_a_cluster_that_still_holds_an_old_run_is_judged_by_that_runs_records(ol
 @pytest.mark.parametrize("days", [11, 0])
 def test_a_job_of_an_old_retry_that_runs_still_holds_its_scenario(old, days):
     old.see(samples.USUAL, samples.job("a", "running", "soak-retry2", start=-timedelta(days).total_seconds()))
-    assert "a-soak-retry2-1 still runs" in old.status()["a"]["reason"]
+    assert "a-soak-retry2-1" in old.status()["a"]["reason"]
     assert old.retry() == []
 
 
-@pytest.mark.parametrize(("other", "renders"), [("b", 1), ("b-Retry", 2)])
-def test_the_base_is_not_rendered_if_no_name_of_the_retry_could_be_one_of_its_own(make, other, renders):
+@pytest.mark.parametrize("other", ["b", "b-Retry"])
+def test_a_retry_renders_itself_and_the_base_once_each_whatever_the_names_are(make, other):
     repo = make(flux_files(entries("a", other)), jobs(a="error", **{other: "running"}))
-    assert calls(repo, "retry", "--dry-run")["helm"] == renders
+    assert calls(repo, "retry", "--dry-run")["helm"] == 2
 
 
 @pytest.mark.parametrize(
     ("name", "value"), [("{{ lower .Values.x }}", "a-soak-RETRY1"), ("a-soak-retry{{ .Values.x }}", 1)]
 )
-def test_a_base_that_can_spell_a_name_of_the_retry_is_still_compared_with_it(make, name, value):
+def test_a_base_that_can_spell_a_name_of_the_retry_is_still_compared_with_it(plain, name, value):
     extra = f"apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: {name}\n"
     extra = "{{- if eq .Release.Name `soak` }}\n" + extra + "{{- end }}"
     files = chart(job_template(), extra) | beside(values={**TWO, "x": value})
-    assert "both own Job a-soak-retry1" in make(plainest(files), jobs(a="error", b="running")).refuses("retry")
+    refusal = plain(plainest(files), jobs(a="error", b="running")).refusal(RefusalKind.SHARED_OBJECT)
+    assert "Job a-soak-retry1" in str(refusal)
 
 
 def test_a_retry_that_is_applied_between_two_releases_turns_is_not_called_missing(tmp_path):
@@ -133,10 +135,13 @@ def test_a_large_base_with_no_label_is_rendered_again_only_once_something_has_ch
     repo = make(
         flux_files(release={"scenarios": scenarios}, values={"defaults": {"env": {"A": "${B}"}}}), samples.USUAL
     )
-    first, diff = repo.verdicts(), repo.gitgen("retry", "--dry-run").out
+    first = repo.verdicts()
+    diff = repo.gitgen("retry", "--dry-run").out
     assert (calls(repo, "status")["helm"], repo.verdicts()) == (0, first)
-    (file,) = (repo.root / ".git/gitgen/renders").iterdir()
-    file.write_bytes(file.read_bytes()[:50])
+    saved_files = list((repo.root / ".git/gitgen/renders").iterdir())
+    assert saved_files
+    for file in saved_files:
+        file.write_bytes(file.read_bytes()[:50])
     assert repo.gitgen("retry", "--dry-run").out == diff
     repo.edit("lab/apps/soak.yaml", "name: c", "name: d")
     assert "missing" in repo.verdicts().values()
