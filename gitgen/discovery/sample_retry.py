@@ -65,7 +65,7 @@ def _check(release: Release, declared: Declared) -> _Outcome:
             others=Others(),
             observation=None,
             render=True,
-            sample=release.picking.trial(wanted),
+            sample=release.picking.sample(wanted),
         )
         for check in _CHECKS:
             result = check.run(candidate)
