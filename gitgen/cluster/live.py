@@ -69,7 +69,7 @@ class LiveCluster:
             namespace = pool.submit(self._namespace, query.namespace)
             # The engine first: if it says "applied", the lists that follow hold its workloads.
             releases = self._releases(query, pool)
-            lists = pool.map(self._list, paths.keys(), paths.values())
+            lists = pool.map(partial(self._workloads, query), paths.keys(), paths.values())
             workloads = dict(zip(paths, lists, strict=True))
         objects = dict(workloads)
         # Events last: then they tell of every pod that the lists lack.
@@ -91,6 +91,11 @@ class LiveCluster:
         base = pool.submit(self._list_if_allowed, kind, paths, fieldSelector=f"metadata.name={query.base.name}")
         retries = self._list_if_allowed(kind, paths, labelSelector=RETRY_OF_LABEL)
         return (base.result() or []) + (retries or [])
+
+    def _workloads(self, query: Query, kind: str, path: str) -> list[Any]:
+        if query.can_do_without(kind):
+            return self._list_if_allowed(kind, [path]) or []
+        return self._list(kind, path)
 
     def _events(self, namespace: str) -> list[Event]:
         selector = ",".join(f"reason!={reason}" for reason in _ROUTINE_EVENTS)

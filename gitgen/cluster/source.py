@@ -28,6 +28,11 @@ class Query:
     everything: bool = False  # also the events and the times that no verdict needs
     events: bool = False  # even if no workload that is there calls for them
     context: str | None = None  # for the kubectl commands that gitgen prints
+    kinds_are_certain: bool = True  # false if `kinds` holds all that the release might use, for lack of a render
+
+    def can_do_without(self, kind: str) -> bool:
+        """Whether it is no error if the cluster does not serve a kind of workload, or forbids reading it."""
+        return not self.kinds_are_certain and kind not in ("Job", "Pod")
 
 
 @dataclass

@@ -14,7 +14,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gitgen.cluster import api_paths
-from gitgen.cluster.client import Expired, ListMeta
+from gitgen.cluster.client import Denied, Expired, ListMeta
 from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.source import ClusterObjects, Query
@@ -132,16 +132,22 @@ class WatchedCluster:
         paths = api_paths.of_workloads(query.namespace, query.kinds)
         for kind, path in paths.items():
             if path not in self._memories:
-                self._start_watch(kind, path, query.namespace)
+                self._start_watch(kind, path, query)
         fresh = self.live.read(query)
         objects = dict(fresh.objects)
         for kind, path in paths.items():
-            objects[kind] = self._memories[path].merge(fresh.objects[kind], fresh.now)
+            if path in self._memories:
+                objects[kind] = self._memories[path].merge(fresh.objects[kind], fresh.now)
         return dataclasses.replace(fresh, objects=objects, signatures=self._earlier.signatures)
 
-    def _start_watch(self, kind: str, path: str, namespace: str) -> None:
-        version = self.live.client.version_of(path)
-        self._memories[path] = _Memory(self._earlier.of(kind, Object, namespace))
+    def _start_watch(self, kind: str, path: str, query: Query) -> None:
+        try:
+            version = self.live.client.version_of(path)
+        except Denied:
+            if query.can_do_without(kind):
+                return
+            raise
+        self._memories[path] = _Memory(self._earlier.of(kind, Object, query.namespace))
         threading.Thread(target=self._follow, args=(kind, path, version), daemon=True).start()
 
     def _follow(self, kind: str, path: str, version: str) -> None:
