@@ -172,7 +172,6 @@ def test_what_follows_the_release_its_revision_or_chance_is_no_difference(make):
     assert_is_what_ran(made(repo))
 
 
-@pytest.mark.xfail(reason="a random value passes for the revision", strict=False)
 def test_a_number_that_looks_like_the_revision_is_a_difference_if_the_chart_does_not_use_that(make):
     env = "env: [{name: WORKERS, value: '1'}, {name: SEED, value: {{ randAlpha 9 | quote }} }]"
     repo = make(plainest(chart(job_template().replace("busybox}]", f"busybox, {env}}}]"))))
