@@ -8,7 +8,7 @@ from gitgen.checks.candidate import Candidate
 from gitgen.checks.check import Check
 from gitgen.checks.results import Mend, Mendable, Remark
 from gitgen.core.refusals import RefusalKind
-from gitgen.manifests import objects
+from gitgen.manifests import validity
 from gitgen.manifests.model import Document, Finding
 
 HELM_RELEASE_LIMIT = 2**20
@@ -23,10 +23,10 @@ def _first_problems(problems_of: Callable[[Document], Iterable[str]], items: Ite
 def _examine(candidate: Candidate) -> Iterator[Remark]:
     rendered = candidate.rendered
     file = candidate.values_file
-    for problem in _first_problems(objects.invalid_names, rendered.objects):
+    for problem in _first_problems(validity.invalid_names, rendered.objects):
         remedy = "Shorten retryName in gitgen.yaml, or the scenario's name between runs."
         yield Mendable(Finding(f"{problem}.", remedy, file), Mend.ANOTHER_NAME)
-    for problem in _first_problems(objects.invalid_resources, candidate.workloads):
+    for problem in _first_problems(validity.invalid_resources, candidate.workloads):
         yield Finding(f"{problem}.", "Write amounts like 512Mi or 4Gi, and keep each request within its limit.", file)
     if candidate.after.engine.installs_with_helm and rendered.stored_size > HELM_RELEASE_LIMIT:
         problem = f"the release would take about {rendered.stored_size:,} bytes, and Helm can store 1 MiB."

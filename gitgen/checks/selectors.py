@@ -7,8 +7,9 @@ from gitgen.checks.candidate import Candidate
 from gitgen.checks.check import Check
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.manifests import collisions, objects
+from gitgen.manifests import collisions
 from gitgen.manifests.model import Finding
+from gitgen.manifests.selectors import selector_of
 
 
 def _examine(candidate: Candidate) -> Iterator[Finding]:
@@ -23,7 +24,7 @@ def _examine(candidate: Candidate) -> Iterator[Finding]:
                 "Until then, switch it off for retries with retryValues.",
                 candidate.values_file,
             )
-    if any(map(objects.selector_of, retry_objects)):
+    if any(map(selector_of, retry_objects)):
         candidate.neighbours.need_all_rendered()
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from gitgen.checks import exact_scenarios
 from gitgen.checks.candidate import Candidate, Failed
 from gitgen.checks.check import Check
+from gitgen.checks.comparison.pairing import Differ
 from gitgen.checks.comparison.sources import ChangedField, Comparison
 from gitgen.checks.comparison.variants import Variants
 from gitgen.checks.results import NotChecked, Remark
@@ -39,13 +40,15 @@ class _SharedChange:
 def _examine(candidate: Candidate) -> Iterator[Remark]:
     candidate.need_cluster()
     variants = Variants(candidate)
+    differ = Differ(candidate.after.engine.adds_label)
     retry = candidate.retry
     ignored = candidate.after.config.ignore_differences
     changes: dict[str, list[ChangedField]] = {}
     doubtful_paths = []
     for scenario, failed in candidate.failed.items():
         changes[scenario] = []
-        for change in Comparison(scenario, failed, retry.identity, variants, ignored).changed_fields():
+        comparison = Comparison(scenario, failed, retry.identity, variants, differ, ignored)
+        for change in comparison.changed_fields():
             if retry.unseen and change.source is Origin.UNEXPLAINED and change.field.is_withheld:
                 doubtful_paths.append(change.field.path)  # the values outside git may have set it
             else:

@@ -29,8 +29,7 @@ class Diagnosis(Output, frozen=True):
 def diagnosis_of(finding: Finding, level: Level, subject: str) -> Diagnosis:
     """Make a diagnosis of a finding. A tool's complaint may go on for many lines, and only the first is kept."""
     first_line, *_ = finding.problem.split("\n")
-    place = f"{finding.file}:{finding.line}" if finding.line else finding.file
-    return Diagnosis(level, subject, f"{place}: {first_line}", finding.remedy)
+    return Diagnosis(level, subject, f"{finding.place}: {first_line}", finding.remedy)
 
 
 def way_out(error: GitgenError) -> str:

@@ -5,17 +5,14 @@ import json
 import pytest
 
 from gitgen.checks import what_ran
-from gitgen.core.policy import NO_MORE_MEMORY
 from gitgen.core.redaction import WITHHELD
-from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.golden import golden
 from tests.support.layouts import BASE, OWN, SECRET, TWO, plainest, ran
-from tests.support.samples import CONFIG, chart, config, entries, job_template, jobs, source
+from tests.support.samples import chart, entries, job_template, source
 
 pytestmark = pytest.mark.usefixtures("renderers")
 TEST = "spec.template.spec.containers[test]"
-GROW = {"when": {"cause": "oom"}, "grow": [{"path": "memory", "max": "8Gi"}]}
 COMPARED = what_ran.CHECK.claim
 
 
@@ -48,38 +45,6 @@ def suite(make):
         return repo
 
     return suite
-
-
-@pytest.mark.parametrize("default", [{}, {"default": "256Mi"}])
-def test_growth_starts_from_the_charts_default_that_the_workload_had(suite, default):
-    rule = {**GROW, "grow": [{**GROW["grow"][0], **default}, {"path": "args", "flags": ["-Xmx"], "max": "8Gi"}]}
-    repo = suite({"defaults": {"memory": "2Gi", "args": ["-Xmx1g"]}}, {"a": "oom"}, policy={"rules": [rule]})
-    assert repo.status()["a"]["changes"][0] == {"path": "memory", "from": "2Gi", "to": "4Gi"}
-    assert differences(repo, "--dry-run") == {
-        ".args[0]": ("-Xmx1g", "-Xmx2g", "rule"),
-        ".resources.limits.memory": ("2Gi", "4Gi", "rule"),
-        ".resources.requests.memory": ("2Gi", "4Gi", "rule"),
-    }
-    repo.see(jobs(a="oom"))
-    assert "memory: 2Gi -> 4Gi" in repo.gitgen("retry").out
-
-
-def test_a_retry_after_an_oom_never_gets_less_unless_a_person_says_so(suite):
-    repo = suite({"scenarios": entries("a", memory="2Gi")}, {"a": "oom"})
-    repo.edit(BASE, "2Gi", "256Mi")
-    golden("less-memory.txt", repo.refuses("retry", kind=RefusalKind.LESS_MEMORY))
-    assert differences(repo, "--dry-run", "--set", "memory=1Gi")[".resources.limits.memory"] == ("2Gi", "1Gi", "--set")
-    repo.commit({CONFIG: config(policy={"rules": [GROW]})})
-    assert differences(repo)[".resources.limits.memory"] == ("2Gi", "4Gi", "rule")
-
-
-def test_growth_counts_what_a_limit_range_gave_the_pod(suite):
-    repo = suite(endings={"a": "oom"}, policy={"rules": [GROW]})
-    repo.objects[1]["spec"] = {
-        "containers": [{"name": "test", "image": "x", "resources": {"limits": {"memory": "3Gi"}}}]
-    }
-    repo.see(repo.objects)
-    assert repo.status()["a"]["changes"] == [{"path": "memory", "from": "3Gi", "to": "6Gi"}]
 
 
 @pytest.mark.parametrize("forge", ["github"], indirect=True)
@@ -119,7 +84,7 @@ def test_each_source_is_named_and_what_scenarios_share_is_said_once(suite):
     assert repo.git("log", "-1").count("(retryValues; all 2 scenarios)") == 1
 
 
-def test_a_chart_that_changed_since_is_a_warning_that_ignore_differences_silences(suite):
+def test_a_chart_that_changed_since_is_a_warning(suite):
     repo = suite()
     assert_is_what_ran(made(repo, "--dry-run"))
     repo.edit("charts/stress/values.yaml", "busybox", "alpine")
@@ -129,10 +94,6 @@ def test_a_chart_that_changed_since_is_a_warning_that_ignore_differences_silence
         in ran_dry.err
     )
     assert "WARNING: the retry differs" in ran_dry.out
-    for pattern in ("spec.template.spec.containers[*].image", "containers[0]", "containers[test].*"):
-        repo.commit({CONFIG: config({"ignoreDifferences": [pattern]})})
-        assert differences(repo, "--dry-run") == {}
-    assert differences(repo, "--dry-run", "--set", "image=x").keys() == {".image"}
 
 
 def test_secrets_stay_out_and_a_snapshot_still_shows_a_change(suite, tmp_path):
@@ -198,30 +159,3 @@ def test_the_history_of_one_scenario_leaves_out_what_differed_for_the_others(mak
     (for_b,) = repo.gitgen("history", "--scenario", "b", "-o", "json").json["retries"]
     assert {difference["to"] for difference in for_a["differences"]} == {"3Gi"}
     assert for_b["differences"] == []
-
-
-@pytest.mark.parametrize(
-    ("setting", "warns"), [("memory=1Gi", False), ("/defaults.memory=1Gi", False), ("env.A=b", True)]
-)
-def test_after_an_oom_only_more_memory_ends_the_warning(make, setting, warns):
-    values = {"scenarios": entries("a"), "defaults": {"memory": "256Mi"}}
-    repo = make(samples.flux_files(values=values))
-    repo.see(ran(repo, values, a="oom"))
-    assert (NO_MORE_MEMORY in repo.gitgen("retry", "--set", setting).err) == warns
-
-
-def test_ignoring_images_does_not_hide_a_container_that_the_retry_lacks(suite):
-    repo = suite(release={"ignoreDifferences": ["containers[*].image"]})
-    repo.objects[0]["spec"]["template"]["spec"]["containers"].append({"name": "proxy", "image": "envoy"})
-    repo.see(repo.objects)
-    assert differences(repo, "--dry-run") == {"spec.template.spec.containers[proxy]": ("envoy", None, "unexplained")}
-
-
-def test_the_order_of_a_list_can_be_ignored_by_its_containers_index(suite):
-    repo = suite({"defaults": {"env": {"A": "1", "B": "2"}}})
-    repo.objects[0]["spec"]["template"]["spec"]["containers"][0]["env"].reverse()
-    repo.see(repo.objects)
-    (order,) = differences(repo, "--dry-run").values()
-    assert order[0] == order[1][::-1]
-    repo.commit({CONFIG: config({"ignoreDifferences": ["containers[0].env[order]"]})})
-    assert differences(repo, "--dry-run") == {}

@@ -4,8 +4,9 @@ import random
 from copy import deepcopy
 
 from gitgen.checks import what_ran
-from gitgen.core.differences import fields_that_differ
+from gitgen.checks.comparison.pairing import Differ
 from gitgen.core.paths import children, get_path, set_path
+from gitgen.engines.flux.engine import Flux
 from gitgen.manifests import defaults
 from tests.support.layouts import template
 from tests.support.samples import entries
@@ -88,7 +89,7 @@ def test_a_change_planted_anywhere_in_a_live_jobs_pod_template_is_reported(live,
     assert len(paths) > 100
     changed = [planted(rng, job, path) for path in paths]
     for path, other in zip(paths, changed, strict=True):
-        fields = fields_that_differ(defaults.comparable(other), defaults.comparable(rendered))
+        fields = Differ(Flux().adds_label).fields(other, rendered)
         assert any(not defaults.is_filled_in(other, rendered, field) for field in fields), path
 
     # A sample of them through the whole command, and through a snapshot's digests.

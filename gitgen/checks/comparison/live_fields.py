@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from gitgen.checks.comparison.pairing import differing_fields
+from gitgen.checks.comparison.pairing import Differ
 from gitgen.core import digests
 from gitgen.core.differences import Field, Side
 from gitgen.core.model import Identity
@@ -46,18 +46,22 @@ class Renaming:
 
 
 def live_fields(
-    live: Document | None, rendered: Document | None, from_git: Sequence[Document | None], renaming: Renaming
+    live: Document | None,
+    rendered: Document | None,
+    from_git: Sequence[Document | None],
+    renaming: Renaming,
+    differ: Differ,
 ) -> list[Field]:
     """Find the fields in which a live workload differs from a render, other than by a name or a default.
 
     `from_git` are git's own renders of the workload. A live value that one of them gives is no secret.
     """
     if live is None or rendered is None:
-        return differing_fields(live, rendered)
+        return differ.fields(live, rendered)
     revealed = digests.reveal(live, dig(live, "metadata", "uid") or "", _guesses(from_git, renaming))
     fields = [
         field
-        for field in differing_fields(revealed, rendered)
+        for field in differ.fields(revealed, rendered)
         if not renaming.explains(field) and not defaults.is_filled_in(revealed, rendered, field)
     ]
     if not fields:
@@ -65,7 +69,7 @@ def live_fields(
     fields_in_git: list[Field] = []
     for render in from_git:
         if render:
-            fields_in_git += differing_fields(render, rendered)
+            fields_in_git += differ.fields(render, rendered)
     return [field.with_live_side(Side.OLD, in_git=_git_holds_old(field, fields_in_git, renaming)) for field in fields]
 
 

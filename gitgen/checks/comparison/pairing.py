@@ -38,17 +38,25 @@ class Workloads:
         return workloads[slot.index] if slot.index < len(workloads) else None
 
 
-def differing_fields(old: Document | None, new: Document | None) -> list[Field]:
-    """The fields in which two workloads differ. If either is absent, the one field is the kind."""
-    if old is not None and new is not None:
-        return list(fields_that_differ(defaults.comparable(old), defaults.comparable(new)))
-    old_kind = old[KIND] if old else None
-    new_kind = new[KIND] if new else None
-    return [Field.at_top(KIND, old_kind, new_kind)]
+@dataclass(frozen=True)
+class Differ:
+    """Compares two workloads, apart from what the API server, a controller or the engine adds to them."""
 
+    engine_adds_label: defaults.LabelTest
 
-def differing_paths(old: Document | None, new: Document | None) -> list[str]:
-    return [field.path for field in differing_fields(old, new)]
+    def fields(self, old: Document | None, new: Document | None) -> list[Field]:
+        """The fields in which the two differ. If either is absent, the one field is the kind."""
+        if old is not None and new is not None:
+            return list(fields_that_differ(self._comparable(old), self._comparable(new)))
+        old_kind = old[KIND] if old else None
+        new_kind = new[KIND] if new else None
+        return [Field.at_top(KIND, old_kind, new_kind)]
+
+    def paths(self, old: Document | None, new: Document | None) -> list[str]:
+        return [field.path for field in self.fields(old, new)]
+
+    def _comparable(self, workload: Document) -> Document:
+        return defaults.comparable(workload, self.engine_adds_label)
 
 
 def overlaps_any(field: Field, paths: Iterable[str]) -> bool:

@@ -6,7 +6,7 @@ from itertools import pairwise, zip_longest
 
 from gitgen.checks.candidate import Failed
 from gitgen.checks.comparison.live_fields import RENDERED_REVISION, Renaming, differs_only_by_revision, live_fields
-from gitgen.checks.comparison.pairing import KIND, Slot, differing_fields, differing_paths, in_order, overlaps_any
+from gitgen.checks.comparison.pairing import KIND, Differ, Slot, in_order, overlaps_any
 from gitgen.checks.comparison.variants import Variants
 from gitgen.core.differences import Field, Origin
 from gitgen.core.model import Identity
@@ -37,6 +37,7 @@ class Comparison:
     failed: Failed
     retry: Identity
     variants: Variants
+    differ: Differ
     ignored: Sequence[str]  # the patterns of ignoreDifferences, which silence only what is unexplained
 
     def changed_fields(self) -> Iterator[ChangedField]:
@@ -63,9 +64,9 @@ class Comparison:
     def _compare(self, slot: Slot, ran: Document | None, new: Document | None) -> Iterator[ChangedField]:
         if self.failed.specs:
             from_git = [stage.workloads.at(slot) for stage in self.variants.stages]
-            fields = live_fields(ran, new, from_git, self._renaming)
+            fields = live_fields(ran, new, from_git, self._renaming, self.differ)
         else:
-            fields = differing_fields(ran, new)
+            fields = self.differ.fields(ran, new)
         if not fields:
             return
         changed_paths = self._changed_paths(slot)
@@ -87,13 +88,13 @@ class Comparison:
         for before, after in pairwise(self.variants.stages):
             if after.source is None or (after.source is Origin.EARLIER_RETRY and ran_with_earlier_changes):
                 continue
-            for path in differing_paths(before.workloads.at(slot), after.workloads.at(slot)):
+            for path in self.differ.paths(before.workloads.at(slot), after.workloads.at(slot)):
                 changed.append(_ChangedPath(path, after.source))
         return changed
 
     def _without_random(self, slot: Slot, fields: Sequence[Field]) -> list[Field]:
         """Drop the fields that differ between two renders of the retry itself. A lost workload is never dropped."""
-        paths = differing_paths(self.variants.final.at(slot), self.variants.second_render.at(slot))
+        paths = self.differ.paths(self.variants.final.at(slot), self.variants.second_render.at(slot))
         random_paths = [path for path in paths if path != KIND]
         return [field for field in fields if not overlaps_any(field, random_paths)]
 
@@ -103,8 +104,8 @@ class Comparison:
         if not fields:
             return
         renamed = self.variants.named(self.failed.identity).at(slot)
-        still_differing = [field.path for field in live_fields(live, renamed, [renamed], self._renaming)]
-        paths_with_name = differing_paths(renamed, self.variants.final.at(slot))
+        still_differing = [field.path for field in live_fields(live, renamed, [renamed], self._renaming, self.differ)]
+        paths_with_name = self.differ.paths(renamed, self.variants.final.at(slot))
         for field in fields:
             if overlaps_any(field, still_differing) and not self._follows_the_revision(field, paths_with_name):
                 yield field
