@@ -65,7 +65,7 @@ class Side(Enum):
     NEW = auto()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Field:
     """One field that differs. An item of a list of named things is written `[name]`."""
 
@@ -73,22 +73,15 @@ class Field:
     steps: Path  # the same path, with each such name as its index
     old: Any
     new: Any
-    shown: tuple[Any, Any]  # FORWARD
+    shown_old: Any  # `old`, without what looks like a credential
+    shown_new: Any
     summed_up_by: str | None = None  # for a whole item of a list, its key whose values `old` and `new` are
     is_order: bool = False  # `old` and `new` are the names that both lists have, each in its own order
-
-    @property
-    def shown_old(self) -> Any:
-        return self.shown[0]
-
-    @property
-    def shown_new(self) -> Any:
-        return self.shown[1]
 
     @staticmethod
     def at_top(key: str, old: Any, new: Any) -> "Field":
         """A top-level field whose values are no secret, such as `kind`."""
-        return Field(path=key, steps=(key,), old=old, new=new, shown=(old, new))
+        return Field(path=key, steps=(key,), old=old, new=new, shown_old=old, shown_new=new)
 
     def with_live_side(self, side: Side, *, in_git: bool) -> "Field":
         """This field as others may see it, given that one side was read from the cluster."""
@@ -97,8 +90,8 @@ class Field:
         if disclosed(place, live_value, in_git=in_git or self.is_order) != WITHHELD:
             return self
         if side is Side.OLD:
-            return replace(self, shown=(WITHHELD, self.shown_new))
-        return replace(self, shown=(self.shown_old, WITHHELD))
+            return replace(self, shown_old=WITHHELD)
+        return replace(self, shown_new=WITHHELD)
 
     @property
     def is_withheld(self) -> bool:
@@ -199,15 +192,15 @@ def _as_field(change: TreeChange, old_root: Any, new_root: Any) -> Field:
     old = change.old
     new = change.new
     if isinstance(last_step, _Order):
-        return Field(path=path, steps=steps, old=old, new=new, shown=(old, new), is_order=True)
+        return Field(path=path, steps=steps, old=old, new=new, shown_old=old, shown_new=new, is_order=True)
     if isinstance(last_step, _LoneItem):
         key = "image" if dig(old or new, "image") else "name"
         old = dig(old, key)
         new = dig(new, key)
-        return Field(path=path, steps=steps, old=old, new=new, shown=(old, new), summed_up_by=key)
+        return Field(path=path, steps=steps, old=old, new=new, shown_old=old, shown_new=new, summed_up_by=key)
     shown_old = conceal(_holder(old_root, change.path), (last_step,), old)
     shown_new = conceal(_holder(new_root, change.path), (last_step,), new)
-    return Field(path=path, steps=steps, old=old, new=new, shown=(shown_old, shown_new))
+    return Field(path=path, steps=steps, old=old, new=new, shown_old=shown_old, shown_new=shown_new)
 
 
 def _spelled(path: Path) -> str:

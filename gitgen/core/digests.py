@@ -20,6 +20,7 @@ def _is_digest(value: Any) -> bool:
 
 
 def _digest(value: Any, salt: str) -> str:
+    """The digest of a value. That of a number differs from that of the same digits as text."""
     if _is_digest(value):
         return str(value)
     text = value if isinstance(value, str) else f"number {_as_stored(value)}"
@@ -32,7 +33,9 @@ def _as_stored(data: Any) -> Any:
         return {key: _as_stored(value) for key, value in data.items() if value is not None}
     if isinstance(data, list):
         return [_as_stored(item) for item in data]
-    return int(data) if isinstance(data, float) and data.is_integer() else data
+    if isinstance(data, float) and data.is_integer():
+        return int(data)
+    return data
 
 
 def with_blocks_as_text(data: Any) -> Any:
@@ -69,5 +72,9 @@ def reveal(data: Any, salt: str, guesses: Iterable[Any]) -> Any:
     if not any(_is_digest(value) for _, value in leaves(data)):
         return data
     distinct = {value for value in guesses if not isinstance(value, bool | None)}
-    known = {_digest(value, salt): value for value in distinct}
-    return with_leaves(data, lambda _, value: known.get(value, WITHHELD) if _is_digest(value) else value)
+    guesses_by_digest = {_digest(value, salt): value for value in distinct}
+
+    def revealed(_: Path, value: Any) -> Any:
+        return guesses_by_digest.get(value, WITHHELD) if _is_digest(value) else value
+
+    return with_leaves(data, revealed)

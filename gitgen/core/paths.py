@@ -7,30 +7,44 @@ from typing import Any
 from gitgen.core.errors import UsageError
 
 Path = tuple[str | int, ...]
-_SEGMENT = re.compile(r"((?:[^.\[\]\\]|\\.)+)((?:\[[0-9]{1,4}\])*)(\.|\Z)", re.DOTALL)
+_SEGMENT = re.compile(
+    r"(?P<key>(?:[^.\[\]\\]|\\.)+)(?P<indexes>(?:\[[0-9]{1,4}\])*)(?:(?P<dot>\.)|\Z)",
+    re.DOTALL,
+)
+_ESCAPED = re.compile(r"\\(.)", re.DOTALL)
+_NEEDS_ESCAPE = re.compile(r"([.\[\]\\])")
 _MOST_SEGMENTS = 50
 
 
 def parse_path(text: str) -> Path:
+    """Read a path as a person writes it."""
     parts: list[str | int] = []
-    at = 0
-    while (match := _SEGMENT.match(text, at)) and len(parts) < _MOST_SEGMENTS:
-        parts.append(re.sub(r"\\(.)", r"\1", match[1], flags=re.DOTALL))
-        parts.extend(int(index) for index in re.findall(r"[0-9]+", match[2]))
-        at = match.end()
-        if not match[3]:
+    segment = _SEGMENT.match(text)
+    while segment and len(parts) < _MOST_SEGMENTS:
+        parts.append(_ESCAPED.sub(r"\1", segment["key"]))
+        parts.extend(int(index) for index in re.findall(r"[0-9]+", segment["indexes"]))
+        if not segment["dot"]:
             return tuple(parts)
+        segment = _SEGMENT.match(text, segment.end())
     raise UsageError(f'"{text}" is not a value path; write it like resources.limits.memory or args[0]')
 
 
 def format_path(path: Path) -> str:
-    pieces = (f"[{part}]" if isinstance(part, int) else "." + re.sub(r"([.\[\]\\])", r"\\\1", part) for part in path)
-    return "".join(pieces).removeprefix(".")
+    """Write a path so that `parse_path` reads it back."""
+    text = ""
+    for part in path:
+        if isinstance(part, int):
+            text += f"[{part}]"
+        else:
+            text += "." + _NEEDS_ESCAPE.sub(r"\\\1", part)
+    return text.removeprefix(".")
 
 
 def _step(tree: Any, part: str | int) -> str | int:
     """Let `args.0` mean `args[0]` where there is a list."""
-    return int(part) if isinstance(tree, list) and isinstance(part, str) and part.isdecimal() else part
+    if isinstance(tree, list) and isinstance(part, str) and part.isdecimal():
+        return int(part)
+    return part
 
 
 def get_path(tree: Any, path: Path) -> Any:
@@ -38,7 +52,10 @@ def get_path(tree: Any, path: Path) -> Any:
     for part in path:
         if isinstance(tree, dict):
             tree = tree.get(part)
-        elif isinstance(tree, list) and isinstance(index := _step(tree, part), int) and index < len(tree):
+        elif isinstance(tree, list):
+            index = _step(tree, part)
+            if not isinstance(index, int) or index >= len(tree):
+                return None
             tree = tree[index]
         else:
             return None
@@ -46,12 +63,17 @@ def get_path(tree: Any, path: Path) -> Any:
 
 
 def dig(tree: Any, *path: str | int) -> Any:
+    """The value at the path whose parts are the arguments, or None."""
     return get_path(tree, path)
 
 
 def children(tree: Any) -> Iterable[tuple[str | int, Any]]:
     """The keys and values of a map, the indexes and items of a list, and nothing for a scalar."""
-    return tree.items() if isinstance(tree, dict) else enumerate(tree) if isinstance(tree, list) else ()
+    if isinstance(tree, dict):
+        return tree.items()
+    if isinstance(tree, list):
+        return enumerate(tree)
+    return ()
 
 
 def leaves(tree: Any, at: Path = ()) -> Iterator[tuple[Path, Any]]:
@@ -77,15 +99,26 @@ def set_path(tree: Any, path: Path, value: Any) -> Any:
         return value
     part = _step(tree, path[0])
     if isinstance(part, str):
-        if tree is not None and not isinstance(tree, dict):
-            raise UsageError(f'cannot set "{part}" inside a value that is not a map; set the whole value instead')
-        return {**(tree or {}), part: set_path((tree or {}).get(part), path[1:], value)}
+        return _set_in_map(tree, part, path[1:], value)
+    return _set_in_list(tree, part, path[1:], value)
+
+
+def _set_in_map(tree: Any, key: str, rest: Path, value: Any) -> dict[str, Any]:
+    if tree is not None and not isinstance(tree, dict):
+        raise UsageError(f'cannot set "{key}" inside a value that is not a map; set the whole value instead')
+    copy = dict(tree or {})
+    copy[key] = set_path(copy.get(key), rest, value)
+    return copy
+
+
+def _set_in_list(tree: Any, index: int, rest: Path, value: Any) -> list[Any]:
     if tree is not None and not isinstance(tree, list):
-        raise UsageError(f"cannot set [{part}] inside a value that is not a list; set the whole value instead")
-    items = list(tree or [])
-    items += [None] * (part + 1 - len(items))
-    items[part] = set_path(items[part], path[1:], value)
-    return items
+        raise UsageError(f"cannot set [{index}] inside a value that is not a list; set the whole value instead")
+    copy = list(tree or [])
+    while len(copy) <= index:
+        copy.append(None)
+    copy[index] = set_path(copy[index], rest, value)
+    return copy
 
 
 def restore_path(tree: Any, original: Any, path: Path) -> Any:

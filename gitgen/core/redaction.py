@@ -110,8 +110,10 @@ def names_a_secret(name: str) -> bool:
 def without_credentials(text: str) -> str:
     """The text, with each credential that a rule finds replaced."""
     # Looking for a few words is far quicker than trying the patterns. Outside ASCII, `lower` misses some spellings.
-    lower = text.lower()
-    present = {hint for hint in _HINTS if hint in lower} if text.isascii() else _HINTS
+    present = _HINTS
+    if text.isascii():
+        lower = text.lower()
+        present = frozenset(hint for hint in _HINTS if hint in lower)
     for rule in _RULES:
         if not present.isdisjoint(rule.hints):
             text = rule.compiled.sub(rf"\1{HIDDEN}", text)

@@ -10,6 +10,8 @@ from gitgen.core.errors import UsageError
 if TYPE_CHECKING:
     from jinja2 import Template
 
+_LONE_EXPRESSION = re.compile(r"\{\{-?(?P<expression>(?:(?!\{\{|\}\}).)*?)-?\}\}", re.DOTALL)
+
 
 @cache
 def _compile(source: str) -> "Template":
@@ -22,16 +24,20 @@ def _compile(source: str) -> "Template":
 
 
 def render(source: str, where: str, /, **variables: Any) -> str:
+    """Render a template. `where` names it in errors."""
     try:
         return _compile(source).render(**variables)
     except Exception as error:  # a template can raise anything
-        raise UsageError(
-            f"{where}: the template failed: {error}. It may use: {', '.join(sorted(variables))}."
-        ) from None
+        names = ", ".join(sorted(variables))
+        raise UsageError(f"{where}: the template failed: {error}. It may use: {names}.") from None
 
 
 def evaluate(source: str, where: str, /, **variables: Any) -> Any:
-    """Like `render`, but a lone `{{ expression }}` gives its value, so that a number stays a number."""
+    """Render a template, but give the value of a lone `{{ expression }}`, so that a number stays a number."""
+    # It is rendered as it is in any case, so that a mistake is reported in the user's own terms.
     text = render(source, where, **variables)
-    lone = re.fullmatch(r"\{\{-?((?:(?!\{\{|\}\}).)*?)-?\}\}", source, re.DOTALL)
-    return json.loads(render(f"{{{{ ({lone[1]}) | tojson }}}}", where, **variables)) if lone else text
+    lone = _LONE_EXPRESSION.fullmatch(source)
+    if not lone:
+        return text
+    as_json = "{{ (" + lone["expression"] + ") | tojson }}"
+    return json.loads(render(as_json, where, **variables))

@@ -18,9 +18,11 @@ _CONTROL = re.compile(
     "\x1b\\[[0-9;:?]*[A-Za-z]|\x1b\\][^\x07\x1b\n]*(?:\x07|\x1b\\\\)|\x1b[()][A-Z0-9]"
     "|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 )
+_MARKDOWN_SIGN = re.compile(r"([\\`*_\[\]<>|~&$])")
 
 
 def printable(text: str) -> str:
+    """The text without what a terminal would act on."""
     return _CONTROL.sub("", text)
 
 
@@ -30,13 +32,23 @@ def redact(text: str) -> str:
 
 
 def as_on_a_terminal(text: str) -> str:
-    """A progress bar writes one line over and over, and only the last stays."""
-    lines = (next(filter(str.strip, map(printable, line.split("\r")[::-1])), "") for line in text.split("\n"))
-    return "\n".join(lines)
+    """The text as it is left on a screen. A progress bar writes one line over and over, and only the last stays."""
+    return "\n".join(_last_written(line) for line in text.split("\n"))
+
+
+def _last_written(line: str) -> str:
+    for version in reversed(line.split("\r")):
+        visible = printable(version)
+        if visible.strip():
+            return visible
+    return ""
 
 
 def one_line(text: str, most: int = 300) -> str:
-    line = " ".join(redact(text[: most * 20]).split())
+    """The text, redacted, on one line of at most that many characters."""
+    # Far more is redacted than is shown, so that the cut does not hide what makes a secret recognisable.
+    start = redact(text[: most * 20])
+    line = " ".join(start.split())
     return line if len(line) <= most else line[: most - 3] + "..."
 
 
@@ -49,11 +61,7 @@ def inert(text: str) -> str:
 
 def conceal(tree: Any, path: Path, value: Any) -> Any:
     """The value at that path, with secrets hidden by key, by a `name` or flag beside it, or by their look."""
-    holder, last = get_path(tree, path[:-1]), path[-1] if path else None
-    name = dig(holder, "name") if last == "value" else None
-    if isinstance(last, int) and last and str(flag := dig(holder, last - 1)).startswith("-"):
-        name = flag
-    if value is not None and any(names_a_secret(str(key)) for key in (*path[-1:], name)):
+    if value is not None and any(names_a_secret(str(name)) for name in _names_of(tree, path)):
         return HIDDEN
     if isinstance(value, dict):
         return {key: conceal(value, (key,), item) for key, item in value.items()}
@@ -62,16 +70,39 @@ def conceal(tree: Any, path: Path, value: Any) -> Any:
     return redact(value) if isinstance(value, str) else value
 
 
+def _names_of(tree: Any, path: Path) -> list[Any]:
+    """What the value at the path is called: its key, and the `name` beside it or the flag before it."""
+    if not path:
+        return []
+    holder = get_path(tree, path[:-1])
+    key = path[-1]
+    if key == "value":
+        return [key, dig(holder, "name")]
+    if isinstance(key, int) and key > 0:
+        previous = str(dig(holder, key - 1))
+        if previous.startswith("-"):
+            return [previous]
+    return [key]
+
+
 def plural(count: int, noun: str) -> str:
+    """The count with its noun, as in "1 retry" and "2 retries"."""
     if count == 1:
         return f"1 {noun}"
-    return f"{count:,} {noun[:-1] + 'ies' if noun.endswith('ry') else noun + 's'}"
+    if noun.endswith("ry"):
+        return f"{count:,} {noun.removesuffix('y')}ies"
+    return f"{count:,} {noun}s"
 
 
 def some(names: list[str] | tuple[str, ...], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+    """The first few names, and how many more there are."""
+    listed = ", ".join(names[:most])
+    if len(names) <= most:
+        return listed
+    return f"{listed} and {len(names) - most:,} more"
 
 
 def markdown(text: str) -> str:
     """One line that Markdown shows as it is."""
-    return re.sub(r"([\\`*_\[\]<>|~&$])", r"\\\1", inert(one_line(text.replace(" -> ", " → "))))
+    line = inert(one_line(text.replace(" -> ", " → ")))
+    return _MARKDOWN_SIGN.sub(r"\\\1", line)

@@ -2,7 +2,6 @@
 
 import io
 import posixpath
-import re
 import tarfile
 import zlib
 from dataclasses import dataclass
@@ -12,14 +11,13 @@ from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.values import Values, merge
-from gitgen.manifests.documents import items, mapping, without
+from gitgen.manifests.documents import items, mapping
 from gitgen.system.files import check_size
 from gitgen.system.tree import Files, Tree, inside
 from gitgen.system.yaml_read import load_values
 
 MOST_CHART_BYTES = 100 * 2**20
 _MOST_DEPENDENCY_DEPTH = 5
-_REVISION = re.compile(rb"(?:\$\w*)?(?:\.\w+)*\.Release\.Revision\b")
 
 
 @dataclass(frozen=True)
@@ -76,14 +74,6 @@ class Chart:
         texts += [chart.templates for chart in self.subcharts.values()]
         return "\n".join(texts)
 
-    def may_hold(self, word: str) -> bool:  # FORWARD
-        """In any case of letters. A chart's description goes into no name."""
-        texts = (self.files.read(path).lower() for path in self.files.paths if path != "Chart.yaml")
-        own = word in repr(without(self.metadata, "description")).lower() or any(
-            word.encode() in each for each in texts
-        )
-        return own or not self.has_all_dependencies or any(chart.may_hold(word) for chart in self.subcharts.values())
-
     @cached_property
     def digest(self) -> str:
         """A hash of the names and the contents of its files."""
@@ -93,15 +83,6 @@ class Chart:
     def expands(self) -> bool:
         """Whether it has the annotation `gitgen/expand`."""
         return mapping(self.metadata, "annotations").get("gitgen/expand") in ("true", True)
-
-    def at_revision(self, revision: int) -> "Chart":
-        """Return a copy with the release's revision written into its templates, as `helm template` has no such flag."""
-        edits: dict[str, bytes | None] = dict.fromkeys(self.files.under("charts"))
-        for path in self.files.under("templates"):
-            edits[path] = _REVISION.sub(b"(int %d)" % revision, self.files.read(path))
-        for name, subchart in self.subcharts.items():
-            edits.update(_as_subchart(name, subchart.at_revision(revision)))
-        return Chart(self.files.changed(edits), self.where)
 
 
 def _as_subchart(name: str, chart: Chart) -> Files:

@@ -1,1 +1,1 @@
-"""Files, YAML, programs, HTTP, notifications, threads and caches."""
+"""Files, YAML, programs, HTTP, notifications and threads."""

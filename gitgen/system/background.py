@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:
-    """Unlike a pool's, this thread does not hold up an error in the caller."""
+    """Start the work in a thread of its own. Unlike a pool's, this thread does not hold up an error in the caller."""
     future: Future[T] = Future()
 
     def run() -> None:

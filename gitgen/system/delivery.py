@@ -7,6 +7,7 @@ from gitgen.system.timeout import request_timeout
 
 
 def _service(url: str) -> Any:
+    """Apprise's service for the URL, or None if it cannot make one."""
     import apprise
 
     # Its logs can quote a URL.
@@ -18,16 +19,19 @@ def _service(url: str) -> Any:
 
 
 def parses(url: str) -> bool:
+    """Whether Apprise understands the URL."""
     return _service(url) is not None
 
 
 def deliver(url: str, title: str, body: str) -> bool:
+    """Send a message, and say whether the service took it."""
     import apprise
 
-    if (service := _service(url)) is None:
+    service = _service(url)
+    if service is None:
         return False
     service.socket_read_timeout = min(service.socket_read_timeout, request_timeout())
     try:
         return bool(apprise.Apprise(service).notify(body, title, body_format=apprise.NotifyFormat.TEXT))
-    except Exception:  # as above
+    except Exception:  # a plugin may raise anything, with the URL in it
         return False

@@ -18,6 +18,7 @@ from gitgen.system.timeout import request_timeout
 
 T = TypeVar("T")
 MOST_ANSWER_BYTES = 512 * 2**20
+_FIRST_PAUSE = 0.2
 
 
 class Backoff:
@@ -25,23 +26,32 @@ class Backoff:
 
     def __init__(self, tries: int = 4) -> None:
         self.timeout = request_timeout()
-        self._left, self._pause = tries - 1, 0.2
-        self._grace = 2 * self.timeout
+        self._tries_left = tries - 1
+        self._pause = _FIRST_PAUSE
         self._deadline = time.monotonic() + 2 * self.timeout
+        self._grace_left = 2 * self.timeout
 
     def wait(self, asked: str | float | None = None) -> bool:
         """Pause before the next try, for as long as the server asked. False when there is no next try."""
-        try:
-            pause = max(float(asked or 0), self._pause)
-        except ValueError:
-            pause = self._pause
-        granted = min(pause, self._grace) if asked else 0
-        self._deadline, self._grace = self._deadline + granted, self._grace - granted
-        if self._left <= 0 or not time.monotonic() + pause < self._deadline:
+        pause = max(_seconds(asked), self._pause)
+        if asked:
+            granted = min(pause, self._grace_left)
+            self._deadline += granted
+            self._grace_left -= granted
+        ends_in_time = time.monotonic() + pause < self._deadline
+        if self._tries_left <= 0 or not ends_in_time:
             return False
         time.sleep(pause)
-        self._left, self._pause = self._left - 1, self._pause * 2
+        self._tries_left -= 1
+        self._pause *= 2
         return True
+
+
+def _seconds(asked: str | float | None) -> float:
+    try:
+        return float(asked or 0)
+    except ValueError:  # Retry-After may be a date
+        return 0
 
 
 def _read_within(response: Any, seconds: float) -> bytes:
@@ -59,13 +69,15 @@ def _read_within(response: Any, seconds: float) -> bytes:
 
 @dataclass(frozen=True)
 class Reply:
+    """A server's whole answer."""
+
     status: int
     headers: Mapping[str, str]
     body: bytes
 
 
 class TemporaryFailure(Exception):
-    """Another try may work. `pause` is the wait that the server asked for."""
+    """A failure after which another try may work. `pause` is the wait that the server asked for."""
 
     def __init__(self, problem: str, pause: str | float | None = None) -> None:
         super().__init__(problem)
@@ -73,13 +85,15 @@ class TemporaryFailure(Exception):
 
 
 class UntrustedCertificate(TemporaryFailure):
-    """No other try will work, so none is made."""
+    """A server's certificate that cannot be verified. No other try will work, so none is made."""
 
 
 def tls_context(authority: str | None = None, certificate: str | None = None, key: str | None = None) -> ssl.SSLContext:
-    """Python 3.13 turns down older CAs that kubectl and git accept, such as one with no key identifier."""
+    """Make a context that trusts the file `authority`, or else the system's CAs."""
     context = urllib3.util.create_urllib3_context()
-    context.verify_flags = context.verify_flags & ~ssl.VERIFY_X509_STRICT | ssl.VERIFY_X509_PARTIAL_CHAIN
+    # Python 3.13 turns down older CAs that kubectl and git accept, such as one with no key identifier.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if authority:
         context.load_verify_locations(authority)
     else:
@@ -90,23 +104,39 @@ def tls_context(authority: str | None = None, certificate: str | None = None, ke
 
 
 def request(send: Callable[[float], Any], read: Callable[[Reply], T], tries: int) -> T:
-    """`send` takes a timeout and gives a urllib3 response. Raises the last TemporaryFailure if no try works."""
+    """Send a request until a try works, and read its reply. Raise the last TemporaryFailure if none does.
+
+    `send` takes a timeout and gives a urllib3 response.
+    """
     backoff = Backoff(tries)
     while True:
         try:
             response = send(backoff.timeout)
-            return read(Reply(response.status, response.headers, _read_within(response, backoff.timeout)))
+            body = _read_within(response, backoff.timeout)
+            return read(Reply(response.status, response.headers, body))
         except (urllib3.exceptions.HTTPError, OSError, msgspec.DecodeError) as error:
-            for cause in (cause for cause in error.args if isinstance(cause, ssl.SSLCertVerificationError)):
-                raise UntrustedCertificate(f"its certificate is not trusted ({cause.verify_message})") from None
-            failure = TemporaryFailure(one_line(hide_tokens(str(error)).rpartition(">: ")[2], 200))
+            _stop_if_untrusted(error)
+            failure = TemporaryFailure(_describe(error))
         except TemporaryFailure as error:
             failure = error
         if not backoff.wait(failure.pause):
             raise failure
 
 
+def _stop_if_untrusted(error: Exception) -> None:
+    for cause in error.args:
+        if isinstance(cause, ssl.SSLCertVerificationError):
+            raise UntrustedCertificate(f"its certificate is not trusted ({cause.verify_message})") from None
+
+
+def _describe(error: Exception) -> str:
+    # urllib3 starts its messages with the repr of a connection.
+    _connection, _, problem = hide_tokens(str(error)).rpartition(">: ")
+    return one_line(problem, 200)
+
+
 def _through(proxy: str, context: ssl.SSLContext | None) -> urllib3.PoolManager:
+    """Make a pool that goes through the proxy, with any credentials that its URL holds."""
     try:
         url = urllib3.util.parse_url(proxy if "://" in proxy else f"http://{proxy}")
         headers = urllib3.make_headers(proxy_basic_auth=url.auth and unquote(url.auth))
@@ -118,8 +148,10 @@ def _through(proxy: str, context: ssl.SSLContext | None) -> urllib3.PoolManager:
 
 
 def pool_for(url: str) -> urllib3.PoolManager:
-    """Through the environment's proxy, if it names one for this address."""
+    """Make a pool for the address. It goes through the environment's proxy, if that names one for it."""
     parts = urlsplit(url)
     proxy = None if proxy_bypass(parts.netloc) else getproxies().get(parts.scheme)
     context = tls_context() if parts.scheme == "https" else None
-    return _through(proxy, context) if proxy else urllib3.PoolManager(ssl_context=context)
+    if proxy:
+        return _through(proxy, context)
+    return urllib3.PoolManager(ssl_context=context)

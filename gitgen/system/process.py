@@ -12,30 +12,38 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from gitgen.core.redaction import HIDDEN
 
 log = logging.getLogger(__name__)
 TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN")
-
 NOTIFY_VARIABLE = "GITGEN_NOTIFY"
+_SHORTEST_TOKEN = 6  # a shorter text would be found in ordinary words
+_KEPT_ERROR_BYTES = 20_000
+_POLL_SECONDS = 0.005
 
 
 @dataclass(frozen=True)
 class Finished:
+    """What a program printed, and why it failed if it did."""
+
     output: bytes
     errors: str
     failure: str | None  # None on success
 
     @property
     def complaint(self) -> str:
+        """The end of its errors on one line, without Helm's advice to use --debug."""
         lines = [line.strip() for line in self.errors.splitlines() if line.strip() and "--debug" not in line]
-        return " ".join(lines[-8:])[:1500] or self.failure or ""
+        last_words = " ".join(lines[-8:])[:1500]
+        return last_words or self.failure or ""
 
 
 def _tokens() -> list[str]:
-    given = [*(os.environ.get(name, "").strip() for name in TOKEN_VARIABLES), *notify_urls()]
-    return [token for token in given if len(token) >= 6]
+    """The secrets in gitgen's own environment."""
+    forge_tokens = [os.environ.get(name, "").strip() for name in TOKEN_VARIABLES]
+    return [token for token in forge_tokens + notify_urls() if len(token) >= _SHORTEST_TOKEN]
 
 
 def notify_urls() -> list[str]:
@@ -43,6 +51,7 @@ def notify_urls() -> list[str]:
 
 
 def hide_tokens(text: str) -> str:
+    """The text without the forge tokens and the notification URLs that gitgen was given."""
     for token in _tokens():
         text = text.replace(token, HIDDEN)
     return text
@@ -61,42 +70,67 @@ def run(
     most_output: int = 2**30,
     stop: threading.Event | None = None,
 ) -> Finished:
+    """Run a program until it ends, takes too long or prints too much, or until `stop` is set."""
     log.debug("run %s", " ".join([Path(command[0]).name, *command[1:2]]))
-    tokens = _tokens()
-    environment = {
-        name: value
-        for name, value in os.environ.items()
-        if name not in (*TOKEN_VARIABLES, "CI_JOB_TOKEN") and not any(token in value for token in tokens)
-    }
     # Files, not pipes: a child that outlives the program cannot then keep us waiting.
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as errors:
         given.write(stdin)
         given.seek(0)
         try:
             process = subprocess.Popen(
-                command, stdin=given, stdout=out, stderr=err, cwd=cwd, env=environment, start_new_session=True
+                command, stdin=given, stdout=output, stderr=errors, cwd=cwd, env=_environment(), start_new_session=True
             )
         except OSError as error:
             return Finished(b"", "", f"it could not be started ({error.strerror})")
-        deadline, failure = time.monotonic() + timeout, None
         try:
-            while failure is None:
-                ended = process.poll() is not None
-                if os.fstat(out.fileno()).st_size + os.fstat(err.fileno()).st_size > most_output:
-                    failure = f"it printed more than {most_output:,} bytes"
-                elif ended:
-                    break
-                elif time.monotonic() > deadline or (stop and stop.is_set()):
-                    failure = f"it timed out after {timeout:g}s"
-                else:
-                    time.sleep(0.005)
+            failure = _wait(process, [output, errors], timeout, most_output, stop)
         finally:
-            if process.poll() is None:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
-        if failure is None and process.returncode:
-            failure = f"it exited with {process.returncode}"
-        out.seek(0)
-        err.seek(max(0, os.fstat(err.fileno()).st_size - 20_000))
-        return Finished(out.read(most_output), err.read(20_000).decode(errors="replace"), failure)
+            _kill_if_running(process)
+        output.seek(0)
+        errors.seek(max(0, _size(errors) - _KEPT_ERROR_BYTES))
+        last_errors = errors.read(_KEPT_ERROR_BYTES).decode(errors="replace")
+        return Finished(output.read(most_output), last_errors, failure)
+
+
+def _environment() -> dict[str, str]:
+    """gitgen's environment, without any variable that holds a token."""
+    tokens = _tokens()
+    environment = {}
+    for name, value in os.environ.items():
+        is_secret = name in (*TOKEN_VARIABLES, "CI_JOB_TOKEN") or any(token in value for token in tokens)
+        if not is_secret:
+            environment[name] = value
+    return environment
+
+
+def _wait(
+    process: subprocess.Popen[bytes],
+    printed: Sequence[IO[bytes]],
+    timeout: float,
+    most_output: int,
+    stop: threading.Event | None,
+) -> str | None:
+    """Wait for the program, and say why it failed if it did."""
+    deadline = time.monotonic() + timeout
+    while True:
+        # This is asked before the size, so that the size of an ended program's output is final.
+        exit_code = process.poll()
+        if sum(_size(file) for file in printed) > most_output:
+            return f"it printed more than {most_output:,} bytes"
+        if exit_code is not None:
+            return f"it exited with {exit_code}" if exit_code else None
+        if time.monotonic() > deadline or (stop and stop.is_set()):
+            return f"it timed out after {timeout:g}s"
+        time.sleep(_POLL_SECONDS)
+
+
+def _kill_if_running(process: subprocess.Popen[bytes]) -> None:
+    """End the program, with all that it has started."""
+    if process.poll() is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _size(file: IO[bytes]) -> int:
+    return os.fstat(file.fileno()).st_size

@@ -8,5 +8,6 @@ listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 
 
 def tell(what: str, done: int, total: int) -> None:
+    """Tell the listener, if there is one, how many of the total are done."""
     if listen := listener.get():
         listen(what, done, total)

@@ -4,6 +4,10 @@ import os
 
 from gitgen.core.durations import parse_duration
 
+_USUAL_SECONDS = 30
+
 
 def request_timeout() -> float:
-    return parse_duration(os.environ.get("GITGEN_TIMEOUT") or "30s").total_seconds() or 30
+    """The seconds that GITGEN_TIMEOUT gives. Zero means the usual time, and never no limit."""
+    setting = os.environ.get("GITGEN_TIMEOUT") or "0"
+    return parse_duration(setting).total_seconds() or _USUAL_SECONDS

@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -12,23 +13,35 @@ from gitgen.system.files import check_size, decode
 
 # New contents by path; None removes the file.
 Files = Mapping[str, bytes | None]
+_MOST_LINKS_IN_A_PATH = 20
+_MOST_LINKED_FOLDERS = 3
 
 
 def blob_id(data: bytes) -> str:
+    """The ID that git gives to a file with these contents."""
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
 
 def inside(folder: str, path: str) -> str | None:
-    """The path from the root, which is "", or None if it leaves the root."""
+    """Join a path to a folder, and give it from the root, which is "". None if it leaves the root."""
     joined = posixpath.normpath(posixpath.join(folder, path))
-    return None if joined.split("/")[0] in ("", "..") else "" if joined == "." else joined
+    if joined == ".." or joined.startswith(("/", "../")):
+        return None
+    return "" if joined == "." else joined
 
 
 def is_under(path: str, folder: str) -> bool:
+    """Whether the path is the folder, or below it."""
     return not folder or path == folder or path.startswith(folder + "/")
 
 
 class Tree:
+    """Files by path, whose contents are loaded when they are first wanted.
+
+    `blobs` has each path's blob ID, `load` fetches contents by those IDs, and `links` are the symbolic links.
+    `contents` is the cache of what has been loaded, which trees may share.
+    """
+
     def __init__(
         self,
         blobs: Mapping[str, str],
@@ -37,14 +50,17 @@ class Tree:
         contents: dict[str, bytes] | None = None,
     ) -> None:
         self.blobs = blobs
-        self._load, self._links = load, frozenset(links)
+        self._load = load
+        self._links = frozenset(links)
         self._contents = {} if contents is None else contents
 
     @staticmethod
     def of(files: Files) -> "Tree":
+        """A tree of just these files."""
         return Tree({}, lambda _: {}).changed(files)
 
     def changed(self, files: Files) -> "Tree":
+        """A copy with these files written or removed."""
         blobs = dict(self.blobs)
         for path, data in files.items():
             if data is None:
@@ -60,36 +76,54 @@ class Tree:
 
     def real(self, path: str, hops: int = 0) -> str:
         """The path with its symbolic links followed. They may not leave the tree."""
-        parts = path.split("/") if self._links else []
+        if not self._links:
+            return path
+        parts = path.split("/")
         for count in range(1, len(parts) + 1):
-            if (link := "/".join(parts[:count])) in self._links:
-                target = inside(posixpath.dirname(link), self._blob(link).decode(errors="replace"))
-                if target is None or hops > 20:
-                    raise UsageError(f"{link} is a symbolic link that leads outside the repository; use a real file")
-                return self.real(posixpath.join(target, *parts[count:]), hops + 1)
+            link = "/".join(parts[:count])
+            if link not in self._links:
+                continue
+            target = inside(posixpath.dirname(link), self._blob(link).decode(errors="replace"))
+            if target is None or hops > _MOST_LINKS_IN_A_PATH:
+                raise UsageError(f"{link} is a symbolic link that leads outside the repository; use a real file")
+            return self.real(posixpath.join(target, *parts[count:]), hops + 1)
         return path
 
     def has(self, path: str) -> bool:
+        """Whether there is a file, and not a folder, at the path."""
         return self.real(path) in self.blobs
 
     def under(self, folder: str, hops: int = 0) -> list[str]:
         """The files below a folder, through the links that stay inside the tree."""
-        real = self.real(folder)
-        prefix = real + "/" if real else ""
-        end = bisect_left(self.paths, real + "0") if real else None  # "0" follows "/"
-        found = []
-        for path in self.paths[bisect_left(self.paths, prefix) : end]:
-            shown = posixpath.join(folder, path[len(prefix) :])
-            try:
-                if path not in self._links or self.has(path):
-                    found.append(shown)
-                elif hops < 3 and not is_under(path, self.real(path)):
-                    found += self.under(shown, hops + 1)
-            except UsageError:
-                continue
-        return found
+        real_folder = self.real(folder)
+        files = []
+        for path in self._paths_below(real_folder):
+            name = path.removeprefix(real_folder).removeprefix("/")
+            as_reached = posixpath.join(folder, name)
+            if path in self._links:
+                files += self._through_link(path, as_reached, hops)
+            else:
+                files.append(as_reached)
+        return files
+
+    def _paths_below(self, folder: str) -> list[str]:
+        if not folder:
+            return self.paths
+        start = bisect_left(self.paths, folder + "/")
+        end = bisect_left(self.paths, folder + "0")  # "0" follows "/"
+        return self.paths[start:end]
+
+    def _through_link(self, link: str, as_reached: str, hops: int) -> list[str]:
+        """The files that a link stands for. One that leaves the tree, or that leads to a folder above it, has none."""
+        with suppress(UsageError):
+            if self.has(link):
+                return [as_reached]
+            if hops < _MOST_LINKED_FOLDERS and not is_under(link, self.real(link)):
+                return self.under(as_reached, hops + 1)
+        return []
 
     def prefetch(self, paths: Iterable[str]) -> None:
+        """Load these files in one go, which is far quicker than one at a time."""
         wanted = {self.blobs[path] for path in paths if path in self.blobs} - self._contents.keys()
         if wanted:
             self._contents.update(self._load(sorted(wanted)))
@@ -113,6 +147,8 @@ class Tree:
         paths = list(paths)
         self.prefetch(paths)
         for path in paths:
-            if inside("", path) == path:
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(self.read(path))
+            if inside("", path) != path:  # an archive can name any path
+                continue
+            copy = folder / path
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(self.read(path))

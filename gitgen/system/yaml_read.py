@@ -9,12 +9,13 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
 from gitgen.core.errors import UsageError
-from gitgen.core.paths import Path
+from gitgen.core.paths import Path, children
 from gitgen.core.values import Values
 from gitgen.system.scalars import Quoted, key_text, resolve
 
@@ -23,154 +24,227 @@ MOST_DEPTH = 100
 MOST_ALIASED_NODES = 2_000_000
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_ADVICE_FOR_PASTED_TEXT = {
+    "\xa0": "Replace its no-break spaces with plain ones.",
+    "```": "Take out the Markdown fence.",
+}
+_CHARACTERS_COUNTED_AS_A_NODE = 32
+
+
+@dataclass(frozen=True)
+class _Anchored:
+    """The value that an anchor names, and how many nodes an alias of it stands for."""
+
+    value: Any
+    size: int
 
 
 class _Reader:
-    def __init__(self, text: str, where: str, unique_keys: bool) -> None:
-        self.next = _Loader(text).get_event
-        self.where, self.unique_keys = where, unique_keys
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.aliased = 0
+    """Builds the values of one text from its parser's events."""
 
-    def fail(self, event: Any, problem: str) -> UsageError:
-        return UsageError(f"{self.where}:{event.start_mark.line + 1}: {problem}")
+    def __init__(self, text: str, where: str, unique_keys: bool) -> None:
+        self._next_event = _Loader(text).get_event
+        self._where = where
+        self._unique_keys = unique_keys
+        self._anchors: dict[str, _Anchored] = {}
+        self._aliased_nodes = 0
 
     def documents(self) -> Iterator[Any]:
-        while not isinstance(event := self.next(), yaml.StreamEndEvent):
-            if isinstance(event, yaml.DocumentStartEvent) and (document := self.node(self.next(), 0)) is not None:
-                yield document
+        """The documents that are not empty."""
+        event = self._next_event()
+        while not isinstance(event, yaml.StreamEndEvent):
+            if isinstance(event, yaml.DocumentStartEvent):
+                document = self._value(self._next_event(), 0)
+                if document is not None:
+                    yield document
+            event = self._next_event()
 
-    def node(self, event: Any, depth: int) -> Any:
+    def _value(self, event: Any, depth: int) -> Any:
+        """Read the value that starts with this event."""
         kind = type(event)
         if kind is yaml.ScalarEvent:
-            value = resolve(event.value) if not event.style and event.tag is None else self.scalar(event)
+            is_bare = not event.style and event.tag is None
+            value = resolve(event.value) if is_bare else self._quoted_or_tagged(event)
         elif kind is yaml.AliasEvent:
-            return self.alias(event)
+            return self._alias(event)
         elif depth >= MOST_DEPTH:
-            raise self.fail(event, f"nested more than {MOST_DEPTH} levels deep; flatten it")
+            raise self._too_deep(event)
         elif kind is yaml.MappingStartEvent:
-            value = self.mapping(depth + 1)
+            value = self._mapping(depth + 1)
         else:
-            value = []
-            while type(item := self.next()) is not yaml.SequenceEndEvent:
-                value.append(self.node(item, depth + 1))
+            value = self._sequence(depth + 1)
         if event.anchor:
-            self.anchors[event.anchor] = (value, self.size(value, event, 0))
+            self._anchors[event.anchor] = _Anchored(value, self._size(value, event, 0))
         return value
 
-    def scalar(self, event: Any) -> Any:
+    def _quoted_or_tagged(self, event: Any) -> Any:
         if event.tag in _TYPED_TAGS:
             return resolve(event.value)
         if event.tag == "tag:yaml.org,2002:binary":
             try:
                 return base64.b64decode(event.value).decode(errors="replace")
             except ValueError:
-                raise self.fail(event, "this !!binary value is not base64; mend or quote it") from None
-        return Quoted(event.value) if "${" in event.value and event.style in ("'", '"') else event.value
+                raise self._error(event, "this !!binary value is not base64; mend or quote it") from None
+        if "${" in event.value and event.style in ("'", '"'):
+            return Quoted(event.value)
+        return event.value
 
-    def alias(self, event: Any) -> Any:
-        if event.anchor not in self.anchors:
-            raise self.fail(event, f"*{event.anchor} has no anchor before it; define one, or quote the text")
-        value, size = self.anchors[event.anchor]
-        self.aliased += size
-        if self.aliased > MOST_ALIASED_NODES:
-            raise self.fail(event, f"aliases expand to more than {MOST_ALIASED_NODES:,} values; use fewer")
-        return value
+    def _alias(self, event: Any) -> Any:
+        anchored = self._anchors.get(event.anchor)
+        if anchored is None:
+            raise self._error(event, f"*{event.anchor} has no anchor before it; define one, or quote the text")
+        self._aliased_nodes += anchored.size
+        if self._aliased_nodes > MOST_ALIASED_NODES:
+            raise self._error(event, f"aliases expand to more than {MOST_ALIASED_NODES:,} values; use fewer")
+        return anchored.value
 
-    def size(self, value: Any, event: Any, depth: int) -> int:
+    def _size(self, value: Any, event: Any, depth: int) -> int:
+        """Count the value's nodes. A long text counts as several."""
         if depth > MOST_DEPTH:
-            raise self.fail(event, f"nested more than {MOST_DEPTH} levels deep; flatten it")
-        if not isinstance(value, dict | list):
-            return 1 + (len(value) // 32 if isinstance(value, str) else 0)
-        items = value.values() if isinstance(value, dict) else value
-        return 1 + sum(self.size(item, event, depth + 1) for item in items)
+            raise self._too_deep(event)
+        if isinstance(value, str):
+            return 1 + len(value) // _CHARACTERS_COUNTED_AS_A_NODE
+        return 1 + sum(self._size(child, event, depth + 1) for _, child in children(value))
 
-    def mapping(self, depth: int) -> Values:
+    def _sequence(self, depth: int) -> list[Any]:
+        items = []
+        event = self._next_event()
+        while type(event) is not yaml.SequenceEndEvent:
+            items.append(self._value(event, depth))
+            event = self._next_event()
+        return items
+
+    def _mapping(self, depth: int) -> Values:
         result: Values = {}
-        own = set()
-        while type(event := self.next()) is not yaml.MappingEndEvent:
-            key = self.node(event, depth)
-            value = self.node(self.next(), depth)
+        own_keys = set()
+        while True:
+            event = self._next_event()
+            if type(event) is yaml.MappingEndEvent:
+                return result
+            key = self._value(event, depth)
+            value = self._value(self._next_event(), depth)
             if type(key) is not str:
-                if key is None or isinstance(key, dict | list):
-                    raise self.fail(event, "a key must be plain text; quote it, or the {{ template }} around it")
-                key = key_text(key)
-            elif key == "<<" and not getattr(event, "style", True):
-                layers = value if isinstance(value, list) else [value]
-                if not all(isinstance(layer, dict) for layer in layers):
-                    raise self.fail(event, "<< merges only maps; give it a map, or a list of maps")
+                key = self._as_key(key, event)
+            elif key == "<<" and type(event) is yaml.ScalarEvent and not event.style:
                 # Helm lets a merge overwrite the keys above it.
-                for layer in reversed(layers):
-                    result.update(layer)
+                result.update(self._merged(value, event))
                 continue
-            if self.unique_keys:
-                if key in own:
-                    raise self.fail(event, f'duplicate key "{key}"; keep one of the two')
-                own.add(key)
+            if self._unique_keys:
+                if key in own_keys:
+                    raise self._error(event, f'duplicate key "{key}"; keep one of the two')
+                own_keys.add(key)
             result[key] = value
-        return result
+
+    def _as_key(self, key: Any, event: Any) -> str:
+        if key is None or isinstance(key, dict | list):
+            raise self._error(event, "a key must be plain text; quote it, or the {{ template }} around it")
+        return key_text(key)
+
+    def _merged(self, value: Any, event: Any) -> Values:
+        """The keys that `<<` brings in. Of several maps, the first wins."""
+        layers = value if isinstance(value, list) else [value]
+        merged = {}
+        for layer in reversed(layers):
+            if not isinstance(layer, dict):
+                raise self._error(event, "<< merges only maps; give it a map, or a list of maps")
+            merged.update(layer)
+        return merged
+
+    def _too_deep(self, event: Any) -> UsageError:
+        return self._error(event, f"nested more than {MOST_DEPTH} levels deep; flatten it")
+
+    def _error(self, event: Any, problem: str) -> UsageError:
+        return UsageError(f"{self._where}:{event.start_mark.line + 1}: {problem}")
 
 
 def load_all(text: str, where: str, *, unique_keys: bool = False) -> list[Any]:
-    """The documents that are not empty."""
+    """Read the documents that are not empty. `where` names the text in errors."""
     try:
         return list(_Reader(text, where, unique_keys).documents())
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        pasted = {"\xa0": "Replace its no-break spaces with plain ones.", "```": "Take out the Markdown fence."}
-        advice = next(
-            (advice for sign, advice in pasted.items() if sign in text), "Check its quotes, and indent with spaces."
-        )
-        raise UsageError(f"{where}:{line}: this is not valid YAML: {error.problem}. {advice}") from None
+        raise UsageError(f"{where}:{line}: this is not valid YAML: {error.problem}. {_advice(text)}") from None
     except (yaml.YAMLError, UnicodeError):
         raise UsageError(f"{where}: holds control characters, which YAML forbids; save it as plain text") from None
 
 
-def load_values(text: str, where: str) -> Values:
-    """As Helm does, this stops at the first line that is indented less than the first key."""
-    with suppress(UsageError):
-        return load_map(text, where)
-    first = re.search(r"^( *)[^\s#]", text, re.MULTILINE)
-    shallower = first and first[1] and re.compile(rf"^ {{0,{len(first[1]) - 1}}}[^\s#]", re.MULTILINE)
-    if shallower and (end := shallower.search(text)):
-        log.warning(
-            "%s: its first key is indented, so Helm ignores line %d and all after it",
-            where,
-            text.count("\n", 0, end.start()) + 1,
-        )
-        text = text[: end.start()]
-    return load_map(text, where)
+def _advice(invalid_text: str) -> str:
+    for sign, advice in _ADVICE_FOR_PASTED_TEXT.items():
+        if sign in invalid_text:
+            return advice
+    return "Check its quotes, and indent with spaces."
 
 
 def load_map(text: str, where: str, *, unique_keys: bool = False) -> Values:
+    """Read a text that holds one map, or nothing."""
     documents = load_all(text, where, unique_keys=unique_keys)
+    if not documents:
+        return {}
     if len(documents) > 1:
         raise UsageError(f"{where} holds {len(documents)} YAML documents, which tools read differently; make it one")
-    if documents and not isinstance(documents[0], dict):
+    if not isinstance(documents[0], dict):
         raise UsageError(f"{where} must hold a map of keys and values")
-    return documents[0] if documents else {}
+    return documents[0]
+
+
+def load_values(text: str, where: str) -> Values:
+    """Read a values file. As Helm does, stop at the first line that is indented less than the first key."""
+    with suppress(UsageError):
+        return load_map(text, where)
+    end = _first_shallower_line(text)
+    if end is not None:
+        line = text.count("\n", 0, end) + 1
+        log.warning("%s: its first key is indented, so Helm ignores line %d and all after it", where, line)
+    return load_map(text[:end], where)
+
+
+def _first_shallower_line(text: str) -> int | None:
+    """Where the first line starts that is indented less than the first key."""
+    first_indent = None
+    for line in re.finditer(r"^(?P<indent> *)[^\s#]", text, re.MULTILINE):
+        indent = len(line["indent"])
+        if first_indent is None:
+            first_indent = indent
+        elif indent < first_indent:
+            return line.start()
+    return None
 
 
 def line_of(text: str, path: Path, name: str | None = None) -> int | None:
     """The line of the path's deepest part that exists, in the document with that metadata.name if one is given."""
-
-    def child(node: Any, part: str | int) -> tuple[Any, Any]:
-        if isinstance(node, yaml.MappingNode):
-            return next((pair for pair in reversed(node.value) if pair[0].value == part), (None, None))
-        if isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
-            return node.value[part], node.value[part]
-        return None, None
-
-    best, line = 0, None
     try:
-        nodes = list(yaml.compose_all(text, _Loader))
+        roots = list(yaml.compose_all(text, _Loader))
     except yaml.YAMLError:  # a Helm template
         return None
-    for node in nodes:
-        if name and getattr(child(child(node, "metadata")[1], "name")[1], "value", None) != name:
-            continue
-        for depth, part in enumerate(path, 1):
-            key, node = child(node, part)
-            if key is not None and depth > best:
-                best, line = depth, key.start_mark.line + 1
-    return line
+    if name:
+        roots = [root for root in roots if _name_in(root) == name]
+    deepest = max((_lines_along(root, path) for root in roots), key=len, default=[])
+    return deepest[-1] if deepest else None
+
+
+def _name_in(root: Any) -> Any:
+    _, metadata = _entry(root, "metadata")
+    _, name = _entry(metadata, "name")
+    return getattr(name, "value", None)
+
+
+def _lines_along(node: Any, path: Path) -> list[int]:
+    """The line of each part of the path, for as far as it exists."""
+    lines = []
+    for part in path:
+        start, node = _entry(node, part)
+        if start is None:
+            break
+        lines.append(start.start_mark.line + 1)
+    return lines
+
+
+def _entry(node: Any, part: str | int) -> tuple[Any, Any]:
+    """The node at which an entry starts, and that of its value. Of two equal keys, the later counts."""
+    if isinstance(node, yaml.MappingNode):
+        for key, value in reversed(node.value):
+            if key.value == part:
+                return key, value
+    if isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value):
+        return node.value[part], node.value[part]
+    return None, None
