@@ -2,6 +2,8 @@
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
+from tests.support.golden import golden
 from tests.support.layouts import TWO
 from tests.support.repos import to_yaml
 from tests.support.samples import CONFIG, STRESS, URL, application, config, git_source, jobs, manifest
@@ -18,22 +20,23 @@ def parameter(value):
 
 @pytest.fixture
 def suite(make):
-    def suite(generator, written, made, files=None, policy=None, **live):
-        """`written` is the template's `helm`, and `made` that of the Application in the cluster."""
-        template = application("{{name}}", source=git_source(**{"valueFiles": ["/two.yaml"], **written}))
-        spec = {"generators": [generator], "template": {"metadata": template["metadata"], "spec": template["spec"]}}
-        held = {
-            **STRESS,
-            "charts/stress/values.schema.json": "{}",
-            "two.yaml": TWO,
-            "eu.yaml": {"dsn": "db-eu"},
-            CONFIG: config(RELEASE, policy=policy or {}),
-            "lab/set.yaml": manifest("argoproj.io/v1alpha1", "ApplicationSet", "suites", "argocd", spec=spec),
-        }
-        generated = application(source=git_source(**{"valueFiles": ["/two.yaml"], **made}), **live)
-        return make({**held, **(files or {})}, generated, jobs(options={"argo": True}, a="error", b="pass"))
+    return lambda *arguments, **options: make(*files_and_objects(*arguments, **options))
 
-    return suite
+
+def files_and_objects(generator, written, made, files=None, policy=None, **live):
+    """`written` is the template's `helm`, and `made` that of the Application in the cluster."""
+    template = application("{{name}}", source=git_source(**{"valueFiles": ["/two.yaml"], **written}))
+    spec = {"generators": [generator], "template": {"metadata": template["metadata"], "spec": template["spec"]}}
+    held = {
+        **STRESS,
+        "charts/stress/values.schema.json": "{}",
+        "two.yaml": TWO,
+        "eu.yaml": {"dsn": "db-eu"},
+        CONFIG: config(RELEASE, policy=policy or {}),
+        "lab/set.yaml": manifest("argoproj.io/v1alpha1", "ApplicationSet", "suites", "argocd", spec=spec),
+    }
+    generated = application(source=git_source(**{"valueFiles": ["/two.yaml"], **made}), **live)
+    return {**held, **(files or {})}, generated, jobs(options={"argo": True}, a="error", b="pass")
 
 
 def from_git(key, path):
@@ -92,7 +95,7 @@ def test_what_git_holds_is_copied(suite, generator, written, made, tmp_path):
 )
 def test_what_only_the_cluster_holds_is_refused_by_name_until_the_user_lists_it(suite, written, made, tmp_path):
     repo = suite(CLUSTERS, written, made)
-    message = repo.refuses("retry")
+    message = repo.refuses("retry", kind=RefusalKind.NOT_IN_GIT)
     assert 'copyFromCluster: ["dsn"]' in message
     assert "copyFromCluster" in repo.gitgen("doctor", code=1).out
     assert repo.verdicts() == {"a": "failed/error", "b": "passed"}
@@ -101,34 +104,34 @@ def test_what_only_the_cluster_holds_is_refused_by_name_until_the_user_lists_it(
     assert repo.verdicts("--snapshot", tmp_path / "kept.json") == repo.verdicts()
 
     repo.commit({CONFIG: config({**RELEASE, "copyFromCluster": ["dsn"]})})
-    assert "take any snapshot again" in repo.refuses("retry", "--snapshot", tmp_path / "kept.json")
+    stale = repo.refuses("retry", "--snapshot", tmp_path / "kept.json", kind=RefusalKind.NOT_IN_GIT)
+    golden("engines/value-only-in-the-cluster.txt", stale)
     assert repo.retry() == ["a"]
     assert LIVE in repo.yaml("lab/apps/soak-retry1/values.yaml")["dsn"]
 
 
-def test_other_fields_that_a_retry_would_copy_count_too(suite):
-    repo = suite(CLUSTERS, {}, {}, destination={"server": f"https://{LIVE}", "namespace": "stress"})
-    assert 'copyFromCluster: ["destination.server"]' in repo.refuses("retry")
+def test_other_fields_that_a_retry_would_copy_count_too(plain):
+    destination = {"server": f"https://{LIVE}", "namespace": "stress"}
+    refusal = plain(*files_and_objects(CLUSTERS, {}, {}, destination=destination)).refusal(RefusalKind.NOT_IN_GIT)
+    assert 'copyFromCluster: ["destination.server"]' in str(refusal)
 
 
 def test_a_rules_change_does_not_quote_what_only_the_cluster_holds(suite):
     values = {"scenarios": [{"name": "a", "dsn": LIVE}, {"name": "b"}]}
     repo = suite(CLUSTERS, {}, {"valuesObject": values}, policy={"rules": [{"when": {}, "set": {"dsn": "other"}}]})
     assert LIVE not in repo.gitgen("report", "-o", "html").out
-    assert "scenarios[0].dsn" in repo.refuses("start", "soak", "--promote")
+    assert "scenarios[0].dsn" in repo.refuses("start", "soak", "--promote", kind=RefusalKind.NOT_IN_GIT)
 
 
 def test_a_key_that_only_the_cluster_holds_counts_too(suite):
     repo = suite(
         CLUSTERS, {"valuesObject": {"tokens": {"{{token}}": "all"}}}, {"valuesObject": {"tokens": {LIVE: "all"}}}
     )
-    assert "#values-that-git-does-not-hold" in repo.refuses("retry")
+    repo.refuses("retry", kind=RefusalKind.NOT_IN_GIT)
     assert LIVE not in repo.gitgen("snapshot").out
 
 
 def test_a_snapshot_that_lacks_the_charts_repository_says_so(suite, tmp_path):
     repo = suite(CLUSTERS, {}, {"url": f"https://{LIVE}.example.com/ops.git"})
     repo.gitgen("snapshot", tmp_path / "kept.json")
-    assert "the snapshot lacks the Application's repoURL" in repo.refuses(
-        "status", "--snapshot", tmp_path / "kept.json", code=2
-    )
+    assert "repoURL" in repo.refuses("status", "--snapshot", tmp_path / "kept.json", code=2)

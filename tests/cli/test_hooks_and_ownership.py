@@ -2,8 +2,11 @@
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import charts, samples
+from tests.support.golden import golden
 from tests.support.layouts import BASE, OWN, PARENT, SECRET, TWO, beside, plainest
+from tests.support.new_files import new_yaml
 from tests.support.samples import CONFIG, chart, config, helm_release, job_template, jobs, kustomization
 
 pytestmark = pytest.mark.usefixtures("renderers")
@@ -13,31 +16,31 @@ ONLY_WITH_A_SECRET = chart(job_template(), charts.each("if .Values.token", chart
 CLEAN_UP = charts.job(f"{charts.RELEASE}-clean-up", metadata="annotations: {helm.sh/hook: pre-delete}")
 
 
-def ownership_is_off(repo):
-    spec = repo.yaml(RETRY)["spec"]
+def ownership_is_off(proof):
+    spec = new_yaml(proof, RETRY)["spec"]
     return [bool(spec[action].get("disableTakeOwnership")) for action in ("install", "upgrade")]
 
 
 @pytest.mark.parametrize("unseen", [True, False])
-def test_with_an_unseen_value_the_retry_cannot_take_ownership_and_that_is_not_checked(make, unseen):
+def test_with_an_unseen_value_the_retry_cannot_take_ownership_and_that_is_not_checked(plain, unseen):
     base = beside(values=TWO, valuesFrom=[SECRET] if unseen else [])
-    repo = make(plainest({**ONLY_WITH_A_SECRET, **base}), jobs(a="error", b="running"))
-    repo.retry()
-    record = repo.yaml("lab/apps/soak-retry1/retry.yaml")
-    assert ownership_is_off(repo) == [unseen, unseen]
+    suite = plain(plainest({**ONLY_WITH_A_SECRET, **base}), jobs(a="error", b="running"))
+    proof = suite.proof()
+    record = new_yaml(proof, "lab/apps/soak-retry1/retry.yaml")
+    assert ownership_is_off(proof) == [unseen, unseen]
     assert (SHARES in record["checks"], SHARES in str(record["notChecked"])) == (not unseen, unseen)
 
 
-def test_a_neighbours_unseen_value_counts_too(make):
+def test_a_neighbours_unseen_value_counts_too(plain):
     other = helm_release("other", path=OWN, values={"scenarios": samples.entries("x")}, valuesFrom=[SECRET])
     files = {
         "lab/apps/other.yaml": other,
         PARENT: kustomization("soak.yaml", "other.yaml"),
         CONFIG: {"version": 1, "releases": [{"manifest": "apps/soak.yaml"}, {"manifest": "apps/other.yaml"}]},
     }
-    repo = make(plainest(files), jobs(a="error", b="running"))
-    repo.retry("soak")
-    assert ownership_is_off(repo) == [True, True]
+    suite = plain(plainest(files), jobs(a="error", b="running"))
+    proof = suite.proof("soak")
+    assert ownership_is_off(proof) == [True, True]
 
 
 def test_a_patch_or_a_reviewer_who_gives_ownership_back_is_noticed(make):
@@ -48,12 +51,12 @@ def test_a_patch_or_a_reviewer_who_gives_ownership_back_is_noticed(make):
     repo.git("reset", "-q", "--hard", "HEAD~2")
     patch = "- {op: add, path: /spec/install/disableTakeOwnership, value: false}"
     repo.commit({PARENT: kustomization("soak.yaml", patches=[{"target": {"kind": "HelmRelease"}, "patch": patch}])})
-    assert "#a-shared-object" in repo.refuses("retry")
+    repo.refuses("retry", kind=RefusalKind.SHARED_OBJECT)
 
 
-def test_an_api_version_that_cannot_refuse_ownership_is_refused(make):
+def test_an_api_version_that_cannot_refuse_ownership_is_refused(plain):
     base = {**helm_release(path=OWN, values=TWO, valuesFrom=[SECRET]), "apiVersion": "helm.toolkit.fluxcd.io/v2beta2"}
-    assert "#a-shared-object" in make(plainest({BASE: base}), jobs(a="error")).refuses("retry")
+    plain(plainest({BASE: base}), jobs(a="error")).refusal(RefusalKind.SHARED_OBJECT)
 
 
 def by_workload(make, *templates, **spec):
@@ -72,7 +75,7 @@ def test_a_retry_by_workload_runs_no_hook_whatever_the_render_shows(make, hook):
     spec = repo.yaml(RETRY)["spec"]
     assert [spec[action].get("disableHooks") for action in ("install", "upgrade", "uninstall")] == [True] * 3
     assert spec["uninstall"]["timeout"] == "1m"
-    assert "hook" not in repo.gitgen("finish", "soak").err
+    golden("engines/no-delete-hooks.txt", repo.gitgen("finish", "soak").err)
 
 
 def test_an_older_retry_by_workload_is_not_removed_while_its_hooks_could_harm_a_job(make):
@@ -80,7 +83,7 @@ def test_an_older_retry_by_workload_is_not_removed_while_its_hooks_could_harm_a_
     older = repo.yaml(RETRY)
     del older["spec"]["uninstall"]
     repo.commit({RETRY: older})
-    assert "Job soak-retry1-clean-up" in repo.refuses("finish", "soak")
+    assert "Job soak-retry1-clean-up" in repo.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)
 
 
 @pytest.mark.parametrize("argo", [False, True])
@@ -91,22 +94,23 @@ def test_by_values_finish_says_which_delete_hooks_it_sets_off(make, argo):
     repo.see(base)
     repo.retry()
     repo.see(base, jobs("soak-retry1", {"argo": argo}, a="pass"))
-    warning = "delete hooks, beside 1 scenario still under way: Job soak-retry1-clean-up"
-    assert warning in repo.gitgen("finish", "soak", "--dry-run").err
+    warnings = repo.gitgen("finish", "soak", "--dry-run").err
+    golden("engines/delete-hooks.txt", warnings)
     repo.gitgen("finish", "soak")
-    assert warning in repo.git("log", "-1")
+    about_hooks = warnings.splitlines()[-1].removeprefix("warning: ")
+    assert about_hooks in repo.git("log", "-1")
 
 
 def test_finish_says_so_when_it_cannot_tell_which_hooks_there_are(make):
     repo = make(plainest(beside(values=TWO, valuesFrom=[SECRET])), jobs(a="error", b="pass"))
     repo.retry()
     repo.see(jobs(a="error", b="pass"), jobs("soak-retry1", a="pass"))
-    assert "any delete hook that depends on the Secret keys" in repo.gitgen("finish", "soak", "--dry-run").err
+    golden("engines/delete-hooks-unseen.txt", repo.gitgen("finish", "soak", "--dry-run").err)
     repo.commit({"charts/own/templates/1.yaml": '{{ fail "no" }}'})
-    assert "cannot tell which delete hooks" in repo.gitgen("finish", "soak", "--dry-run").err
+    golden("engines/delete-hooks-not-rendered.txt", repo.gitgen("finish", "soak", "--dry-run").err)
 
 
-def test_the_advice_on_a_release_that_each_commit_upgrades_suspends_it_in_the_cluster_first(make):
-    repo = make(plainest(beside(values=TWO, template={"reconcileStrategy": "Revision"})), jobs(a="error"))
-    message = repo.refuses("retry")
+def test_the_advice_on_a_release_that_each_commit_upgrades_suspends_it_in_the_cluster_first(plain):
+    suite = plain(plainest(beside(values=TWO, template={"reconcileStrategy": "Revision"})), jobs(a="error"))
+    message = str(suite.refusal(RefusalKind.RESTARTS))
     assert 0 < message.index("flux suspend helmrelease soak -n stress") < message.index("suspend: true")

@@ -5,6 +5,7 @@ What the engine would run is worked out here with `flux build`, kustomize and He
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.layouts import (
     ARGO,
@@ -22,6 +23,7 @@ from tests.support.layouts import (
     plainest,
     seen_values,
 )
+from tests.support.new_files import new_yaml
 from tests.support.processes import run
 from tests.support.programs import need
 from tests.support.repos import FIXTURES, ROOT, Repo, files_in
@@ -74,13 +76,13 @@ def test_argo_cd_layout(make, spec, expected):
     repo.gitgen("verify")
 
 
-def test_an_argo_cd_retry_sheds_what_would_rerun_its_jobs(make):
+def test_an_argo_cd_retry_sheds_what_would_rerun_its_jobs(plain):
     policy = {"automated": {"selfHeal": True}, "syncOptions": ["Replace=true", "Force=true", "CreateNamespace=true"]}
     base = application(source=git_source(releaseName="taken", valuesObject=TWO), syncPolicy=policy)
     base["metadata"] |= {"labels": {"app.kubernetes.io/instance": "root", "team": "x"}, "ownerReferences": [{}]}
-    repo = make({**STRESS, CONFIG: config(), BASE: base}, jobs(options={"argo": True}, a="error", b="running"))
-    repo.retry()
-    retry = repo.yaml("lab/apps/soak-retry1.yaml")
+    suite = plain({**STRESS, CONFIG: config(), BASE: base}, jobs(options={"argo": True}, a="error", b="running"))
+    proof = suite.proof()
+    retry = new_yaml(proof, "lab/apps/soak-retry1.yaml")
     assert retry["spec"]["syncPolicy"] == {
         "automated": {"selfHeal": False},
         "syncOptions": ["CreateNamespace=true", "FailOnSharedResource=true"],
@@ -90,7 +92,7 @@ def test_an_argo_cd_retry_sheds_what_would_rerun_its_jobs(make):
     assert "ownerReferences" not in retry["metadata"]
 
 
-def test_a_flux_retry_sheds_what_would_rerun_its_jobs(make):
+def test_a_flux_retry_sheds_what_would_rerun_its_jobs(plain):
     remedied = {"remediation": {"retries": 3}, "strategy": {"name": "RetryOnFailure"}, "createNamespace": True}
     spec = {
         "install": remedied,
@@ -98,9 +100,9 @@ def test_a_flux_retry_sheds_what_would_rerun_its_jobs(make):
         "dependsOn": [{"name": "db"}],
         "serviceAccountName": "deployer",
     }
-    repo = make(plainest(beside(values=TWO, **spec)), jobs(a="error", b="running"))
-    repo.retry()
-    retry = repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]
+    suite = plain(plainest(beside(values=TWO, **spec)), jobs(a="error", b="running"))
+    proof = suite.proof()
+    retry = new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]
     assert {key: retry.get(key) for key in spec} == {
         **spec,
         "install": {"createNamespace": True, "disableWait": True},
@@ -116,10 +118,18 @@ def test_a_flux_retry_sheds_what_would_rerun_its_jobs(make):
     ],
     ids=["2.x", "3.x, in any namespace"],
 )
-def test_argo_cds_tracking_marks(make, marks):
+def test_argo_cds_tracking_marks(plain, marks):
     items = samples.job("a", "error")
     items[0]["metadata"] |= marks
-    assert make(argo_files(ARGO["sources with $values"][0]), items).verdicts()["a"] == "failed/error"
+    assert plain(argo_files(ARGO["sources with $values"][0]), items).verdicts()["a"] == "failed/error"
+
+
+def test_the_revision_of_an_oci_digest_can_be_part_of_a_retrys_name(plain):
+    files = argo_files(ARGO["sources with $values"][0])
+    files[CONFIG] = config({"retryName": "{{ release }}-{{ revision }}-retry{{ n }}"})
+    live = {**files[BASE], "status": {"history": [{"revision": "sha256:" + "0123abcd" * 8}]}}
+    proof = plain(files, live, jobs(options={"argo": True}, a="error", b="running")).proof()
+    assert proof["name"] == "soak-0123abc-retry1"
 
 
 def test_a_base_that_an_application_set_makes_is_read_from_the_snapshot(make, tmp_path):
@@ -139,7 +149,7 @@ def test_a_base_that_an_application_set_makes_is_read_from_the_snapshot(make, tm
     repo.gitgen("verify")
     repo.git("reset", "-q", "--hard", "HEAD~")
     repo.edit(CONFIG, "overlay: apps", "overlay: ../suites")
-    assert "deploy the whole suite again" in repo.refuses("retry")
+    assert "suites/*" in repo.refuses("retry", kind=RefusalKind.NOT_APPLIED)
 
 
 @pytest.fixture
@@ -164,18 +174,19 @@ def test_a_chart_from_a_helm_repository_can_be_fixed_for_the_retry_alone(make, p
     assert repo.yaml("lab/apps/soak-retry2/helmrelease.yaml")["spec"]["chart"]["spec"]["version"] == "0.2.0"
 
 
-def test_a_chart_from_an_oci_registry_gets_a_source_of_its_own_for_a_fix(make, packaged):
+def test_a_chart_from_an_oci_registry_gets_a_source_of_its_own_for_a_fix(plain, packaged):
     with Registry((packaged / "stress-0.1.0.tgz").read_bytes()) as registry:
         oci = source(
             "OCIRepository", url=registry.origin.replace("http", "oci") + "/stress", insecure=True, ref={"tag": "0.1.0"}
         )
-        repo = make(
+        suite = plain(
             plainest(beside(oci, chartRef={"kind": "OCIRepository", "name": "ops"}, values=TWO)),
             jobs(a="error", b="running"),
         )
-        assert repo.retry("--chart", "0.2.0") == ["a"]
-    assert repo.yaml("lab/apps/soak-retry1/source.yaml")["spec"]["ref"] == {"tag": "0.2.0"}
-    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chartRef"]["name"] == "soak-retry1"
+        proof = suite.proof(chart="0.2.0")
+    assert proof["scenarios"] == ["a"]
+    assert new_yaml(proof, "lab/apps/soak-retry1/source.yaml")["spec"]["ref"] == {"tag": "0.2.0"}
+    assert new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chartRef"]["name"] == "soak-retry1"
 
 
 @pytest.mark.parametrize("engine", ["flux", "argo"])
@@ -190,7 +201,7 @@ def test_a_fixed_chart_on_a_branch_is_pinned_by_its_commit(make, engine):
     repo.edit("charts/own/templates/0.yaml", "busybox", "mended")
     fix = repo.head
     repo.git("checkout", "-q", "main")
-    assert "no revision" in repo.refuses("retry", "--chart", "fxi", code=2)
+    assert "fxi" in repo.refuses("retry", "--chart", "fxi", code=2)
     repo.retry("--chart", "fix")
     assert fix in repo.text("lab/apps/soak-retry1/source.yaml" if engine == "flux" else "lab/apps/soak-retry1.yaml")
     repo.gitgen("verify")
@@ -204,7 +215,7 @@ def test_revision_is_harmless_when_the_chart_is_in_another_repository(make, tmp_
         jobs(a="error", b="running"),
     )
     assert repo.retry() == ["a"]
-    assert "Revision" not in repo.text("lab/apps/soak-retry1/helmrelease.yaml")
+    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chart"]["spec"].keys() == {"chart", "sourceRef"}
 
 
 def test_a_chart_with_the_azure_suites_traits_gets_a_shortened_name_and_keeps_its_types(make):
@@ -228,20 +239,20 @@ def test_a_chart_with_the_azure_suites_traits_gets_a_shortened_name_and_keeps_it
     assert repo.verdicts()["images-network-Chaos"] == "passed"
 
 
-def test_a_secret_aimed_at_one_scenario_follows_it(make):
+def test_a_secret_aimed_at_one_scenario_follows_it(plain):
     aimed = [
         {**SECRET, "valuesKey": name, "targetPath": f"scenarios[{index}].token"} for index, name in enumerate("ab")
     ]
-    repo = make(
+    suite = plain(
         plainest(beside(config_map("v", TWO), valuesFrom=[from_map("v"), *aimed])), jobs(a="running", b="error")
     )
-    repo.retry()
-    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["valuesFrom"][1:] == [
+    proof = suite.proof()
+    assert new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]["valuesFrom"][1:] == [
         {**aimed[1], "targetPath": "scenarios[0].token"}
     ]
 
 
-def test_a_config_map_from_elsewhere_cannot_put_scenarios_back(make):
+def test_a_config_map_from_elsewhere_cannot_put_scenarios_back(plain):
     generator = {
         "name": "far",
         "namespace": "stress",
@@ -253,13 +264,14 @@ def test_a_config_map_from_elsewhere_cannot_put_scenarios_back(make):
         valuesFrom=[from_map(name) for name in ("v", "far", "unknown")],
     )
     files |= {"far/kustomization.yaml": kustomization(configMapGenerator=[generator]), "far/values.yaml": TWO}
-    repo = make(plainest(files), jobs(a="error", b="running"))
-    assert repo.retry() == ["a"]
-    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["valuesFrom"][1:] == [
+    suite = plain(plainest(files), jobs(a="error", b="running"))
+    proof = suite.proof()
+    assert proof["scenarios"] == ["a"]
+    assert new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]["valuesFrom"][1:] == [
         from_map("unknown"),
         from_map("soak-retry1-values"),
     ]
-    assert repo.yaml("lab/apps/soak-retry1/values-below-1.yaml") == {"x": 1}
+    assert new_yaml(proof, "lab/apps/soak-retry1/values-below-1.yaml") == {"x": 1}
 
 
 def deployed(version, **more):
@@ -268,28 +280,29 @@ def deployed(version, **more):
 
 
 @pytest.mark.parametrize("ref", [{"semver": ">=0.1.0"}, {"tag": "latest"}, {}], ids=str)
-def test_an_oci_source_that_can_move_is_pinned_and_stays_beside_its_secrets(make, packaged, ref):
+def test_an_oci_source_that_can_move_is_pinned_and_stays_beside_its_secrets(plain, packaged, ref):
     with Registry((packaged / "stress-0.1.0.tgz").read_bytes()) as registry:
         url = registry.origin.replace("http", "oci") + "/stress"
         oci = source(
             "OCIRepository", namespace="flux-system", url=url, insecure=True, ref=ref, proxySecretRef={"name": "p"}
         )
         chart_ref = {"kind": "OCIRepository", "name": "ops", "namespace": "flux-system"}
-        repo = make(
+        suite = plain(
             plainest(beside(oci, chartRef=chart_ref, values=TWO)), jobs(a="error"), deployed("0.1.0+0123456789ab")
         )
-        assert "not pinned" not in repo.gitgen("retry").err
-    pinned = repo.yaml("lab/apps/soak-retry1/source.yaml")
+        proof = suite.proof()
+    assert new_yaml(proof, "lab/apps/soak-retry1/retry.yaml").get("notes", []) == []
+    pinned = new_yaml(proof, "lab/apps/soak-retry1/source.yaml")
     assert pinned["spec"]["ref"] == ({"tag": "0.1.0"} if "semver" in ref else {"digest": registry.top["digest"]})
     assert pinned["metadata"]["namespace"] == "flux-system"
-    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chartRef"] == {
+    assert new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chartRef"] == {
         **chart_ref,
         "name": "soak-retry1",
     }
 
 
 @pytest.mark.parametrize(("status", "version"), [([deployed("0.1.0+1")], "0.1.0"), ([], "0.2.0")])
-def test_a_range_with_values_files_is_pinned_to_a_version_that_exists(make, packaged, status, version):
+def test_a_range_with_values_files_is_pinned_to_a_version_that_exists(plain, packaged, status, version):
     with Files(packaged) as server:
         spec = {
             "chart": "stress",
@@ -297,10 +310,10 @@ def test_a_range_with_values_files_is_pinned_to_a_version_that_exists(make, pack
             "valuesFiles": ["values.yaml"],
             "sourceRef": {"kind": "HelmRepository", "name": "ops"},
         }
-        repo = make(
+        suite = plain(
             plainest(beside(source("HelmRepository", url=server.origin), template=spec, values=TWO)),
             jobs(a="error"),
             status,
         )
-        repo.retry()
-    assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chart"]["spec"]["version"] == version
+        proof = suite.proof()
+    assert new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chart"]["spec"]["version"] == version

@@ -6,8 +6,10 @@ import shutil
 import pytest
 import yaml
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import charts, flux
 from tests.support.engines import as_cluster
+from tests.support.golden import golden
 from tests.support.layouts import (
     BASE,
     NAME_REFERENCE,
@@ -140,7 +142,8 @@ def test_the_hash_that_flux_gives_a_decrypted_secret_is_no_difference(make, sops
     repo = make(plainest(a_generated_secret(sops)))
     built = yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / "lab/apps"))
     repo.see(RUNNING, next(item for item in built if item["kind"] == "HelmRelease"))
-    assert "the live HelmRelease is as git builds it" in repo.gitgen("doctor").out
+    checks = repo.gitgen("doctor", "-o", "json").json["checks"]
+    assert [check["level"] for check in checks if "live HelmRelease" in check["detail"]] == ["ok"]
 
 
 def test_an_encrypted_variable_is_not_taken_for_its_value(make, sops):
@@ -151,7 +154,7 @@ def test_an_encrypted_variable_is_not_taken_for_its_value(make, sops):
         PARENT: kustomization("soak.yaml", "v.yaml"),
         SYNC: flux_sync(postBuild={"substituteFrom": [from_map("v")]}),
     }
-    assert "postBuild variables" in retried(make(plainest(files), RUNNING))[SHARES]
+    assert "DSN" in retried(make(plainest(files), RUNNING))[SHARES]
 
 
 def argo_gives(root, source):
@@ -208,14 +211,14 @@ def with_secrets(make, sops, secrets, files, **helm):
 def test_a_decrypted_value_in_the_workload_that_failed_is_named_and_stays_out(make, sops):
     files = chart(job_template().replace("image: busybox", "image: busybox, args: [{{ $.Values.db.password }}]"))
     repo = with_secrets(make, sops, PLAIN, files)
-    assert "args[0] differs" in retried(repo)["it was compared with the workloads that failed"]
+    assert "args[0]" in retried(repo)["it was compared with the workloads that failed"]
     assert repo.yaml("lab/apps/soak-retry1/values.yaml") == {"scenarios": entries("a")}
 
 
 def test_nothing_replaces_an_encrypted_list_in_order_to_change_one_item(make, sops):
     parameters = [{"name": "users[0].host", "value": "db"}]
     repo = with_secrets(make, sops, {"users": [PLAIN["db"]]}, {}, parameters=parameters)
-    assert "#encrypted-values" in repo.refuses("retry", "--set", "/users[0].port=1")
+    repo.refuses("retry", "--set", "/users[0].port=1", kind=RefusalKind.ENCRYPTED)
     retried(repo)
     assert "users" not in repo.yaml("lab/apps/soak-retry1/values.yaml")
     assert repo.yaml("lab/apps/soak-retry1.yaml")["spec"]["sources"][0]["helm"]["parameters"] == parameters
@@ -244,7 +247,7 @@ def test_a_retry_by_workload_commits_no_stand_in_for_an_encrypted_value(make, so
     if arguments == "[]":
         assert "secrets.yaml" in retried(repo)[SHARES]
     else:
-        assert "#encrypted-values" in repo.refuses("retry")
+        repo.refuses("retry", kind=RefusalKind.ENCRYPTED)
 
 
 def inline(sops, only="^password$"):
@@ -280,17 +283,16 @@ def test_encrypted_values_among_those_to_copy_are_refused_and_status_and_why_sti
     assert repo.verdicts() == VERDICTS
     assert [each["name"] for each in repo.gitgen("why", "soak", "-o", "json").json["scenarios"]] == ["a", "b"]
     for flags in ([], ["--no-render"], ["--set", "/db.password=other"]):
-        message = repo.refuses("retry", *flags)
-        assert "#encrypted-values" in message
+        message = repo.refuses("retry", *flags, kind=RefusalKind.ENCRYPTED)
         assert "valuesFrom" in message or "secrets://" in message
     assert "SOPS" in repo.gitgen("doctor", code=1).out
     repo.gitgen("finish", "soak")
     assert "ENC[" not in repo.git("show") + repo.gitgen("snapshot").out
 
 
-def test_a_scenario_whose_name_is_encrypted_and_whose_job_is_gone_has_not_passed(make, sops):
-    repo = make(all_inline_values(sops)[0], jobs(a="pass"))
-    assert repo.verdicts() == {"a": "passed", "encrypted-1": "missing"}
+def test_a_scenario_whose_name_is_encrypted_and_whose_job_is_gone_has_not_passed(plain, sops):
+    suite = plain(all_inline_values(sops)[0], jobs(a="pass"))
+    assert suite.verdicts() == {"a": "passed", "encrypted-1": "missing"}
 
 
 @pytest.mark.parametrize("kind", ["Secret", "ConfigMap"])
@@ -303,11 +305,11 @@ def test_scenarios_in_an_encrypted_object_are_judged_from_the_cluster_and_not_re
     }
     repo = make(plainest(files), RUNNING)
     assert repo.verdicts() == VERDICTS
-    assert "only those that the cluster shows" in repo.gitgen("why", "soak").err
-    assert "#encrypted-values" in repo.refuses("retry")
+    golden("engines/encrypted-scenario-names.txt", repo.gitgen("why", "soak").err)
+    repo.refuses("retry", kind=RefusalKind.ENCRYPTED)
 
 
 def test_start_does_not_edit_an_encrypted_file(make, sops):
     files = inline(sops)[0] | chart(job_template(suffix="-{{ $.Release.Name }}-{{ $.Values.run }}"))
     repo = make(files, jobs(a="pass", b="pass"))
-    assert "#encrypted-values" in repo.refuses("start", "soak")
+    repo.refuses("start", "soak", kind=RefusalKind.ENCRYPTED)

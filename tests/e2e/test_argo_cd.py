@@ -6,6 +6,7 @@ import shlex
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import charts, samples
 from tests.support.layouts import BASE, seen_values
 from tests.support.processes import run, until
@@ -187,7 +188,7 @@ def test_following_the_advice_on_a_base_that_each_commit_changes_replaces_no_job
     kubelet.play({failing: "error", healthy: "running"})
     before = {name: job["metadata"]["uid"] for name, job in cluster.jobs(namespace).items()}
 
-    command = re.search("`kubectl (.*?)`", repo.refuses("retry", "--push"))[1]
+    command = re.search("`kubectl (.*?)`", repo.refuses("retry", "--push", kind=RefusalKind.RESTARTS))[1]
     cluster.kubectl(*shlex.split(command))
     del files[BASE]["spec"]["syncPolicy"]["automated"]
     repo.commit({BASE: files[BASE]})
@@ -228,7 +229,7 @@ def test_a_retry_copies_what_a_real_application_set_took_from_git_and_not_what_i
     with argo.application_sets(labels={"lab": namespace}, annotations={"dsn": "from-the-secret"}):
         cluster.apply(generator)
         kubelet.play({"a-soak": "error", "b-soak": "running"})
-    assert 'copyFromCluster: ["dsn"]' in repo.refuses("retry")
+    assert 'copyFromCluster: ["dsn"]' in repo.refuses("retry", kind=RefusalKind.NOT_IN_GIT)
     repo.commit({samples.CONFIG: samples.config({**release, "copyFromCluster": ["dsn"]})})
     assert repo.retry("--push") == ["a"]
     cluster.apply(files["root.yaml"])

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import charts, samples
 from tests.support.flux import CONTROLLERS
 from tests.support.kubelet import Kubelet
@@ -32,7 +33,7 @@ def test_the_example_retries_only_what_failed_then_finishes_and_starts_afresh(ex
     grown = cluster.jobs("stress")["large-batch-soak-retry1-1"]["spec"]["template"]["spec"]["containers"][0]
     assert (grown["resources"]["limits"]["memory"], grown["args"]) == ("1Gi", ["-Xms256m", "-Xmx768m"])
 
-    assert "has not ended" in repo.refuses("start", "soak", "--push")
+    repo.refuses("start", "soak", "--push", kind=RefusalKind.NOT_ENDED)
     kubelet.play({f"{name}-soak-1": "pass" for name, verdict in repo.verdicts().items() if verdict == "running"})
     repo.gitgen("finish", "soak", "--push")
     reconcile()
