@@ -2,6 +2,7 @@
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import charts, engines, samples
 from tests.support.engines import names
 from tests.support.layouts import BASE, SYNC
@@ -127,17 +128,20 @@ def test_init_finds_the_applications_of_an_application_set(make, generator, says
         ({"source.yaml": samples.source(namespace="flux-system", ignore="**/values.yaml\n")}, True),
     ],
 )
-def test_a_retry_that_flux_would_ignore_is_refused(repo, files, refused):
-    repo.commit({SYNC: flux_sync(), **files})
-    assert ("an ignore rule" in repo.gitgen("retry", code=3 * refused).err) == refused
+def test_a_retry_that_flux_would_ignore_is_refused(plain, files, refused):
+    lab = plain({**samples.flux_files(), SYNC: flux_sync(), **files}, samples.USUAL)
+    if refused:
+        assert "lab/apps/soak-retry1" in lab.refusal(RefusalKind.NOT_APPLIED).remedy
+    else:
+        assert lab.proof()["scenarios"] == ["a"]
 
 
-def test_an_allow_list_hides_a_stray_file_only_if_it_leaves_it_out(repo):
-    stray = {"lab/apps/kustomization.yaml": None, "lab/apps/notes.yaml": {"to": "do"}}
-    repo.commit({**stray, ".sourceignore": "/*\n!/charts/\n!/lab/\n"})
-    assert "this is no manifest" in repo.refuses("retry")
-    repo.commit({".sourceignore": "/*\n!/charts/\n!/lab/\nnotes.yaml\n"})
-    assert repo.retry() == ["a"]
+def test_an_allow_list_hides_a_stray_file_only_if_it_leaves_it_out(plain):
+    stray = {**samples.flux_files(), "lab/apps/kustomization.yaml": None, "lab/apps/notes.yaml": {"to": "do"}}
+    allowed = plain({**stray, ".sourceignore": "/*\n!/charts/\n!/lab/\n"}, samples.USUAL)
+    assert "lab/apps/notes.yaml" in allowed.refusal(RefusalKind.NOT_APPLIED).remedy
+    left_out = plain({**stray, ".sourceignore": "/*\n!/charts/\n!/lab/\nnotes.yaml\n"}, samples.USUAL)
+    assert left_out.proof()["scenarios"] == ["a"]
 
 
 @pytest.mark.parametrize(
@@ -149,11 +153,11 @@ def test_an_allow_list_hides_a_stray_file_only_if_it_leaves_it_out(repo):
         ("Failed", {"shutdown": "Terminate"}, "cancelled"),
     ],
 )
-def test_an_argo_workflow_is_judged_by_its_phase(repo, phase, spec, verdict):
+def test_an_argo_workflow_is_judged_by_its_phase(plain, phase, spec, verdict):
     kind = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Workflow", "passed": "Completed", "failed": "Failed"}
-    repo.commit({CONFIG: config({"kinds": [kind]})})
+    lab = plain({**samples.flux_files(), CONFIG: config({"kinds": [kind]})})
     workflow, pod = samples.job("a", "pass" if phase == "Succeeded" else "error")
     pod["metadata"]["ownerReferences"][0]["kind"] = "Workflow"
     status = {"phase": phase, "finishedAt": at(100), "conditions": [{"type": "Completed", "status": "True"}]}
-    repo.see({**workflow, "apiVersion": kind["apiVersion"], "kind": "Workflow", "spec": spec, "status": status}, pod)
-    assert repo.verdicts()["a"] == verdict
+    lab.see({**workflow, "apiVersion": kind["apiVersion"], "kind": "Workflow", "spec": spec, "status": status}, pod)
+    assert lab.verdicts()["a"] == verdict

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from gitgen.core.errors import UsageError
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.repos import Repo, to_yaml
 from tests.support.samples import CONFIG, USUAL, entries
@@ -14,6 +16,9 @@ SAVED = {
     "a BOM": lambda text: b"\xef\xbb\xbf" + text.encode(),
     "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
     "UTF-16, from PowerShell": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "UTF-16 with no mark": lambda text: text.encode("utf-16-be"),
+    "UTF-32": lambda text: text.encode("utf-32"),
+    "UTF-32 with no mark": lambda text: text.encode("utf-32-le"),
     "empty documents": lambda text: f"---\n# nothing\n---\n{text}---\n".encode(),
     "no last line end": lambda text: text.rstrip().encode(),
     "non-ASCII comments": lambda text: f"# données, 日本語\n{text}".encode(),
@@ -21,16 +26,41 @@ SAVED = {
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
-def test_every_file_saved_another_way_gives_the_clean_result(make, renderers, tmp_path, save):
+def test_every_file_saved_another_way_gives_the_clean_result(plain, renderers, save):
     values = {"scenarios": entries("a", "b", "c", env={"NOTE": "naïve ✓"})}
     base = samples.application(source=samples.git_source(valueFiles=["/lab/values.yaml"]))
-    clean = {CONFIG: samples.config(), BASE: base, "lab/values.yaml": values}
+    files = {CONFIG: samples.config(), BASE: base, "lab/values.yaml": values}
     objects = samples.jobs(options={"argo": True}, a="error", b="running", c="pass")
-    plain = make({**samples.STRESS, **clean}, objects, name="plain")
-    odd = make({**samples.STRESS, **{name: save(to_yaml(content)) for name, content in clean.items()}})
-    (tmp_path / "dump").write_bytes(save(to_yaml(tuple(objects))))
-    assert plain.retry() == odd.retry("--snapshot", tmp_path / "dump") == ["a"]
-    assert plain.git("show", "--format=") == odd.git("show", "--format=")
+    clean = plain({**samples.STRESS, **files}, objects).proof()
+    odd = plain(
+        {**samples.STRESS, **{name: save(to_yaml(content)) for name, content in files.items()}}, objects
+    ).proof()
+    assert clean["scenarios"] == odd["scenarios"] == ["a"]
+    assert clean["diff"] == odd["diff"]
+
+
+def test_a_dump_saved_another_way_gives_the_clean_result(repo, tmp_path):
+    clean = repo.status()
+    for save in SAVED.values():
+        (tmp_path / "dump").write_bytes(save(to_yaml(tuple(USUAL))))
+        assert repo.status("--snapshot", tmp_path / "dump") == clean
+
+
+def test_a_retry_is_committed_to_a_kustomization_in_its_own_encoding(repo):
+    text = "\ufeff# resources: of the lab\r\nresources:\r\n- soak.yaml\r\n"
+    repo.commit({PARENT: text.encode("utf-16-be")})
+    assert repo.retry() == ["a"]
+    assert (repo.root / PARENT).read_bytes() == f"{text}- soak-retry1\r\n".encode("utf-16-be")
+
+
+def test_a_patch_transformers_file_is_part_of_the_build(plain, renderers):
+    transformer = {"apiVersion": "builtin", "kind": "PatchTransformer", "metadata": {"name": "owner"}}
+    files = {
+        PARENT: samples.kustomization("soak.yaml", transformers=["owner.yaml"]),
+        "lab/apps/owner.yaml": {**transformer, "path": "patch.yaml", "target": {"kind": "HelmRelease"}},
+        "lab/apps/patch.yaml": "- {op: add, path: /metadata/annotations, value: {owner: qa}}\n",
+    }
+    assert plain({**samples.flux_files(), **files}, USUAL).proof()["scenarios"] == ["a"]
 
 
 def test_json_dumps_as_a_stream_or_in_utf_16(repo, tmp_path):
@@ -73,41 +103,42 @@ def test_a_clone_with_autocrlf_keeps_its_line_ends(repo):
 HEAD = "version: 1\nreleases:\n  - manifest: apps/soak.yaml\n"
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 40))
 BAD = {
-    "an unknown key": (
-        {CONFIG: HEAD + "policy:\n  maxRetrys: 2\n"},
-        f'{CONFIG}:5: unknown key "maxRetrys"; did you mean "maxRetries"?',
-    ),
-    "an unknown cause": ({CONFIG: HEAD + "policy:\n  rules:\n    - when: {cause: [oomm]}\n"}, 'did you mean "oom"?'),
-    "a wrong type": (
-        {CONFIG: HEAD + "policy: {maxRetries: many}\n"},
-        "policy.maxRetries must be a whole number, not text",
-    ),
-    "no cap": ({CONFIG: HEAD + "policy: {rules: [{grow: [{path: m}]}]}\n"}, 'needs the key "max"'),
-    "a bad duration": ({CONFIG: HEAD + "policy: {stuckAfter: soon}\n"}, "like 90s"),
-    "a bad pattern": ({CONFIG: HEAD + "policy: {rules: [{when: {log: '('}}]}\n"}, "regular expression"),
-    "a repeated key": ({CONFIG: HEAD + "version: 1\n"}, ':4: duplicate key "version"'),
-    "a later version": ({CONFIG: HEAD.replace("1", "2")}, "upgrade gitgen"),
-    "an empty file": ({CONFIG: ""}, 'needs the key "version"'),
-    "tabs": ({CONFIG: HEAD.replace("  ", "\t")}, ":3: this is not valid YAML"),
-    "Latin-1": ({CONFIG: b"# caf\xe9\n"}, "save the file as UTF-8"),
-    "no configuration": ({CONFIG: None}, "gitgen init"),
-    "no manifest": ({BASE: None}, "is not in git"),
-    "duplicate scenarios": (samples.flux_files(entries("a", "b", "a")), 'duplicate scenario "a"'),
-    "a wrong path": (samples.flux_files(release={"scenarios": {"path": "cases"}}), "scenarios.path"),
-    "a wrong key": (samples.flux_files(release={"scenarios": {"key": "id"}}), "scenarios.key"),
-    "an alias bomb": ({CONFIG: BOMB}, "aliases expand"),
-    "deep nesting": ({BASE: "[" * 200}, "levels deep"),
-    "a huge matrix": (samples.flux_files([{"name": "a", "copies": 10**9}]), "more than 100,000"),
+    "an unknown key": {CONFIG: HEAD + "policy:\n  maxRetrys: 2\n"},
+    "an unknown cause": {CONFIG: HEAD + "policy:\n  rules:\n    - when: {cause: [oomm]}\n"},
+    "a wrong type": {CONFIG: HEAD + "policy: {maxRetries: many}\n"},
+    "no cap": {CONFIG: HEAD + "policy: {rules: [{grow: [{path: m}]}]}\n"},
+    "a bad duration": {CONFIG: HEAD + "policy: {stuckAfter: soon}\n"},
+    "a bad pattern": {CONFIG: HEAD + "policy: {rules: [{when: {log: '('}}]}\n"},
+    "a repeated key": {CONFIG: HEAD + "version: 1\n"},
+    "a later version": {CONFIG: HEAD.replace("1", "2")},
+    "an empty file": {CONFIG: ""},
+    "tabs": {CONFIG: HEAD.replace("  ", "\t")},
+    "Latin-1": {CONFIG: b"# caf\xe9\n"},
+    "no configuration": {CONFIG: None},
+    "no manifest": {BASE: None},
+    "duplicate scenarios": samples.flux_files(entries("a", "b", "a")),
+    "a wrong path": samples.flux_files(release={"scenarios": {"path": "cases"}}),
+    "a wrong key": samples.flux_files(release={"scenarios": {"key": "id"}}),
+    "an alias bomb": {CONFIG: BOMB},
+    "deep nesting": {BASE: "[" * 200},
+    "a huge matrix": samples.flux_files([{"name": "a", "copies": 10**9}]),
 }
 
 
-@pytest.mark.parametrize(("files", "said"), BAD.values(), ids=BAD)
-def test_bad_input_is_one_clear_message(make, files, said):
-    repo = make(samples.flux_files(), USUAL)
-    repo.commit(files)
-    message = repo.refuses("retry", code=2)
-    assert said in message
-    assert message.count("\n") == 1
+def test_bad_input_is_one_clear_message(plain):
+    lines = []
+    for name, files in BAD.items():
+        with pytest.raises(UsageError) as raised:
+            plain({**samples.flux_files(), **files}, USUAL).proof()
+        assert "\n" not in str(raised.value)
+        lines.append(f"{name}:\n  {raised.value}\n")
+    golden("bad-input.txt", "".join(lines))
+
+
+def test_bad_input_exits_with_2_and_changes_nothing(make):
+    repo = make({**samples.flux_files(), **BAD["an unknown key"]}, USUAL)
+    (line,) = repo.refuses("retry", code=2).splitlines()
+    assert f"{CONFIG}:5" in line
 
 
 def test_a_file_past_the_size_limit_is_refused(make):
