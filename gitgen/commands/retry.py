@@ -1,23 +1,28 @@
-"""`gitgen retry`. `_pipeline` is the whole way from a cluster to a commit."""
+"""`gitgen retry`: the whole way from a cluster to a commit."""
 
 import logging
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
-from gitgen.assess.assess import assess
-from gitgen.assess.plan import plan
-from gitgen.core.errors import GitgenError, UsageError
+from gitgen.assess.assess import Assessment, assess
+from gitgen.assess.plan import Plan, plan
+from gitgen.core.errors import GitgenError
 from gitgen.core.policy import Request, check_names
-from gitgen.core.text import some
-from gitgen.manifests.rendering import Renderer
 from gitgen.publish.publisher import Publisher
 from gitgen.publish.races import again_after_a_lost_race
 from gitgen.publish.result import Result, Via
+from gitgen.retry.build import build
 from gitgen.retry.change import Change, NothingToDo
-from gitgen.retry.parts import build_and_check
-from gitgen.retry.record import record
-from gitgen.retry.request import parse_setting, parse_setting_for
-from gitgen.workspace.environments import Scope
+from gitgen.retry.chart import chart_revision
+from gitgen.retry.check import check
+from gitgen.retry.commit import change_of
+from gitgen.retry.draft import Draft
+from gitgen.retry.evidence import read_evidence
+from gitgen.retry.no_render import suggesting_no_render
+from gitgen.retry.parts import add_in_parts
+from gitgen.retry.record import record_of
+from gitgen.retry.request import named_scenarios, parse_request
+from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -41,24 +46,20 @@ def retry(
 
     One release's error is raised after the others have had their turn. `on_result` hears of those all the same.
     """
-    changes = (*map(parse_setting, settings), *map(parse_setting_for, settings_for))
-    request = Request(frozenset(only), frozenset(skip), force, changes, chart)
-    if force and not (scope.release and request.only):
-        raise UsageError("--force needs a RELEASE and --only, so that it cannot rerun more than you mean")
-    if both := request.only & request.skip:
-        raise UsageError(f"{some(sorted(both))} is in both --only and --skip; choose one")
+    request = parse_request(
+        scope.release, only=only, skip=skip, force=force, settings=settings, settings_for=settings_for, chart=chart
+    )
     workspace = Workspace(scope)
     targets = [workspace.one_target()] if force else workspace.targets()
-    if named := request.only | request.skip | {each.scenario for each in changes if each.scenario}:
-        known = {
-            name: None for target in targets for name in workspace.releases.get(target, workspace.repo.head()).entries
-        }
-        check_names(named, known, scope.release or "this environment")
-    results, errors = [], []
+    _check_scenarios_exist(workspace, targets, named_scenarios(request))
+
+    results = []
+    errors = []
     for target in targets:
         try:
-            results.append(retry_release(Publisher(workspace, target, via, dry_run, render=render), request))
-            on_result(results[-1])
+            result = retry_release(Publisher(workspace, target, via, dry_run, render=render), request)
+            results.append(result)
+            on_result(result)
         except GitgenError as error:
             errors.append(error)
     for later in errors[1:]:
@@ -68,25 +69,66 @@ def retry(
     return results
 
 
-def retry_release(publisher: Publisher, request: Request) -> Result:
-    with Renderer() if publisher.render else nullcontext() as renderer:
-        return _pipeline(publisher, request, renderer)
+def _check_scenarios_exist(workspace: Workspace, targets: Sequence[Target], names: frozenset[str]) -> None:
+    """Reject a name that none of the releases has, before any of them gets a retry."""
+    if not names:
+        return
+    entries: dict[str, Any] = {}
+    for target in targets:
+        entries.update(workspace.releases.get(target, workspace.repo.head()).entries)
+    check_names(names, entries, workspace.scope.release or "this environment")
 
 
 @again_after_a_lost_race
-def _pipeline(publisher: Publisher, request: Request, renderer: Renderer | None) -> Result:
-    workspace, target = publisher.workspace, publisher.target
+def retry_release(publisher: Publisher, request: Request) -> Result:
+    """Assess one release, plan its next retry, and publish that."""
+    workspace = publisher.workspace
     commit = publisher.catch_up(retrying=True)
-
-    assessment = assess(workspace, target, commit, earlier_runs=True)
+    assessment = assess(workspace, publisher.target, commit, earlier_runs=True)
     assessment.check_in_step()
     request = publisher.with_open_retry(assessment, request)
     planned = plan(workspace, assessment, request, publisher.declined(assessment))
-    change: Change | NothingToDo
-    if planned.chosen:
-        assessment.check_cluster_knows_it()
-        checked = build_and_check(workspace, assessment, planned, request, renderer)
-        change = record(workspace, assessment, planned, checked, request)
-    else:
-        change = NothingToDo(planned.why_nothing(assessment.release.name))
+    change = _change(workspace, assessment, planned, request, render=publisher.render)
     return publisher.publish(assessment, change, request)
+
+
+def _change(
+    workspace: Workspace, assessment: Assessment, planned: Plan, request: Request, *, render: bool
+) -> Change | NothingToDo:
+    """Build, check and record what was planned."""
+    release = assessment.release
+    if not planned.chosen:
+        return NothingToDo(planned.why_nothing(release.name))
+    assessment.check_cluster_knows_it()
+    evidence = read_evidence(workspace, assessment, planned, render=render)
+    scenarios = [verdict.name for verdict in assessment.judgement.verdicts]
+
+    def add_retry(draft: Draft, part: Plan) -> Draft:
+        options = build(draft, part, chart=chart, scenarios=scenarios, sync=assessment.sync)
+        checked = check(draft, options, part, evidence)
+        record = record_of(
+            draft,
+            checked,
+            part,
+            request,
+            endings=evidence.endings.result(),
+            judgement=assessment.judgement,
+            sync=assessment.sync,
+            run_fields=assessment.record_fields,
+        )
+        return draft.adding(record, checked.retry.files)
+
+    draft = Draft(
+        releases=workspace.releases,
+        target=assessment.target,
+        commit=assessment.commit,
+        committed=release,
+        committed_records=assessment.records,
+        render=render,
+    )
+    with suggesting_no_render("--no-render goes on without that check, and says so in the record.", render=render):
+        if render:
+            release.start_render(release.base, outline=True)  # the checks need it, and it takes the longest
+        chart = chart_revision(draft, request, planned.last.newest)
+        draft = add_in_parts(draft, planned, add_retry)
+    return change_of(workspace, assessment, planned, request, draft)

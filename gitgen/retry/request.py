@@ -1,28 +1,73 @@
 """Reading the options of `retry`."""
 
+from collections.abc import Iterable
+from typing import Any
+
 from msgspec.structs import replace
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import parse_path
-from gitgen.core.policy import Setting
+from gitgen.core.policy import Request, Setting
+from gitgen.core.text import some
 from gitgen.system.scalars import resolve
 from gitgen.system.yaml_read import load_all
 
 
+def parse_request(
+    release: str | None,
+    *,
+    only: Iterable[str] = (),
+    skip: Iterable[str] = (),
+    force: bool = False,
+    settings: Iterable[str] = (),
+    settings_for: Iterable[str] = (),
+    chart: str | None = None,
+) -> Request:
+    """What the options ask for. Options that do not go together are an error."""
+    request = Request(
+        only=frozenset(only),
+        skip=frozenset(skip),
+        force=force,
+        settings=(*map(parse_setting, settings), *map(parse_setting_for, settings_for)),
+        chart=chart,
+    )
+    if force and not (release and request.only):
+        raise UsageError("--force needs a RELEASE and --only, so that it cannot rerun more than you mean")
+    in_both = request.only & request.skip
+    if in_both:
+        raise UsageError(f"{some(sorted(in_both))} is in both --only and --skip; choose one")
+    return request
+
+
+def named_scenarios(request: Request) -> frozenset[str]:
+    """Every scenario that an option names."""
+    set_for = {setting.scenario for setting in request.settings if setting.scenario}
+    return request.only | request.skip | set_for
+
+
 def parse_setting(text: str) -> Setting:
-    path, equals, value = text.partition("=")
+    """Read one `--set PATH=VALUE`."""
+    path, equals, value_text = text.partition("=")
     if not equals:
         raise UsageError(f'--set takes PATH=VALUE, such as memory=1Gi or /image.tag=v2, not "{text}"')
-    # Lists, maps and quoted text are YAML. Anything else is one plain value, even with a colon or a hash in it.
-    if value.startswith(("[", "{", '"', "'")) and not value.startswith("{{"):
-        parsed = load_all(value, f"--set {path}")[0]
-    else:
-        parsed = value and resolve(value)
-    return Setting(parse_path(path.removeprefix("/")), parsed, value, from_root=path.startswith("/"))
+    value = _parse_value(value_text, f"--set {path}")
+    return Setting(parse_path(path.removeprefix("/")), value, value_text, from_root=path.startswith("/"))
 
 
 def parse_setting_for(text: str) -> Setting:
-    name, colon, rest = text.partition(":")
-    if not (name and colon and "=" in rest) or "=" in name or rest.startswith("/"):
+    """Read one `--set-for SCENARIO:PATH=VALUE`."""
+    scenario, _, setting = text.partition(":")
+    names_a_scenario = scenario != "" and "=" not in scenario
+    sets_in_its_entry = "=" in setting and not setting.startswith("/")
+    if not (names_a_scenario and sets_in_its_entry):
         raise UsageError(f'--set-for takes SCENARIO:PATH=VALUE, such as send:memory=1Gi, not "{text}"')
-    return replace(parse_setting(rest), scenario=name)
+    return replace(parse_setting(setting), scenario=scenario)
+
+
+def _parse_value(text: str, where: str) -> Any:
+    """Read lists, maps and quoted text as YAML. Anything else is one plain value, even with a colon or a hash in it."""
+    if not text:
+        return ""
+    if text.startswith(("[", "{", '"', "'")) and not text.startswith("{{"):
+        return load_all(text, where)[0]
+    return resolve(text)

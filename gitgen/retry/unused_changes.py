@@ -1,61 +1,102 @@
 """Finding the changes that change nothing, such as a misspelt path: undo each in turn, and compare the renders."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import islice
 
 from gitgen.checks.candidate import Candidate, Stage
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import Path, format_path, restore_path
 from gitgen.core.values import Values, differences
-from gitgen.engines.ownership import ByScenario
+from gitgen.manifests import objects
 from gitgen.manifests.model import Document
-from gitgen.manifests.objects import scenario_of, workloads
-from gitgen.retry.build import BuiltRetry
+from gitgen.picking.protocol import ByScenario
+from gitgen.retry.build import Retry
 from gitgen.workspace.last_values import LastValues
 
 MOST_RENDERS = 8
-# Paths by scenario, with None for the root of the values.
-UnusedChanges = dict[str | None, list[str]]
 
 
-def _undone(start: LastValues, root: Values, entries: Values) -> Iterator[tuple[str, list[str], Values, Values]]:
-    """Each changed path, the scenarios that it was changed in, and the root and entries without that change."""
-    owners: dict[Path, list[str]] = {}
-    for name, entry in entries.items():
-        for path, _, _ in differences(start.entries[name], entry):
-            owners.setdefault(path, []).append(name)
-    for path, names in owners.items():
-        yield (
-            format_path(path),
-            names,
-            root,
-            entries | {n: restore_path(entries[n], start.entries[n], path) for n in names},
-        )
-    for path, _, _ in differences(start.root, root):
-        yield f"/{format_path(path)}", [], restore_path(root, start.root, path), entries
+@dataclass(frozen=True)
+class UnusedChange:
+    """A changed value that the chart makes nothing of."""
+
+    path: str
+    scenario: str | None  # None for the root of the values
+
+    def __str__(self) -> str:
+        return f"changing {self.path} changes nothing in the render; check that path"
 
 
-def unused_changes(candidate: Candidate, start: LastValues, built: BuiltRetry) -> UnusedChanges:
-    def render(root: Values, entries: Values) -> tuple[ByScenario, list[Document]]:
-        """The workloads, and the other objects."""
-        stage, release = Stage(None, built.assemble(root, entries), entries), candidate.after
-        every = candidate.need_renderer().start(release.built.checkout, candidate.variant(stage), whole=True).result()
-        others = [item for item in every.objects if not workloads([item], release.config.known_kinds)]
-        return candidate.workloads_at(stage), others
+@dataclass(frozen=True, kw_only=True)
+class _Undone:
+    """A retry's values with one changed path put back."""
 
-    unused: UnusedChanges = {}
-    label = candidate.after.spec.naming_label
-    for path, names, *without in islice(_undone(start, built.root, built.entries), MOST_RENDERS):
+    path: str
+    scenarios: list[str]  # those that it was changed in; none for the root
+    root: Values
+    entries: Values
+
+
+@dataclass(frozen=True)
+class _Render:
+    workloads: ByScenario
+    other_objects: list[Document]
+
+
+def unused_changes(candidate: Candidate, last: LastValues, retry: Retry) -> list[UnusedChange]:
+    """The retry's changes since the last attempt that leave its render as it is. Only the first few are tried."""
+    unused = []
+    for undone in islice(_each_undone(last, retry), MOST_RENDERS):
         try:
-            (real, others), (undone, others_undone) = render(built.root, built.entries), render(*without)
+            with_change = _render(candidate, retry, retry.root, retry.entries)
+            without_change = _render(candidate, retry, undone.root, undone.entries)
         except UsageError:
             continue
-        differing = {name or None for name in real.keys() | undone.keys() if real.get(name) != undone.get(name)}
-        differing |= {label and scenario_of(a, label) for a, b in zip(others, others_undone, strict=False) if a != b}
-        if len(others) != len(others_undone) or None in differing:
+        affected = _affected_scenarios(with_change, without_change, candidate.after.spec.naming_label)
+        if affected is None:
             continue
-        for name in (name for name in names if name not in differing):
-            unused.setdefault(name, []).append(path)
-        if not names and not differing:
-            unused.setdefault(None, []).append(path)
+        unused += [UnusedChange(undone.path, name) for name in undone.scenarios if name not in affected]
+        if not undone.scenarios and not affected:
+            unused.append(UnusedChange(undone.path, None))
     return unused
+
+
+def _each_undone(last: LastValues, retry: Retry) -> Iterator[_Undone]:
+    """Undo each path that was changed in an entry, in all entries at once. Then each that was changed in the root."""
+    scenarios_by_path: dict[Path, list[str]] = {}
+    for name, entry in retry.entries.items():
+        for change in differences(last.entries[name], entry):
+            scenarios_by_path.setdefault(change.path, []).append(name)
+    for path, scenarios in scenarios_by_path.items():
+        restored = {name: restore_path(retry.entries[name], last.entries[name], path) for name in scenarios}
+        yield _Undone(path=format_path(path), scenarios=scenarios, root=retry.root, entries=retry.entries | restored)
+    for change in differences(last.root, retry.root):
+        root = restore_path(retry.root, last.root, change.path)
+        yield _Undone(path=f"/{format_path(change.path)}", scenarios=[], root=root, entries=retry.entries)
+
+
+def _render(candidate: Candidate, retry: Retry, root: Values, entries: Values) -> _Render:
+    release = candidate.after
+    stage = Stage(None, retry.values_with(root, entries), entries)
+    rendered = release.render(candidate.variant(stage)).objects
+    other_objects = [item for item in rendered if not objects.workloads([item], release.config.known_kinds)]
+    return _Render(candidate.workloads_at(stage), other_objects)
+
+
+def _affected_scenarios(first: _Render, second: _Render, label: str | None) -> set[str] | None:
+    """The scenarios whose objects differ between two renders. None if a difference may reach any of them."""
+    if len(first.other_objects) != len(second.other_objects):
+        return None
+    names = first.workloads.keys() | second.workloads.keys()
+    affected = {name for name in names if first.workloads.get(name) != second.workloads.get(name)}
+    if "" in affected:  # a workload of no scenario
+        return None
+    for item, counterpart in zip(first.other_objects, second.other_objects, strict=True):
+        if item == counterpart:
+            continue
+        owner = objects.scenario_of(item, label) if label else None
+        if owner is None:
+            return None
+        affected.add(owner)
+    return affected

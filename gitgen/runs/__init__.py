@@ -1,1 +1,1 @@
-"""What `cancel`, `finish` and `start` need."""
+"""Cancelling scenarios, finishing a run and starting the next, each as a Change."""

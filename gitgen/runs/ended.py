@@ -1,44 +1,62 @@
 """What must have ended before a commit may remove or replace it."""
 
+from collections.abc import Iterable
+
 from gitgen.assess.assess import Assessment
 from gitgen.core.errors import Refused
+from gitgen.core.judge import Judgement
 from gitgen.core.model import UNDER_WAY
 from gitgen.core.records import Attempt
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 
 
-def check_retries_ended(assessment: Assessment, deployed: list[Attempt]) -> None:
-    numbers = {attempt.record.attempt for attempt in deployed}
-    busy = [
-        workload.name
-        for number in numbers
-        for workload in assessment.judgement.workloads.get(number, ())
-        if workload.active
-    ]
-    busy += [
-        v.name
-        for v in assessment.judgement.verdicts
-        if v.attempt in numbers
-        and v.outcome.state in UNDER_WAY
-        and not v.workloads
-        and not assessment.judgement.restarting
-    ]
+def check_retries_have_ended(release_name: str, judgement: Judgement, retries: Iterable[Attempt]) -> None:
+    """Refuse if one of these retries still runs, or is yet to start."""
+    attempts = {retry.record.attempt for retry in retries}
+    busy = _active_workloads(judgement, attempts)
+    if not judgement.restarting:
+        busy += _yet_to_start(judgement, attempts)
     if busy:
         raise Refused(
-            f"a retry of {assessment.release.name} still runs or is yet to start, and removing it would stop it: "
-            f"{some(busy)}.\n"
-            "  Wait for it, or suspend it. For one that will never start, `gitgen cancel` its scenarios.",
+            f"a retry of {release_name} still runs or is yet to start, and removing it would stop it: {some(busy)}.",
             RefusalKind.NOT_ENDED,
+            remedy="Wait for it, or suspend it. For one that will never start, `gitgen cancel` its scenarios.",
         )
 
 
-def check_run_ended(assessment: Assessment) -> None:
-    release, judgement = assessment.release, assessment.judgement
-    busy = [w.name for each in judgement.workloads.values() for w in each if w.active]
-    if busy := busy or [verdict.name for verdict in judgement.verdicts if verdict.under_way]:
+def check_run_has_ended(release_name: str, judgement: Judgement) -> None:
+    """Refuse if any workload of the release is active, or any scenario is under way."""
+    busy = _active_workloads(judgement, judgement.workloads)
+    if not busy:
+        busy = [verdict.name for verdict in judgement.verdicts if verdict.under_way]
+    if busy:
         raise Refused(
-            f"{release.name} has not ended, and a fresh run would stop {some(busy)}.\n  Wait for them, "
-            "or stop them yourself.",
+            f"{release_name} has not ended, and a fresh run would stop {some(busy)}.",
             RefusalKind.NOT_ENDED,
+            remedy="Wait for them, or stop them yourself.",
         )
+
+
+def _active_workloads(judgement: Judgement, attempts: Iterable[int]) -> list[str]:
+    names: list[str] = []
+    for attempt in attempts:
+        names += [workload.name for workload in judgement.workloads.get(attempt, ()) if workload.active]
+    return names
+
+
+def _yet_to_start(judgement: Judgement, attempts: set[int]) -> list[str]:
+    """The scenarios that wait for one of these attempts to make their workloads."""
+    return [
+        verdict.name
+        for verdict in judgement.verdicts
+        if verdict.attempt in attempts and verdict.outcome.state in UNDER_WAY and not verdict.workloads
+    ]
+
+
+def check_retries_ended(assessment: Assessment, deployed: list[Attempt]) -> None:  # FORWARD
+    check_retries_have_ended(assessment.release.name, assessment.judgement, deployed)
+
+
+def check_run_ended(assessment: Assessment) -> None:  # FORWARD
+    check_run_has_ended(assessment.release.name, assessment.judgement)

@@ -1,107 +1,147 @@
 """Writing the values that made retries pass into the base."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-import yaml
-
-from gitgen.assess.assess import Assessment
+from gitgen.checks import copyable
 from gitgen.core.errors import UsageError
+from gitgen.core.judge import Judgement
 from gitgen.core.model import State
 from gitgen.core.record_paths import VALUES_NAME
+from gitgen.core.records import RetryRecord
 from gitgen.core.scenarios import without_scenarios
-from gitgen.core.values import changes, differences
-from gitgen.engines.release import Release
-from gitgen.runs.base_files import base_files
+from gitgen.core.values import Values, changes, differences
+from gitgen.ledger.record_store import RecordStore
+from gitgen.manifests.refusal import refusal
+from gitgen.picking.release import Release
+from gitgen.runs.base_files import EditedBase, edited_bases
 from gitgen.system import yaml_edit
-from gitgen.system.files import encode_like
-from gitgen.system.tree import Tree
+from gitgen.system.tree import Files
 from gitgen.system.yaml_read import load_map
-from gitgen.workspace.last_values import retry_values
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Promotion:
+    """The edits to a base, and a line for each changed value that they hold or could not hold."""
+
     release: Release  # with the edits
-    files: dict[str, bytes | None] = field(default_factory=dict)
-    promoted: list[str] = field(default_factory=list)
-    left: list[str] = field(default_factory=list)
+    files: Files
+    promoted: Sequence[str] = ()
+    not_promoted: Sequence[str] = ()
 
 
-def promoted(assessment: Assessment) -> Promotion:
-    base = assessment.release
-    result = Promotion(base)
-    wanted = dict(_passing_entries(assessment, result.left))
-    # All at once is quick. If that fails, one at a time finds those that can be written.
-    alone = [] if _write(result, wanted) else list(wanted)
-    failed = {name for name in alone if not _write(result, {name: wanted[name]})}
-    why = "the base has no entry of its own for it that gitgen can edit"
+@dataclass(frozen=True, kw_only=True)
+class _PassedRetry:
+    """A retry in which some scenarios passed, with its values as they last were."""
+
+    record: RetryRecord
+    passed: list[str]
+    root: Values
+    entries: dict[str, Any]
+
+
+def promote_passing_values(release: Release, judgement: Judgement, store: RecordStore) -> Promotion:
+    """Give each scenario that passed in a retry the entry that it passed with."""
+    findings = list(copyable.findings(release))
+    if findings:
+        raise refusal(f"--promote would quote the values of {release.name}.", findings)
+
+    run_records = [attempt.record for attempt in judgement.run.records.attempts]
+    wanted: dict[str, Any] = {}
+    outside_entries: list[str] = []
+    for retry in _passed_retries(release, judgement, store):
+        wanted.update(_changed_entries(release, retry))
+        for name, change in release.picking.changes_outside_values(run_records, retry.passed):
+            outside_entries.append(f"{name}: {change} (it changes a manifest, and not the values)")
+        outside_entries += [line for line in _changes_to_all(release, retry) if line not in outside_entries]
+
+    edited, unwritten = _write_entries(release, wanted)
+    promoted: list[str] = []
+    not_promoted = outside_entries
     for name, entry in wanted.items():
-        for change in changes(base.entries[name], entry):
-            (result.left if name in failed else result.promoted).append(
-                f"{name}: {change}" + f" ({why})" * (name in failed)
-            )
-    return result
+        lines = [f"{name}: {change}" for change in changes(release.entries[name], entry)]
+        if name in unwritten:
+            not_promoted += [f"{line} (the base has no entry of its own for it that gitgen can edit)" for line in lines]
+        else:
+            promoted += lines
+    return Promotion(release=edited.release, files=edited.files, promoted=promoted, not_promoted=not_promoted)
 
 
-def _passing_entries(assessment: Assessment, left: list[str]) -> Iterator[tuple[str, Any]]:
-    """`finish` has usually removed the retries, so their values come from git's history."""
-    release, verdicts = assessment.release, assessment.judgement.verdicts
-    store, ours = assessment.store, assessment.judgement.run.records
-    for stored in (s for s in store.retries if any(s.record == attempt.record for attempt in ours.attempts)):
+def _passed_retries(release: Release, judgement: Judgement, store: RecordStore) -> Iterator[_PassedRetry]:
+    """This run's retries that made a scenario pass. `finish` has usually removed them, so this reads git's history."""
+    run_records = [attempt.record for attempt in judgement.run.records.attempts]
+    passed_verdicts = [verdict for verdict in judgement.verdicts if verdict.outcome.state is State.PASSED]
+    for stored in store.retries:
         record = stored.record
-        passed = [v.name for v in verdicts if v.attempt == record.attempt and v.outcome.state is State.PASSED]
+        if record not in run_records:
+            continue
+        passed = [verdict.name for verdict in passed_verdicts if verdict.attempt == record.attempt]
         if not passed:
             continue
-        if release.spec.by_workload:
-            made = [
-                (r.name, c)
-                for each in ours.attempts
-                for r in each.record.scenarios
-                for c in r.changes
-                if r.name in passed
-            ]
-            left += (f"{name}: {change} (it changes a manifest, and not the values)" for name, change in made)
         file = f"{release.layout(record.name).folder}/{VALUES_NAME}"
-        text = store.last_values(stored)
-        values, entries = (
-            (load_map(text, file), {})
-            if release.spec.by_workload
-            else retry_values(release, record, Tree.of({file: text.encode()}))
-        )
-        old, new = (without_scenarios(release.spec, each) for each in (release.base.start, values))
-        outside = [*map(str, changes(old, new, "/")), *[f"chart: {record.chart}"] * bool(record.chart)]
-        left += (line for each in outside if (line := f"{each} (it is not within one entry)") not in left)
-        yield from (
-            (n, entries[n]) for n in passed if n in entries and any(differences(release.entries[n], entries[n]))
+        values = load_map(store.last_values(stored), file)
+        yield _PassedRetry(
+            record=record,
+            passed=passed,
+            root=without_scenarios(release.spec, values),
+            entries=release.picking.entries_in_values(values, file, record.supporting),
         )
 
 
-def _write(result: Promotion, wanted: dict[str, Any]) -> bool:
-    """True if the base now has these entries, and is otherwise as it was."""
-    release, spec = result.release, result.release.spec
-    expected, tree = {**release.entries, **wanted}, release.built.tree
+def _changed_entries(release: Release, retry: _PassedRetry) -> dict[str, Any]:
+    """The entries that passed in the retry, and that differ from the base's."""
+    passed = {name: retry.entries[name] for name in retry.passed if name in retry.entries}
+    return {name: entry for name, entry in passed.items() if any(differences(release.entries[name], entry))}
 
-    def change(text: str, collection: yaml_edit.Node) -> list[yaml_edit.Edit]:
-        items = collection.value if isinstance(collection, yaml.SequenceNode) else ()
-        named = {key.value: item for item in items if (key := yaml_edit.child(item, spec.key)) is not None}
-        nodes = {name: named.get(name) or yaml_edit.child(collection, name) for name in wanted}
-        found = ((node, release.entries[name], wanted[name]) for name, node in nodes.items() if node is not None)
-        return [edit for each in found for edit in yaml_edit.changes(text, *each)]
 
-    if not wanted:
-        return True
-    for path in base_files(release):
-        try:
-            for text in yaml_edit.edited_at(tree.text(path), spec.at, change):
-                files = {path: encode_like(text, tree.read(path))}
-                after = release.after(files, run_kustomize=False)
-                rest = [without_scenarios(spec, each.base.helm_values) for each in (release, after)]
-                if not any(differences(after.entries, expected)) and rest[0] == rest[1]:
-                    result.release = after
-                    result.files.update(files)
-                    return True
-        except UsageError:
-            continue
-    return False
+def _changes_to_all(release: Release, retry: _PassedRetry) -> list[str]:
+    """Describe the retry's changes to the root and the chart, which would reach the base's other scenarios too."""
+    base_root = without_scenarios(release.spec, release.base.start)
+    described = [str(change) for change in changes(base_root, retry.root, "/")]
+    if retry.record.chart:
+        described.append(f"chart: {retry.record.chart}")
+    return [f"{change} (it is not within one entry)" for change in described]
+
+
+def _write_entries(release: Release, entries: dict[str, Any]) -> tuple[EditedBase, set[str]]:
+    """The base with as many of these entries as can be written, and the names of the rest."""
+    base = EditedBase({}, release)
+    if not entries:
+        return base, set()
+    # All at once is quick. If that fails, one at a time finds those that can be written.
+    all_at_once = _with_entries(release, entries)
+    if all_at_once:
+        return all_at_once, set()
+    unwritten = set()
+    for name, entry in entries.items():
+        edited = _with_entries(base.release, {name: entry})
+        if edited:
+            base = EditedBase({**base.files, **edited.files}, edited.release)
+        else:
+            unwritten.add(name)
+    return base, unwritten
+
+
+def _with_entries(release: Release, entries: dict[str, Any]) -> EditedBase | None:
+    """The edit of one file that gives the base these entries, and leaves it otherwise as it was."""
+    spec = release.spec
+
+    def edit(text: str) -> Iterator[str]:
+        return yaml_edit.with_entries_changed(text, spec.at, spec.key, release.entries, entries)
+
+    for edited in edited_bases(release, edit):
+        if _differs_only_by(release, edited.release, entries):
+            return edited
+    return None
+
+
+def _differs_only_by(before: Release, after: Release, entries: dict[str, Any]) -> bool:
+    try:
+        if any(differences(after.entries, {**before.entries, **entries})):
+            return False
+    except UsageError:  # the edit has broken its scenarios
+        return False
+    old_root = without_scenarios(before.spec, before.base.helm_values)
+    new_root = without_scenarios(before.spec, after.base.helm_values)
+    return old_root == new_root

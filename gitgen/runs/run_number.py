@@ -1,71 +1,76 @@
 """Raising the run number in a base's values, changing nothing else in its file."""
 
-import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import get_path, parse_path, set_path
 from gitgen.core.values import merge
-from gitgen.engines.release import Release
-from gitgen.runs.base_files import base_files
-from gitgen.system.files import encode_like
+from gitgen.picking.release import Release
+from gitgen.runs.base_files import EditedBase, edited_bases
+from gitgen.system import yaml_edit
 from gitgen.system.tree import Files
 
 
-def _edits(release: Release, old: object) -> Iterator[tuple[str, str]]:
-    """Edits that might do it, in files that might feed the base. The caller tries each."""
-    tree, key = release.built.tree, re.escape(str(parse_path(release.config.run_path)[-1]))
-    own = base_files(release)
-    new = int(str(old)) + 1
-    for path in own:
-        text = tree.read(path).decode(errors="replace") if b"\0" not in tree.read(path)[:4] else tree.text(path)
-        for match in re.finditer(rf"\b{key}[\"']?(?:\s*,?\s*value)?:\s*[\"']?({old})\b", text):
-            yield path, text[: match.start(1)] + str(new) + text[match.end(1) :]
-    if len(parse_path(release.config.run_path)) == 1:
-        # It has the chart's default so far, or nothing, so write it beside the base's other values.
-        for path in own:
-            try:
-                text = tree.text(path)
-            except UsageError:
-                continue
-            yield from ((path, edited) for edited in _insertions(text, release, f"{release.config.run_path}: {new}"))
+@dataclass(frozen=True)
+class NextRun:
+    """A raised run number, the file that holds it, and the release with that file."""
+
+    number: int
+    files: Files
+    release: Release
 
 
-def _insertions(text: str, release: Release, line: str) -> Iterator[str]:
-    keys = [re.escape(str(key)) for key in (release.spec.at[0], *release.base.start) if key]
-    for match in re.finditer(rf"^( *)(?:{'|'.join(keys) or '$^'}):.*?(\r?\n)", text, re.MULTILINE):
-        yield f"{text[: match.start()]}{match[1]}{line}{match[2]}{text[match.start() :]}"
-    if release.name in text and release.engine.installs_with_helm:
-        for match in re.finditer(r"^spec: *(\r?\n)(?=( +))", text, re.MULTILINE):
-            yield f"{text[: match.end()]}{match[2]}values:{match[1]}{match[2] * 2}{line}{match[1]}{text[match.end() :]}"
-
-
-def raise_run(release: Release, *, may_add: bool) -> tuple[int, Files, Release]:
-    """The new number, the edited file, and the release with it.
+def raise_run_number(release: Release, *, may_add: bool) -> NextRun:
+    """Find the edit that raises the number at runPath by one, and leaves every other value of the base as it is.
 
     With `may_add`, values that lack the number get one. That makes Helm upgrade, which renames what holds the revision.
     """
-    path, file = parse_path(release.config.run_path), release.config.manifest
-    old = get_path(merge(release.defaults, release.base.helm_values), path)
-    if old is None and may_add and release.engine.installs_with_helm:
-        old = 1
-    if not str(old).isdecimal():
-        raise UsageError(
-            f'{file}: the values hold no whole number at "{release.config.run_path}". '
-            "Set runPath in gitgen.yaml to a number that the chart puts in its Jobs' names. "
-            "If it has none, add one between runs, or deploy each run yourself."
-        )
-    number = int(str(old)) + 1
-    wanted = set_path(release.base.helm_values, path, str(number) if isinstance(old, str) else number)
-    for edited, text in _edits(release, old):
-        files = {edited: encode_like(text.removeprefix("\ufeff"), release.built.tree.read(edited))}
-        try:
-            after = release.after(files, run_kustomize=False)
-        except UsageError:
-            continue
-        if after.base.helm_values == wanted:
-            return number, files, after
+    old = _current_number(release, may_add=may_add)
+    number = int(old) + 1
+    new = str(number) if isinstance(old, str) else number
+    wanted_values = set_path(release.base.helm_values, parse_path(release.config.run_path), new)
+    for edited in _candidates(release, str(old), number):
+        if edited.release.base.helm_values == wanted_values:
+            return NextRun(number, edited.files, edited.release)
     raise UsageError(
-        f"{file}: gitgen cannot find where to raise {release.config.run_path}; "
+        f"{release.config.manifest}: gitgen cannot find where to raise {release.config.run_path}; "
         "write it in the base's values between runs"
     )
+
+
+def _current_number(release: Release, *, may_add: bool) -> int | str:
+    """The run number as the values hold it, which may be as text."""
+    values = merge(release.defaults, release.base.helm_values)
+    number = get_path(values, parse_path(release.config.run_path))
+    if number is None and may_add and release.engine.installs_with_helm:
+        return 1
+    if isinstance(number, int | str) and str(number).isdecimal():
+        return number
+    raise UsageError(
+        f'{release.config.manifest}: the values hold no whole number at "{release.config.run_path}". '
+        "Set runPath in gitgen.yaml to a number that the chart puts in its Jobs' names. "
+        "If it has none, add one between runs, or deploy each run yourself."
+    )
+
+
+def _candidates(release: Release, old: str, number: int) -> Iterator[EditedBase]:
+    """The base with each edit that might do it. Only reading the base again shows which one does."""
+    path = parse_path(release.config.run_path)
+    key = str(path[-1])
+    yield from edited_bases(release, lambda text: yaml_edit.with_number_replaced(text, key, old, str(number)))
+    if len(path) == 1:
+        # It has the chart's default so far, or nothing, so write it beside the base's other values.
+        yield from edited_bases(release, lambda text: _with_number_added(release, text, key, number))
+
+
+def _with_number_added(release: Release, text: str, key: str, number: int) -> Iterator[str]:
+    siblings = [str(sibling) for sibling in (release.spec.at[0], *release.base.start) if sibling]
+    yield from yaml_edit.with_key_beside(text, siblings, key, number)
+    if release.engine.installs_with_helm and release.name in text:
+        yield from yaml_edit.with_key_under(text, ("spec",), "values", {key: number})
+
+
+def raise_run(release: Release, *, may_add: bool) -> tuple[int, Files, Release]:  # FORWARD
+    next_run = raise_run_number(release, may_add=may_add)
+    return next_run.number, next_run.files, next_run.release

@@ -1,0 +1,121 @@
+"""The last step of a retry: from a finished draft to the Change that is published."""
+
+import json
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from gitgen.assess.assess import Assessment
+from gitgen.assess.plan import Plan
+from gitgen.core.differences import Origin
+from gitgen.core.failure_keys import recorded_key
+from gitgen.core.judge import Verdict, stop_commands
+from gitgen.core.model import Cause
+from gitgen.core.naming import short_hash
+from gitgen.core.policy import Request
+from gitgen.core.record_paths import RECORD_NAME
+from gitgen.core.records import Attempt, RetryRecord
+from gitgen.core.text import plural, some
+from gitgen.retry.change import Change
+from gitgen.retry.draft import Draft
+from gitgen.retry.messages import Messages
+from gitgen.system.tree import Files, blob_id
+from gitgen.workspace.workspace import Workspace
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+def change_of(workspace: Workspace, assessment: Assessment, planned: Plan, request: Request, draft: Draft) -> Change:
+    """Give the draft its messages, and warn of all that its records note."""
+    record = _as_one(draft.records)
+    _warn(record)
+    failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
+    plan_hash = _plan_hash(failures, draft.files, record.base.digest)
+    messages = Messages(workspace, assessment, planned, record)
+
+    verdicts = [decision.verdict for decision in planned.chosen]
+    advice = list(_how_to_stop_duplicates(verdicts, assessment.records.attempts))
+    if request.under_review:
+        advice.append(_moves(list(request.under_review.entries), [verdict.name for verdict in verdicts]))
+    return Change(
+        name=draft.records[0].name,
+        files=draft.files,
+        message=messages.commit(plan_hash),
+        body=messages.body,
+        plan_hash=plan_hash,
+        scenarios=tuple(retried.name for retried in record.scenarios),
+        failures=failures,
+        by_hand=record.by_hand,
+        advice=tuple(advice),
+        differences=record.differences,
+        checks=record.checks,
+        not_checked=record.not_checked,
+        proved=tuple(part.name for part in draft.records),
+    )
+
+
+def _as_one(parts: Sequence[RetryRecord]) -> RetryRecord:
+    """One record for the messages, which speak of all the parts at once."""
+    return replace(
+        parts[0],
+        name=" and ".join(part.name for part in parts),
+        scenarios=_joined(part.scenarios for part in parts),
+        differences=_joined(part.differences for part in parts),
+        checks=_joined(part.checks for part in parts),
+        not_checked=_joined(part.not_checked for part in parts),
+        notes=_joined(part.notes for part in parts),
+    )
+
+
+def _joined(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:
+    """All the items, each once. They are told apart by their text, since some hold values that have no hash."""
+    unique = {repr(item): item for item in chain.from_iterable(groups)}
+    return tuple(unique.values())
+
+
+def _warn(record: RetryRecord) -> None:
+    for difference in record.differences:
+        if difference.source is Origin.UNEXPLAINED:
+            log.warning("%s will not run what failed: %s", record.name, difference.describe(len(record.scenarios)))
+    for note in record.notes:
+        log.warning("%s", note)
+    scenarios_by_note: dict[str, list[str]] = {}
+    for retried in record.scenarios:
+        for note in retried.notes:
+            scenarios_by_note.setdefault(note, []).append(retried.name)
+    for note, scenarios in scenarios_by_note.items():
+        log.warning("%s: %s", some(scenarios), note)
+
+
+def _plan_hash(failures: tuple[str, ...], files: Files, base_digest: str) -> str:
+    """A hash of what a reviewer approves. Records are left out, since they change whenever another scenario ends."""
+    blobs = {path: blob_id(content or b"") for path, content in files.items() if not path.endswith(f"/{RECORD_NAME}")}
+    return short_hash(json.dumps([failures, blobs, base_digest], sort_keys=True), 12)
+
+
+def _how_to_stop_duplicates(verdicts: Sequence[Verdict], attempts: Iterable[Attempt]) -> Iterator[str]:
+    """Say what else may run these scenarios beside the retry, and how to stop it."""
+    commands = stop_commands(verdicts)
+    if commands:
+        yield f"This supersedes {plural(len(commands), 'workload')} that may still run. To stop:"
+        yield from (f"  {command}" for command in commands)
+    not_applied = {verdict.attempt for verdict in verdicts if verdict.outcome.cause is Cause.NOT_APPLIED}
+    for attempt in attempts:
+        if attempt.record.attempt in not_applied:
+            yield f"{attempt.record.name} may yet be applied, and would run them too. Revert its commit to stop it."
+
+
+def _moves(before: list[str], after: list[str]) -> str:
+    """Say how the scenarios differ from those of the retry that was under review."""
+    old_names = set(before)
+    new_names = set(after)
+    groups = {
+        "Added": [name for name in after if name not in old_names],
+        "Kept": [name for name in after if name in old_names],
+        "Took out": [name for name in before if name not in new_names],
+    }
+    return " ".join(f"{verb} {some(names, 10)}." for verb, names in groups.items() if names)

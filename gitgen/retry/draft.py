@@ -1,0 +1,83 @@
+"""The commit that a retry is being put together in."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from gitgen.core.record_paths import RECORD_NAME
+from gitgen.core.records import ReleaseRecords, RetryRecord
+from gitgen.ledger import record_files
+from gitgen.manifests import kustomizations
+from gitgen.picking.release import Release
+from gitgen.system.tree import Files
+from gitgen.workspace.environments import Target
+from gitgen.workspace.releases import Others, Releases
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    """A release as a commit holds it, and the retries that have been added on top and are not committed yet.
+
+    A draft ends up with one retry, unless that was too large and was split into parts.
+    """
+
+    releases: Releases
+    target: Target
+    commit: str
+    committed: Release
+    committed_records: ReleaseRecords
+    render: bool  # False with --no-render
+    records: tuple[RetryRecord, ...] = ()  # of the retries that were added
+    files: Files = field(default_factory=dict)
+
+    def adding(self, record: RetryRecord, files: Files) -> "Draft":
+        """This draft with one more retry: its files, and its record beside them."""
+        about = f"Why {record.name} exists. gitgen reads this file, so keep it."
+        encoded = record_files.encode(record, about, *self.release.layout(record.name).comments)
+        return replace(
+            self,
+            records=(*self.records, record),
+            files={**self.files, **files, self.record_file(record.name): encoded},
+        )
+
+    def record_file(self, name: str) -> str:
+        """Where the record of the retry with this name goes."""
+        return f"{self.release.layout(name).folder}/{RECORD_NAME}"
+
+    @property
+    def next_attempt(self) -> int:
+        return self.committed_records.last_attempt + len(self.records) + 1
+
+    @property
+    def may_run_kustomize(self) -> bool:
+        """Whether to build the overlay for real. A render insists on that, and --no-render does it if it can."""
+        return self.render or bool(kustomizations.tool())
+
+    @cached_property
+    def release(self) -> Release:
+        """The release that the next retry is added to."""
+        if not self.files:
+            return self.committed
+        return self.committed.after(self.files, run_kustomize=self.render)
+
+    @cached_property
+    def with_earlier_retries(self) -> Release:
+        """The release with its retries. Those show only in a real build, which is slow, so it needs a reason."""
+        if self.files:
+            return self.release
+        has_retries = any(attempt.deployed for attempt in self.committed_records.attempts)
+        return self.releases.get(self.target, self.commit, run_kustomize=has_retries and self.may_run_kustomize)
+
+    def built_by_kustomize(self) -> Release:
+        """The release from a real build, even where reading the overlay's files would do."""
+        if self.files:
+            return self.committed.after(self.files, run_kustomize=True)
+        return self.releases.get(self.target, self.commit, run_kustomize=True)
+
+    @cached_property
+    def neighbours(self) -> list[Release]:
+        """The other releases of its environment."""
+        return self.releases.other_releases(self.target, self.commit)
+
+    def others(self) -> Others:
+        """Every other release that the commit could reach, with its retries if those can be built."""
+        return self.releases.others(self.target, self.commit, with_retries=self.may_run_kustomize)

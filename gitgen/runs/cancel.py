@@ -1,0 +1,99 @@
+"""The Change that says "do not retry these scenarios in this run"."""
+
+from collections.abc import Collection, Sequence
+
+from gitgen.assess.assess import Assessment
+from gitgen.core.errors import UsageError
+from gitgen.core.failure_keys import failure_keys
+from gitgen.core.judge import Judgement, Verdict, compact, stop_commands
+from gitgen.core.naming import short_hash
+from gitgen.core.policy import check_names
+from gitgen.core.records import CancelRecord, ReleaseRecords
+from gitgen.core.text import some
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.runs.run_commit import RunCommit, change_of
+from gitgen.workspace.workspace import Workspace
+
+
+def cancel_change(
+    workspace: Workspace, assessment: Assessment, scenarios: frozenset[str], reason: str
+) -> Change | NothingToDo:
+    """Record a cancel of those scenarios that are not cancelled yet.
+
+    Once `start` is committed, "this run" is the one that it asked for.
+    """
+    release_name = assessment.release.name
+    judgement = assessment.judgement
+    check_names(scenarios, assessment.release.entries, release_name)
+    if assessment.run is None:
+        raise UsageError(
+            f"{release_name} has no run in this cluster, so there is nothing to cancel in; check the context"
+        )
+    assessment.check_in_step()
+
+    earlier = _earlier_cancels(judgement, assessment.records)
+    wanted = [verdict for verdict in judgement.verdicts if verdict.name in scenarios]
+    verdicts = [verdict for verdict in wanted if not _is_covered(verdict, earlier)]
+    if not verdicts:
+        return NothingToDo(f"Nothing to cancel in {release_name}: already cancelled in this run.")
+
+    record = CancelRecord(
+        **assessment.record_fields,
+        after_attempt=assessment.records.last_attempt,
+        scenarios=tuple(verdict.name for verdict in verdicts),
+        reason=reason,
+        verdicts={} if judgement.restarting else compact(judgement.verdicts),
+        for_next_run=judgement.restarting,
+    )
+    return change_of(workspace, assessment, _commit(record, verdicts))
+
+
+def failures_of(judgement: Judgement, scenarios: Collection[str]) -> set[str]:
+    """The keys by which a pull request lists these scenarios' failures."""
+    keys: set[str] = set()
+    for verdict in judgement.verdicts:
+        if verdict.name in scenarios:
+            keys |= failure_keys(verdict, judgement.run.id)
+    return keys
+
+
+def _earlier_cancels(judgement: Judgement, records: ReleaseRecords) -> list[CancelRecord]:
+    """The cancels that already hold for the run that a new one would be for."""
+    if not judgement.restarting:
+        return [event for event in judgement.run.records.events if isinstance(event, CancelRecord)]
+    cancels = [event for event in records.events if isinstance(event, CancelRecord)]
+    return [cancel for cancel in cancels if cancel.for_next_run and cancel.run == judgement.run.id]
+
+
+def _is_covered(verdict: Verdict, cancels: Sequence[CancelRecord]) -> bool:
+    """Whether one of the cancels names the scenario, and came after its newest attempt."""
+    return any(verdict.name in cancel.scenarios and cancel.after_attempt >= verdict.attempt for cancel in cancels)
+
+
+def _commit(record: CancelRecord, verdicts: Sequence[Verdict]) -> RunCommit:
+    record_name = _record_name(record)
+    which_run = "the next" if record.for_next_run else "this"
+    return RunCommit(
+        name=f"{record.release}-{record_name}",
+        records={record_name: record},
+        subject=f"Cancel {some(record.scenarios, 3)} in {record.release} for {which_run} run",
+        lines=[f"{name}: {record.reason}" for name in record.scenarios],
+        scenarios=record.scenarios,
+        advice=_how_to_stop(verdicts),
+    )
+
+
+def _record_name(record: CancelRecord) -> str:
+    """A name that differs between a run's cancels, and is the same whoever makes the same one."""
+    content = repr((record.run, record.after_attempt, record.scenarios))
+    if record.for_next_run:
+        content += "next"
+    return f"cancel-{short_hash(content, 6)}"
+
+
+def _how_to_stop(verdicts: Sequence[Verdict]) -> tuple[str, ...]:
+    reminder = "A cancel only prevents retries: it does not stop a running Job."
+    commands = stop_commands(verdicts)
+    if not commands:
+        return (reminder,)
+    return (f"{reminder} To stop:", *(f"  {command}" for command in commands))

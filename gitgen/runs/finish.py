@@ -1,0 +1,128 @@
+"""The Change that records how a run ended, and removes its retries."""
+
+import logging
+from collections.abc import Sequence
+from enum import StrEnum
+
+from gitgen.assess.assess import Assessment
+from gitgen.assess.endings import to_publish
+from gitgen.assess.reporting import attempt_metrics
+from gitgen.core.errors import Refused
+from gitgen.core.judge import Judgement, Verdict, compact
+from gitgen.core.model import UNDER_WAY, State, tally
+from gitgen.core.records import FinishRecord, SummaryRecord
+from gitgen.core.refusals import RefusalKind
+from gitgen.core.text import plural
+from gitgen.manifests import kustomizations
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.removal import removal
+from gitgen.runs import delete_hooks
+from gitgen.runs.ended import check_retries_have_ended
+from gitgen.runs.run_commit import RunCommit, change_of
+from gitgen.workspace.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+class RunOutcome(StrEnum):
+    """How a run ended, as its record says. An unfinished run can be finished again."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNFINISHED = "unfinished"
+
+
+def run_outcome(states: Sequence[State]) -> RunOutcome:
+    """The outcome of a run whose scenarios have these states. With no scenarios, nothing shows how it ended."""
+    if not states or any(state in UNDER_WAY for state in states):
+        return RunOutcome.UNFINISHED
+    if all(state is State.PASSED for state in states):
+        return RunOutcome.PASSED
+    return RunOutcome.FAILED
+
+
+def finish_change(workspace: Workspace, assessment: Assessment) -> Change | NothingToDo:
+    """Record the run's outcome and summary, and take its retries out of the build."""
+    release = assessment.release
+    judgement = assessment.judgement
+    deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
+    assessment.check_in_step()
+    check_retries_have_ended(release.name, judgement, deployed)
+    if assessment.run is None:
+        return NothingToDo(f"Nothing to finish: {release.name} has no run in this cluster.")
+    assessment.check_cluster_knows_it()
+    _check_next_run_is_not_committed(release.name, judgement)
+
+    states = [verdict.outcome.state for verdict in judgement.verdicts]
+    outcome = run_outcome(states)
+    if not deployed and _adds_nothing(outcome, judgement):
+        return NothingToDo(f"Nothing to finish: run {assessment.run} of {release.name} is finished.")
+    under_way_count = sum(state in UNDER_WAY for state in states)
+    _warn_if_unfinished(release.name, len(states), under_way_count)
+
+    failed = [verdict for verdict in judgement.verdicts if verdict.outcome.cause]
+    record = FinishRecord(
+        **assessment.record_fields,
+        after_attempt=assessment.records.last_attempt,
+        outcome=outcome.value,
+        endings=tuple(to_publish(workspace, assessment, failed).values()),
+        verdicts=compact(judgement.verdicts),
+    )
+    stored = assessment.store.summaries(release.name, record.run).get(record.run)
+    summary = SummaryRecord(
+        release=release.name,
+        environment=record.environment,
+        run=record.run,
+        attempts=tuple(attempt_metrics.from_cluster(assessment, stored)),
+        operators=attempt_metrics.operators_of(assessment, stored),
+    )
+
+    # Retries show only in a real build.
+    run_kustomize = bool(deployed and kustomizations.tool())
+    with_retries = workspace.releases.get(assessment.target, assessment.commit, run_kustomize=run_kustomize)
+    lines = [f"Remove {attempt.record.name}, and keep its record" for attempt in deployed]
+    for warning in delete_hooks.warnings(with_retries, deployed, under_way_count):
+        log.warning("%s", warning)
+        lines.append(warning)
+    lines += [_describe(verdict) for verdict in judgement.verdicts if verdict.outcome.state is not State.PASSED]
+    commit = RunCommit(
+        name=f"{release.name}-finish-{record.run}",
+        records={"finish": record, "summary": summary},
+        subject=f"Finish run {record.run} of {release.name}: {tally(states)}",
+        lines=lines,
+        edits=removal(release, [attempt.record for attempt in deployed]),
+    )
+    return change_of(workspace, assessment, commit)
+
+
+def _check_next_run_is_not_committed(release_name: str, judgement: Judgement) -> None:
+    if judgement.restarting:
+        raise Refused(
+            f"the next run of {release_name} is committed; finish it once it has run, which removes older retries too",
+            RefusalKind.NOT_ENDED,
+        )
+
+
+def _adds_nothing(outcome: RunOutcome, judgement: Judgement) -> bool:
+    """Whether the run's record stands. Only an unfinished one is replaced, and only once the run has ended."""
+    for event in judgement.run.records.events:
+        if isinstance(event, FinishRecord):
+            return event.outcome != RunOutcome.UNFINISHED or outcome is RunOutcome.UNFINISHED
+    return False
+
+
+def _warn_if_unfinished(release_name: str, scenario_count: int, under_way_count: int) -> None:
+    if not scenario_count:
+        log.warning("%s has no scenarios, so nothing shows how its run ended; the record says unfinished", release_name)
+    if under_way_count:
+        log.warning(
+            "%s of the base still under way; the record says so, and they will not be retried",
+            plural(under_way_count, "scenario"),
+        )
+
+
+def _describe(verdict: Verdict) -> str:
+    outcome = verdict.outcome
+    if outcome.reason == outcome.state.value:
+        return f"{verdict.name}: {outcome.state}"
+    return f"{verdict.name}: {outcome.state} ({outcome.reason})"
