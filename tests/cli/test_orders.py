@@ -2,7 +2,9 @@
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.layouts import BASE, PARENT
 from tests.support.samples import CONFIG, USUAL, entries, job, jobs
 from tests.support.simulated import namespace
@@ -15,6 +17,12 @@ HERE = namespace("here")
 def applied(repo, branch="main"):
     repo.git("fetch", "-q")
     return repo.git("ls-tree", "-r", "--name-only", f"origin/{branch}").split()
+
+
+def action(repo, *words):
+    """What `cancel`, `finish` or `start` did."""
+    (change,) = repo.gitgen(*words, "-o", "json").json["changes"]
+    return change["action"]
 
 
 def retry1(how):
@@ -33,15 +41,15 @@ def test_a_cluster_that_shows_nothing_is_no_evidence_that_a_run_has_ended(pushed
     pushed.see(ENDED, retry1("running"))
     pushed.gitgen("cancel", "soak", "a", "--reason", "enough", "--push")
     pushed.see()
-    assert "--trust-cluster" in pushed.refuses(command, "soak", "--push")
-    assert "Pushed" in pushed.gitgen(command, "soak", "--push", "--trust-cluster").out
+    assert "--trust-cluster" in pushed.refuses(command, "soak", "--push", kind=RefusalKind.NO_SIGN)
+    assert action(pushed, command, "soak", "--push", "--trust-cluster") == "pushed"
 
 
 def test_jobs_that_expired_in_the_recorded_namespace_need_no_flag(pushed):
     pushed.see(HERE, jobs(a="pass", b="pass", c="pass"))
     pushed.gitgen("finish", "soak", "--push")
     pushed.see(HERE)
-    assert "Pushed" in pushed.gitgen("start", "soak", "--push").out
+    assert action(pushed, "start", "soak", "--push") == "pushed"
 
 
 def test_every_command_notices_another_cluster(pushed):
@@ -49,9 +57,9 @@ def test_every_command_notices_another_cluster(pushed):
     pushed.retry("--push")
     pushed.see(namespace("there"), ENDED, retry1("error"))
     for words in (["retry"], ["finish", "soak"], ["start", "soak"], ["cancel", "soak", "a", "--reason", "no"]):
-        assert "had the UID here, and this one has there" in pushed.refuses(*words)
+        golden("refusals/another-cluster.txt", pushed.refuses(*words, kind=RefusalKind.ANOTHER_CLUSTER))
     for command in ("status", "report", "doctor"):
-        assert "not the cluster" in pushed.gitgen(command, code=None).err
+        assert "there" in pushed.gitgen(command, code=None).err.split()
     assert not pushed.status()["a"]["retry"]
     assert pushed.retry("--trust-cluster") == ["a"]
     assert not pushed.gitgen("status").err
@@ -66,7 +74,8 @@ def test_a_retry_that_was_rebased_over_a_stop_is_not_pushed(pushed, other, stops
     for words in stops:
         other.gitgen(*words, "--push")
     pushed.git("pull", "-q", "--rebase")
-    assert "taken back" in pushed.gitgen("retry", "--push").err
+    assert pushed.gitgen("retry", "--push").err.startswith("warning: ")
+    assert not (pushed.root / RETRY1).exists()
     assert f"{RETRY1}/values.yaml" not in applied(pushed)
 
 
@@ -74,7 +83,7 @@ def test_a_retry_made_by_hand_is_kept_and_refused_instead(pushed, other):
     pushed.retry("--set", "memory=1Gi")
     other.gitgen("cancel", "soak", "a", "--reason", "no", "--push")
     pushed.git("pull", "-q", "--rebase")
-    assert "has stopped what soak-retry1 would run: a" in pushed.refuses("retry", "--push")
+    golden("refusals/a-retry-that-was-stopped.txt", pushed.refuses("retry", "--push", kind=RefusalKind.UNPUSHED))
 
 
 def test_a_cancel_does_not_ship_the_retry_that_it_cancels(pushed):
@@ -89,7 +98,8 @@ def test_only_a_force_that_came_after_the_cancel_gets_past_verify(pushed, other,
     pushed.retry("soak", *flags)
     other.gitgen("cancel", "soak", "a", "--reason", "no", "--push")
     pushed.git("pull", "-q", "--rebase")
-    assert "has stopped" in pushed.gitgen("verify", "--against", "origin/main", code=1).out
+    (cancel,) = pushed.git("ls-files", "*-cancel-*").split()
+    assert f"{cancel}:" in pushed.gitgen("verify", "--against", "origin/main", code=1).out
     pushed.git("reset", "-q", "--hard", "origin/main")
     pushed.retry("soak", "--only", "a", "--force")
     pushed.gitgen("verify", "--against", "origin/main")
@@ -101,13 +111,13 @@ def test_a_push_carries_no_edit_to_another_environments_base(make, renderers, tm
     repo = make({**files, **prod}, USUAL)
     repo.publish(tmp_path / "remote.git")
     repo.edit("prod/apps/soak.yaml", "name: c", "name: d")
-    assert "change the release in prod/apps/soak.yaml" in repo.refuses("retry", "--env", "lab", "--push")
+    assert "prod/apps/soak.yaml" in repo.refuses("retry", "--env", "lab", "--push", kind=RefusalKind.UNPUSHED)
 
 
 def test_a_push_goes_to_the_applied_branch_or_a_feature_branch_and_never_to_another(pushed):
     pushed.commit({CONFIG: samples.config(branch="staging")})
     pushed.git("push", "-q", "origin", "main", "main:staging")
-    assert "git switch staging" in pushed.refuses("retry", "--push")
+    assert "git switch staging" in pushed.refuses("retry", "--push", kind=RefusalKind.WRONG_BRANCH)
     pushed.git("switch", "-qc", "fix")
     pushed.retry("--push")
     assert f"{RETRY1}/values.yaml" in applied(pushed, "fix")
@@ -142,7 +152,8 @@ def test_a_replaced_base_job_that_passes_outweighs_a_retry_that_failed(repo):
 def test_a_cancel_between_start_and_its_apply_holds_in_the_new_run(repo):
     repo.see(ENDED)
     repo.gitgen("start", "soak")
-    assert "for the next run" in repo.gitgen("cancel", "soak", "a", "--reason", "no").out
+    repo.gitgen("cancel", "soak", "a", "--reason", "no")
+    golden("runs/cancel-for-the-next-run.txt", repo.git("show", "--format=%B"))
     repo.see(jobs(options={"run": 2, "start": 200, "end": 300}, a="error", b="error", c="pass"))
     assert repo.retry() == ["b"]
     repo.see(jobs(options={"run": 3, "start": 400, "end": 500}, a="error", b="pass", c="pass"))
@@ -195,4 +206,4 @@ def test_start_never_edits_values_that_another_environment_uses(make, renderers)
     for name in ("lab", "prod"):
         files[f"{name}/apps/kustomization.yaml"] = samples.kustomization("../../common/soak.yaml")
         files[f"{name}/gitgen.yaml"] = samples.config({"manifest": "../common/soak.yaml", "overlay": "apps"})
-    assert "would restart jobs" in make(files, ENDED).refuses("start", "soak", "--env", "lab")
+    assert "common/soak.yaml" in make(files, ENDED).refuses("start", "soak", "--env", "lab", kind=RefusalKind.RESTARTS)

@@ -1,10 +1,13 @@
 """What cannot be made safe is refused, with the file, the danger and the remedy."""
 
+import re
 import secrets
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support.git_faults import retries
+from tests.support.golden import golden
 from tests.support.layouts import (
     BASE,
     OWN,
@@ -51,7 +54,7 @@ def selecting(api_version, kind, spec):
 
 
 FLUX = {
-    "Revision": (beside(template=REVISION, values=TWO), f"{BASE}:14", "ChartVersion"),
+    "Revision": (beside(template=REVISION, values=TWO), RefusalKind.RESTARTS),
     "Revision on another release": (
         {
             BASE: (helm_release(path=OWN, values=TWO), helm_release("other", path=OWN, template=REVISION, values=TWO)),
@@ -60,8 +63,7 @@ FLUX = {
                 "releases": [{"manifest": "apps/soak.yaml", "name": name} for name in ("soak", "other")],
             },
         },
-        'upgrade "other"',
-        "ChartVersion",
+        RefusalKind.RESTARTS,
     ),
     "a patch that restores the list": (
         {
@@ -70,37 +72,28 @@ FLUX = {
                 "../../base", namespace="stress", patches=[{"path": "patch.yaml", "target": {"kind": "HelmRelease"}}]
             ),
         },
-        "could rerun scenarios",
-        "labelSelector",
+        RefusalKind.OVERRIDDEN,
     ),
     "a patch that restores the name": (
         patched("- {op: add, path: /spec/releaseName, value: soak}"),
-        "release name soak ",
-        "labelSelector",
+        RefusalKind.OVERRIDDEN,
     ),
     "a patch that drops the values": (
         patched("- {op: add, path: /spec/valuesFrom, value: []}"),
-        "does not use scenarios",
-        "labelSelector",
+        RefusalKind.OVERRIDDEN,
     ),
     "a patch that adds drift correction": (
         patched("- {op: add, path: /spec/driftDetection, value: {mode: enabled}}"),
-        "drift",
-        "labelSelector",
+        RefusalKind.OVERRIDDEN,
     ),
-    "a patch that suspends": (patched("- {op: add, path: /spec/suspend, value: true}"), "never start", "labelSelector"),
+    "a patch that suspends": (patched("- {op: add, path: /spec/suspend, value: true}"), RefusalKind.OVERRIDDEN),
     "a Secret aimed at the whole list": (
         beside(
             config_map("v", TWO), valuesFrom=[from_map("v"), {"kind": "Secret", "name": "s", "targetPath": "scenarios"}]
         ),
-        "cannot see",
-        "outside them",
+        RefusalKind.CANNOT_WRITE,
     ),
-    "a patch that cannot apply": (
-        patched("- {op: add, path: /spec/values/x, value: 1}"),
-        "break the build",
-        "labelSelector",
-    ),
+    "a patch that cannot apply": (patched("- {op: add, path: /spec/values/x, value: 1}"), RefusalKind.OVERRIDDEN),
     "the Kustomization's own patch": (
         {
             SYNC: flux_sync(
@@ -112,55 +105,40 @@ FLUX = {
                 ]
             )
         },
-        "could rerun scenarios",
-        "labelSelector",
+        RefusalKind.OVERRIDDEN,
     ),
     "a folder that two clusters share": (
         {f"{name}/kustomization.yaml": kustomization("../lab/apps") for name in ("eu", "us")} | {SYNC: None},
-        "eu/kustomization.yaml",
-        "`overlay`",
+        RefusalKind.NOT_APPLIED,
     ),
-    "a pinned source": (
-        {"source.yaml": source(namespace="flux-system", ref={"tag": "v1"})},
-        "fixed revision v1",
-        "follow a branch",
-    ),
-    "a suspended Kustomization": ({SYNC: flux_sync(suspend=True)}, "Kustomization is suspended", "Resume it"),
-    "a stray file": ({PARENT: None, "lab/apps/notes.yaml": "just: notes"}, "lab/apps/notes.yaml", ".sourceignore"),
-    "a chart that ignores the values": (
-        chart(job_template('range list "a" "b"', ".")),
-        "it also has b",
-        "take its workloads from scenarios",
-    ),
-    "a fixed-name object whose content differs": (chart(job_template(), SHARED), "ConfigMap common", "retryValues"),
-    "a Job without the release's name": (chart(job_template(suffix="")), "Job a", "release's name"),
+    "a pinned source": ({"source.yaml": source(namespace="flux-system", ref={"tag": "v1"})}, RefusalKind.NOT_APPLIED),
+    "a suspended Kustomization": ({SYNC: flux_sync(suspend=True)}, RefusalKind.NOT_APPLIED),
+    "a stray file": ({PARENT: None, "lab/apps/notes.yaml": "just: notes"}, RefusalKind.NOT_APPLIED),
+    "a chart that ignores the values": (chart(job_template('range list "a" "b"', ".")), RefusalKind.WRONG_SCENARIOS),
+    "a fixed-name object whose content differs": (chart(job_template(), SHARED), RefusalKind.SHARED_OBJECT),
+    "a Job without the release's name": (chart(job_template(suffix="")), RefusalKind.SHARED_OBJECT),
     "a disruption budget": (
         selecting("policy/v1", "PodDisruptionBudget", "{selector: {matchLabels: {app: stress}}}"),
-        "catch the pods",
-        "Add a label",
+        RefusalKind.SELECTOR,
     ),
     "an expression": (
         selecting(
             "policy/v1", "PodDisruptionBudget", "{selector: {matchExpressions: [{key: release, operator: Exists}]}}"
         ),
-        "catch the pods",
-        "Add a label",
+        RefusalKind.SELECTOR,
     ),
     "chaos": (
         selecting("chaos-mesh.org/v1alpha1", "PodChaos", "{selector: {labelSelectors: {app: stress}}}"),
-        "PodChaos",
-        "Add a label",
+        RefusalKind.SELECTOR,
     ),
     "a name that no stem can fit": (
         chart(job_template(suffix=f"-{'x' * 56}-{{{{ $.Release.Name }}}}")),
-        "63 is the most",
-        "Shorten",
+        RefusalKind.INVALID,
     ),
-    "values too large for a ConfigMap": (beside(values={**TWO, "blob": "x" * 2**20}), "1 MiB", "smaller"),
+    "values too large for a ConfigMap": (beside(values={**TWO, "blob": "x" * 2**20}), RefusalKind.TOO_LARGE),
     "a release too large for Helm": (
         {"charts/own/blob": "".join(secrets.token_hex(2**19) for _ in range(2))},
-        "Helm can store",
-        "smaller",
+        RefusalKind.TOO_LARGE,
     ),
 }
 
@@ -173,8 +151,7 @@ INLINE = {"source": git_source(path="charts/own", valuesObject=TWO)}
 ARGO = {
     "a glob that takes in the retry": (
         argo_files({"source": git_source(path="charts/own", valueFiles=["/v/1.yaml", "/lab/apps/*/values.yaml"])}),
-        'change "soak"',
-        "narrow the glob",
+        RefusalKind.RESTARTS,
     ),
     "the commit as a value": (
         argo_files(INLINE)
@@ -186,20 +163,17 @@ ARGO = {
                 ),
             )
         },
-        "every commit",
-        "manifest-generate-paths",
+        RefusalKind.RESTARTS,
     ),
     "random Job names": (
         argo_files(INLINE)
         | chart(job_template(suffix="-{{ randAlpha 9 | lower }}"))
         | {BASE: application(narrow=None, **INLINE)},
-        "different workloads each time",
-        "manifest-generate-paths",
+        RefusalKind.RESTARTS,
     ),
     "a parent that includes other files": (
         argo_files(INLINE) | parent(directory={"include": "soak.yaml"}),
-        "parent.yaml:",
-        "Widen",
+        RefusalKind.NOT_APPLIED,
     ),
     "an overlay inside a chart": (
         argo_files(INLINE)
@@ -207,23 +181,31 @@ ARGO = {
             CONFIG: config({"manifest": "../charts/own/apps/soak.yaml"}),
             "charts/own/apps/soak.yaml": application(**INLINE),
         },
-        "would be inside this chart",
-        "`overlay`",
+        RefusalKind.RESTARTS,
     ),
-    "a parent on a tag": (argo_files(INLINE) | parent(targetRevision="v1.2.3"), "fixed revision", "follow a branch"),
-}
-CASES = {name: (plainest(files), False, *said) for name, (files, *said) in FLUX.items()} | {
-    name: (files, True, *said) for name, (files, *said) in ARGO.items()
+    "a parent on a tag": (argo_files(INLINE) | parent(targetRevision="v1.2.3"), RefusalKind.NOT_APPLIED),
 }
 
 
-@pytest.mark.parametrize(("files", "argo", "danger", "remedy"), CASES.values(), ids=CASES)
-def test_refusal(make, files, argo, danger, remedy):
-    message = make(files, jobs(options={"argo": argo}, a="error", b="running")).refuses("retry", "soak")
-    assert message.startswith("refused: ")
-    assert danger in message
-    assert remedy in message
-    assert ".yaml" in message or "charts/own" in message
+def assert_wording(name, message):
+    """Compare a refusal with its golden file, apart from what depends on chance or on kustomize's version."""
+    message = re.sub(r"about [\d,]+ bytes", "about N bytes", message)
+    message = re.sub(r"(kustomize cannot build \S+) .*", r"\1 ...", message)
+    golden(f"refusals/{re.sub('[^a-z]+', '-', name.lower())}.txt", message)
+
+
+@pytest.mark.parametrize("case", FLUX)
+def test_flux_refusal(make, case):
+    files, kind = FLUX[case]
+    repo = make(plainest(files), jobs(a="error", b="running"))
+    assert_wording(case, repo.refuses("retry", "soak", kind=kind))
+
+
+@pytest.mark.parametrize("case", ARGO)
+def test_argo_cd_refusal(make, case):
+    files, kind = ARGO[case]
+    repo = make(files, jobs(options={"argo": True}, a="error", b="running"))
+    assert_wording(case, repo.refuses("retry", "soak", kind=kind))
 
 
 def test_retry_values_get_past_a_shared_object(make):
@@ -234,7 +216,7 @@ def test_retry_values_get_past_a_shared_object(make):
 def test_revision_stops_every_commit_unless_the_base_is_suspended(make):
     repo = make(plainest(beside(template=REVISION, values=TWO)), jobs(a="error", b="pass"))
     for command in (("retry", "--no-render"), ("cancel", "soak", "a", "--reason", "x"), ("finish", "soak")):
-        assert "Revision" in repo.refuses(*command)
+        assert "Revision" in repo.refuses(*command, kind=RefusalKind.RESTARTS)
     repo.commit(beside(template=REVISION, values=TWO, suspend=True))
     assert repo.retry() == ["a"]
     assert "suspend" not in repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]
@@ -244,13 +226,13 @@ def test_a_commit_that_would_bring_back_a_missing_job_warns_of_it(make):
     repo = make(
         argo_files(INLINE) | {BASE: application(narrow=None, **INLINE)}, jobs(options={"argo": True}, a="error")
     )
-    assert "bring back its missing jobs: b" in repo.gitgen("retry").err
+    assert_wording("a missing job that would come back", repo.gitgen("retry").err)
 
 
 def test_revision_in_another_environment_stops_a_commit_to_its_branch(make):
     prod = {"prod/gitgen.yaml": config(), "prod/apps/soak.yaml": helm_release(path=OWN, template=REVISION, values=TWO)}
     repo = make(plainest(prod), jobs(a="error", b="running"))
-    assert "prod/apps/soak.yaml" in repo.refuses("retry", "--env", "lab")
+    assert "prod/apps/soak.yaml" in repo.refuses("retry", "--env", "lab", kind=RefusalKind.RESTARTS)
     repo.write({"prod/gitgen.yaml": config(branch="production")})
     assert repo.retry("--env", "lab") == ["a"]
 
@@ -262,14 +244,14 @@ def test_revision_is_seen_through_another_url_and_from_a_topic_branch(make, tmp_
         | {"source.yaml": source(namespace="flux-system", ref={"branch": "main"})}
     )
     repo = make(files, jobs(a="error", b="running"))
-    assert "Revision" in repo.refuses("retry")
+    assert "Revision" in repo.refuses("retry", kind=RefusalKind.RESTARTS)
     repo.commit(
         beside(source(ref={"branch": "stress"}), template=REVISION, values=TWO) | {SYNC: None, "source.yaml": None}
     )
     repo.git("branch", "stress")
     assert repo.retry("--dry-run") == ["a"]
     repo.git("checkout", "-q", "-b", "topic")
-    assert "Revision" in repo.refuses("retry")
+    assert "Revision" in repo.refuses("retry", kind=RefusalKind.RESTARTS)
 
 
 def test_a_sync_that_would_replace_running_jobs_is_refused(make):
@@ -278,7 +260,7 @@ def test_a_sync_that_would_replace_running_jobs_is_refused(make):
     )
     files = argo_files(INLINE) | chart(forced) | {BASE: application(narrow=None, **INLINE)}
     repo = make(files, jobs(options={"argo": True}, a="error"))
-    assert "recreates its Jobs" in repo.refuses("retry")
+    assert_wording("a sync that replaces jobs", repo.refuses("retry", kind=RefusalKind.RESTARTS))
     repo.see(jobs(options={"argo": True}, a="error", b="running"))
     assert repo.retry() == ["a"]
 
@@ -288,9 +270,8 @@ def test_only_a_retry_that_no_render_has_checked_forbids_helm_to_take_over_an_ob
         repo = make(plainest({}), jobs(a="error", b="running"), name=name)
         repo.retry(*flags)
         spec = repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]
-        assert [spec[action].get("disableTakeOwnership", False) for action in ("install", "upgrade")] == [
-            bool(flags)
-        ] * 2
+        for action in ("install", "upgrade"):
+            assert spec[action].get("disableTakeOwnership", False) == bool(flags)
 
 
 def test_values_that_are_too_large_to_copy_into_an_application_are_split_or_refused(make):
@@ -304,9 +285,8 @@ def test_values_that_are_too_large_to_copy_into_an_application_are_split_or_refu
     halves = pinned("halves", 150 * 1024)
     assert halves.retry() == ["a", "b"]
     assert all(150 < len(halves.text(f"lab/apps/soak-retry{n}.yaml")) / 1024 < 230 for n in (1, 2))
-    message = pinned("whole", 231 * 1024).refuses("retry")
-    assert "copied into the Application" in message
-    assert "#the-retry-is-too-large" in message
+    message = pinned("whole", 231 * 1024).refuses("retry", kind=RefusalKind.TOO_LARGE)
+    assert_wording("values too large for an Application", message)
 
 
 @pytest.mark.parametrize("prune", [False, True])
@@ -314,16 +294,16 @@ def test_start_needs_argo_cd_to_prune_the_old_runs_jobs(make, prune):
     base = application(source=git_source(valuesObject=TWO), syncPolicy={"automated": {"prune": prune}})
     repo = make({**STRESS, CONFIG: config(), BASE: base}, jobs(options={"argo": True}, a="pass", b="pass"))
     if prune:
-        assert "Start run 2" in repo.gitgen("start", "soak").out
+        assert repo.gitgen("start", "soak", "-o", "json").json["changes"][0]["name"] == "soak-start2"
     else:
-        assert "keep the old Jobs beside the new" in repo.refuses("start", "soak")
+        assert_wording("a start without pruning", repo.refuses("start", "soak", kind=RefusalKind.NO_NEW_RUN))
 
 
 def test_a_refusal_and_a_finding_of_verify_lead_to_the_entry_of_the_check_that_failed(make):
     repo = make(plainest(chart(job_template(), SHARED)), jobs(a="error", b="running"))
-    assert repo.refuses("retry").endswith("\n  See docs/refusals.md#a-shared-object in gitgen's repository.\n")
+    repo.refuses("retry", kind=RefusalKind.SHARED_OBJECT)
     repo.retry("--no-render")
-    assert "See docs/refusals.md#a-shared-object" in repo.gitgen("verify", code=1).out
+    assert f"docs/refusals.md#{RefusalKind.SHARED_OBJECT}" in repo.gitgen("verify", code=1).out
 
 
 @pytest.mark.parametrize("engine", ["flux", "argo"])
@@ -346,10 +326,11 @@ def test_a_branch_that_has_moved_on_since_the_checkout_is_still_the_one_that_is_
         return repo
 
     unsafe, safe = staged("unsafe", True), staged("safe", False)
-    assert "every commit" in unsafe.refuses("retry")
+    cause = "Revision" if engine == "flux" else "$ARGOCD_APP_REVISION"
+    assert cause in unsafe.refuses("retry", kind=RefusalKind.RESTARTS)
     unsafe.git("switch", "-qc", "topic")
-    assert "every commit" in unsafe.refuses("retry")
+    assert cause in unsafe.refuses("retry", kind=RefusalKind.RESTARTS)
     assert safe.retry("--push") == ["a"]
     assert [len(retries(safe, f"origin/{branch}")) for branch in ("main", "staging")] == [0, 1]
     safe.git("switch", "-qc", "topic")
-    assert "set `branch`" in safe.refuses("retry", "--push", code=2)
+    assert "`branch`" in safe.refuses("retry", "--push", code=2)

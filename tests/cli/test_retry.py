@@ -7,6 +7,7 @@ import pytest
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import samples
+from tests.support.golden import golden
 from tests.support.processes import run
 from tests.support.programs import need
 from tests.support.samples import CONFIG, USUAL, entries, job, jobs
@@ -38,7 +39,7 @@ def test_the_same_repository_and_cluster_give_the_same_bytes_and_no_second_retry
     twin = make(samples.flux_files(), USUAL[::-1], name="twin")
     assert repo.retry() == twin.retry() == ["a"]
     assert repo.git("rev-parse", "HEAD^{tree}") == twin.git("rev-parse", "HEAD^{tree}")
-    assert "Nothing to retry in soak" in repo.gitgen("retry").out
+    golden("retry/nothing-to-retry.txt", repo.gitgen("retry").out)
     assert repo.retry("soak", "--only", "a", "--force") == []
 
 
@@ -72,8 +73,8 @@ def test_the_budget_ends_retries_and_a_new_run_starts_it_afresh(make, renderers)
     repo = make(samples.flux_files(policy={"maxRetries": 1}), USUAL)
     repo.retry()
     repo.see(USUAL, jobs("soak-retry1", a="error"))
-    assert "out of budget" in repo.status()["a"]["reason"]
-    assert "--force" in repo.refuses("retry", "--only", "a")
+    assert "maxRetries" in repo.status()["a"]["reason"]
+    golden("refusals/out-of-budget.txt", repo.refuses("retry", "--only", "a", kind=RefusalKind.NEEDS_FORCE))
     repo.see(jobs(options={"run": 2, "start": 500}, a="error", b="pass", c="running"), jobs("soak-retry1", a="error"))
     assert repo.status()["a"]["attempt"] == 0
     assert repo.gitgen("retry", "-o", "json").json["retries"][0]["name"] == "soak-retry2"
@@ -97,7 +98,7 @@ def test_a_reverted_retry_stays_stopped_and_its_name_is_not_used_again(repo):
 
 def test_a_clone_that_is_behind_the_cluster_is_refused(repo):
     repo.see(USUAL, jobs("soak-retry1", a="running"))
-    assert "git pull" in repo.refuses("retry")
+    assert "git pull" in repo.refuses("retry", kind=RefusalKind.BEHIND)
     assert not repo.status()["a"]["retry"]
 
 
@@ -125,9 +126,9 @@ def test_only_skip_and_force(repo):
     assert repo.retry("--dry-run") == ["a"]
     assert repo.retry("--dry-run", "--skip", "a") == []
     assert repo.retry("--dry-run", "--only", "b") == ["b"]
-    assert "it is running" in repo.refuses("retry", "--only", "c")
-    assert "needs a RELEASE" in repo.refuses("retry", "--only", "c", "--force", code=2)
-    assert 'no scenario "d"' in repo.refuses("retry", "--skip", "d", code=2)
+    golden("refusals/only-a-running-scenario.txt", repo.refuses("retry", "--only", "c", kind=RefusalKind.NEEDS_FORCE))
+    assert "RELEASE" in repo.refuses("retry", "--only", "c", "--force", code=2)
+    assert '"d"' in repo.refuses("retry", "--skip", "d", code=2)
     assert "patch job c-soak-1" in repo.gitgen("retry", "soak", "--only", "c", "--force").out
 
 
@@ -154,12 +155,12 @@ def test_retry_name_is_a_template(make, renderers):
     assert repo.verdicts()["a"] == "passed"
     repo.edit(CONFIG, "{{ n }}", "")
     repo.see(jobs(a="error", b="error"), jobs("again1-soak", a="pass"))
-    assert "must use {{ n }}" in repo.refuses("retry", code=2)
+    assert "{{ n }}" in repo.refuses("retry", code=2)
 
 
 def test_scenarios_that_run_together_are_retried_together_or_not_at_all(make, renderers):
     repo = make(samples.flux_files(release={"scenarios": {"together": [["a", "b"]]}}), USUAL)
-    assert "together with b" in repo.status()["a"]["reason"]
+    golden("retry/held-for-a-partner.txt", repo.status()["a"]["reason"])
     repo.see(jobs(a="error", b="gone", c="pass"))
     assert repo.retry() == repo.retry("--only", "a") == []
     repo.see(jobs(a="error", b="pass", c="pass"))
@@ -205,7 +206,8 @@ def test_each_release_gets_a_commit_and_one_refusal_does_not_stop_the_rest(make,
     repo = make(files, job("a", "error", "one"), job("a", "error", "two"))
     ran = repo.gitgen("retry", "-o", "json", code=3)
     assert [made["name"] for made in ran.json["retries"]] == ["two-retry1"]
-    assert "one-retry1 exists" in ran.err
+    assert "lab/apps/one-retry1" in ran.err
+    assert RefusalKind.CANNOT_WRITE in ran.err
 
 
 @pytest.mark.parametrize("contexts", [(None, None), ("one", "two")])
@@ -215,7 +217,7 @@ def test_one_cluster_is_never_judged_against_another_environment(repo, contexts)
     assert "--env" in repo.refuses("retry", code=2)
     assert repo.status("--env", "lab")["a"]["retry"]
     repo.see(USUAL, schema=1, environment="prod")
-    assert 'taken of "prod"' in repo.refuses("status", "--env", "lab", code=2)
+    assert "--env prod" in repo.refuses("status", "--env", "lab", code=2)
 
 
 def test_a_cancelled_partner_holds_its_group_even_after_it_passes(make, renderers):
@@ -241,9 +243,10 @@ def test_another_overlays_retry_of_the_same_base_blocks_nothing(repo):
     repo.see(
         USUAL, samples.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "soak-retry1", "stress", metadata=labels)
     )
-    assert "git pull" in repo.refuses("retry")
+    assert "git pull" in repo.refuses("retry", kind=RefusalKind.BEHIND)
 
 
 def test_an_amount_that_kubernetes_would_reject_is_refused(repo):
-    assert "(4GB) is no quantity" in repo.refuses("retry", "--set", "memory=4GB")
-    assert "over its limit" in repo.refuses("retry", "--set", "resources={requests: {cpu: 2}, limits: {cpu: 1}}")
+    settings = {"no-quantity": "memory=4GB", "over-its-limit": "resources={requests: {cpu: 2}, limits: {cpu: 1}}"}
+    for name, setting in settings.items():
+        golden(f"refusals/an-amount-{name}.txt", repo.refuses("retry", "--set", setting, kind=RefusalKind.INVALID))
