@@ -11,7 +11,7 @@ from gitgen.core.differences import Origin
 from gitgen.core.errors import TooLarge
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
-from gitgen.manifests import kustomizations
+from gitgen.manifests import kustomize
 from gitgen.manifests.model import ChartSource, Finding
 from gitgen.manifests.refusal import refusal
 from gitgen.picking.release import Release
@@ -90,7 +90,7 @@ def _with_retry(draft: Draft, retry: Retry) -> Release:
     files = {**retry.files, draft.record_file(retry.name): b"{}"}
     try:
         return release.after(files, run_kustomize=draft.may_run_kustomize)
-    except kustomizations.BuildFailed as error:
+    except kustomize.BuildFailed as error:
         # If it fails without the retry as well, this says so instead.
         draft.built_by_kustomize()
         finding = Finding(str(error), SPARE_RETRIES, release.built.overlay.parent or release.config.manifest)

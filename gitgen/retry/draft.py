@@ -6,7 +6,7 @@ from functools import cached_property
 from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import ReleaseRecords, RetryRecord
 from gitgen.ledger import record_files
-from gitgen.manifests import kustomizations
+from gitgen.manifests import kustomize
 from gitgen.picking.release import Release
 from gitgen.system.tree import Files
 from gitgen.workspace.environments import Target
@@ -50,7 +50,7 @@ class Draft:
     @property
     def may_run_kustomize(self) -> bool:
         """Whether to build the overlay for real. A render insists on that, and --no-render does it if it can."""
-        return self.render or bool(kustomizations.tool())
+        return self.render or bool(kustomize.tool())
 
     @cached_property
     def release(self) -> Release:

@@ -10,7 +10,7 @@ from gitgen.core.paths import Path, format_path, restore_path
 from gitgen.core.values import Values, differences
 from gitgen.manifests import objects
 from gitgen.manifests.model import Document
-from gitgen.picking.protocol import ByScenario
+from gitgen.picking.protocol import NO_SCENARIO, ByScenario
 from gitgen.retry.build import Retry
 from gitgen.workspace.last_values import LastValues
 
@@ -90,7 +90,7 @@ def _affected_scenarios(first: _Render, second: _Render, label: str | None) -> s
         return None
     names = first.workloads.keys() | second.workloads.keys()
     affected = {name for name in names if first.workloads.get(name) != second.workloads.get(name)}
-    if "" in affected:  # a workload of no scenario
+    if NO_SCENARIO in affected:
         return None
     for item, counterpart in zip(first.other_objects, second.other_objects, strict=True):
         if item == counterpart:

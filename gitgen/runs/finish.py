@@ -13,7 +13,7 @@ from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.records import FinishRecord, SummaryRecord
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural
-from gitgen.manifests import kustomizations
+from gitgen.manifests import kustomize
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.removal import removal
 from gitgen.runs import delete_hooks
@@ -78,7 +78,7 @@ def finish_change(workspace: Workspace, assessment: Assessment) -> Change | Noth
     )
 
     # Retries show only in a real build.
-    run_kustomize = bool(deployed and kustomizations.tool())
+    run_kustomize = bool(deployed and kustomize.tool())
     with_retries = workspace.releases.get(assessment.target, assessment.commit, run_kustomize=run_kustomize)
     lines = [f"Remove {attempt.record.name}, and keep its record" for attempt in deployed]
     for warning in delete_hooks.warnings(with_retries, deployed, under_way_count):

@@ -58,7 +58,7 @@ def _candidates(release: Release, old: str, number: int) -> Iterator[EditedBase]
     """The base with each edit that might do it. Only reading the base again shows which one does."""
     path = parse_path(release.config.run_path)
     key = str(path[-1])
-    yield from edited_bases(release, lambda text: yaml_edit.with_number_replaced(text, key, old, str(number)))
+    yield from edited_bases(release, lambda text: yaml_edit.with_scalar_replaced(text, key, old, str(number)))
     if len(path) == 1:
         # It has the chart's default so far, or nothing, so write it beside the base's other values.
         yield from edited_bases(release, lambda text: _with_number_added(release, text, key, number))
@@ -66,9 +66,9 @@ def _candidates(release: Release, old: str, number: int) -> Iterator[EditedBase]
 
 def _with_number_added(release: Release, text: str, key: str, number: int) -> Iterator[str]:
     siblings = [str(sibling) for sibling in (release.spec.at[0], *release.base.start) if sibling]
-    yield from yaml_edit.with_key_beside(text, siblings, key, number)
+    yield from yaml_edit.with_key_added(text, key, number, beside=siblings)
     if release.engine.installs_with_helm and release.name in text:
-        yield from yaml_edit.with_key_under(text, ("spec",), "values", {key: number})
+        yield from yaml_edit.with_first_key(text, "spec", {"values": {key: number}})
 
 
 def raise_run(release: Release, *, may_add: bool) -> tuple[int, Files, Release]:  # FORWARD
