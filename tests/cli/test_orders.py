@@ -6,8 +6,7 @@ from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.golden import golden
 from tests.support.layouts import BASE, PARENT
-from tests.support.samples import CONFIG, USUAL, entries, job, jobs
-from tests.support.simulated import namespace
+from tests.support.samples import CONFIG, USUAL, entries, job, jobs, namespace
 
 RETRY1 = "lab/apps/soak-retry1"
 ENDED = jobs(a="error", b="pass", c="pass")

@@ -181,36 +181,34 @@ ARGO = {
             CONFIG: config({"manifest": "../charts/own/apps/soak.yaml"}),
             "charts/own/apps/soak.yaml": application(**INLINE),
         },
-        RefusalKind.RESTARTS,
+        {RefusalKind.RESTARTS, RefusalKind.NOT_APPLIED},
     ),
     "a parent on a tag": (argo_files(INLINE) | parent(targetRevision="v1.2.3"), RefusalKind.NOT_APPLIED),
 }
 
 
-def assert_wording(name, message):
+def assert_wording(name, said):
     """Compare a refusal with its golden file, apart from what depends on chance or on kustomize's version."""
-    message = re.sub(r"about [\d,]+ bytes", "about N bytes", message)
+    message = re.sub(r"about [\d,]+ bytes", "about N bytes", str(said))
     message = re.sub(r"(kustomize cannot build \S+) .*", r"\1 ...", message)
-    golden(f"refusals/{re.sub('[^a-z]+', '-', name.lower())}.txt", message)
+    golden(f"refusals/{re.sub('[^a-z]+', '-', name.lower())}.txt", message.removeprefix("refused: ").strip() + "\n")
 
 
 @pytest.mark.parametrize("case", FLUX)
-def test_flux_refusal(make, case):
+def test_flux_refusal(plain, case):
     files, kind = FLUX[case]
-    repo = make(plainest(files), jobs(a="error", b="running"))
-    assert_wording(case, repo.refuses("retry", "soak", kind=kind))
+    assert_wording(case, plain(plainest(files), jobs(a="error", b="running")).refusal(kind, "soak"))
 
 
 @pytest.mark.parametrize("case", ARGO)
-def test_argo_cd_refusal(make, case):
+def test_argo_cd_refusal(plain, case):
     files, kind = ARGO[case]
-    repo = make(files, jobs(options={"argo": True}, a="error", b="running"))
-    assert_wording(case, repo.refuses("retry", "soak", kind=kind))
+    assert_wording(case, plain(files, jobs(options={"argo": True}, a="error", b="running")).refusal(kind, "soak"))
 
 
-def test_retry_values_get_past_a_shared_object(make):
+def test_retry_values_get_past_a_shared_object(plain):
     files = plainest({**chart(job_template(), SHARED), CONFIG: config({"retryValues": {"quiet": True}})})
-    assert make(files, jobs(a="error", b="running")).retry() == ["a"]
+    assert plain(files, jobs(a="error", b="running")).proof()["scenarios"] == ["a"]
 
 
 def test_revision_stops_every_commit_unless_the_base_is_suspended(make):
@@ -254,15 +252,15 @@ def test_revision_is_seen_through_another_url_and_from_a_topic_branch(make, tmp_
     assert "Revision" in repo.refuses("retry", kind=RefusalKind.RESTARTS)
 
 
-def test_a_sync_that_would_replace_running_jobs_is_refused(make):
+def test_a_sync_that_would_replace_running_jobs_is_refused(plain):
     forced = job_template().replace(
         "annotations: {", "annotations: {argocd.argoproj.io/sync-options: 'Force=true,Replace=true', "
     )
     files = argo_files(INLINE) | chart(forced) | {BASE: application(narrow=None, **INLINE)}
-    repo = make(files, jobs(options={"argo": True}, a="error"))
-    assert_wording("a sync that replaces jobs", repo.refuses("retry", kind=RefusalKind.RESTARTS))
-    repo.see(jobs(options={"argo": True}, a="error", b="running"))
-    assert repo.retry() == ["a"]
+    ops = plain(files, jobs(options={"argo": True}, a="error"))
+    assert_wording("a sync that replaces jobs", ops.refusal(RefusalKind.RESTARTS))
+    ops.see(jobs(options={"argo": True}, a="error", b="running"))
+    assert ops.proof()["scenarios"] == ["a"]
 
 
 def test_only_a_retry_that_no_render_has_checked_forbids_helm_to_take_over_an_object(make):

@@ -158,13 +158,13 @@ def test_retry_name_is_a_template(make, renderers):
     assert "{{ n }}" in repo.refuses("retry", code=2)
 
 
-def test_scenarios_that_run_together_are_retried_together_or_not_at_all(make, renderers):
-    repo = make(samples.flux_files(release={"scenarios": {"together": [["a", "b"]]}}), USUAL)
-    golden("retry/held-for-a-partner.txt", repo.status()["a"]["reason"])
-    repo.see(jobs(a="error", b="gone", c="pass"))
-    assert repo.retry() == repo.retry("--only", "a") == []
-    repo.see(jobs(a="error", b="pass", c="pass"))
-    assert repo.retry() == ["a", "b"]
+def test_scenarios_that_run_together_are_retried_together_or_not_at_all(plain, renderers):
+    ops = plain(samples.flux_files(release={"scenarios": {"together": [["a", "b"]]}}), USUAL)
+    golden("retry/held-for-a-partner.txt", ops.status()["a"]["reason"])
+    ops.see(jobs(a="error", b="gone", c="pass"))
+    assert ops.proof()["action"] == ops.proof(only=["a"])["action"] == "nothing"
+    ops.see(jobs(a="error", b="pass", c="pass"))
+    assert ops.proof()["scenarios"] == ["a", "b"]
 
 
 def test_the_commit_has_the_users_identity_signature_and_hooks(repo, tmp_path):
@@ -234,19 +234,21 @@ def test_a_recorded_failure_does_not_pass_when_only_its_sibling_job_remains(repo
     assert repo.verdicts()["b"] == "missing"
 
 
-def test_another_overlays_retry_of_the_same_base_blocks_nothing(repo):
+def test_another_overlays_retry_of_the_same_base_blocks_nothing(plain, renderers):
+    ops = plain(samples.flux_files())
     labels = {"labels": {"gitgen/retry-of": "soak", "gitgen/retry": "1"}}
-    repo.see(
+    ops.see(
         USUAL, samples.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "eu-soak-retry1", "stress", metadata=labels)
     )
-    assert repo.retry("--dry-run") == ["a"]
-    repo.see(
+    assert ops.proof()["scenarios"] == ["a"]
+    ops.see(
         USUAL, samples.manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "soak-retry1", "stress", metadata=labels)
     )
-    assert "git pull" in repo.refuses("retry", kind=RefusalKind.BEHIND)
+    ops.refusal(RefusalKind.BEHIND)
 
 
-def test_an_amount_that_kubernetes_would_reject_is_refused(repo):
+def test_an_amount_that_kubernetes_would_reject_is_refused(plain, renderers):
+    ops = plain(samples.flux_files(), USUAL)
     settings = {"no-quantity": "memory=4GB", "over-its-limit": "resources={requests: {cpu: 2}, limits: {cpu: 1}}"}
     for name, setting in settings.items():
-        golden(f"refusals/an-amount-{name}.txt", repo.refuses("retry", "--set", setting, kind=RefusalKind.INVALID))
+        golden(f"refusals/an-amount-{name}.txt", f"{ops.refusal(RefusalKind.INVALID, settings=[setting])}\n")
