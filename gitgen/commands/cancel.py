@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from gitgen.assess.assess import assess
 from gitgen.core.errors import UsageError
 from gitgen.core.text import printable, redact, some
-from gitgen.publish.publisher import Publisher
-from gitgen.publish.races import again_after_a_lost_race
-from gitgen.publish.result import Result, Via
+from gitgen.publish.registry import publisher_for
+from gitgen.publish.result import Action, Result, Via
 from gitgen.runs.cancel import cancel_change, failures_of
 from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
@@ -20,17 +19,19 @@ def cancel(
     reason = redact(printable(reason)).strip()
     if not reason:
         raise UsageError("give a --reason, for whoever reads the history")
+    names = frozenset(scenarios)
     workspace = Workspace(scope)
-    return _cancel(Publisher(workspace, workspace.one_target(), via, dry_run), frozenset(scenarios), reason)
+    target = workspace.one_target()
+    publisher = publisher_for(workspace, target, via, dry_run=dry_run)
 
+    def steps() -> Result:
+        commit = publisher.catch_up(cancelling=names)
+        assessment = assess(workspace, target, commit)
+        change = cancel_change(workspace, assessment, names, reason)
+        result = publisher.publish(assessment, change)
+        if result.action is Action.PUSHED:
+            why = f"{some(result.scenarios)} was cancelled; the next retry leaves that out."
+            publisher.close_retries(why, failures_of(assessment.judgement, names))
+        return result
 
-@again_after_a_lost_race
-def _cancel(publisher: Publisher, scenarios: frozenset[str], reason: str) -> Result:
-    commit = publisher.catch_up(cancelling=scenarios)
-    assessment = assess(publisher.workspace, publisher.target, commit)
-    change = cancel_change(publisher.workspace, assessment, scenarios, reason)
-    result = publisher.publish(assessment, change)
-    if result.action == "pushed":
-        why = f"{some(result.scenarios)} was cancelled; the next retry leaves that out."
-        publisher.close_retries(why, failures_of(assessment.judgement, scenarios))
-    return result
+    return publisher.run(steps)

@@ -7,9 +7,11 @@ from typing import Any
 from gitgen.assess.assess import Assessment, assess
 from gitgen.assess.plan import Plan, plan
 from gitgen.core.errors import GitgenError
+from gitgen.core.failure_keys import failure_keys
 from gitgen.core.policy import Request, check_names
-from gitgen.publish.publisher import Publisher
-from gitgen.publish.races import again_after_a_lost_race
+from gitgen.core.reviews import Reviews
+from gitgen.publish.protocol import Publisher
+from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
 from gitgen.retry.build import build
 from gitgen.retry.change import Change, NothingToDo
@@ -57,7 +59,8 @@ def retry(
     errors = []
     for target in targets:
         try:
-            result = retry_release(Publisher(workspace, target, via, dry_run, render=render), request)
+            publisher = publisher_for(workspace, target, via, dry_run=dry_run, render=render)
+            result = retry_release(workspace, target, publisher, request, render=render)
             results.append(result)
             on_result(result)
         except GitgenError as error:
@@ -79,17 +82,26 @@ def _check_scenarios_exist(workspace: Workspace, targets: Sequence[Target], name
     check_names(names, entries, workspace.scope.release or "this environment")
 
 
-@again_after_a_lost_race
-def retry_release(publisher: Publisher, request: Request) -> Result:
+def retry_release(
+    workspace: Workspace, target: Target, publisher: Publisher, request: Request, *, render: bool
+) -> Result:
     """Assess one release, plan its next retry, and publish that."""
-    workspace = publisher.workspace
-    commit = publisher.catch_up(retrying=True)
-    assessment = assess(workspace, publisher.target, commit, earlier_runs=True)
-    assessment.check_in_step()
-    request = publisher.with_open_retry(assessment, request)
-    planned = plan(workspace, assessment, request, publisher.declined(assessment))
-    change = _change(workspace, assessment, planned, request, render=publisher.render)
-    return publisher.publish(assessment, change, request)
+
+    def steps() -> Result:
+        commit = publisher.catch_up(retrying=True)
+        assessment = assess(workspace, target, commit, earlier_runs=True)
+        assessment.check_in_step()
+        whole_request = publisher.with_open_retry(assessment, request)
+        reviews = publisher.reviews(assessment.judgement)
+        planned = plan(workspace, assessment, whole_request, _declined(reviews, assessment.judgement.run.id))
+        change = _change(workspace, assessment, planned, whole_request, render=render)
+        return publisher.publish(assessment, change, whole_request)
+
+    return publisher.run(steps)
+
+
+def _declined(reviews: Reviews, run: str) -> Any:  # FORWARD
+    return lambda v: next((reviews.declined[key] for key in failure_keys(v, run) if key in reviews.declined), None)
 
 
 def _change(

@@ -1,8 +1,7 @@
 """`gitgen start`: begin the next run."""
 
 from gitgen.assess.assess import assess
-from gitgen.publish.publisher import Publisher
-from gitgen.publish.races import again_after_a_lost_race
+from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
 from gitgen.runs.start import start_change
 from gitgen.workspace.environments import Scope
@@ -14,14 +13,15 @@ def start(
 ) -> Result:
     """Commit a fresh run of a release that has ended, and close its open retry pull requests."""
     workspace = Workspace(scope)
-    return _start(Publisher(workspace, workspace.one_target(), via, dry_run, render=render), promote=promote)
+    target = workspace.one_target()
+    publisher = publisher_for(workspace, target, via, dry_run=dry_run, render=render)
 
+    def steps() -> Result:
+        commit = publisher.catch_up()
+        assessment = assess(workspace, target, commit)
+        change = start_change(workspace, assessment, render=render, promote=promote)
+        result = publisher.publish(assessment, change)
+        publisher.close_retries("A fresh run replaces the one that it was for.")
+        return result
 
-@again_after_a_lost_race
-def _start(publisher: Publisher, *, promote: bool) -> Result:
-    commit = publisher.catch_up()
-    assessment = assess(publisher.workspace, publisher.target, commit)
-    change = start_change(publisher.workspace, assessment, render=publisher.render, promote=promote)
-    result = publisher.publish(assessment, change)
-    publisher.close_retries("A fresh run replaces the one that it was for.")
-    return result
+    return publisher.run(steps)

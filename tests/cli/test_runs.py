@@ -34,8 +34,8 @@ def test_the_commits_of_a_whole_run(repo):
     repo.gitgen("finish", "soak")
     repo.gitgen("start", "soak", "--promote")
     log = repo.git("log", "--reverse", "--name-status", "--format=%n%B", "-4")
-    # A retry's plan covers the digest of the chart, which changes with every edit to that.
-    golden("runs/a-whole-run.txt", re.sub(r"(Gitgen-Plan:) \w+", r"\1 HASH", log))
+    # The hashes cover the digest of the chart, which changes with every edit to that.
+    golden("runs/a-whole-run.txt", re.sub(r"(Gitgen-(?:Plan|Content):) \w+", r"\1 HASH", log))
     assert repo.yaml(BASE)["spec"]["values"] == {
         "run": 2,
         "scenarios": [*entries("a", memory="1Gi"), *entries("b", "c")],

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from gitgen.assess.assess import Assessment, assess
 from gitgen.assess.endings import to_publish
@@ -75,7 +76,8 @@ class WatchedRelease:
         self.page = replace(page, open_pull_requests=waiting)
 
     def _act(self, wait: float | None) -> float | None:
-        result = self._last = retry_release(self.publisher, Request())
+        old: Any = self.publisher  # FORWARD
+        result = self._last = retry_release(old.workspace, old.target, old, Request(), render=old.render)
         self.schedule = self.schedule.acted_at(time.monotonic())
         if result.held_up:
             log.warning("%s holds up the retries of %s, since %s", result.pull_request, result.release, result.held_up)
