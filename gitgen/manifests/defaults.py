@@ -77,11 +77,7 @@ _LARGEST_INT32 = 2**31 - 1
 LabelTest = Callable[[str], bool]
 
 
-def _of_any_engine(key: str) -> bool:  # FORWARD
-    return key.startswith("helm.toolkit.fluxcd.io/") or key == "argocd.argoproj.io/instance"
-
-
-def comparable(item: Document, engine_adds: LabelTest = _of_any_engine) -> Document:
+def comparable(item: Document, engine_adds: LabelTest) -> Document:
     """The workload's labels and spec, without defaults. `engine_adds` tells the labels that its engine puts on it."""
     spec = without(mapping(item, "spec"), "suspend")
     if item.get("kind") == "Job":

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from gitgen.core.errors import Unavailable
-from gitgen.manifests import kustomizations, kustomize, overlay
+from gitgen.manifests import kustomizations, overlay
 from gitgen.manifests.documents import YAML_ENDINGS, documents_in, without
 from gitgen.manifests.kustomization_inputs import files_read
 from gitgen.manifests.kustomizations import Builder
@@ -28,12 +28,7 @@ def files_of(tree: Tree, folder: str) -> Tree:
     return Tree.of({f"{_TOP}/{path}": tree.read(path) for path in paths})
 
 
-def build(
-    files: Tree,
-    folder: str,
-    options: Mapping[str, Any],
-    build: Builder = kustomize.build,  # FORWARD
-) -> list[Document]:
+def build(files: Tree, folder: str, options: Mapping[str, Any], build: Builder) -> list[Document]:
     """Build the folder's manifests from what `files_of` gave.
 
     `options` are those of a kustomization around it, or `recurse` for plain manifests.

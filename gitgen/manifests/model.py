@@ -4,15 +4,12 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from gitgen.core.model import Frozen, Identity
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
-
-if TYPE_CHECKING:  # FORWARD
-    from gitgen.manifests.checkout import Checkout as Checkout
 
 Document = dict[str, Any]
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -149,11 +146,3 @@ class Layout:
         """Whether gitgen writes this file, whose path is from the repository's root."""
         name = path.removeprefix(f"{self.folder}/")
         return any(fnmatchcase(name, pattern) for pattern in self.generated)
-
-
-def __getattr__(name: str) -> Any:  # FORWARD
-    if name != "Checkout":
-        raise AttributeError(name)
-    from gitgen.manifests.checkout import Checkout
-
-    return Checkout

@@ -3,18 +3,13 @@
 import json
 import re
 from collections.abc import Collection, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from gitgen.core.model import GROUP_LABEL
 from gitgen.core.paths import children, dig
 from gitgen.manifests.documents import items, mapping, name_of, namespace_of
 from gitgen.manifests.model import Document
-from gitgen.manifests.selectors import Labels as Labels  # FORWARD
 from gitgen.manifests.selectors import selector_of as selector_of  # FORWARD
-
-if TYPE_CHECKING:  # FORWARD
-    from gitgen.manifests.validity import invalid_names as invalid_names
-    from gitgen.manifests.validity import invalid_resources as invalid_resources
 
 DELETE_HOOKS = frozenset({"pre-delete", "post-delete"})
 _HELM_HOOK = "helm.sh/hook"
@@ -112,11 +107,3 @@ def pod_group(item: Document) -> str | None:
         return None
     name = dig(item, "metadata", "labels", GROUP_LABEL) or dig(item, "metadata", "annotations", GROUP_LABEL)
     return str(name) if name else None
-
-
-def __getattr__(name: str) -> Any:  # FORWARD
-    if name not in ("invalid_names", "invalid_resources"):
-        raise AttributeError(name)
-    from gitgen.manifests import validity
-
-    return getattr(validity, name)

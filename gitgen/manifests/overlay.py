@@ -79,9 +79,7 @@ def locate(
         root = posixpath.dirname(users[0])
 
     root_appliers = appliers(root)
-    layers = [kustomizations.read(tree, file) for file in chain]
-    if root_appliers:
-        layers.append(dict(root_appliers[0].kustomize))
+    prefix, suffix = _name_affixes(tree, chain, root_appliers)
     return Overlay(
         folder=folder,
         parent=parent,
@@ -89,10 +87,20 @@ def locate(
         root=root,
         appliers=tuple(root_appliers),
         users=tuple(users) if len(users) > 1 else (),
-        prefix="".join(str(layer.get("namePrefix") or "") for layer in reversed(layers)),
-        suffix="".join(str(layer.get("nameSuffix") or "") for layer in layers),
+        prefix=prefix,
+        suffix=suffix,
         always_kustomize=always_kustomize,
     )
+
+
+def _name_affixes(tree: Tree, chain: list[str], appliers: list[Applier]) -> tuple[str, str]:
+    """The prefix and the suffix that a name gains on its way up the chain, and then from the first applier."""
+    layers = [kustomizations.read(tree, file) for file in chain]
+    if appliers:
+        layers.append(dict(appliers[0].kustomize))
+    prefix = "".join(str(layer.get("namePrefix") or "") for layer in reversed(layers))
+    suffix = "".join(str(layer.get("nameSuffix") or "") for layer in layers)
+    return prefix, suffix
 
 
 def reaches(tree: Tree, top: str, root: str) -> bool:
@@ -151,13 +159,7 @@ def _holds_only_manifests(tree: Tree, path: str) -> bool:
         return False
 
 
-def build(
-    tree: Tree,
-    overlay: Overlay,
-    *,
-    run_kustomize: bool,
-    build: Builder = kustomize.build,  # FORWARD
-) -> list[Document]:
+def build(tree: Tree, overlay: Overlay, *, run_kustomize: bool, build: Builder) -> list[Document]:
     """The manifests that the engine applies. Unless `run_kustomize`, a plain overlay is read without it."""
     top = _top_kustomization(tree, overlay)
     if not overlay.always_kustomize and not kustomizations.file_in(tree, overlay.root):

@@ -7,10 +7,7 @@ from typing import Any
 
 from gitgen.core.paths import dig
 from gitgen.manifests.documents import mapping, name_of
-from gitgen.manifests.json_patches import Operation as Operation  # FORWARD
-from gitgen.manifests.json_patches import applied as applied  # FORWARD
-from gitgen.manifests.json_patches import operations as operations  # FORWARD
-from gitgen.manifests.json_patches import pointer
+from gitgen.manifests.json_patches import Operation, pointer
 from gitgen.manifests.model import Document
 from gitgen.system.yaml_read import load_all
 from gitgen.system.yaml_write import dump

@@ -86,27 +86,18 @@ def with_entries_changed(
     The collection is a map of entries, or a list of entries that have their names at `name_key`.
     """
 
-    def entry_changes(text: str, collection: Node) -> list[Edit]:
-        nodes = _entries_by_name(collection, name_key)
-        edits: list[Edit] = []
-        for name, entry in new.items():
-            if name in nodes:
-                edits += values.changes(text, nodes[name], old[name], entry)
-        return edits
-
-    return edited_at(text, path, entry_changes)
-
-
-def edited_at(text: str, path: Path, change: Callable[[str, Node], Sequence[Edit]]) -> Iterator[str]:
-    """Make a change to a node whose place ends in the path."""
-
-    def changes(text: str, node: Node) -> Iterator[Sequence[Edit]]:
+    def entry_changes(text: str, node: Node) -> Iterator[Sequence[Edit]]:
         for key in path:
             node = child(node, key)
-        if node is not None and (edits := change(text, node)):
+        entry_nodes = _entries_by_name(node, name_key)
+        edits: list[Edit] = []
+        for name, entry in new.items():
+            if name in entry_nodes:
+                edits += values.changes(text, entry_nodes[name], old[name], entry)
+        if edits:
             yield edits
 
-    return _texts(text, [str(path[-1])], changes)
+    return _texts(text, [str(path[-1])], entry_changes)
 
 
 def _texts(text: str, words: Collection[str], find: _Finder) -> Iterator[str]:
