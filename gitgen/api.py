@@ -1,6 +1,5 @@
 """The public Python API. See docs/api.md."""
 
-from gitgen.assess.reporting.describe import ReleaseStatus
 from gitgen.commands.cancel import cancel
 from gitgen.commands.finish import finish
 from gitgen.commands.history import history
@@ -10,14 +9,17 @@ from gitgen.commands.status import status
 from gitgen.commands.verify import verify
 from gitgen.commands.why import why
 from gitgen.core.errors import GitgenError, Refused, Unreachable, UsageError
-from gitgen.core.explanations import Explained
 from gitgen.core.history import History
 from gitgen.core.model import Cause, State
-from gitgen.publish.result import Result, Via
-from gitgen.retry.gate import Verification
+from gitgen.core.timeline import Step
+from gitgen.publish.result import Action, Result, Via
+from gitgen.retry.verification import Verification
+from gitgen.views.status import ReleaseStatus
+from gitgen.views.why import Explained
 from gitgen.workspace.environments import Scope
 
 __all__ = [
+    "Action",
     "Cause",
     "Explained",
     "GitgenError",
@@ -27,6 +29,7 @@ __all__ = [
     "Result",
     "Scope",
     "State",
+    "Step",
     "Unreachable",
     "UsageError",
     "Verification",

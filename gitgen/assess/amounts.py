@@ -1,135 +1,172 @@
 """The amounts that failed workloads really had, which `grow` starts from.
 
-A chart may take an amount from the entry, from its own defaults or from anywhere else. So a trial render with a
-telltale value shows which field the entry's path sets, and that field is then read from the workload that failed.
+A chart may take an amount from the entry, from its own defaults or from anywhere else. So a render with a telltale
+value shows which field the entry's path sets, and that field is then read from the workload that failed.
 """
 
 import logging
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from fractions import Fraction
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from gitgen.assess.assess import Assessment
-from gitgen.assess.specs import failed_specs
+from gitgen.assess.reading import ClusterReading
 from gitgen.core.disclosure import is_listed
 from gitgen.core.errors import UsageError
-from gitgen.core.judge import Verdict
 from gitgen.core.paths import children, dig, get_path, parse_path, set_path
 from gitgen.core.quantities import format_quantity, parse_quantity
 from gitgen.core.rules import Grow
-from gitgen.engines.ownership import Ownership
+from gitgen.core.verdicts import Verdict
 from gitgen.manifests.model import Document
-from gitgen.manifests.rendering import Renderer
+from gitgen.picking.protocol import ByScenario, Entries
+from gitgen.picking.release import Release
 from gitgen.workspace.last_values import LastValues
-from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
+
 _TELLTALE = 7919
 _TELLTALE_FLAG = "-Dgitgen.trial"
 
 
-# In a list of named things, a name stands for the index, since something may have been injected before it.
-NamedPath = tuple[Any, ...]
+@dataclass(frozen=True)
+class _Named:
+    """A step into a list by an item's name. An index would not do, since something may be injected before it."""
+
+    name: Any
 
 
-def _amount(value: Any) -> Fraction | None:
-    try:
-        return parse_quantity(value)
-    except UsageError:
-        return None
+_Field = tuple[str | int | _Named, ...]
 
 
 class Amounts:
-    """For one plan. Nothing is rendered or read until a rule asks."""
+    """Finds the amounts for one plan. Nothing is rendered or fetched until a rule asks."""
 
-    def __init__(self, workspace: Workspace, assessment: Assessment, last: LastValues, renderer: Renderer) -> None:
-        self._workspace, self._assessment, self._last, self._renderer = workspace, assessment, last, renderer
-        policy = assessment.release.config.policy
+    def __init__(
+        self, release: Release, verdicts: Sequence[Verdict], last: LastValues, cluster: ClusterReading
+    ) -> None:
+        self._release = release
+        self._root = last.root
+        self._cluster = cluster
+        grow_rules = [rule for rule in release.config.policy.rules if rule.grow]
         self._verdicts = [
             verdict
-            for verdict in assessment.judgement.verdicts
-            if verdict.outcome.cause and any(r.grow and r.when.matches_without_log(verdict) for r in policy.rules)
+            for verdict in verdicts
+            if verdict.outcome.cause and any(rule.when.matches_without_log(verdict) for rule in grow_rules)
         ]
         self._entries = {verdict.name: last.entries[verdict.name] for verdict in self._verdicts}
-        self._renders: dict[tuple[str, str], dict[str, list[Document]]] = {}
+        # All those scenarios are rendered at once, and each then looks up its own workloads here.
+        self._with_telltale: dict[tuple[str, str], ByScenario] = {}
 
     def of(self, verdict: Verdict, step: Grow) -> Any:
+        """What the scenario's workload had at the step's path, or None if that cannot be told."""
         own = get_path(self._entries.get(verdict.name), parse_path(step.path))
-        if step.flags:
-            return self._flags(verdict.name, step) if own is None else None
-        like = next(value for value in (own, step.default, step.max) if value is not None)
-        unit = str(like).lstrip("0123456789.")
-        telltale = f"{_TELLTALE}{unit}" if isinstance(like, str) else _TELLTALE
-        paths = self._fields_set(verdict.name, step, telltale)
-        plain = self._render().get(verdict.name, [])
-        ran = [
-            value for spec in self._live.get(verdict.name, ()) for value in _amounts(spec, filter(_is_listed, paths))
-        ]
-        found = ran or [value for item in plain for value in _amounts(item, paths)]
-        if not found:
+        if not step.flags:
+            return self._quantity(verdict.name, step, own)
+        return self._flags(verdict.name, step) if own is None else None
+
+    def _quantity(self, name: str, step: Grow, own: Any) -> Any:
+        """The largest amount in the fields that the path sets: as the workload ran, or else as git renders it."""
+        example = next(value for value in (own, step.default, step.max) if value is not None)
+        unit = str(example).lstrip("0123456789.")
+        telltale = f"{_TELLTALE}{unit}" if isinstance(example, str) else _TELLTALE
+        fields = self._fields_set(name, step.path, telltale)
+
+        amounts = _amounts(self._live.get(name, ()), [field for field in fields if _may_enter_git(field)])
+        if not amounts:
+            amounts = _amounts(self._as_they_are.get(name, ()), fields)
+        if not amounts:
             return None
-        most = max(found, key=parse_quantity)
-        return most if unit else format_quantity(parse_quantity(most), like)
+        largest = max(amounts, key=parse_quantity)
+        return largest if unit else format_quantity(parse_quantity(largest), example)
 
     def _flags(self, name: str, step: Grow) -> Any:
-        """From git's render, since the live arguments may hold what git must not."""
+        """The JVM flags that the chart gives by default. They are git's, since live arguments may hold a secret."""
         for telltale in ([_TELLTALE_FLAG], _TELLTALE_FLAG):
-            paths = self._fields_set(name, step, telltale)
-            values = (_read(item, path) for item in self._render().get(name, []) for path in paths)
-            if found := next(filter(None, values), None):
-                return found
+            fields = self._fields_set(name, step.path, telltale)
+            for flags in _values(self._as_they_are.get(name, ()), fields):
+                if flags:
+                    return flags
         return None
 
-    def _fields_set(self, name: str, step: Grow, telltale: Any) -> list[NamedPath]:
-        rendered = self._render(step.path, telltale).get(name, [])
-        return [path for item in rendered for path in _places(item, telltale)]
+    def _fields_set(self, name: str, path: str, telltale: Any) -> list[_Field]:
+        """The fields of a scenario's workloads in which a value at this path of its entry shows up."""
+        key = (path, repr(telltale))
+        if key not in self._with_telltale:
+            self._with_telltale[key] = self._render_with(path, telltale)
+        fields: list[_Field] = []
+        for workload in self._with_telltale[key].get(name, ()):
+            fields += _fields_holding(workload, telltale)
+        return fields
 
-    def _render(self, path: str = "", value: Any = None) -> dict[str, list[Document]]:
-        key, release = (path, repr(value)), self._assessment.release
-        if key not in self._renders:
-            found = self._renders[key] = defaultdict(list)
-            try:
-                entries = {n: set_path(e, parse_path(path), value) if path else e for n, e in self._entries.items()}
-                resolved = release.base_with(self._last.root, entries)
-                found.update(Ownership(release, self._renderer).with_entries(resolved, entries))
-            except UsageError as error:
-                log.debug("cannot tell what %s sets: %s", path, error)
-        return self._renders[key]
+    def _render_with(self, path: str, value: Any) -> ByScenario:
+        try:
+            entries = {name: set_path(entry, parse_path(path), value) for name, entry in self._entries.items()}
+        except UsageError as error:
+            log.debug("cannot set %s: %s", path, error)
+            return {}
+        return self._render(entries)
 
     @cached_property
-    def _live(self) -> dict[str, list[Document]]:
-        """The pod that failed counts too: a LimitRange or an autoscaler may have given it more than its template."""
-        found = failed_specs(self._workspace, self._assessment, self._verdicts, with_failed_pods=True)
-        return {
-            name: [*specs, *({"spec": {"template": spec}} for spec in specs if spec["kind"] == "Pod")]
-            for name, specs in found.items()
-        }
+    def _as_they_are(self) -> ByScenario:
+        return self._render(self._entries)
+
+    def _render(self, entries: Entries) -> ByScenario:
+        try:
+            resolved = self._release.base_with(self._root, entries)
+            return self._release.picking.workloads_with(resolved, entries)
+        except UsageError as error:
+            log.debug("cannot tell what the workloads had: %s", error)
+            return {}
+
+    @cached_property
+    def _live(self) -> ByScenario:
+        """The workloads that failed, and their failed pods, to which a LimitRange may have given more."""
+        live = {}
+        for name, specs in self._cluster.failed_specs(self._verdicts, with_failed_pods=True).items():
+            pods_as_templates = [{"spec": {"template": spec}} for spec in specs if spec["kind"] == "Pod"]
+            live[name] = [*specs, *pods_as_templates]
+        return live
 
 
-def _is_listed(path: NamedPath) -> bool:
+def _may_enter_git(field: _Field) -> bool:
     """Whether a live amount there may enter git. One in an env value, say, may have come from a Secret."""
-    steps = tuple(0 if isinstance(step, dict) else step for step in path)
-    return is_listed(steps, _TELLTALE)
+    path = tuple(0 if isinstance(step, _Named) else step for step in field)
+    return is_listed(path, _TELLTALE)
 
 
-def _amounts(tree: Any, paths: Iterable[NamedPath]) -> list[Any]:
-    values = (_read(tree, path) for path in paths)
-    return [value for value in values if _amount(value) is not None]
-
-
-def _places(tree: Any, value: Any) -> Iterator[NamedPath]:
+def _fields_holding(tree: Any, value: Any) -> Iterator[_Field]:
     for key, child in children(tree):
-        step = {"name": name} if isinstance(key, int) and (name := dig(child, "name")) else key
+        name = dig(child, "name") if isinstance(key, int) else None
+        step = _Named(name) if name else key
         if child == value or str(child) == str(value):
             yield (step,)
+            continue
+        for rest in _fields_holding(child, value):
+            yield (step, *rest)
+
+
+def _values(workloads: Iterable[Document], fields: Sequence[_Field]) -> Iterator[Any]:
+    for workload in workloads:
+        for field in fields:
+            yield _read(workload, field)
+
+
+def _amounts(workloads: Iterable[Document], fields: Sequence[_Field]) -> list[Any]:
+    return [value for value in _values(workloads, fields) if _is_quantity(value)]
+
+
+def _is_quantity(value: Any) -> bool:
+    try:
+        parse_quantity(value)
+    except UsageError:
+        return False
+    return True
+
+
+def _read(tree: Any, field: _Field) -> Any:
+    for step in field:
+        if isinstance(step, _Named):
+            tree = next((child for _, child in children(tree) if dig(child, "name") == step.name), None)
         else:
-            yield from ((step, *rest) for rest in _places(child, value))
-
-
-def _read(tree: Any, path: NamedPath) -> Any:
-    for step in path:
-        named = (child for _, child in children(tree) if dig(child, "name") == step["name"])
-        tree = next(named, None) if isinstance(step, dict) else dig(tree, step)
+            tree = dig(tree, step)
     return tree

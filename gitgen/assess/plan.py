@@ -1,54 +1,119 @@
-"""The plan step: which scenarios run again, and with what values."""
+"""The plan step: which scenarios run again, and with what values.
 
-from collections.abc import Callable
+It gives `retry` its scenarios, and the Timeline each scenario's next step.
+"""
+
 from dataclasses import dataclass
 from functools import partial
 
 from msgspec.structs import replace
 
 from gitgen.assess.amounts import Amounts
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
 from gitgen.assess.priorities import without_preemption
+from gitgen.core.decisions import Decision
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import UsageError
-from gitgen.core.judge import Verdict
+from gitgen.core.failure_keys import failure_keys
 from gitgen.core.model import State, tally
 from gitgen.core.paths import format_path
-from gitgen.core.policy import Decision, Planner, Request
+from gitgen.core.policy import Planner
+from gitgen.core.request import Request
+from gitgen.core.reviews import Reviews
+from gitgen.core.rewrites import Rewriter
 from gitgen.core.values import Values
-from gitgen.engines.release import Release
-from gitgen.manifests.rendering import Renderer
+from gitgen.core.verdicts import Judgement
+from gitgen.picking.release import Release
 from gitgen.workspace.last_values import LastValues, last_values
 from gitgen.workspace.workspace import Workspace
 
-_PLAIN = Request()
-Declined = Callable[[Verdict], str | None]
+_NO_OPTIONS = Request()
+_NO_FORGE = Reviews()
+_MOST_EXPLAINED = 10
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A decision about each scenario, and the values that the retry starts from."""
+
     decisions: list[Decision]
     last: LastValues
     root: Values  # the values of the retry, without the scenarios
     chart_was_given: bool
+    reviews: Reviews  # what the forge knew when the plan was made
 
     @property
     def chosen(self) -> list[Decision]:
+        """The decisions to retry."""
         return [decision for decision in self.decisions if decision.retry]
 
-    def why_nothing(self, release: str) -> str:
+    def nothing_summary(self, release: str) -> str:
+        """The sentence that says that nothing was chosen."""
         states = tally(decision.verdict.outcome.state for decision in self.decisions)
-        notable = [d for d in self.decisions if d.verdict.outcome.state not in (State.PASSED, State.RUNNING)]
-        lines = [f"  {decision.verdict.name}: {decision.reason}" for decision in notable[:10]]
-        more = ["  `gitgen status` lists the rest."] if len(notable) > 10 else []
-        return "\n".join([f"Nothing to retry in {release}: {states}.", *lines, *more])
+        return f"Nothing to retry in {release}: {states}."
+
+    def nothing_details(self) -> list[str]:
+        """A line on each scenario that was not chosen, and that has neither passed nor runs."""
+        healthy = (State.PASSED, State.RUNNING)
+        notable = [decision for decision in self.decisions if decision.verdict.outcome.state not in healthy]
+        lines = [f"  {decision.verdict.name}: {decision.reason}" for decision in notable[:_MOST_EXPLAINED]]
+        if len(notable) > _MOST_EXPLAINED:
+            lines.append("  `gitgen status` lists the rest.")
+        return lines
+
+    def why_nothing(self, release: str) -> str:
+        """The summary and the details as one text."""
+        return "\n".join([self.nothing_summary(release), *self.nothing_details()])
+
+
+def plan(
+    workspace: Workspace, assessment: Assessment, request: Request = _NO_OPTIONS, reviews: Reviews = _NO_FORGE
+) -> Plan:
+    """Apply the release's policy, and a person's options, to the verdicts."""
+    release = assessment.release
+    judgement = assessment.judgement
+    cluster = assessment.cluster
+    policy = release.config.policy
+
+    last = last_values(release, judgement.run.records.attempts).following(release, judgement.verdicts)
+    root = _root(release, last, request)
+    needing_logs = [verdict for verdict in judgement.verdicts if verdict.outcome.pod and policy.needs_log(verdict)]
+    script_timeout = parse_duration(policy.script_timeout).total_seconds()
+    planner = Planner(
+        release=release.name,
+        policy=policy,
+        groups=release.spec.groups,
+        judgement=judgement,
+        now=assessment.observation.now,
+        declined=_declined(judgement, reviews),
+        rewriter=Rewriter(
+            entries=last.entries,
+            name_key=release.spec.key,
+            logs=cluster.logs(needing_logs),
+            run_script=partial(workspace.scripts.ask, assessment.run, script_timeout),
+            amount_of=Amounts(release, judgement.verdicts, last, cluster).of,
+        ),
+    )
+    decisions = planner.plan(request)
+    decisions = without_preemption(release, judgement, cluster.priorities, root, decisions, request)
+    decisions = _without_values_from_the_cluster(release, decisions)
+
+    if assessment.other_cluster:
+        decisions = _all_held(decisions, "this is another cluster")
+    elif assessment.unknown_retry:
+        behind = f"the cluster has {assessment.unknown_retry}, and this clone does not; pull first"
+        decisions = _all_held(decisions, behind)
+    return Plan(decisions, last, root, chart_was_given=request.chart is not None, reviews=reviews)
 
 
 def _root(release: Release, last: LastValues, request: Request) -> Values:
-    root, at = last.with_retry_values(release), release.spec.at
-    root = request.under_review.root if request.under_review else root
-    for setting in (setting for setting in request.settings if setting.from_root):
-        if setting.path[: len(at)] == at:
+    """The retry's values outside the scenarios, with each `--set /PATH` applied."""
+    root = request.under_review.root if request.under_review else last.with_retry_values(release)
+    scenarios_path = release.spec.at
+    for setting in request.settings:
+        if not setting.from_root:
+            continue
+        if setting.path[: len(scenarios_path)] == scenarios_path:
             raise UsageError(
                 f"--set /{format_path(setting.path)} reaches into the scenarios; drop the slash and that prefix"
             )
@@ -56,38 +121,29 @@ def _root(release: Release, last: LastValues, request: Request) -> Values:
     return root
 
 
-def plan(
-    workspace: Workspace, assessment: Assessment, request: Request = _PLAIN, declined: Declined | None = None
-) -> Plan:
-    release, policy = assessment.release, assessment.release.config.policy
-    start = last_values(release, assessment.judgement.run.records.attempts).following(
-        release, assessment.judgement.verdicts
-    )
-    wanted = [v for v in assessment.judgement.verdicts if v.outcome.pod and policy.needs_log(v)]
-    logs = workspace.logs.of(workspace.clusters.source(assessment.target.environment), release.namespace, wanted)
-    root, timeout = _root(release, start, request), parse_duration(policy.script_timeout).total_seconds()
-    with Renderer() as renderer:
-        planner = Planner(
-            release=release.name,
-            policy=policy,
-            spec=release.spec,
-            judgement=assessment.judgement,
-            entries=start.entries,
-            now=assessment.seen.now,
-            request=request,
-            declined=declined or (lambda _: None),
-            logs=logs,
-            run_script=partial(workspace.scripts.ask, assessment.run, timeout),
-            amount_of=Amounts(workspace, assessment, start, renderer).of,
-        )
-        decisions = without_preemption(workspace, assessment, root, planner.plan(), request)
-    if release.definition.is_generator and any(each.changes for each in decisions) and release.vetted.withheld:
-        # A change quotes the value that it starts from. No retry can be made, but a notification can.
-        decisions = [replace(decision, before=decision.entry) for decision in decisions]
-    if assessment.unknown_retry or assessment.other_cluster:
-        behind = f"the cluster has {assessment.unknown_retry}, and this clone does not; pull first"
-        held = "this is another cluster" if assessment.other_cluster else behind
-        decisions = [
-            replace(decision, retry=False, held=held) if decision.retry else decision for decision in decisions
-        ]
-    return Plan(decisions, start, root, request.chart is not None)
+def _declined(judgement: Judgement, reviews: Reviews) -> dict[str, str]:
+    """By scenario, the pull request that a person closed on its present failure."""
+    if not reviews.declined:
+        return {}
+    declined = {}
+    for verdict in judgement.verdicts:
+        for key in failure_keys(verdict, judgement.run.id):
+            if key in reviews.declined:
+                declined[verdict.name] = reviews.declined[key]
+    return declined
+
+
+def _without_values_from_the_cluster(release: Release, decisions: list[Decision]) -> list[Decision]:
+    """Drop the changes of a generated release whose values git does not hold, since a change quotes its old value.
+
+    No retry can be made of such a release, but a status or a notification can.
+    """
+    if not release.definition.is_generator or not any(decision.changes for decision in decisions):
+        return decisions
+    if not release.vetted.withheld:
+        return decisions
+    return [replace(decision, before=decision.entry) for decision in decisions]
+
+
+def _all_held(decisions: list[Decision], why: str) -> list[Decision]:
+    return [replace(decision, retry=False, held=why) if decision.retry else decision for decision in decisions]

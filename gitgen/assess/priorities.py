@@ -2,32 +2,33 @@
 
 import logging
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from itertools import zip_longest
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain, zip_longest
 from typing import Any
 
 from msgspec.structs import replace
 
-from gitgen.assess.assess import Assessment
 from gitgen.cluster.preemption import Priority, could_preempt
 from gitgen.cluster.source import ClusterObjects
-from gitgen.core import scenarios
+from gitgen.core.decisions import Decision
 from gitgen.core.errors import UsageError
 from gitgen.core.model import QUEUE_LABEL
 from gitgen.core.paths import Path, dig, format_path, parse_path, restore_path
-from gitgen.core.policy import Decision, Request
+from gitgen.core.records import Attempt
+from gitgen.core.request import Request
+from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import plural
 from gitgen.core.values import Values, differences
-from gitgen.engines.ownership import Ownership
-from gitgen.engines.release import Release
+from gitgen.core.verdicts import Judgement
 from gitgen.manifests import objects
 from gitgen.manifests.documents import mapping
-from gitgen.manifests.rendering import Renderer
-from gitgen.workspace.workspace import Workspace
+from gitgen.manifests.model import Document
+from gitgen.picking.protocol import Entries
+from gitgen.picking.release import Release
 
 log = logging.getLogger(__name__)
+
 KUEUE_CLASS_LABEL = "kueue.x-k8s.io/priority-class"
 # Text of any other form cannot be, or choose, the name of a class. That spares most retries the renders.
 _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
@@ -35,130 +36,174 @@ _NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
 Priorities = dict[str, list[Priority]]  # by scenario
 
 
-def _rendered(release: Release, renderer: Renderer, root: Values, entries: Values) -> Priorities:
-    resolved = release.base_with(root, entries)
-    found: Priorities = defaultdict(list)
-    for name, items in Ownership(release, renderer).with_entries(resolved, entries, whole=False).items():
-        for item in items:
-            labels = mapping(item, "metadata", "labels")
-            found[name] += [
-                Priority(dig(each, "spec", "priorityClassName"), labels.get(KUEUE_CLASS_LABEL), labels.get(QUEUE_LABEL))
-                for each in list(objects.pod_templates(item)) or [{}]
-            ]
-    return found
-
-
-def _by_key(root: Values, entries: Values) -> Priorities:
-    """Without a render, only the names of the keys can tell."""
-
-    def last(entry: Any, pattern: str) -> str | None:
-        leaves = (leaf for tree in (root, entry) for leaf in differences(None, tree))
-        return next(
-            reversed([str(v) for path, _, v in leaves if re.search(pattern, format_path(path), re.IGNORECASE)]), None
-        )
-
-    return {
-        name: [
-            Priority(
-                last(entry, "priority_?(class_?(name)?)?$"),
-                last(entry, "priority-class$"),
-                last(entry, "queue(-name)?$"),
-            )
-        ]
-        for name, entry in entries.items()
-    }
-
-
-class PreemptionRisks:
-    """Compares the priorities that some values give with those that the base's give."""
-
-    def __init__(
-        self, release: Release, renderer: Renderer, cluster: Callable[[], ClusterObjects], running: Sequence[int | None]
-    ) -> None:
-        self._release, self._renderer, self._cluster, self._running = release, renderer, cluster, running
-        self.base_root = scenarios.without_scenarios(release.spec, release.base.start)
-
-    def of(self, root: Values, entries: Values) -> dict[str, str]:
-        """By scenario, why it could preempt."""
-        release, base = self._release, {name: self._release.entries[name] for name in entries}
-        try:
-            old, new = (_rendered(release, self._renderer, *each) for each in ((self.base_root, base), (root, entries)))
-        except UsageError as error:
-            log.debug("priorities are judged by their keys, since a render failed: %s", error)
-            old, new = _by_key(self.base_root, base), _by_key(root, entries)
-        reasons = (
-            (name, could_preempt(after, before, self._running, self._cluster(), release.namespace))
-            for name in entries
-            for after, before in zip_longest(new[name], old[name], fillvalue=Priority())
-            if after != before
-        )
-        return {name: reason for name, reason in reasons if reason}
-
-
-def _possible_paths(old: Any, new: Any) -> Iterator[Path]:
-    return (path for path, _, value in differences(old, new) if not isinstance(value, str) or _NAME.fullmatch(value))
-
-
-def _set_by_rules(assessment: Assessment, decision: Decision, request: Request) -> list[Path]:
-    """What this rule, or an earlier one, changed and no person has since."""
-    name, paths = decision.verdict.name, dict[Path, bool]()
-    for record in (attempt.record for attempt in assessment.judgement.run.records.attempts):
-        changes = [(r, change) for r in record.scenarios if r.name == name for change in r.changes if change.path]
-        paths |= {parse_path(change.path): bool(r.rule) and not record.by_hand for r, change in changes}
-    paths |= dict.fromkeys(decision.set_by_rule, True)
-    paths |= {setting.path: False for setting in request.settings if setting.is_for(name)}
-    ours = [path for path, by_rule in paths.items() if by_rule]
-    return [
-        path
-        for path in _possible_paths(assessment.release.entries[name], decision.entry)
-        if any(path[: len(p)] == p for p in ours)
-    ]
-
-
 def without_preemption(
-    workspace: Workspace, assessment: Assessment, root: Values, decisions: list[Decision], request: Request
+    release: Release,
+    judgement: Judgement,
+    read_priorities: Callable[[], ClusterObjects],
+    root: Values,
+    decisions: list[Decision],
+    request: Request,
 ) -> list[Decision]:
     """Take back what a rule did to a priority, if that could preempt. What a person did stays, with a warning."""
-    release, chosen = assessment.release, {d.verdict.name: d for d in decisions if d.retry}
-    running = [w.priority for v in assessment.judgement.verdicts if v.name not in chosen for w in v.busy]
-    changed = any(any(_possible_paths(release.entries[name], d.entry)) for name, d in chosen.items())
-    base_root = scenarios.without_scenarios(release.spec, release.base.start)
-    if release.config.policy.allow_preemption or not (
-        running and chosen and (changed or any(_possible_paths(base_root, root)))
-    ):
-        return decisions
-    source = workspace.clusters.source(assessment.target.environment)
+    chosen = {decision.verdict.name: decision for decision in decisions if decision.retry}
     entries = {name: decision.entry for name, decision in chosen.items()}
-    with Renderer() as renderer:
-        risks = PreemptionRisks(release, renderer, partial(source.priorities, release.namespace), running)
-        first = left = risks.of(root, entries)
-        by_rule = {name: _set_by_rules(assessment, chosen[name], request) for name in first}
-        # One path at a time, so that the rule's other changes stay. If no one path is enough, all of them.
-        single = [[path] for path in dict.fromkeys(path for paths in by_rule.values() for path in paths)]
-        for undone in (*single, [path for (path,) in single]):
-            trial = {
-                name: _restored(release.entries[name], entries[name], [p for p in by_rule[name] if p in undone])
-                for name in left
-            }
-            still = risks.of(root, trial) if trial else {}
-            entries |= {name: entry for name, entry in trial.items() if name not in still}
-            left = {name: reason for name, reason in left.items() if name in still}
+    running: list[int | None] = []
+    for verdict in judgement.verdicts:
+        if verdict.name not in chosen:
+            running += [workload.priority for workload in verdict.busy]
+    if release.config.policy.allow_preemption or not running or not chosen:
+        return decisions
+
+    risks = PreemptionRisks(release, root, running, read_priorities)
+    at_risk = risks.of(entries) if risks.may_be_any(entries) else {}
+    set_by_rules = {
+        name: _set_by_rules(release.entries[name], chosen[name], judgement.run.records.attempts, request)
+        for name in at_risk
+    }
+    mended = _without_rules_priorities(risks, release.entries, entries, set_by_rules)
+
     others = f"the {plural(len(running), 'job')} of {release.name} still under way"
-    for name, reason in first.items():
-        note = (
-            f"its priority was raised by hand, and {reason} {others}"
-            if name in left
-            else f"it keeps the base's priority, since {reason} {others}; policy.allowPreemption allows that"
-        )
-        undone = [path for path, _, _ in differences(chosen[name].entry, entries[name])]
-        plain = _restored(entries[name], chosen[name].without_settings, undone)
-        chosen[name] = replace(
-            chosen[name], entry=entries[name], without_settings=plain, notes=(*chosen[name].notes, note)
-        )
+    for name, reason in at_risk.items():
+        if name in mended:
+            note = f"it keeps the base's priority, since {reason} {others}; policy.allowPreemption allows that"
+        else:
+            note = f"its priority was raised by hand, and {reason} {others}"
+        chosen[name] = _with_entry(chosen[name], mended.get(name, entries[name]), note)
     return [chosen.get(decision.verdict.name, decision) for decision in decisions]
 
 
+@dataclass(frozen=True)
+class PreemptionRisks:
+    """Compares the priorities that a retry's values give with those that the base's give."""
+
+    release: Release
+    root: Values  # the retry's values, without the scenarios
+    running: Sequence[int | None]  # the priority of each healthy job
+    read_priorities: Callable[[], ClusterObjects]
+
+    @property
+    def _base_root(self) -> Values:
+        return without_scenarios(self.release.spec, self.release.base.start)
+
+    def may_be_any(self, entries: Entries) -> bool:
+        """Whether any changed value could be a priority."""
+        if _paths_that_may_set_a_priority(self._base_root, self.root):
+            return True
+        return any(_paths_that_may_set_a_priority(self.release.entries[name], entries[name]) for name in entries)
+
+    def of(self, entries: Entries) -> dict[str, str]:
+        """By scenario, why it could preempt with this entry."""
+        base_entries = {name: self.release.entries[name] for name in entries}
+        try:
+            old = _rendered(self.release, self._base_root, base_entries)
+            new = _rendered(self.release, self.root, entries)
+        except UsageError as error:
+            log.debug("priorities are judged by their keys, since a render failed: %s", error)
+            old = _by_key(self._base_root, base_entries)
+            new = _by_key(self.root, entries)
+
+        reasons = {}
+        for name in entries:
+            for before, after in zip_longest(old.get(name, ()), new.get(name, ()), fillvalue=Priority()):
+                if after == before:
+                    continue
+                if reason := could_preempt(after, before, self.running, self.read_priorities(), self.release.namespace):
+                    reasons[name] = reason
+        return reasons
+
+
+def _without_rules_priorities(
+    risks: PreemptionRisks, base: Entries, entries: Entries, set_by_rules: Mapping[str, Sequence[Path]]
+) -> Entries:
+    """The entries that are safe once some of what rules set is undone. `set_by_rules` has the scenarios at risk."""
+    paths = list(dict.fromkeys(chain.from_iterable(set_by_rules.values())))
+    # One path at a time, so that the rule's other changes stay. If no one path is enough, all of them.
+    tries = [[path] for path in paths] + [paths]
+    mended: Entries = {}
+    for undone in tries:
+        candidates = {}
+        for name, own_paths in set_by_rules.items():
+            if name not in mended:
+                candidates[name] = _restored(base[name], entries[name], [path for path in own_paths if path in undone])
+        if not candidates:
+            break
+        still_at_risk = risks.of(candidates)
+        mended |= {name: entry for name, entry in candidates.items() if name not in still_at_risk}
+    return mended
+
+
+def _with_entry(decision: Decision, entry: Any, note: str) -> Decision:
+    undone = [change.path for change in differences(decision.entry, entry)]
+    without_settings = _restored(entry, decision.without_settings, undone)
+    return replace(decision, entry=entry, without_settings=without_settings, notes=(*decision.notes, note))
+
+
+def _rendered(release: Release, root: Values, entries: Entries) -> Priorities:
+    """The priority of each pod template that these values render."""
+    workloads = release.picking.workloads_with(release.base_with(root, entries), entries, outline=True)
+    priorities: Priorities = {}
+    for name, own_workloads in workloads.items():
+        priorities[name] = []
+        for workload in own_workloads:
+            priorities[name] += _priorities_of(workload)
+    return priorities
+
+
+def _priorities_of(workload: Document) -> list[Priority]:
+    labels = mapping(workload, "metadata", "labels")
+    templates = list(objects.pod_templates(workload)) or [{}]
+    return [
+        Priority(dig(template, "spec", "priorityClassName"), labels.get(KUEUE_CLASS_LABEL), labels.get(QUEUE_LABEL))
+        for template in templates
+    ]
+
+
+def _by_key(root: Values, entries: Entries) -> Priorities:
+    """The priorities as far as the names of the keys tell them, which is all that is left without a render."""
+    priorities = {}
+    for name, entry in entries.items():
+        pod_class = _last_value((root, entry), "priority_?(class_?(name)?)?$")
+        kueue_class = _last_value((root, entry), "priority-class$")
+        queue = _last_value((root, entry), "queue(-name)?$")
+        priorities[name] = [Priority(pod_class, kueue_class, queue)]
+    return priorities
+
+
+def _last_value(trees: Iterable[Any], pattern: str) -> str | None:
+    """The last value in the trees whose path matches the pattern."""
+    last = None
+    for tree in trees:
+        for leaf in differences(None, tree):
+            if re.search(pattern, format_path(leaf.path), re.IGNORECASE):
+                last = str(leaf.new)
+    return last
+
+
+def _paths_that_may_set_a_priority(old: Any, new: Any) -> list[Path]:
+    """The paths at which a tree has changed to something that could name a class or a queue."""
+    changes = differences(old, new)
+    return [change.path for change in changes if not isinstance(change.new, str) or _NAME.fullmatch(change.new)]
+
+
+def _set_by_rules(base_entry: Any, decision: Decision, attempts: Sequence[Attempt], request: Request) -> list[Path]:
+    """The paths that may set a priority, that this rule or an earlier one changed, and that no person has since."""
+    name = decision.verdict.name
+    last_set_by_rule: dict[Path, bool] = {}
+    for attempt in attempts:
+        for retried in attempt.record.scenarios:
+            if retried.name == name:
+                paths = [parse_path(change.path) for change in retried.changes if change.path]
+                last_set_by_rule |= dict.fromkeys(paths, bool(retried.rule) and not attempt.record.by_hand)
+    last_set_by_rule |= dict.fromkeys(decision.set_by_rule, True)
+    last_set_by_rule |= {setting.path: False for setting in request.settings if setting.is_for(name)}
+
+    prefixes = [path for path, by_rule in last_set_by_rule.items() if by_rule]
+    changed = _paths_that_may_set_a_priority(base_entry, decision.entry)
+    return [path for path in changed if any(path[: len(prefix)] == prefix for prefix in prefixes)]
+
+
 def _restored(original: Any, entry: Any, paths: Sequence[Path]) -> Any:
+    """The entry, with these paths as the original has them."""
     for path in paths:
         entry = restore_path(entry, original, path)
     return entry

@@ -1,60 +1,78 @@
-"""One release's records, as the assess step needs them."""
+"""Reading one release's records, as far as its verdicts need them."""
 
 import re
+from collections.abc import Sequence
 
-import msgspec
+from msgspec.structs import replace
 
+from gitgen.core.attribution import ByAttempt
 from gitgen.core.errors import UsageError
-from gitgen.core.judge import Judgement
-from gitgen.core.model import Observation, State
+from gitgen.core.model import Workload
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME
 from gitgen.core.records import Attempt, ReleaseRecords, StartRecord
-from gitgen.engines.release import Release
-from gitgen.ledger.record_store import RecordStore
-from gitgen.system.tree import Tree
-from gitgen.workspace.last_values import retry_values
+from gitgen.core.runs import Run
+from gitgen.ledger.recent_runs import RecentRuns
+from gitgen.ledger.record_store import RecordStore, StoredRetry
+from gitgen.picking.release import Release
 
 
 def records_of(store: RecordStore, release: Release) -> ReleaseRecords:
+    """The release's records among those of its folder."""
+    attempts = [_attempt(store, stored, release) for stored in store.retries if stored.record.release == release.name]
+    events = [event for event in store.events.values() if event.release == release.name]
+    return ReleaseRecords(tuple(attempts), tuple(events))
+
+
+def _attempt(store: RecordStore, stored: StoredRetry, release: Release) -> Attempt:
+    record = stored.record
+    layout = release.layout(record.name)
+    is_deployed = store.tree.has(layout.manifest)
+    scenarios = frozenset(retried.name for retried in record.scenarios)
+    if stored.edited:
+        file = f"{layout.folder}/{VALUES_NAME}"
+        try:
+            scenarios |= release.picking.scenarios_in_edited(store.last_values(stored), file, record.supporting)
+        except UsageError:
+            # Once the retry is removed, nobody can mend its file.
+            if is_deployed:
+                raise
+    return Attempt(record, stored.folder, scenarios, is_deployed, stored.removed.id if stored.removed else None)
+
+
+def with_landing_times(run: Run, store: RecordStore, workloads: ByAttempt) -> Run:
+    """The run, with the time at which each commit landed that may not be applied yet. Each costs a call of git."""
     attempts = []
-    for stored in (stored for stored in store.retries if stored.record.release == release.name):
-        record = stored.record
-        deployed = store.tree.has(release.layout(record.name).manifest)
-        names = {retried.name for retried in record.scenarios}
-        if stored.edited and not release.spec.by_workload:
-            last = Tree.of({f"{release.layout(record.name).folder}/{VALUES_NAME}": store.last_values(stored).encode()})
-            try:
-                names |= retry_values(release, record, last)[1].keys()
-            except UsageError:  # once it is removed, nobody can mend it
-                if deployed:
-                    raise
-        attempts.append(
-            Attempt(record, stored.folder, frozenset(names), deployed, stored.removed.id if stored.removed else None)
-        )
-    return ReleaseRecords(
-        tuple(attempts), tuple(event for event in store.events.values() if event.release == release.name)
-    )
+    for attempt in run.records.attempts:
+        if attempt.deployed and attempt.record.attempt not in workloads:
+            attempt = replace(attempt, landed=store.landed(f"{attempt.folder}/{RECORD_NAME}"))
+        attempts.append(attempt)
+
+    start_landed = None
+    for path, event in store.events.items():
+        if isinstance(event, StartRecord) and event in run.records.events:
+            start_landed = store.landed(path)
+            break
+    return replace(run, records=ReleaseRecords(tuple(attempts), run.records.events, start_landed))
 
 
-def with_landing_times(store: RecordStore, records: ReleaseRecords, judgement: Judgement) -> ReleaseRecords:
-    """Only what seems not to be applied is worth asking git about."""
-    waiting = {v.attempt for v in judgement.verdicts if v.outcome.state is State.WAITING and not v.workloads}
-    attempts = tuple(
-        msgspec.structs.replace(a, landed=store.landed(f"{a.folder}/{RECORD_NAME}"))
-        if a.record.attempt in waiting
-        else a
-        for a in records.attempts
-    )
-    starts = [
-        path for path, e in store.events.items() if isinstance(e, StartRecord) and e in judgement.run.records.events
-    ]
-    return ReleaseRecords(attempts, records.events, store.landed(starts[0]) if starts else None)
-
-
-def needs_older_runs(store: RecordStore, release: str, seen: Observation, judgement: Judgement) -> bool:
-    """The base is older than the records that were read, or a retry from before them is still at work."""
-    if (since := store.recent.complete_since(release)) is None:
+def needs_older_runs(recent: RecentRuns, release: Release, workloads: Sequence[Workload]) -> bool:
+    """Whether the base is older than the recent runs' records, or a retry from before them is still at work."""
+    since = recent.complete_since(release.name)
+    if since is None:
         return False
-    old = {name for names in store.recent.old_retries.values() for name in names}
-    at_work = (re.split("[:/_]", mark)[-1] for w in seen.workloads if w.active or w.lingering for mark in w.marks)
-    return any(w.created < since for w in judgement.workloads.get(0, ())) or not old.isdisjoint(at_work)
+    base_marks = set(release.base.marks)
+    old_names: set[str] = set()
+    for names in recent.old_retries.values():
+        old_names |= {names.name, names.release_name}
+
+    for workload in workloads:
+        if workload.created < since and base_marks.intersection(workload.marks):
+            return True
+        if (workload.active or workload.lingering) and old_names.intersection(map(_name_in, workload.marks)):
+            return True
+    return False
+
+
+def _name_in(mark: str) -> str:
+    """The name of the release that a mark ends with."""
+    return re.split("[:/_]", mark)[-1]

@@ -1,29 +1,74 @@
-"""Which scenario a workload in the cluster belongs to."""
+"""Which scenarios a release has, and which of them each workload in the cluster belongs to."""
 
+import logging
 import re
+from collections.abc import Iterable
+from dataclasses import replace
 
-from gitgen.core.judge import ScenarioOf
+from gitgen.cluster.source import ClusterObjects
+from gitgen.core.attribution import ByAttempt, ScenarioOf, by_attempt
 from gitgen.core.model import Workload
 from gitgen.core.records import ReleaseRecords
-from gitgen.engines.release import Release
-from gitgen.manifests import charts
+from gitgen.picking.release import Release
+
+log = logging.getLogger(__name__)
 
 
-def scenario_of(release: Release, records: ReleaseRecords) -> ScenarioOf:
+def scenario_names(release: Release, run_records: ReleaseRecords, workloads: ByAttempt) -> list[str]:
+    """The release's entries, without those that make no workload."""
+    has_run = {workload.scenario for workload in workloads.get(0, ())}
+    for attempt in run_records.attempts:
+        has_run |= attempt.scenarios
+    if has_run.issuperset(release.entries):
+        # This spares the render that would find the idle entries.
+        return list(release.entries)
+    idle = release.idle_entries - has_run
+    return [name for name in release.entries if name not in idle]
+
+
+def with_names_from_the_cluster(release: Release, objects: ClusterObjects) -> Release:
+    """The release with the scenarios that its workloads are labelled with, for values that hold them encrypted."""
+    if not release.collection:
+        log.warning("%s: its scenarios are encrypted, so gitgen knows only those that the cluster shows", release.name)
+    base_marks = set(release.base.marks)
+    names = set()
+    for items in objects.objects.values():
+        for item in items:
+            name = item.metadata.label(release.spec.naming_label or "")
+            if name and base_marks.intersection(objects.engines.marks_of(item.metadata)):
+                names.add(name)
+    return replace(release, names_in_cluster=tuple(sorted(names)))
+
+
+def sort_workloads(release: Release, records: ReleaseRecords, workloads: Iterable[Workload]) -> ByAttempt:
+    """Pick the release's workloads out of a namespace's, by attempt, and give each its scenario."""
+    attempt_of_mark = dict.fromkeys(release.base.marks, 0)
+    for attempt in records.attempts:
+        marks = release.engine.marks(attempt.record.deployed_as)
+        attempt_of_mark.update(dict.fromkeys(marks, attempt.record.attempt))
+    return by_attempt(workloads, attempt_of_mark, _scenario_of(release, records))
+
+
+def _scenario_of(release: Release, records: ReleaseRecords) -> ScenarioOf:
+    """Tell a workload's scenario by its label, or else by its name in the base's render or in its retry's record."""
     if label := release.spec.naming_label:
         return lambda _, workload: workload.labels.get(label)
-    owners = {0: release.owners, **{each.record.attempt: each.record.workloads or {} for each in records.attempts}}
-    chart = charts.get(release.built.checkout, release.base.chart)
-    revised = release.engine.installs_with_helm and ".Release.Revision" in chart.templates
 
-    def find(attempt: int, workload: Workload) -> str:
-        names = [workload.name, *(_at_revision_one(workload.name) if revised else ())]
+    owners = {attempt.record.attempt: attempt.record.workloads or {} for attempt in records.attempts}
+    owners[0] = release.owners
+
+    def by_name(attempt: int, workload: Workload) -> str:
+        if owner := owners[attempt].get(workload.name):
+            return owner
+        for name in _at_revision_one(workload.name):
+            if (owner := owners[attempt].get(name)) and release.picking.names_follow_revision:
+                return owner
         # One that no render explains still belongs to the release, and `start` must not stop it.
-        return next(filter(None, map(owners[attempt].get, names)), f"{workload.kind}/{workload.name}")
+        return f"{workload.kind}/{workload.name}"
 
-    return find
+    return by_name
 
 
 def _at_revision_one(name: str) -> list[str]:
-    """A render is always of revision 1, so only the number that is the revision can lead to a rendered name."""
+    """What the name would be in a render, which is always of revision 1, for each number that may be the revision."""
     return [f"{name[: number.start()]}1{name[number.end() :]}" for number in re.finditer(r"[0-9]+", name)]

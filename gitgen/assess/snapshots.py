@@ -3,63 +3,82 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from gitgen.assess import endings
-from gitgen.assess.assess import Assessment
-from gitgen.assess.specs import failed_specs, live_releases
+from gitgen.assess.assessment import Assessment
+from gitgen.assess.endings import JobText
+from gitgen.assess.reading import ClusterReading
 from gitgen.cluster import snapshots
 from gitgen.cluster.sharing import Sharing
 from gitgen.cluster.source import ClusterObjects, container_key
+from gitgen.config.schema import Environment
 from gitgen.core import digests
 from gitgen.core.errors import UsageError
+from gitgen.core.failures import TOLD_BY_THE_JOB
 from gitgen.core.model import UNDER_WAY, State, Usage
-from gitgen.workspace.workspace import Workspace
+from gitgen.core.verdicts import Verdict
+from gitgen.picking.release import Release
 
 
-def snapshot_of(
-    workspace: Workspace, assessments: Sequence[Assessment], *, logs: bool, usage: tuple[Usage, ...] = ()
-) -> bytes:
-    """What the assessments read, as far as it may leave the cluster. `logs` lets a job's own text in."""
+def check_one_cluster(environments: Sequence[Environment]) -> None:
+    """Raise an error if a snapshot would have to hold several clusters."""
+    if len(environments) > 1:
+        raise UsageError("a snapshot holds one cluster; choose its environment with --env")
+
+
+def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[Usage, ...] = ()) -> bytes:
+    """Encode what the assessments read, as far as it may leave the cluster. `logs` lets a job's own text in."""
     configs = [assessment.release.config for assessment in assessments]
+    labels = [config.scenarios.naming_label for config in configs]
     sharing = Sharing(
-        scenario_labels={label for config in configs if (label := config.scenarios.naming_label)},
+        scenario_labels=set(filter(None, labels)),
         # Releases that share a namespace share its pods, so each must agree.
         job_text=logs or all(config.policy.log_lines for config in configs),
     )
-    whole = ClusterObjects(max(assessment.contents.now for assessment in assessments), usage=usage)
+    snapshot = ClusterObjects(max(assessment.observation.now for assessment in assessments), usage=usage)
     for assessment in assessments:
-        source = workspace.clusters.source(assessment.target.environment)
-        whole.add(sharing.cut(assessment.contents))
-        whole.add(sharing.cut(source.priorities(assessment.release.namespace)))
-        _add_specs(whole, workspace, assessment)
+        cluster = assessment.cluster
+        verdicts = assessment.judgement.verdicts
+        snapshot.add(sharing.cut(cluster.objects))
+        snapshot.add(sharing.cut(cluster.priorities()))
+        _add_specs(snapshot, cluster, assessment.release, verdicts)
         if not sharing.job_text:
-            whole.signatures |= endings.signatures(assessment)
+            snapshot.signatures |= _signatures(cluster, verdicts)
         if logs:
-            _add_logs(whole, workspace, assessment)
-    return snapshots.encode(whole, assessments[0].target.environment.name)
+            snapshot.logs |= _logs(cluster, verdicts)
+    return snapshots.encode(snapshot, assessments[0].target.environment.name)
 
 
-def _add_specs(whole: ClusterObjects, workspace: Workspace, assessment: Assessment) -> None:
+def _add_specs(
+    snapshot: ClusterObjects, cluster: ClusterReading, release: Release, verdicts: Sequence[Verdict]
+) -> None:
     """Add the specs that a retry is compared with: those of the failed workloads, and of the live releases."""
-    release = assessment.release
-    ended = [v for v in assessment.judgement.verdicts if v.outcome.state not in (State.PASSED, *UNDER_WAY)]
-    grows = any(rule.grow for rule in release.config.policy.rules)
-    specs = failed_specs(workspace, assessment, ended, with_failed_pods=grows)
-    snapshots.keep_specs(whole, chain.from_iterable(specs.values()))
-    releases = map(digests.with_blocks_as_text, live_releases(workspace, assessment).values())
-    snapshots.keep_specs(whole, releases, release.engine.spec_states)
+    may_be_retried = [verdict for verdict in verdicts if verdict.outcome.state not in (State.PASSED, *UNDER_WAY)]
+    has_grow_rule = any(rule.grow for rule in release.config.policy.rules)
+    specs = cluster.failed_specs(may_be_retried, with_failed_pods=has_grow_rule)
+    snapshots.keep_specs(snapshot, chain.from_iterable(specs.values()))
+
+    live_releases = map(digests.with_blocks_as_text, cluster.live_releases().values())
+    snapshots.keep_specs(snapshot, live_releases, release.engine.spec_states)
     if release.definition.is_generator:
-        snapshots.keep_application(whole, release.vetted.manifest)
+        snapshots.keep_generated_release(snapshot, release.vetted.manifest)
 
 
-def _add_logs(whole: ClusterObjects, workspace: Workspace, assessment: Assessment) -> None:
-    namespace = assessment.release.namespace
-    failed = [verdict for verdict in assessment.judgement.verdicts if verdict.outcome.pod]
-    texts = workspace.logs.of(workspace.clusters.source(assessment.target.environment), namespace, failed)
-    for verdict in failed:
-        if verdict.name in texts:
-            whole.logs[container_key(namespace, verdict.outcome)] = texts[verdict.name]
+def _signatures(cluster: ClusterReading, verdicts: Sequence[Verdict]) -> dict[str, str]:
+    """By container, the signature of each termination message, so that a snapshot without the text can give it."""
+    told = [verdict for verdict in verdicts if verdict.outcome.cause in TOLD_BY_THE_JOB]
+    endings = cluster.endings.of(told, JobText.NONE)
+    signatures = {}
+    for verdict in told:
+        if signature := endings[verdict.name].signature:
+            signatures[container_key(cluster.query.namespace, verdict.outcome)] = signature
+    return signatures
 
 
-def check_one_cluster(workspace: Workspace) -> None:
-    if len(workspace.environments.chosen) > 1:
-        raise UsageError("a snapshot holds one cluster; choose its environment with --env")
+def _logs(cluster: ClusterReading, verdicts: Sequence[Verdict]) -> dict[str, str]:
+    """By container, the log of each that decided a verdict."""
+    with_a_pod = [verdict for verdict in verdicts if verdict.outcome.pod]
+    logs = cluster.logs(with_a_pod)
+    return {
+        container_key(cluster.query.namespace, verdict.outcome): logs[verdict.name]
+        for verdict in with_a_pod
+        if verdict.name in logs
+    }

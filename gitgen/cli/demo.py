@@ -45,18 +45,21 @@ def _print_heading(step: "Step") -> None:
 
 
 def _print_as_its_command_would(shown: "Shown") -> None:
-    from gitgen.cli import tables, why
-    from gitgen.core.explanations import Explained
+    from gitgen.cli.text.history import history_text
+    from gitgen.cli.text.result import result_text
+    from gitgen.cli.text.status import status_text
+    from gitgen.cli.text.why import why_text
     from gitgen.core.history import History
     from gitgen.publish.result import Result
+    from gitgen.views.why import Explained
 
     if isinstance(shown, Result):
-        tables.result(shown)
+        output.say(result_text(shown))
     elif isinstance(shown, Explained):
-        output.say(why.text(shown, everything=True))
+        output.say(why_text(shown, list_all=True))
     elif isinstance(shown, History):
-        sys.stdout.write(tables.history(shown))
+        sys.stdout.write(history_text(shown))
     elif not isinstance(shown, str):
-        sys.stdout.write(tables.status(shown))
+        sys.stdout.write(status_text(shown))
     elif shown:
         sys.stdout.write(shown + "\n")

@@ -19,11 +19,11 @@ def history(
 
     Example: gitgen history soak --scenario receive
     """
-    from gitgen.cli import tables
+    from gitgen.cli.text.history import history_text
     from gitgen.commands.history import history
 
     past_runs = history(o.scope(release, env), scenario=scenario)
     if form is o.Format.TABLE:
-        sys.stdout.write(tables.history(past_runs))
+        sys.stdout.write(history_text(past_runs))
     else:
         output.data(form, retries=past_runs.retries, events=past_runs.events, shallow=past_runs.shallow)

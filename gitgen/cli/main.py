@@ -74,39 +74,48 @@ def _options(
     ] = False,
 ) -> None:
     logger = logging.getLogger("gitgen")
-    logger.handlers, logger.propagate = [output.Notices()], False
+    logger.handlers = [output.Notices()]
+    logger.propagate = False
     logger.setLevel(logging.DEBUG if verbose else logging.INFO)
     # The libraries' own logs can quote credentials, and gitgen reports their failures itself.
     logging.getLogger().addHandler(logging.NullHandler())
 
 
 def _with_only(name: str) -> typer.Typer:
-    """Typer builds every command that it knows before it runs one."""
+    """The program with only this command, if it has it. Typer would build every command before it runs one."""
     narrow = copy(app)
-    wanted = [each for each in app.registered_commands if each.callback and each.callback.__name__ == name]
+    wanted = [info for info in app.registered_commands if info.callback and info.callback.__name__ == name]
     narrow.registered_commands = wanted or app.registered_commands
     return narrow
 
 
 def run(arguments: list[str]) -> int:
+    """Run a command line, and return its exit code."""
     # --verbose is as welcome after the command as before it.
-    arguments = sorted(arguments, key=lambda word: word not in _VERBOSE)
+    verbose = [word for word in arguments if word in _VERBOSE]
+    rest = [word for word in arguments if word not in _VERBOSE]
+    program = _with_only(rest[0] if rest else "")
     try:
-        _with_only(next((word for word in arguments if word not in _VERBOSE), ""))(arguments, prog_name="gitgen")
+        program([*verbose, *rest], prog_name="gitgen")
     except SystemExit as ending:
         return int(ending.code or 0)
     except BrokenPipeError:
+        # The reader has gone, as `head` does. Python would fail again as it flushes on its way out.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (GitgenError, OSError) as problem:
-        error = (
-            problem if isinstance(problem, GitgenError) else UsageError(f"{problem}; check permissions and free space")
-        )
-        output.tell(f"{error.label}: {error}")
-        return error.exit_code
+    except GitgenError as error:
+        return _fail(error)
+    except OSError as error:
+        return _fail(UsageError(f"{error}; check permissions and free space"))
     return 0
 
 
+def _fail(error: GitgenError) -> int:
+    output.tell(f"{error.label}: {error}")
+    return error.exit_code
+
+
 def main() -> None:
+    """The entry point of the `gitgen` program."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

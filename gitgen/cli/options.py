@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 
 class Format(StrEnum):
+    """The formats of a command's answer."""
+
     TABLE = "table"
     JSON = "json"
     YAML = "yaml"
@@ -56,22 +58,27 @@ def scope(
     snapshot: Path | None = None,
     trust_cluster: bool = False,
 ) -> "Scope":
+    """The Scope that these options give, in the current folder."""
     from gitgen.workspace.environments import Scope
 
     return Scope(Path.cwd(), release, env, kubeconfig, context, snapshot, trust_cluster=trust_cluster)
 
 
 def via(push: bool, pull_request: bool) -> "Via":
+    """The way to publish that these flags choose."""
     from gitgen.publish.result import Via
 
     if push and pull_request:
         raise UsageError("--push and --pr exclude each other; choose one")
-    return Via.PUSH if push else Via.PULL_REQUEST if pull_request else Via.COMMIT
+    if push:
+        return Via.PUSH
+    return Via.PULL_REQUEST if pull_request else Via.COMMIT
 
 
 def names(given: list[str] | None) -> list[str]:
-    """An option may be repeated, or hold names with commas between them."""
-    found = [name.strip() for item in given or () for name in item.split(",") if name.strip()]
+    """The scenario names in an option, which may be repeated or hold names with commas between them."""
+    parts = ",".join(given or ()).split(",")
+    found = [part.strip() for part in parts if part.strip()]
     if given and not found:
         raise UsageError("an empty scenario name was given; name one, or leave the option out")
     return found

@@ -1,4 +1,7 @@
-"""Data to standard output; progress and warnings to standard error. No token or password reaches either."""
+"""Data to standard output; progress and warnings to standard error. No token or password reaches either.
+
+Imports of anything large are within the functions, so that a command pays only for what it uses.
+"""
 
 import logging
 import re
@@ -13,21 +16,29 @@ from gitgen.core.redaction import HIDDEN
 from gitgen.core.text import printable
 from gitgen.system.process import hide_tokens
 
+# What stands before the @ in an HTTP URL, or in any other URL if it holds a password.
+_CREDENTIALS_IN_URL = re.compile(r"(https?://|://(?=[^/\s@\"]{0,200}:))[^/\s\"]{1,2000}(?=@)")
+_SECONDS_BETWEEN_REPEATS = 600
+
 
 def safe(text: str) -> str:
-    return re.sub(r"(https?://|://(?=[^/\s@\"]{0,200}:))[^/\s\"]{1,2000}(?=@)", rf"\1{HIDDEN}", hide_tokens(text))
+    """The text without gitgen's own tokens, and without the credentials in any URL."""
+    return _CREDENTIALS_IN_URL.sub(rf"\1{HIDDEN}", hide_tokens(text))
 
 
 def say(text: str) -> None:
+    """Write a command's answer to standard output."""
     sys.stdout.write(safe(printable(text)).rstrip("\n") + "\n")
     sys.stdout.flush()
 
 
 def tell(text: str) -> None:
+    """Write a line that is no part of the answer to standard error."""
     sys.stderr.write(safe(printable(text)) + "\n")
 
 
 def data(output: Format, **fields: Any) -> None:
+    """Write a command's answer for programs, as JSON or YAML."""
     import msgspec
 
     from gitgen.core.records import SCHEMA
@@ -38,11 +49,25 @@ def data(output: Format, **fields: Any) -> None:
     sys.stdout.write(safe(text).rstrip("\n") + "\n")
 
 
+def write(data: bytes, file: Path | None) -> None:
+    """Write a whole document to a file, or else to standard output."""
+    from gitgen.system.files import write_atomically
+
+    data = hide_tokens(data.decode()).encode()
+    if file is None or str(file) == "-":
+        sys.stdout.buffer.write(data)
+    else:
+        write_atomically(file, data)
+        tell(f"Wrote {file}.")
+
+
 @contextmanager
 def progress(what: str) -> Iterator[None]:
+    """On a terminal, show a spinner with these words, or a bar while a step reports how far it is."""
     if not sys.stderr.isatty():
         yield
         return
+
     from rich.console import Console
     from rich.progress_bar import ProgressBar
     from rich.table import Table
@@ -63,27 +88,16 @@ def progress(what: str) -> Iterator[None]:
 
 
 class Notices(logging.Handler):
-    """Says each warning once, since `watch` meets the same ones in every round."""
+    """Writes log records to standard error. It seldom repeats a warning, since `watch` meets it in every round."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._said: dict[str, float] = {}
+        self._last_said: dict[str, float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno == logging.WARNING:
-            if record.created - self._said.get(text, 0) < 600:
+            if record.created - self._last_said.get(text, 0) < _SECONDS_BETWEEN_REPEATS:
                 return
-            self._said[text] = record.created
+            self._last_said[text] = record.created
         tell(text if record.levelno == logging.INFO else f"{record.levelname.lower()}: {text}")
-
-
-def write(data: bytes, file: Path | None) -> None:
-    from gitgen.system.files import write_atomically
-
-    data = hide_tokens(data.decode()).encode()
-    if file is None or str(file) == "-":
-        sys.stdout.buffer.write(data)
-    else:
-        write_atomically(file, data)
-        tell(f"Wrote {file}.")

@@ -7,7 +7,6 @@ import typer
 
 from gitgen.cli import options as o
 from gitgen.cli import output
-from gitgen.core.errors import UsageError
 
 
 def report(
@@ -42,28 +41,22 @@ def report(
     Example: gitgen report soak --file report.html --max-error-rate 5%
     """
     from gitgen.commands.report import report
-    from gitgen.views.formats import FORMATS
-    from gitgen.views.thresholds import Thresholds
+    from gitgen.views.report.formats import choose_format
+    from gitgen.views.report.thresholds import Thresholds
 
-    endings = {
-        ".html": "html",
-        ".json": "json",
-        ".xml": "junit",
-        ".prom": "prometheus",
-        ".md": "markdown",
-        "": "markdown",
-    }
-    form = form or endings.get(ending := file.suffix if file else "", ending)
-    if form not in FORMATS:
-        raise UsageError(f'no format "{form}"; give -o one of {", ".join(FORMATS)}')
+    chosen_format = choose_format(form, file)
     thresholds = Thresholds.parse(max_error_rate, max_first_error_rate, max_latency or ())
     with output.progress("Measuring"):
         pages = report(o.scope(release, env, kubeconfig, context, snapshot), run=run)
-    output.write(FORMATS[form](pages).encode(), file)
-    breaches = [breach for page in pages for breach in thresholds.breaches(page.report)]
-    if max_error_rate or max_first_error_rate or max_latency:
-        for name in (page.report.name for page in pages if page.report.under_way):
+    output.write(chosen_format.render(pages).encode(), file)
+
+    breaches = []
+    for page in pages:
+        breaches += thresholds.breaches(page.report)
+        if thresholds.has_limits and page.report.under_way:
+            name = page.report.name
             output.tell(f"warning: {name} is still under way, so the limits were held against a part of its run")
     for breach in breaches:
         output.tell(f"over the limit: {breach}")
-    raise typer.Exit(bool(breaches))
+    if breaches:
+        raise typer.Exit(1)

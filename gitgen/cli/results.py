@@ -26,10 +26,10 @@ def shown_afterwards(form: o.Format, key: str) -> Iterator[list["Result"]]:
 
 
 def _show_as_text(results: list["Result"]) -> None:
-    from gitgen.cli import tables
+    from gitgen.cli.text.result import result_text
 
     for result in results:
-        tables.result(result)
+        output.say(result_text(result))
 
 
 def _show_as_data(form: o.Format, key: str, results: list["Result"]) -> None:

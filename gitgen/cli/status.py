@@ -1,6 +1,5 @@
 """`gitgen status`."""
 
-import math
 import sys
 from typing import Annotated
 
@@ -28,17 +27,14 @@ def status(
 
     Example: gitgen status soak --check
     """
-    from gitgen.cli import tables
+    from gitgen.cli.text.status import status_text
     from gitgen.commands.status import status
 
     with output.progress("Reading the cluster"):
-        releases = status(o.scope(release, env, kubeconfig, context, snapshot))
+        statuses = status(o.scope(release, env, kubeconfig, context, snapshot))
     if form is o.Format.TABLE:
-        sys.stdout.write(
-            "\n".join(
-                tables.status(each, fold_above=math.inf if everything else tables.FOLD_ABOVE) for each in releases
-            )
-        )
+        sys.stdout.write("\n".join(status_text(one, list_all=everything) for one in statuses))
     else:
-        output.data(form, releases=releases)
-    raise typer.Exit(check and not all(each.passed for each in releases))
+        output.data(form, releases=statuses)
+    if check and not all(one.passed for one in statuses):
+        raise typer.Exit(1)

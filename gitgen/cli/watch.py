@@ -16,7 +16,7 @@ from gitgen.cli import options as o
 from gitgen.cli import output
 
 if TYPE_CHECKING:
-    from gitgen.assess.reporting.describe import ReleaseStatus
+    from gitgen.views.status import ReleaseStatus
 
 OnRound = Callable[[list["ReleaseStatus"]], None]
 _SHORTEST_INTERVAL = 0.5
@@ -40,15 +40,16 @@ class _ChangeLog:
 
 def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
     """A line for each scenario by its name, and the tally under "". A large suite has lines only for its failures."""
-    from gitgen.cli import tables
+    from gitgen.cli.text.status import FOLD_ABOVE
     from gitgen.core.model import tally
+    from gitgen.views.wording import verdict
 
-    is_large = len(release.scenarios) > tables.FOLD_ABOVE
+    is_large = len(release.scenarios) > FOLD_ABOVE
     lines = {}
     for scenario in release.scenarios:
         if is_large and not scenario.cause:
             continue
-        line = f"{scenario.name} attempt {scenario.attempt}: {tables.verdict(scenario)}"
+        line = f"{scenario.name} attempt {scenario.attempt}: {verdict(scenario)}"
         if scenario.reason != scenario.state:
             line += f": {scenario.reason}"
         lines[scenario.name] = line
@@ -68,12 +69,12 @@ def _display(form: o.Format) -> Iterator[OnRound]:
     from rich.live import Live
     from rich.text import Text
 
-    from gitgen.cli import tables
+    from gitgen.cli.text.status import status_text
 
     with Live(auto_refresh=False) as live:
 
         def redraw(releases: list["ReleaseStatus"]) -> None:
-            text = "\n".join(tables.status(release) for release in releases)
+            text = "\n".join(status_text(release) for release in releases)
             live.update(Text.from_ansi(text), refresh=True)
 
         yield redraw
@@ -124,7 +125,7 @@ def watch(
 
     Example: gitgen watch soak --pr --timeout 8h
     """
-    from gitgen.cli import tables
+    from gitgen.cli.text.result import result_text
     from gitgen.commands.watch.loop import Watch
     from gitgen.core.schedule import Timing
     from gitgen.publish.result import Result
@@ -152,7 +153,7 @@ def watch(
     def on_result(result: Result) -> None:
         made.append(result)
         if form is o.Format.TABLE:
-            tables.result(result)
+            output.say(result_text(result))
 
     with _display(form) as on_round:
         releases = watcher.run(on_round, on_result)

@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gitgen.assess.reporting.describe import ReleaseStatus
 from gitgen.commands.finish import finish
 from gitgen.commands.history import history
 from gitgen.commands.retry import retry
 from gitgen.commands.status import status
 from gitgen.commands.why import why
 from gitgen.core.errors import UsageError
-from gitgen.core.explanations import Explained
 from gitgen.core.history import History
 from gitgen.ledger.repository import Repository
 from gitgen.manifests import kustomize
 from gitgen.publish.result import Result
 from gitgen.system.process import find_tool
+from gitgen.views.status import ReleaseStatus
+from gitgen.views.why import Explained
 from gitgen.workspace.environments import Scope
 
 DATA = Path(__file__).parent.parent / "demo"

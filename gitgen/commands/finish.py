@@ -1,6 +1,6 @@
 """`gitgen finish`: close a run."""
 
-from gitgen.assess.assess import assess
+from gitgen.assess.assess import Depth, assess
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Action, Result, Via
 from gitgen.runs.finish import finish_change
@@ -16,7 +16,7 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False) -> Res
 
     def steps() -> Result:
         commit = publisher.catch_up()
-        assessment = assess(workspace, target, commit, everything=True)
+        assessment = assess(workspace, target, commit, Depth.REPORT)
         change = finish_change(workspace, assessment)
         result = publisher.publish(assessment, change)
         if result.action is Action.PUSHED:

@@ -1,26 +1,17 @@
 """`gitgen report`."""
 
-from dataclasses import replace
-from functools import partial
+from datetime import UTC, datetime
 
-from gitgen.assess.assess import assess
-from gitgen.assess.endings import to_show
+from gitgen.assess.assess import Depth, assess
+from gitgen.assess.endings import JobText
 from gitgen.assess.plan import plan
-from gitgen.assess.reporting import pages
-from gitgen.assess.reporting.recorded_runs import RecordedRuns
+from gitgen.assess.recorded_runs import RecordedRuns, recorded_runs
+from gitgen.assess.timelines import Timelines
 from gitgen.core.errors import UsageError
-from gitgen.publish.open_retries import open_retries
-from gitgen.views.page import Page
+from gitgen.publish.reviews import read_reviews
+from gitgen.views.report.page import Page, page_of
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
-
-
-def _from_cluster(workspace: Workspace, target: Target) -> Page:
-    assessment = assess(workspace, target, workspace.repo.head(), everything=True)
-    planned = plan(workspace, assessment)
-    recorded = RecordedRuns.from_assessment(workspace, assessment)
-    page = pages.from_cluster(recorded, assessment, planned, partial(to_show, workspace))
-    return replace(page, open_pull_requests=open_retries(workspace, target) if planned.chosen else ())
 
 
 def report(scope: Scope, *, run: str | None = None) -> list[Page]:
@@ -29,9 +20,24 @@ def report(scope: Scope, *, run: str | None = None) -> list[Page]:
     targets = workspace.targets(reads_cluster=run is None)
     if run is None:
         return [_from_cluster(workspace, target) for target in targets]
-    every = [RecordedRuns.from_git(workspace, target) for target in targets]
-    if not any(each.runs for each in every):
-        raise UsageError(f'git has no run "{run}" of {every[0].name}, and no other; leave out --run to ask the cluster')
+
+    releases = [recorded_runs(workspace, target) for target in targets]
+    if not any(recorded.runs for recorded in releases):
+        name = releases[0].subject.release
+        raise UsageError(f'git has no run "{run}" of {name}, and no other; leave out --run to ask the cluster')
     # An id is one release's.
-    chosen = [each for each in every if run in each.runs] or every
-    return [pages.from_git(each, each.find(run)) for each in chosen]
+    having_the_run = [recorded for recorded in releases if run in recorded.runs]
+    return [_from_git(recorded, run) for recorded in having_the_run or releases]
+
+
+def _from_cluster(workspace: Workspace, target: Target) -> Page:
+    assessment = assess(workspace, target, workspace.repo.head(), Depth.REPORT)
+    planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
+    timelines = Timelines(workspace, target)
+    timeline = timelines.live(assessment, planned, JobText.SHOWN)
+    return page_of(timeline, timelines.before(assessment), made=datetime.now(UTC))
+
+
+def _from_git(recorded: RecordedRuns, wanted: str) -> Page:
+    run = recorded.find(wanted)
+    return page_of(recorded.timeline(run), recorded.before(run), made=datetime.now(UTC))

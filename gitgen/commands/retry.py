@@ -4,12 +4,11 @@ import logging
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from gitgen.assess.assess import Assessment, assess
+from gitgen.assess.assess import Depth, assess
+from gitgen.assess.assessment import Assessment
 from gitgen.assess.plan import Plan, plan
 from gitgen.core.errors import GitgenError
-from gitgen.core.failure_keys import failure_keys
 from gitgen.core.policy import Request, check_names
-from gitgen.core.reviews import Reviews
 from gitgen.publish.protocol import Publisher
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
@@ -89,19 +88,15 @@ def retry_release(
 
     def steps() -> Result:
         commit = publisher.catch_up(retrying=True)
-        assessment = assess(workspace, target, commit, earlier_runs=True)
+        assessment = assess(workspace, target, commit, Depth.RETRY)
         assessment.check_in_step()
         whole_request = publisher.with_open_retry(assessment, request)
         reviews = publisher.reviews(assessment.judgement)
-        planned = plan(workspace, assessment, whole_request, _declined(reviews, assessment.judgement.run.id))
+        planned = plan(workspace, assessment, whole_request, reviews)
         change = _change(workspace, assessment, planned, whole_request, render=render)
         return publisher.publish(assessment, change, whole_request)
 
     return publisher.run(steps)
-
-
-def _declined(reviews: Reviews, run: str) -> Any:  # FORWARD
-    return lambda v: next((reviews.declined[key] for key in failure_keys(v, run) if key in reviews.declined), None)
 
 
 def _change(
@@ -112,7 +107,7 @@ def _change(
     if not planned.chosen:
         return NothingToDo(planned.why_nothing(release.name))
     assessment.check_cluster_knows_it()
-    evidence = read_evidence(workspace, assessment, planned, render=render)
+    evidence = read_evidence(assessment, planned, render=render)
     scenarios = [verdict.name for verdict in assessment.judgement.verdicts]
 
     def add_retry(draft: Draft, part: Plan) -> Draft:

@@ -1,6 +1,6 @@
 """`gitgen snapshot`."""
 
-from gitgen.assess.assess import assess
+from gitgen.assess.assess import Depth, assess
 from gitgen.assess.snapshots import check_one_cluster, snapshot_of
 from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
@@ -9,6 +9,7 @@ from gitgen.workspace.workspace import Workspace
 def snapshot(scope: Scope, *, logs: bool = False) -> bytes:
     """What gitgen reads from the cluster, as JSON, without the values that may not leave it."""
     workspace = Workspace(scope)
-    check_one_cluster(workspace)
-    assessments = [assess(workspace, target, workspace.repo.head(), everything=True) for target in workspace.targets()]
-    return snapshot_of(workspace, assessments, logs=logs)
+    check_one_cluster(workspace.environments.chosen)
+    commit = workspace.repo.head()
+    assessments = [assess(workspace, target, commit, Depth.REPORT) for target in workspace.targets()]
+    return snapshot_of(assessments, logs=logs)

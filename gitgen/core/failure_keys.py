@@ -3,21 +3,29 @@
 import base64
 import hashlib
 
-from gitgen.core.judge import Verdict
 from gitgen.core.records import Retried
+from gitgen.core.verdicts import Verdict
 
 KEY_LENGTH = 6
 
 
-def _key(scenario: str, which: str) -> str:
-    return base64.b64encode(hashlib.sha256(f"{scenario} {which}".encode()).digest()).decode()[:KEY_LENGTH]
+def _key(scenario: str, identifier: str) -> str:
+    digest = hashlib.sha256(f"{scenario} {identifier}".encode()).digest()
+    return base64.b64encode(digest).decode()[:KEY_LENGTH]
 
 
 def recorded_key(retried: Retried, run: str) -> str:
-    return _key(retried.name, retried.workload.uid if retried.workload else f"{run} {retried.attempt}")
+    """The key that a pull request holds for a failure that it retries."""
+    if retried.workload:
+        return _key(retried.name, retried.workload.uid)
+    return _key(retried.name, f"{run} {retried.attempt}")
 
 
 def failure_keys(verdict: Verdict, run: str) -> set[str]:
-    """Any of a scenario's workloads may have been the one that a pull request named."""
-    uids = [uid for workload in verdict.workloads for uid in workload.uids]
-    return {_key(verdict.name, which) for which in uids or [f"{run} {verdict.attempt}"]}
+    """Every key that a pull request could hold for this failure, since it may have named any of its workloads."""
+    if not verdict.workloads:
+        return {_key(verdict.name, f"{run} {verdict.attempt}")}
+    keys = set()
+    for workload in verdict.workloads:
+        keys |= {_key(verdict.name, uid) for uid in workload.uids}
+    return keys

@@ -1,4 +1,6 @@
-"""Retries as `history` tells them."""
+"""What people and gitgen committed in a run, as the Timeline holds it and `history` shows it."""
+
+from enum import StrEnum
 
 from gitgen.core.differences import Difference
 from gitgen.core.model import Cause, Output
@@ -6,6 +8,8 @@ from gitgen.core.values import ValueChange
 
 
 class PastScenario(Output, frozen=True):
+    """One scenario of a retry: why it was retried, and what became of it."""
+
     name: str
     cause: Cause | None
     reason: str
@@ -17,6 +21,8 @@ class PastScenario(Output, frozen=True):
 
 
 class PastRetry(Output, frozen=True):
+    """One retry, and the commit that brought it."""
+
     name: str
     environment: str
     release: str
@@ -35,10 +41,16 @@ class PastRetry(Output, frozen=True):
     scenarios: tuple[PastScenario, ...]
 
 
+class EventType(StrEnum):
+    CANCEL = "cancel"
+    FINISH = "finish"
+    START = "start"
+
+
 class PastEvent(Output, frozen=True):
     """A cancel, a finish or a start."""
 
-    type: str
+    type: EventType
     environment: str
     release: str
     run: str
@@ -51,6 +63,8 @@ class PastEvent(Output, frozen=True):
 
 
 class History(Output, frozen=True):
+    """What `gitgen history` gives."""
+
     retries: tuple[PastRetry, ...]
     events: tuple[PastEvent, ...]
-    shallow: bool
+    shallow: bool  # the clone is, so the oldest commits are not known

@@ -1,272 +1,208 @@
 """From a release's workloads and records to one verdict for each scenario."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
+from gitgen.core.attribution import ByAttempt
 from gitgen.core.durations import format_duration
-from gitgen.core.model import (
-    RETRIED_BY_DEFAULT,
-    UNDER_WAY,
-    Cause,
-    Frozen,
-    Observation,
-    Outcome,
-    State,
-    Workload,
-)
-from gitgen.core.records import (
-    CancelRecord,
-    FinishRecord,
-    ReleaseRecords,
-    Retried,
-    RetryRecord,
-    StartRecord,
-    Verdicts,
-    verdict_key,
-)
-from gitgen.core.runs import Run, current_run
+from gitgen.core.model import UNDER_WAY, Cause, Observation, Outcome, State, Sync, Workload
+from gitgen.core.recorded_verdicts import removal_outcome
+from gitgen.core.records import Attempt, Retried
+from gitgen.core.remade import Remade
+from gitgen.core.remembered import latest_cancels, remembered
+from gitgen.core.runs import Run
 from gitgen.core.text import one_line
+from gitgen.core.verdicts import Judgement as Judgement  # FORWARD
+from gitgen.core.verdicts import Verdict as Verdict  # FORWARD
+from gitgen.core.verdicts import compact as compact  # FORWARD
+from gitgen.core.verdicts import decisive_workload
+from gitgen.core.verdicts import stop_commands as stop_commands  # FORWARD
 
-# From the attempt and the workload. None for a workload that is no scenario's.
-ScenarioOf = Callable[[int, Workload], str | None]
-
-
-class Verdict(Frozen, frozen=True):
-    name: str
-    attempt: int
-    outcome: Outcome
-    workload: Workload | None = None  # the one that decided
-    workloads: tuple[Workload, ...] = ()  # all of the newest attempt
-    earlier: tuple[Retried, ...] = ()  # why it was retried before, in this run
-    busy: tuple[Workload, ...] = ()  # still at work, from any attempt or run
-    replaced: bool = False  # the newest evidence is from an earlier attempt, whose workload was made again
-    cancelled: bool = False  # by `gitgen cancel`, even if it went on to pass
-    error_text: str = ""  # why the engine has not applied its retry, in words that are for the terminal alone
-
-    def for_the_terminal(self, reason: str) -> str:
-        """A reason for this verdict, followed by the engine's own words."""
-        return f"{reason}: {self.error_text}" if self.error_text else reason
-
-    @property
-    def under_way(self) -> bool:
-        return self.outcome.state in UNDER_WAY or bool(self.busy)
+_HAS_RUN = (State.RUNNING, State.PASSED, State.FAILED)
 
 
-class Judgement(Frozen, frozen=True):
-    run: Run
-    verdicts: tuple[Verdict, ...]
-    workloads: dict[int, list[Workload]]  # by attempt, from any run
-    unlisted: tuple[Workload, ...]  # their scenario is no longer in the values
-    finished: bool
-    restarting: bool  # `gitgen start` has asked for the next run
+def judge(
+    names: Iterable[str], run: Run, workloads: ByAttempt, observation: Observation, stuck_after: timedelta
+) -> Judgement:
+    """Give each named scenario its verdict. `workloads` are those of the release, from any run."""
+    of_scenario: dict[str, ByAttempt] = {name: {} for name in names}
+    unlisted = []
+    for number in sorted(workloads):
+        for workload in workloads[number]:
+            if workload.scenario in of_scenario:
+                of_scenario[workload.scenario].setdefault(number, []).append(workload)
+            elif not workload.leaving:
+                unlisted.append(workload)
 
-
-def compact(verdicts: Iterable[Verdict]) -> Verdicts:
-    grouped = defaultdict(list)
-    for verdict in verdicts:
-        grouped[verdict_key(verdict.outcome.state, verdict.outcome.cause)].append(verdict.name)
-    return dict(sorted(grouped.items()))
-
-
-def stop_commands(verdicts: Iterable[Verdict]) -> list[str]:
-    """For each workload of these scenarios that runs, or could."""
-    workloads = (workload for verdict in verdicts for workload in (*verdict.workloads, *verdict.busy))
-    return list(dict.fromkeys(workload.stop_command for workload in workloads if workload.active or workload.lingering))
-
-
-def quota_holders(judgement: Judgement) -> list[Workload]:
-    """Failed workloads that do nothing, and keep quota that a retry may be waiting for."""
-    return [w for each in judgement.workloads.values() for w in each if w.holds_quota and not w.active]
-
-
-def _by_attempt(
-    owners: Mapping[str, int], workloads: Iterable[Workload], scenario_of: ScenarioOf
-) -> dict[int, list[Workload]]:
-    found: dict[int, list[Workload]] = defaultdict(list)
-    for workload in workloads:
-        number = next((owners[mark] for mark in workload.marks if mark in owners), None)
-        if number is not None and (name := scenario_of(number, workload)) is not None:
-            found[number].append(replace(workload, scenario=name))
-    return {number: _not_replaced(owned) for number, owned in found.items()}
-
-
-def _not_replaced(workloads: list[Workload]) -> list[Workload]:
-    """Drop the workloads on their way out whose place a later one has taken."""
-    newest: dict[str, datetime] = {}
-    for workload in workloads:
-        newest[workload.scenario] = max(newest.get(workload.scenario, workload.created), workload.created)
-    return [w for w in workloads if not (w.leaving and w.times.ended and w.times.ended < newest[w.scenario])]
-
-
-def _weight(workload: Workload) -> int:
-    """Among one scenario's workloads the lowest decides, so a person's stop or a doubt outranks a plain failure."""
-    state, cause = workload.outcome.state, workload.outcome.cause
-    if state is State.FAILED:
-        return 4 if cause is Cause.DISRUPTED else 3 if cause in RETRIED_BY_DEFAULT else 1
-    return {State.CANCELLED: 0, State.STUCK: 2, State.RUNNING: 5, State.WAITING: 6}.get(state, 7)
+    run_judge = _Judge(run, workloads, observation, stuck_after)
+    return Judgement(
+        run=run,
+        verdicts=tuple(run_judge.verdict(name, own) for name, own in of_scenario.items()),
+        workloads=workloads,
+        unlisted=tuple(unlisted),
+        finished=run.records.has_finish,
+        restarting=run.records.has_start,
+    )
 
 
 class _Judge:
-    def __init__(self, run: Run, owned: dict[int, list[Workload]], seen: Observation, stuck_after: timedelta) -> None:
-        self.owned, self.seen, self.stuck_after, self.records = owned, seen, stuck_after, run.records
-        self.attempts = {attempt.record.attempt: attempt for attempt in run.records.attempts}
-        self.remembered = run.records.remembered()
-        self.finished = any(isinstance(event, FinishRecord) for event in run.records.events)
-        self.restarting = any(isinstance(event, StartRecord) for event in run.records.events)
-        self.cancels = {
-            name: event
-            for event in sorted(run.records.events, key=lambda event: event.after_attempt)
-            if isinstance(event, CancelRecord)
-            for name in event.scenarios
-        }
-        self.recorded = {uid for record in run.records.in_order() for uid in record.base_workloads}
-        judging = (r for r in reversed(run.records.in_order()) if not (isinstance(r, CancelRecord) and r.for_next_run))
-        last = next(judging, None)
-        self.known_base = frozenset(last.base_workloads if last else ())
-        # A retry is newer than the replaced workload that led to it.
-        rerun = {retried.name for retried in last.scenarios} if isinstance(last, RetryRecord) else set()
-        self.replaced = {name: n for name, n in ((last and last.replaced) or {}).items() if name not in rerun}
-        ran = (State.RUNNING, State.PASSED, State.FAILED)
-        self.once_seen = {number for (_, number), (state, _) in self.remembered.items() if state in ran}
-        self.newest: dict[str, int] = {}
-        self.earlier: dict[str, list[Retried]] = defaultdict(list)
-        for number, attempt in sorted(self.attempts.items()):
-            self.newest.update(dict.fromkeys(attempt.scenarios, number))
-            for retried in attempt.record.scenarios:
-                self.earlier[retried.name].append(retried)
+    """Judges the scenarios of one run, one at a time."""
 
-    def verdict(self, name: str, found: Sequence[tuple[int, Workload]]) -> Verdict:
-        newest = max([self.newest.get(name, 0), *(n for n, _ in found if n in self.attempts)])
-        number = self._newest_evidence(name, newest, found) if newest else 0
-        current = tuple(workload for n, workload in found if n == number)
-        decisive = min(current, key=_weight, default=None)
-        outcome = self._present(name, number, decisive) if decisive else self._absent(name, number)
-        earlier = tuple(self.earlier.get(name, ()))
-        superseded = {retried.workload.uid for retried in earlier if retried.workload and retried.state is State.STUCK}
-        busy = tuple(
-            workload
-            for _, workload in found
-            if workload.active and (workload.outcome.state is State.RUNNING or workload.uids[0] not in superseded)
-        )
-        outcome = self._stopped(name, number, outcome, bool(busy)) or outcome
-        if self.restarting:
-            outcome = self._unapplied("the next run", self.records.start_landed)
+    def __init__(self, run: Run, workloads: ByAttempt, observation: Observation, stuck_after: timedelta) -> None:
+        records = run.records
+        self._observation = observation
+        self._stuck_after = stuck_after
+        self._is_finished = records.has_finish
+        self._is_restarting = records.has_start
+        self._start_landed = records.start_landed
+        self._retries = {attempt.record.attempt: attempt for attempt in records.attempts}
+        self._remembered = remembered(records)
+        self._cancels = latest_cancels(records)
+        self._remade = Remade(records)
+
+        self._recorded_base_uids: set[str] = set()
+        for record in records.in_order():
+            self._recorded_base_uids.update(record.base_workloads)
+
+        # The attempts of which some workload was ever seen.
+        self._seen_applied = {number for number in workloads if workloads[number]}
+        for (_, number), outcome in self._remembered.items():
+            if outcome.state in _HAS_RUN:
+                self._seen_applied.add(number)
+
+        self._newest_retry: dict[str, int] = {}
+        self._earlier: dict[str, list[Retried]] = defaultdict(list)
+        for number, retry in sorted(self._retries.items()):
+            self._newest_retry.update(dict.fromkeys(retry.scenarios, number))
+            for retried in retry.record.scenarios:
+                self._earlier[retried.name].append(retried)
+
+    def verdict(self, name: str, workloads: ByAttempt) -> Verdict:
+        """The verdict on one scenario, given its own workloads."""
+        earlier = tuple(self._earlier.get(name, ()))
+        newest = self._newest_attempt(name, workloads)
+        number = self._deciding_attempt(name, newest, workloads, earlier)
+        decisive = decisive_workload(workloads.get(number, ()))
+        busy = _still_at_work(workloads, earlier)
+
+        if self._is_restarting:
+            outcome = self._not_applied("the next run", self._start_landed)
+        else:
+            outcome = self._present(name, number, decisive) if decisive else self._absent(name, number)
+            outcome = self._after_any_stop(name, number, outcome, is_busy=bool(busy))
+
         return Verdict(
             name,
             number,
             outcome,
             workload=decisive,
-            workloads=current,
+            workloads=tuple(workloads.get(number, ())),
             earlier=earlier,
             busy=busy,
             replaced=number != newest,
-            cancelled=name in self.cancels,
-            error_text="" if decisive else self._error_text(number, outcome),
+            cancelled=name in self._cancels,
+            error_text="" if decisive else self._engines_error(number, outcome),
         )
 
-    def _error_text(self, number: int, outcome: Outcome) -> str:
-        attempt = self.attempts.get(number)
-        if attempt is None or self.restarting or outcome.state not in (State.WAITING, State.STUCK):
-            return ""
-        sync = self.seen.syncs.get(attempt.record.deployed_as.name)
-        return sync.error_text if sync else ""
+    def _newest_attempt(self, name: str, workloads: ByAttempt) -> int:
+        """The last attempt of this run that git, or else the cluster, shows to hold the scenario."""
+        in_cluster = [number for number in workloads if number in self._retries]
+        return max([self._newest_retry.get(name, 0), *in_cluster])
 
-    def _newest_evidence(self, name: str, newest: int, found: Sequence[tuple[int, Workload]]) -> int:
+    def _deciding_attempt(self, name: str, newest: int, workloads: ByAttempt, earlier: tuple[Retried, ...]) -> int:
         """The newest attempt, unless an earlier one's workload has been made again since."""
-        retry_made = max((workload.created for n, workload in found if n == newest), default=None)
-        if retry_made is None and self._absent(name, newest).state is State.WAITING:
+        if newest == 0:
+            return 0
+        if newest not in workloads and self._absent(name, newest).state is State.WAITING:
             return newest
-        again = [
-            (workload.created, n)
-            for n, workload in found
-            if n < newest and (n == 0 or n in self.attempts) and self._was_made_again(name, n, workload, retry_made)
-        ]
-        if again:
-            return max(again)[1]
-        recorded = self.replaced.get(name, newest)
-        made = max((workload.created for n, workload in found if n == recorded), default=None)
-        return newest if made and retry_made and retry_made > made else recorded
-
-    def _was_made_again(self, name: str, number: int, workload: Workload, retry_made: datetime | None) -> bool:
-        if retry_made and workload.created < retry_made:
-            return False
-        if number == 0:
-            # What the last record knew of, it has already weighed.
-            return self.known_base.isdisjoint(workload.uids)
-        failed = [retried.times for retried in self.earlier[name] if retried.attempt == number and retried.times]
-        return bool(retry_made and workload.created > retry_made) or any(
-            times.ended and workload.created > times.ended for times in failed if retry_made is None
-        )
+        return self._remade.newest_evidence(name, newest, workloads, earlier)
 
     def _present(self, name: str, number: int, workload: Workload) -> Outcome:
-        outcome, (state, cause) = workload.outcome, self.remembered.get((name, number), (None, None))
-        if outcome.state is State.PASSED and state is State.FAILED and (number or workload.uids[0] in self.recorded):
-            return Outcome(State.MISSING, f"it was recorded as failed ({cause}), and the evidence of that is gone")
-        if outcome.cause is Cause.POD_GONE and state is State.FAILED and cause is not Cause.POD_GONE:
-            return Outcome(State.FAILED, f"{cause}, as recorded before its pod went", cause)
+        """The outcome of an attempt that is in the cluster. A recorded failure outlives its evidence."""
+        outcome = workload.outcome
+        recorded = self._remembered.get((name, number))
+        if recorded is None or recorded.state is not State.FAILED:
+            return outcome
+        is_the_recorded_workload = number > 0 or workload.uids[0] in self._recorded_base_uids
+        if outcome.state is State.PASSED and is_the_recorded_workload:
+            reason = f"it was recorded as failed ({recorded.cause}), and the evidence of that is gone"
+            return Outcome(State.MISSING, reason)
+        if outcome.cause is Cause.POD_GONE and recorded.cause is not Cause.POD_GONE:
+            return Outcome(State.FAILED, f"{recorded.cause}, as recorded before its pod went", recorded.cause)
         return outcome
 
     def _absent(self, name: str, number: int) -> Outcome:
-        state, cause = self.remembered.get((name, number), (None, None))
-        if state is State.PASSED:
-            return Outcome(state, "passed, as recorded in git")
-        if state is not None and state not in UNDER_WAY and self.finished:
-            return Outcome(state, "as recorded when the run finished", cause)
-        if state is State.FAILED:
-            return Outcome(State.MISSING, f"had failed ({cause}), and has since been deleted or expired")
-        attempt = self.attempts.get(number)
-        if attempt is None:
-            return Outcome(State.MISSING, "not in the cluster: deleted, expired or never created")
-        sync = self.seen.syncs.get(attempt.record.deployed_as.name)
-        if (sync and sync.applied) or self.owned.get(number) or number in self.once_seen or not attempt.deployed:
-            return Outcome(State.MISSING, f"{attempt.record.name} was applied, but its workload is gone")
-        return self._unapplied(attempt.record.name, attempt.landed, sync.problem if sync else "")
+        """The outcome of an attempt that has no workload in the cluster."""
+        recorded = self._remembered.get((name, number))
+        if recorded:
+            if recorded.state is State.PASSED:
+                return Outcome(State.PASSED, "passed, as recorded in git")
+            if self._is_finished and recorded.state not in UNDER_WAY:
+                return Outcome(recorded.state, "as recorded when the run finished", recorded.cause)
+            if recorded.state is State.FAILED:
+                return Outcome(State.MISSING, f"had failed ({recorded.cause}), and has since been deleted or expired")
 
-    def _unapplied(self, what: str, landed: datetime | None, problem: str = "") -> Outcome:
+        retry = self._retries.get(number)
+        if retry is None:
+            return Outcome(State.MISSING, "not in the cluster: deleted, expired or never created")
+        sync = self._sync_of(retry)
+        if sync.applied or number in self._seen_applied or not retry.deployed:
+            return Outcome(State.MISSING, f"{retry.record.name} was applied, but its workload is gone")
+        return self._not_applied(retry.record.name, retry.landed, sync.problem)
+
+    def _not_applied(self, what: str, landed: datetime | None, problem: str = "") -> Outcome:
+        """The outcome of a commit that the engine has not acted on: waiting at first, and then stuck."""
         detail = f": {problem}" if problem else ""
-        if landed and self.seen.now - landed >= self.stuck_after:
-            late = format_duration(self.stuck_after.total_seconds())
+        if landed and self._observation.now - landed >= self._stuck_after:
+            late = format_duration(self._stuck_after.total_seconds())
             return Outcome(State.STUCK, f"{what} is not applied {late} after its commit{detail}", Cause.NOT_APPLIED)
         return Outcome(State.WAITING, f"{what} is committed, and not yet applied{detail}")
 
-    def _stopped(self, name: str, number: int, outcome: Outcome, busy: bool) -> Outcome | None:
-        """What a person has said through git."""
+    def _after_any_stop(self, name: str, number: int, outcome: Outcome, *, is_busy: bool) -> Outcome:
+        """The outcome, or `cancelled` if a person has cancelled the scenario or removed its retry."""
         if outcome.state is State.PASSED:
-            return None
-        cancel, attempt = self.cancels.get(name), self.attempts.get(number)
-        if cancel and not (number > cancel.after_attempt and outcome.state in UNDER_WAY):
-            still = " (its workload still runs)" if busy else ""
-            return replace(outcome, state=State.CANCELLED, cause=None, reason=f"{one_line(cancel.reason)}{still}")
-        # `finish` removes retries too, and its record says which a person had removed before.
-        by_a_person = not self.finished or self.remembered.get((name, number), (None,))[0] is State.CANCELLED
-        if attempt and attempt.removed_by and not busy and by_a_person:
-            return Outcome(State.CANCELLED, f"{attempt.record.name} was removed in commit {attempt.removed_by[:7]}")
-        return None
+            return outcome
+
+        cancel = self._cancels.get(name)
+        if cancel:
+            is_forced_rerun = number > cancel.after_attempt and outcome.state in UNDER_WAY
+            if not is_forced_rerun:
+                still = " (its workload still runs)" if is_busy else ""
+                return replace(outcome, state=State.CANCELLED, cause=None, reason=f"{one_line(cancel.reason)}{still}")
+
+        retry = self._retries.get(number)
+        if retry and retry.removed_by and not is_busy and self._was_removed_by_a_person(name, number):
+            return removal_outcome(retry.record.name, retry.removed_by)
+        return outcome
+
+    def _was_removed_by_a_person(self, name: str, number: int) -> bool:
+        """Tell a revert from `finish`, which removes retries too, and records those that a person had removed."""
+        if not self._is_finished:
+            return True
+        recorded = self._remembered.get((name, number))
+        return recorded is not None and recorded.state is State.CANCELLED
+
+    def _engines_error(self, number: int, outcome: Outcome) -> str:
+        """The engine's own words on a retry that it has not applied."""
+        retry = self._retries.get(number)
+        if retry is None or self._is_restarting or outcome.state not in (State.WAITING, State.STUCK):
+            return ""
+        return self._sync_of(retry).error_text
+
+    def _sync_of(self, retry: Attempt) -> Sync:
+        return self._observation.syncs.get(retry.record.deployed_as.name, Sync(applied=False))
 
 
-def judge(
-    names: Iterable[str],
-    scenario_of: ScenarioOf,
-    owners: Mapping[str, int],
-    records: ReleaseRecords,
-    seen: Observation,
-    stuck_after: timedelta,
-) -> Judgement:
-    """`owners` gives the attempt that each mark on a workload stands for."""
-    owned = _by_attempt(owners, seen.workloads, scenario_of)
-    found: dict[str, list[tuple[int, Workload]]] = {name: [] for name in names}
-    unlisted = []
-    for number, workloads in sorted(owned.items()):
-        for workload in workloads:
-            if workload.scenario in found:
-                found[workload.scenario].append((number, workload))
-            elif not workload.leaving:
-                unlisted.append(workload)
-    # A workload that an earlier run left behind must not make this run look like that one.
-    run = current_run([workload for workload in owned.get(0, ()) if workload.scenario in found], records)
-    judge_of_run = _Judge(run, owned, seen, stuck_after)
-    verdicts = tuple(judge_of_run.verdict(name, workloads) for name, workloads in found.items())
-    return Judgement(run, verdicts, owned, tuple(unlisted), judge_of_run.finished, judge_of_run.restarting)
+def _still_at_work(workloads: ByAttempt, earlier: tuple[Retried, ...]) -> tuple[Workload, ...]:
+    """A scenario's active workloads. One that was retried for being stuck counts only if it has begun to run."""
+    superseded = {retried.workload.uid for retried in earlier if retried.workload and retried.state is State.STUCK}
+    busy = []
+    for of_attempt in workloads.values():
+        for workload in of_attempt:
+            is_running = workload.outcome.state is State.RUNNING
+            if workload.active and (is_running or workload.uids[0] not in superseded):
+                busy.append(workload)
+    return tuple(busy)

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 
 class Frozen(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """Immutable, and camelCase wherever it is written down."""
+    """An immutable value, with camelCase keys wherever it is written down."""
 
 
 class Output(Struct, frozen=True, rename="camel"):
@@ -17,7 +17,7 @@ class Output(Struct, frozen=True, rename="camel"):
 
 
 class State(StrEnum):
-    """In the order that people want to read them."""
+    """What has become of a scenario. The states are in the order that people want to read them."""
 
     FAILED = "failed"
     STUCK = "stuck"
@@ -29,6 +29,8 @@ class State(StrEnum):
 
 
 class Cause(StrEnum):
+    """Why a scenario has failed, or is stuck."""
+
     ERROR = "error"
     INIT = "init"
     OOM = "oom"
@@ -48,6 +50,9 @@ class Cause(StrEnum):
 
 RETRIED_BY_DEFAULT = frozenset({Cause.ERROR, Cause.INIT, Cause.OOM, Cause.STORAGE, Cause.DEADLINE, Cause.DISRUPTED})
 UNDER_WAY = frozenset({State.RUNNING, State.WAITING})
+GONE_WRONG = frozenset({State.FAILED, State.STUCK, State.MISSING})
+WORST_FIRST = (*State, None)  # None stands for a state that nothing shows
+UNKNOWN = "unknown"  # the word for that
 NO_NAMESPACE = "none"  # in the place of a UID
 RETRY_OF_LABEL = "gitgen/retry-of"
 RETRY_LABEL = "gitgen/retry"
@@ -56,15 +61,20 @@ GROUP_LABEL = "kueue.x-k8s.io/pod-group-name"
 
 
 def tally(states: Iterable[State | None]) -> str:
+    """Count the states in words, such as "2 failed, 7 passed"."""
     counts = Counter(states)
-    return ", ".join(f"{counts[s]:,} {s or 'unknown'}" for s in (*State, None) if counts[s]) or "no scenarios"
+    parts = [f"{counts[state]:,} {state or UNKNOWN}" for state in WORST_FIRST if counts[state]]
+    return ", ".join(parts) or "no scenarios"
 
 
 def verdict_text(state: State | None, cause: Cause | None) -> str:
-    return f"{state} ({cause})" if cause else str(state or "unknown")
+    """Describe a verdict, such as "failed (oom)"."""
+    return f"{state} ({cause})" if cause else str(state or UNKNOWN)
 
 
 class Outcome(Frozen, frozen=True):
+    """A state, with the reason for it and the container that shows it."""
+
     state: State
     reason: str
     cause: Cause | None = None
@@ -74,6 +84,8 @@ class Outcome(Frozen, frozen=True):
 
 
 class Times(Frozen, frozen=True):
+    """When a workload reached each stage."""
+
     created: datetime | None = None
     admitted: datetime | None = None
     scheduled: datetime | None = None
@@ -93,7 +105,7 @@ class Place(Frozen, frozen=True):
     message: str | None = None  # as the job wrote it
 
 
-Span = tuple[datetime, datetime | None]
+Span = tuple[datetime, datetime | None]  # a start, and an end if there has been one
 
 
 class Workload(Frozen, frozen=True):
@@ -159,6 +171,8 @@ class Usage(Frozen, frozen=True):
 
 
 class Observation(Frozen, frozen=True):
+    """What one look at a namespace showed."""
+
     now: datetime
     workloads: tuple[Workload, ...]
     syncs: dict[str, Sync]

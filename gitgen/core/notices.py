@@ -1,17 +1,31 @@
 """What `watch` tells people, gathered into few messages."""
 
 import re
+from collections import defaultdict
 from collections.abc import Sequence
+from enum import StrEnum
 
 from gitgen.core.model import Frozen
 from gitgen.core.text import one_line, some
 
 MOST_LINES = 8
 _LONGEST_GATHERING = 5  # times `settle`
+_ANGLE_BRACKETS = str.maketrans("<>", "\u2039\u203a")
+
+
+class NoticeEvent(StrEnum):
+    """The kinds of news, as `notify.events` in gitgen.yaml names them."""
+
+    NEEDS_PERSON = "needs-person"
+    REVIEW = "review"
+    RETRIED = "retried"
+    FINISHED = "finished"
 
 
 class Notice(Frozen, frozen=True):
-    event: str
+    """One piece of news."""
+
+    event: NoticeEvent
     key: str  # the same for as long as it is the same news
     headline: str
     next: str = ""
@@ -20,29 +34,43 @@ class Notice(Frozen, frozen=True):
 
 
 def is_due(first_seen: Sequence[float], now: float, settle: float) -> bool:
-    return bool(first_seen) and (
-        now - max(first_seen) >= settle or now - min(first_seen) >= _LONGEST_GATHERING * settle
-    )
+    """Whether to send the news that was first seen at these times. A steady trickle must not put it off for ever."""
+    if not first_seen:
+        return False
+    has_settled = now - max(first_seen) >= settle
+    has_waited_long = now - min(first_seen) >= _LONGEST_GATHERING * settle
+    return has_settled or has_waited_long
 
 
 def harmless(text: str) -> str:
-    """Chat services act on `@channel`, and on `<!channel>` and other markup in angle brackets."""
-    return (
-        re.sub(r"@(?=\S)", "@\u200b", one_line(text, 200))
-        .replace(" -> ", " → ")
-        .translate(str.maketrans("<>", "\u2039\u203a"))
-    )
+    """One line on which no chat service acts, as they do on `@channel` and on markup in angle brackets."""
+    line = re.sub(r"@(?=\S)", "@\u200b", one_line(text, 200))
+    return line.replace(" -> ", " → ").translate(_ANGLE_BRACKETS)
 
 
 def message(subject: str, notices: Sequence[Notice]) -> tuple[str, str]:
     """A title and a body. Scenarios with the same news share a line."""
-    groups: dict[tuple[str, str], list[Notice]] = {}
+    same_news: dict[tuple[str, str], list[Notice]] = defaultdict(list)
     for notice in notices:
-        groups.setdefault((notice.headline, re.sub(r"\d+", "", notice.reason)), []).append(notice)
+        reason_without_numbers = re.sub(r"\d+", "", notice.reason)
+        same_news[notice.headline, reason_without_numbers].append(notice)
+
     lines = []
-    for first, *rest in sorted(groups.values(), key=len, reverse=True)[:MOST_LINES]:
-        names = some([each.scenario for each in (first, *rest) if each.scenario], 3)
-        lines.append(": ".join(map(harmless, filter(None, (names or first.headline, first.reason)))))
-        lines += [f"  Next: {harmless(first.next)}"] * bool(first.next)
-    lines += [f"And {len(groups) - MOST_LINES} more; `gitgen status` lists them."] * (len(groups) > MOST_LINES)
-    return harmless(f"{subject}: {'; '.join(dict.fromkeys(each.headline for each in notices))}"), "\n".join(lines)
+    for group in sorted(same_news.values(), key=len, reverse=True)[:MOST_LINES]:
+        lines += _lines_about(group)
+    if len(same_news) > MOST_LINES:
+        lines.append(f"And {len(same_news) - MOST_LINES} more; `gitgen status` lists them.")
+
+    headlines = "; ".join(dict.fromkeys(notice.headline for notice in notices))
+    return harmless(f"{subject}: {headlines}"), "\n".join(lines)
+
+
+def _lines_about(group: Sequence[Notice]) -> list[str]:
+    first = group[0]
+    names = some([notice.scenario for notice in group if notice.scenario], 3)
+    line = harmless(names or first.headline)
+    if first.reason:
+        line += f": {harmless(first.reason)}"
+    if first.next:
+        return [line, f"  Next: {harmless(first.next)}"]
+    return [line]

@@ -1,11 +1,12 @@
-"""The records that gitgen commits, and what they add up to for one release."""
+"""The records that gitgen commits. They are stored formats, so a field may be added and never changed."""
 
 from datetime import datetime
+from typing import NamedTuple
 
 from msgspec import field
 
 from gitgen.core.differences import Difference
-from gitgen.core.model import UNDER_WAY, Cause, Frozen, Identity, Span, State, Times, Usage
+from gitgen.core.model import Cause, Frozen, Identity, Span, State, Times, Usage
 from gitgen.core.naming import short_hash
 from gitgen.core.values import ValueChange, Values
 
@@ -15,10 +16,13 @@ Verdicts = dict[str, list[str]]
 
 
 def verdict_key(state: State, cause: Cause | None) -> str:
+    """A verdict as a key of `Verdicts`."""
     return f"{state}/{cause}" if cause else str(state)
 
 
 class WorkloadRef(Frozen, frozen=True):
+    """Which workload an attempt was."""
+
     kind: str
     name: str
     uid: str
@@ -53,6 +57,8 @@ class Retried(Frozen, frozen=True):
 
 
 class Unchecked(Frozen, frozen=True):
+    """A check that could not be made, and why not."""
+
     check: str
     reason: str
 
@@ -61,12 +67,16 @@ class Unchecked(Frozen, frozen=True):
 
 
 class Base(Frozen, frozen=True):
+    """The base as it was when a retry was planned."""
+
     manifest: str
     digest: str
     revision: str | None = None
 
 
 class Record(Frozen, frozen=True, tag_field="type", kw_only=True):
+    """What every record says of the run that it belongs to."""
+
     release: str
     environment: str
     run: str
@@ -74,9 +84,13 @@ class Record(Frozen, frozen=True, tag_field="type", kw_only=True):
     cluster: str | None = None  # the UID of the namespace that the run was seen in
     # Scenarios whose verdict here is about an earlier attempt, since that one's workload was replaced.
     replaced: dict[str, int] | None = None
+    # Attempts that a retry superseded before they had ended, and that have ended since.
+    ended_since: tuple[Retried, ...] = ()
 
 
 class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
+    """Says why a retry exists, and what was proven about it."""
+
     name: str
     attempt: int
     base: Base
@@ -100,6 +114,8 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
 
 
 class CancelRecord(Record, frozen=True, tag="cancel", kw_only=True):
+    """Says that some scenarios are not to be retried in this run."""
+
     after_attempt: int
     scenarios: tuple[str, ...]
     reason: str
@@ -108,6 +124,8 @@ class CancelRecord(Record, frozen=True, tag="cancel", kw_only=True):
 
 
 class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
+    """Says that the run is over, and how it ended."""
+
     after_attempt: int
     outcome: str
     verdicts: Verdicts
@@ -138,6 +156,8 @@ class AttemptMetrics(Frozen, frozen=True):
 
 
 class SummaryRecord(Frozen, frozen=True, tag_field="type", tag="summary"):
+    """The times and figures of a finished run, which would vanish with its workloads."""
+
     release: str
     environment: str
     run: str
@@ -149,12 +169,30 @@ RunRecord = CancelRecord | FinishRecord | StartRecord
 
 
 def stop_key(record: RunRecord) -> str:
+    """The short key by which a forced retry names a cancel, a finish or a start that it overrides."""
     names = record.scenarios if isinstance(record, CancelRecord) else ()
     return short_hash(repr((type(record).__name__, record.run, record.after_attempt, names)), 8)
 
 
-def _is_for_next_run(record: Record) -> bool:
+def is_for_next_run(record: Record) -> bool:
+    """Whether the record is a cancel that is filed under one run and meant for the next."""
     return isinstance(record, CancelRecord) and record.for_next_run
+
+
+class _Position(NamedTuple):
+    """Where a record stands in time."""
+
+    attempt: int
+    follows_the_retry: bool = False
+    run: str = ""  # an id starts with its time, which orders the runs that had no retry
+    rank: int = 0
+
+
+def _position(record: RetryRecord | RunRecord) -> _Position:
+    if isinstance(record, RetryRecord):
+        return _Position(record.attempt)
+    rank = (CancelRecord, FinishRecord, StartRecord).index(type(record))
+    return _Position(record.after_attempt, follows_the_retry=True, run=record.run, rank=rank)
 
 
 class Attempt(Frozen, frozen=True):
@@ -162,102 +200,77 @@ class Attempt(Frozen, frozen=True):
 
     record: RetryRecord
     folder: str
-    scenarios: frozenset[str]
+    scenarios: frozenset[str]  # with any that a reviewer added
     deployed: bool  # its manifest is still in git
     removed_by: str | None = None  # the commit that took its record away
-    landed: datetime | None = None
+    landed: datetime | None = None  # when it reached the branch, if that was looked up
+
+
+class RecordedEnding(Frozen, frozen=True):
+    """The end of an attempt, with the run that it belongs to."""
+
+    run: str
+    ending: Retried
 
 
 class ReleaseRecords(Frozen, frozen=True):
-    """All that git says about the runs of one release."""
+    """All that git says about the runs of one release, or about one of them."""
 
     attempts: tuple[Attempt, ...] = ()
     events: tuple[RunRecord, ...] = ()
-    start_landed: datetime | None = None
+    start_landed: datetime | None = None  # when the start of the next run reached the branch
 
     @property
     def last_attempt(self) -> int:
-        numbers = [attempt.record.attempt for attempt in self.attempts] + [e.after_attempt for e in self.events]
-        return max(numbers, default=0)
-
-    def in_order(self) -> list[RetryRecord | RunRecord]:
-        """Oldest first. A run's id starts with its time, which orders the runs that had no retry."""
-        retries = [((a.record.attempt, 0, ""), a.record) for a in self.attempts]
-        rank = {CancelRecord: 0, FinishRecord: 1, StartRecord: 2}
-        events = [((e.after_attempt, 1, f"{e.run} {rank[type(e)]}"), e) for e in self.events]
-        ordered: list[tuple[tuple[int, int, str], RetryRecord | RunRecord]] = [*retries, *events]
-        return [record for _, record in sorted(ordered, key=lambda pair: pair[0])]
-
-    def of_runs(self, runs: frozenset[str]) -> "ReleaseRecords":
-        return ReleaseRecords(
-            tuple(attempt for attempt in self.attempts if attempt.record.run in runs),
-            (*(e for e in self.events if e.run in runs and not _is_for_next_run(e)), *self._cancelled_ahead(runs)),
-            self.start_landed,
-        )
-
-    def _cancelled_ahead(self, runs: frozenset[str]) -> list[RunRecord]:
-        """The cancels that the run before these holds for them."""
-        ordered = self.in_order()
-        first = next((index for index, record in enumerate(ordered) if record.run in runs), len(ordered))
-        previous = ordered[first - 1].run if first else None
-        return [event for event in self.events if event.run == previous and _is_for_next_run(event)]
-
-    def endings(self) -> list[tuple[str, Retried]]:
-        """Each recorded end of an attempt, with its run."""
-        found = [(each.record.run, retried) for each in self.attempts for retried in each.record.scenarios]
-        return found + [(e.run, ending) for e in self.events if isinstance(e, FinishRecord) for ending in e.endings]
+        """The highest number that a retry has had. Numbers go on from run to run."""
+        of_retries = [attempt.record.attempt for attempt in self.attempts]
+        of_events = [event.after_attempt for event in self.events]
+        return max([*of_retries, *of_events], default=0)
 
     @property
     def cluster(self) -> str | None:
-        """The one that was recorded last."""
-        return next((record.cluster for record in reversed(self.in_order()) if record.cluster), None)
+        """The UID of the namespace that was recorded last."""
+        for record in reversed(self.in_order()):
+            if record.cluster:
+                return record.cluster
+        return None
 
-    def verdicts(self) -> dict[str, tuple[int, State | None, Cause | None]]:
-        """For one run: each scenario's deciding attempt, and what the records last said of it."""
-        known, ordered = self.remembered(), [each for each in self.in_order() if not _is_for_next_run(each)]
-        newest = dict(sorted(known, key=lambda key: key[1]))
-        newest |= {name: attempt.record.attempt for attempt in self.attempts for name in sorted(attempt.scenarios)}
-        if ordered and not isinstance(ordered[-1], RetryRecord):
-            newest |= ordered[-1].replaced or {}
-        cancels = [each for each in ordered if isinstance(each, CancelRecord)]
-        cancelled = {name: each.after_attempt for each in cancels for name in each.scenarios}
-        # `finish` removes retries too, and its record says which a person had removed before.
-        finished = any(isinstance(each, FinishRecord) for each in ordered)
-        reverted = {each.record.attempt for each in self.attempts if each.removed_by and not finished}
-        found: dict[str, tuple[int, State | None, Cause | None]] = {}
-        for name, number in newest.items():
-            state, cause = known.get((name, number), (None, None))
-            taken_back = number in reverted and state is not None and state not in UNDER_WAY
-            stopped = (cancelled.get(name, -1) >= number or taken_back) and state is not State.PASSED
-            found[name] = (number, State.CANCELLED, None) if stopped else (number, state, cause)
-        return found
+    @property
+    def has_finish(self) -> bool:
+        return any(isinstance(event, FinishRecord) for event in self.events)
 
-    def remembered(self) -> dict[tuple[str, int], tuple[State, Cause | None]]:
-        """The last recorded verdict for each scenario and attempt of one run."""
-        known: dict[tuple[str, int], tuple[State, Cause | None]] = {}
-        newest: dict[str, int] = {}
+    @property
+    def has_start(self) -> bool:
+        return any(isinstance(event, StartRecord) for event in self.events)
 
-        def note(name: str, attempt: int, state: State, cause: Cause | None) -> None:
-            # A result outlives its evidence: "missing" or "pod-gone" later on adds nothing.
-            earlier = known.get((name, attempt), (None, None))[0]
-            vague = state in (State.MISSING, State.CANCELLED) or cause is Cause.POD_GONE
-            if not (vague and earlier in (State.PASSED, State.FAILED)):
-                known[name, attempt] = (state, cause)
+    def in_order(self) -> list[RetryRecord | RunRecord]:
+        """Every record, oldest first."""
+        retries = [attempt.record for attempt in self.attempts]
+        return sorted([*retries, *self.events], key=_position)
 
-        held = {attempt.record.attempt: attempt.scenarios for attempt in self.attempts}
+    def of_runs(self, runs: frozenset[str]) -> "ReleaseRecords":
+        """The records that bear on these runs."""
+        attempts = [attempt for attempt in self.attempts if attempt.record.run in runs]
+        events = [event for event in self.events if event.run in runs and not is_for_next_run(event)]
+        return ReleaseRecords(tuple(attempts), (*events, *self._cancelled_ahead(runs)), self.start_landed)
+
+    def _cancelled_ahead(self, runs: frozenset[str]) -> list[RunRecord]:
+        """The cancels that the run before these holds for them."""
+        previous_run = None
         for record in self.in_order():
-            verdicts = record.others if isinstance(record, RetryRecord) else record.verdicts
-            for key, names in verdicts.items():
-                state, _, cause = key.partition("/")
-                for name in names:
-                    note(
-                        name,
-                        (record.replaced or {}).get(name, newest.get(name, 0)),
-                        State(state),
-                        Cause(cause) if cause else None,
-                    )
+            if record.run in runs:
+                break
+            previous_run = record.run
+        return [event for event in self.events if event.run == previous_run and is_for_next_run(event)]
+
+    def endings(self) -> list[RecordedEnding]:
+        """Each end of an attempt that was recorded with its evidence, oldest first."""
+        endings = []
+        for record in self.in_order():
+            own: tuple[Retried, ...] = ()
             if isinstance(record, RetryRecord):
-                for retried in record.scenarios:
-                    note(retried.name, retried.attempt, retried.state, retried.cause)
-                newest.update(dict.fromkeys(held[record.attempt], record.attempt))
-        return known
+                own = record.scenarios
+            elif isinstance(record, FinishRecord):
+                own = record.endings
+            endings += [RecordedEnding(record.run, ending) for ending in (*record.ended_since, *own)]
+        return endings

@@ -5,17 +5,15 @@ from functools import partial
 
 from gitgen.assess.assess import assess
 from gitgen.assess.priorities import PreemptionRisks
-from gitgen.assess.queries import query_of
-from gitgen.assess.specs import live_releases
 from gitgen.checks.live_release import live_risks
 from gitgen.checks.live_spec import drift
 from gitgen.cluster.source import Query, Source
 from gitgen.core.policy import with_rules_values
+from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import plural, some
 from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of
 from gitgen.engines.protocol import Risk
 from gitgen.manifests.model import Document
-from gitgen.manifests.rendering import Renderer
 from gitgen.picking.release import Release
 from gitgen.workspace.environments import Target
 from gitgen.workspace.workspace import Workspace
@@ -27,15 +25,15 @@ def diagnose_cluster(workspace: Workspace, target: Target, subject: str) -> Iter
     """Say whether this is the release's cluster, whether it runs what git builds, and what gitgen may not read."""
     assessment = assess(workspace, target, workspace.repo.head())
     release = assessment.release
-    source = workspace.clusters.source(target.environment)
+    source = assessment.cluster.source
     workload_count = sum(map(len, assessment.judgement.workloads.values()))
     yield _workloads(workload_count, subject)
     if assessment.other_cluster:
         yield Diagnosis(Level.PROBLEM, subject, assessment.other_cluster, "Check the context.")
-    live_base = live_releases(workspace, assessment).get(release.base.identity.name)
+    live_base = assessment.cluster.live_releases().get(release.base.identity.name)
     yield from _live_base(release, live_base, subject)
     if not workspace.scope.snapshot:
-        yield from _access(source, query_of(workspace, target, release), subject)
+        yield from _access(source, assessment.cluster.query, subject)
     yield from _priority_rules(release, source, subject)
 
 
@@ -76,7 +74,9 @@ def _access(source: Source, query: Query, subject: str) -> Iterator[Diagnosis]:
 def _priority_rules(release: Release, source: Source, subject: str) -> Iterator[Diagnosis]:
     """Find the rules that would give a retry the priority to preempt healthy jobs."""
     policy = release.config.policy
-    risks = PreemptionRisks(release, Renderer(), partial(source.priorities, release.namespace), [None])
+    root = without_scenarios(release.spec, release.base.start)
+    # One healthy job with no priority stands for any.
+    risks = PreemptionRisks(release, root, [None], partial(source.priorities, release.namespace))
     if policy.allow_preemption:
         effect = "policy.allowPreemption allows that"
     else:
@@ -85,7 +85,7 @@ def _priority_rules(release: Release, source: Source, subject: str) -> Iterator[
         if not (rule.set and release.entries):
             continue
         entries = {name: with_rules_values(rule, name, entry) for name, entry in release.entries.items()}
-        if reasons := risks.of(risks.base_root, entries):
+        if reasons := risks.of(entries):
             reason = next(iter(reasons.values()))
             detail = f"rule {rule.name or number} raises the priority, and {reason} healthy jobs; {effect}"
             fix = "Use a class with preemptionPolicy: Never, and under Kueue a ClusterQueue with no preemption."

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from gitgen.assess.assess import Assessment
 from gitgen.assess.plan import Plan
+from gitgen.assess.timelines import Timelines
+from gitgen.checks import what_ran
 from gitgen.core.differences import Origin
 from gitgen.core.failure_keys import recorded_key
 from gitgen.core.judge import Verdict, stop_commands
@@ -21,7 +23,7 @@ from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.text import plural, some
 from gitgen.retry.change import Change
 from gitgen.retry.draft import Draft
-from gitgen.retry.messages import Messages
+from gitgen.retry.messages import retry_messages
 from gitgen.system.tree import Files, blob_id
 from gitgen.workspace.workspace import Workspace
 
@@ -35,7 +37,11 @@ def change_of(workspace: Workspace, assessment: Assessment, planned: Plan, reque
     _warn(record)
     failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
     plan_hash = _plan_hash(failures, draft.files, record.base.digest)
-    messages = Messages(workspace, assessment, planned, record)
+    timeline = Timelines(workspace, assessment.target).live(assessment, planned)
+    was_compared = what_ran.CHECK.claim in record.checks
+    messages = retry_messages(
+        workspace.repo.root, assessment.target.environment, timeline, record, was_compared=was_compared
+    )
 
     verdicts = [decision.verdict for decision in planned.chosen]
     advice = list(_how_to_stop_duplicates(verdicts, assessment.records.attempts))

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from functools import cache
 
 from gitgen.assess.assess import Assessment
-from gitgen.assess.endings import to_publish
 from gitgen.assess.plan import Plan
-from gitgen.assess.specs import failed_specs, live_releases
 from gitgen.checks.candidate import Failed
 from gitgen.core.model import Cause, Observation
 from gitgen.core.records import Retried
 from gitgen.manifests.model import Document
 from gitgen.system.background import in_background
-from gitgen.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +25,7 @@ class Evidence:
     live_releases: Callable[[], Mapping[str, Document]]
 
 
-def read_evidence(workspace: Workspace, assessment: Assessment, planned: Plan, *, render: bool) -> Evidence:
+def read_evidence(assessment: Assessment, planned: Plan, *, render: bool) -> Evidence:
     """Begin to read the evidence for the scenarios that the plan has chosen."""
     verdicts = [decision.verdict for decision in planned.chosen]
     identities = {attempt.record.attempt: attempt.record.deployed_as for attempt in assessment.records.attempts}
@@ -36,7 +33,7 @@ def read_evidence(workspace: Workspace, assessment: Assessment, planned: Plan, *
 
     def read_failed() -> dict[str, Failed]:
         # Without a render there is nothing to compare a workload's spec with.
-        specs = failed_specs(workspace, assessment, verdicts if render else [])
+        specs = assessment.cluster.failed_specs(verdicts if render else [])
         failed = {}
         for verdict in verdicts:
             identity = identities.get(verdict.attempt, assessment.release.base.identity)
@@ -54,6 +51,6 @@ def read_evidence(workspace: Workspace, assessment: Assessment, planned: Plan, *
         observation=assessment.seen,
         running_count=sum(bool(verdict.busy) for verdict in assessment.judgement.verdicts),
         failed=in_background(read_failed),
-        endings=in_background(lambda: to_publish(workspace, assessment, verdicts)),
-        live_releases=cache(lambda: live_releases(workspace, assessment)),
+        endings=in_background(lambda: assessment.cluster.endings_to_publish(verdicts)),
+        live_releases=cache(assessment.cluster.live_releases),
     )

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 from gitgen.assess.assess import Assessment
-from gitgen.assess.endings import to_publish
-from gitgen.assess.reporting import attempt_metrics
+from gitgen.assess.summaries import summary_of
 from gitgen.core.errors import Refused
 from gitgen.core.judge import Judgement, Verdict, compact
 from gitgen.core.model import UNDER_WAY, State, tally
-from gitgen.core.records import FinishRecord, SummaryRecord
+from gitgen.core.records import FinishRecord
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural
 from gitgen.manifests import kustomize
@@ -65,16 +64,8 @@ def finish_change(workspace: Workspace, assessment: Assessment) -> Change | Noth
         **assessment.record_fields,
         after_attempt=assessment.records.last_attempt,
         outcome=outcome.value,
-        endings=tuple(to_publish(workspace, assessment, failed).values()),
+        endings=tuple(assessment.cluster.endings_to_publish(failed).values()),
         verdicts=compact(judgement.verdicts),
-    )
-    stored = assessment.store.summaries(release.name, record.run).get(record.run)
-    summary = SummaryRecord(
-        release=release.name,
-        environment=record.environment,
-        run=record.run,
-        attempts=tuple(attempt_metrics.from_cluster(assessment, stored)),
-        operators=attempt_metrics.operators_of(assessment, stored),
     )
 
     # Retries show only in a real build.
@@ -87,7 +78,7 @@ def finish_change(workspace: Workspace, assessment: Assessment) -> Change | Noth
     lines += [_describe(verdict) for verdict in judgement.verdicts if verdict.outcome.state is not State.PASSED]
     commit = RunCommit(
         name=f"{release.name}-finish-{record.run}",
-        records={"finish": record, "summary": summary},
+        records={"finish": record, "summary": summary_of(assessment)},
         subject=f"Finish run {record.run} of {release.name}: {tally(states)}",
         lines=lines,
         edits=removal(release, [attempt.record for attempt in deployed]),

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitgen.assess.assess import Assessment
-from gitgen.assess.specs import live_releases
 from gitgen.checks import copyable, live_release, others_unchanged
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import runs_folder
@@ -15,9 +14,9 @@ from gitgen.ledger import record_files
 from gitgen.manifests.refusal import refusal
 from gitgen.picking.release import Release
 from gitgen.retry.change import Change
-from gitgen.retry.messages import with_trailers
 from gitgen.retry.revival import revival_warnings
 from gitgen.system.tree import Files, Tree
+from gitgen.views.trailers import with_trailers
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -75,7 +74,13 @@ def change_of(workspace: Workspace, assessment: Assessment, commit: RunCommit) -
     return Change(
         name=commit.name,
         files=files,
-        message=with_trailers(commit.message, assessment, commit.plan_hash),
+        message=with_trailers(
+            commit.message,
+            release.name,
+            assessment.target.environment.name,
+            assessment.judgement.run.id,
+            commit.plan_hash,
+        ),
         body=commit.body,
         plan_hash=commit.plan_hash,
         scenarios=commit.scenarios,
@@ -113,7 +118,7 @@ def _check_restarts_nothing(workspace: Workspace, assessment: Assessment, files:
 
     findings = list(others_unchanged.restarted_by_any_commit(release, spared, syncs))
     if not restarts_base:
-        findings += live_release.restarted_in_the_cluster(release, live_releases(workspace, assessment), syncs)
+        findings += live_release.restarted_in_the_cluster(release, assessment.cluster.live_releases(), syncs)
     for before in spared:
         findings += others_unchanged.altered(before, before.after(files, run_kustomize=False))
     if findings:

@@ -4,11 +4,11 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from gitgen.core.model import State, tally
-from gitgen.core.records import AttemptMetrics
-from gitgen.views.metrics import rows
-from gitgen.views.standings import standings
+from gitgen.views.report.rows import Cell, Row
+from gitgen.views.report.standings import standings
 from tests.support import samples
 from tests.support.layouts import PARENT
 from tests.support.samples import CONFIG, at, entries, helm_release, jobs, kustomization
@@ -17,6 +17,13 @@ from tests.support.timeline import BASE, RETRY, play_runs, timed
 
 def measured(repo, *flags):
     return repo.gitgen("report", "-o", "json", *flags).json["releases"][0]
+
+
+def samples_of(text, metric, label):
+    """The values of one metric of soak in lab, by one of its labels."""
+    (family,) = (family for family in text_string_to_metric_families(text) if family.name == metric)
+    assert {(sample.labels["environment"], sample.labels["release"]) for sample in family.samples} == {("lab", "soak")}
+    return {sample.labels[label]: sample.value for sample in family.samples}
 
 
 def test_the_metrics_match_those_worked_out_from_the_timeline(known):
@@ -72,7 +79,7 @@ def test_the_other_formats_say_the_same_and_never_zero_for_unknown(known):
         ["c"],
     )
     text = known.gitgen("report", "-o", "prometheus").out
-    assert 'gitgen_error_ratio{environment="lab",release="soak",attempt="final"} 0.25\n' in text
+    assert samples_of(text, "gitgen_error_ratio", "attempt") == {"first": 0.5, "final": 0.25}
     assert all(re.fullmatch(r'# (HELP|TYPE) .+|\w+\{(\w+="[^"]*",?)+\} [\d.e+-]+', line) for line in text.splitlines())
     assert "cpu" not in text
     assert "| jobs | unknown | unknown |" in known.gitgen("report").out
@@ -107,7 +114,8 @@ def agree(repo, *flags, verdicts=None):
         assert tally(states) in repo.gitgen("report", "-o", form, *flags).out
     suite = ElementTree.fromstring(repo.gitgen("report", "-o", "junit", *flags).out)[0]
     assert int(suite.get("failures")) == states.count("failed")
-    assert f'state="failed"}} {states.count("failed")}\n' in repo.gitgen("report", "-o", "prometheus", *flags).out
+    counts = samples_of(repo.gitgen("report", "-o", "prometheus", *flags).out, "gitgen_scenarios", "state")
+    assert counts["failed"] == states.count("failed")
 
 
 def test_every_format_has_the_verdicts_of_status_after_an_expiry_a_cancel_a_finish_and_a_start(known):
@@ -174,5 +182,8 @@ def test_the_worst_release_comes_first_and_one_with_no_run_spoils_nothing(known)
 
 @pytest.mark.parametrize(("state", "kind"), [(State.STUCK, "broken"), (State.MISSING, "unproven")])
 def test_an_old_pass_does_not_make_a_scenario_that_never_starts_passing(state, kind):
-    tables = {run: rows([AttemptMetrics("a", 0, each)]) for run, each in (("1", State.PASSED), ("2", state))}
+    def table(state):
+        return [Row("a", (Cell(0, state, None, None, decides=True),), {}, None, None, state, None)]
+
+    tables = {"1": table(State.PASSED), "2": table(state)}
     assert standings(tables, [])[0].kind == kind

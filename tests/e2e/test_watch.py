@@ -14,7 +14,7 @@ import yaml
 
 from gitgen.api import Scope
 from gitgen.commands.report import report
-from gitgen.views.server import ReportServer
+from gitgen.views.report.server import ReportServer
 from tests.support import samples
 from tests.support.processes import free_port, until
 from tests.support.programs import need
@@ -243,7 +243,7 @@ def test_it_serves_a_current_report_that_agrees_with_status_and_metrics_that_set
         with Prometheus(tmp_path / "prometheus", port, rules) as prometheus:
             until(lambda: prometheus.alerts() == ["GitgenNeedsPerson"], "that alert, and no other")
     assert 'state="failed",cause="error"} 1\n' in metrics
-    assert 'gitgen_scenarios_needing_person{environment="lab",release="soak"} 1\n' in metrics
+    assert 'gitgen_scenarios_needing_person{environment="lab",release="soak"} 1.0\n' in metrics
     assert all(f"\n{name}{{" in metrics for name in re.findall(r"gitgen_\w+", rules.read_text()))
 
 

@@ -1,33 +1,29 @@
 """The rounds of `gitgen watch`, over all its releases."""
 
 import logging
-import math
 import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
 
-from gitgen.assess.assess import Assessment
-from gitgen.assess.reporting.describe import ReleaseStatus
-from gitgen.assess.snapshots import check_one_cluster, snapshot_of
-from gitgen.cluster.snapshots import Snapshot
-from gitgen.cluster.usage import Sampler
 from gitgen.cluster.watched import WatchedCluster
+from gitgen.commands.watch.recording import Recording
 from gitgen.commands.watch.release import WatchedRelease
 from gitgen.core.errors import GitgenError, Unreachable, UsageError
 from gitgen.core.schedule import NEVER, Timing, shortest_pause, should_continue
-from gitgen.publish.publisher import Publisher
 from gitgen.publish.result import Result, Via
-from gitgen.system.files import write_atomically
-from gitgen.views.server import ReportServer
+from gitgen.publish.upstream import Upstream
+from gitgen.views.report.server import ReportServer
+from gitgen.views.status import ReleaseStatus
 from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
+OnRound = Callable[[list[ReleaseStatus]], None]
 
 
 class Watch:
-    """Follows the cluster and retries until nothing is left to do. With `Via.COMMIT` it only follows."""
+    """Follows the cluster, and retries until nothing is left to do. With `Via.COMMIT` it only follows."""
 
     def __init__(
         self,
@@ -41,111 +37,124 @@ class Watch:
     ) -> None:
         if scope.snapshot:
             raise UsageError("watch follows a live cluster; use `gitgen retry --snapshot` for a file")
-        self.workspace, self.via, self.timing, self.record, self.render = Workspace(scope), via, timing, record, render
-        self.targets = self.workspace.targets()
-        if record:
-            check_one_cluster(self.workspace)
-        self._earlier = Snapshot(record).contents if record and record.is_file() and record.stat().st_size else None
-        self._sampler, self._sampled = Sampler(self._earlier.usage if self._earlier else ()), -math.inf
-        self._changed, self._stopping = threading.Event(), False
+        self._workspace = Workspace(scope)
+        self._timing = timing
+        self._releases = []
+        for target in self._workspace.targets():
+            upstream = Upstream(self._workspace, target, render=render, unattended=True)
+            self._releases.append(WatchedRelease(upstream, via, timing, has_page=bool(serve)))
+        self._recording = Recording(self._workspace, record, timing.interval) if record else None
+        self._clusters: list[WatchedCluster] = []
+        self._changed = threading.Event()
+        self._stopping = False
         self._healthy: float | None = None  # when a round last had no error
         self._refreshed = NEVER
-        self._clusters: list[WatchedCluster] = []
-        self._server = ReportServer(serve, len(self.targets), max(300, 5 * timing.interval)) if serve else None
-        if self._server:
+        self._server = None
+        if serve:
+            self._server = ReportServer(serve, len(self._releases), max(300, 5 * timing.interval))
             log.info("Serving the report at %s", self._server.url)
 
     def stop(self) -> None:
-        """End after the step in hand. Safe in a signal handler."""
+        """End after the step in hand. This is safe in a signal handler."""
         self._stopping = True
 
-    def run(
-        self, on_round: Callable[[list[ReleaseStatus]], None], on_result: Callable[[Result], None]
-    ) -> list[ReleaseStatus]:
-        for environment in self.workspace.environments.chosen:
-            live = self.workspace.clusters.live(environment)
-            self._clusters.append(WatchedCluster(live, self._changed, self._earlier))
-            self.workspace.clusters.use(environment, self._clusters[-1])
-        releases = [
-            WatchedRelease(
-                Publisher(self.workspace, t, self.via, unattended=True, render=self.render),
-                self.timing,
-                on_result,
-                reports=bool(self._server),
-            )
-            for t in self.targets
-        ]
+    def run(self, on_round: OnRound, on_result: Callable[[Result], None]) -> list[ReleaseStatus]:
+        """Watch until the end, and return each release's last status."""
+        self._follow_clusters()
         try:
-            self._loop(releases, on_round)
+            self._loop(on_round, on_result)
         finally:
-            for cluster in self._clusters:
-                cluster.close()
-            if self._server:
-                self._server.close()
-            for pending in filter(None, (each.notifier for each in releases)):
-                pending.send()
-        return [each.status for each in releases if each.status]
+            self._close()
+        return self._statuses()
 
-    def _loop(self, releases: list[WatchedRelease], on_round: Callable[[list[ReleaseStatus]], None]) -> None:
-        timing = self.timing
-        deadline, quiet = time.monotonic() + timing.timeout, False
+    def _follow_clusters(self) -> None:
+        earlier = self._recording.earlier if self._recording else None
+        clusters = self._workspace.clusters
+        for environment in self._workspace.environments.chosen:
+            watched = WatchedCluster(clusters.live(environment), self._changed, earlier)
+            clusters.use(environment, watched)
+            self._clusters.append(watched)
+
+    def _close(self) -> None:
+        for cluster in self._clusters:
+            cluster.close()
+        if self._server:
+            self._server.close()
+        for release in self._releases:
+            release.send_waiting_notices()
+
+    def _statuses(self) -> list[ReleaseStatus]:
+        return [release.status for release in self._releases if release.status]
+
+    def _loop(self, on_round: OnRound, on_result: Callable[[Result], None]) -> None:
+        deadline = time.monotonic() + self._timing.timeout
+        was_done = False
         while not self._stopping:
             began = time.monotonic()
-            waits = self._round(releases, began)
-            if self._server:
-                self._server.pages = [each.page for each in releases if each.page]
-            self._write_record([each.assessment for each in releases if each.assessment])
-            on_round([each.status for each in releases if each.status])
-            if not waits and quiet and not timing.forever:
+            waits = self._round(began, on_result)
+            self._serve_and_record()
+            on_round(self._statuses())
+            is_done = not waits and not self._timing.forever
+            if is_done and was_done:
                 return
             if time.monotonic() >= deadline:
                 log.warning("the timeout is over")
                 return
-            quiet = not waits
-            if quiet and not timing.forever:
+            if is_done:
                 # Before ending, look once more with git fetched: the lists of one round are not one moment.
-                for each in releases:
-                    each.schedule = each.schedule.fetched_at(NEVER)
-            self._sleep(min(timing.rest(waits), deadline - time.monotonic()), shortest_pause(time.monotonic() - began))
+                for release in self._releases:
+                    release.fetch_next_time()
+            was_done = is_done
+            now = time.monotonic()
+            self._sleep(most=min(self._timing.rest(waits), deadline - now), least=shortest_pause(now - began))
 
-    def _round(self, releases: list[WatchedRelease], began: float) -> list[float]:
-        """One step for each release, and how soon those that have more to do want the next."""
+    def _round(self, began: float, on_result: Callable[[Result], None]) -> list[float]:
+        """Take one step for each release. Return how soon those that have more to do want the next."""
         self._changed.clear()
         for cluster in self._clusters:
             cluster.refresh()
-        waits, failed = [], False
-        for each in releases:
+        waits = []
+        has_failed = False
+        for release in self._releases:
             try:
-                if began - self._refreshed >= self.timing.interval:
-                    self._refreshed = began
-                    self.workspace.refresh()
-                waits.append(each.step())
+                self._refresh_if_due(began)
+                wait = release.step(on_result)
             except GitgenError as error:
-                unreachable, failing_for = isinstance(error, Unreachable), began - (self._healthy or began)
-                if not should_continue(
-                    self.timing, unreachable=unreachable, has_worked=bool(each.status), failing_for=failing_for
-                ):
+                if not self._waits_out(error, began, has_worked=release.status is not None):
                     raise
                 log.warning("%s", error)
-                waits, failed = [*waits, self.timing.after_failure], True
-        self._healthy = (self._healthy or began) if failed else began
-        return [wait for wait in waits if wait is not None]
+                wait = self._timing.after_failure
+                has_failed = True
+            if wait is not None:
+                waits.append(wait)
+        if not has_failed or self._healthy is None:
+            self._healthy = began
+        return waits
 
-    def _sleep(self, most: float, least: float) -> None:
-        """Until something changes, but long enough that a busy cluster is not listed without a pause."""
+    def _refresh_if_due(self, now: float) -> None:
+        if now - self._refreshed >= self._timing.interval:
+            self._refreshed = now
+            self._workspace.refresh()
+
+    def _waits_out(self, error: GitgenError, now: float, *, has_worked: bool) -> bool:
+        failing_for = 0 if self._healthy is None else now - self._healthy
+        unreachable = isinstance(error, Unreachable)
+        return should_continue(self._timing, unreachable=unreachable, has_worked=has_worked, failing_for=failing_for)
+
+    def _serve_and_record(self) -> None:
+        if self._server:
+            self._server.pages = [release.page for release in self._releases if release.page]
+        assessments = [release.assessment for release in self._releases if release.assessment]
+        if self._recording and assessments:
+            (cluster,) = self._clusters
+            self._recording.write(cluster.live, assessments)
+
+    def _sleep(self, *, most: float, least: float) -> None:
+        """Sleep until something changes, but long enough that a busy cluster is not listed without a pause."""
         began = time.monotonic()
-        while not self._stopping and (slept := time.monotonic() - began) < max(most, 0.1):
-            if slept >= least and self._changed.is_set():
+        while not self._stopping:
+            slept = time.monotonic() - began
+            has_news = slept >= least and self._changed.is_set()
+            if has_news or slept >= max(most, 0.1):
                 return
             time.sleep(0.05)
-
-    def _write_record(self, assessments: list[Assessment]) -> None:
-        if not self.record or not assessments:
-            return
-        if time.monotonic() - self._sampled >= min(self.timing.interval, 15):
-            namespaces = {assessment.release.namespace for assessment in assessments}
-            self._sampler.sample(
-                self._clusters[0].live, namespaces, self.workspace.environments.chosen[0].config.operators
-            )
-            self._sampled = time.monotonic()
-        write_atomically(self.record, snapshot_of(self.workspace, assessments, logs=False, usage=self._sampler.usage))

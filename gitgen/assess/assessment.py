@@ -1,0 +1,111 @@
+"""The Assessment: one release as git holds it and as the cluster shows it, with its verdicts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gitgen.assess.reading import ClusterReading
+from gitgen.core.attempts import ended_since_recorded
+from gitgen.core.errors import BehindCluster, Refused
+from gitgen.core.model import NO_NAMESPACE, Observation, Sync
+from gitgen.core.records import ReleaseRecords
+from gitgen.core.refusals import RefusalKind
+from gitgen.core.runs import NO_RUN
+from gitgen.core.verdicts import Judgement
+from gitgen.ledger.record_store import RecordStore
+from gitgen.picking.release import Release
+from gitgen.workspace.environments import Target
+
+
+@dataclass(frozen=True, kw_only=True)
+class Assessment:
+    """What `assess` gives. A command hands its parts on, and not the whole."""
+
+    # From git
+    target: Target
+    commit: str
+    release: Release
+    store: RecordStore
+    records: ReleaseRecords  # of every run that was read
+
+    # From the cluster
+    cluster: ClusterReading
+    observation: Observation
+
+    # From both
+    judgement: Judgement
+    unknown_retry: str | None  # one that the cluster has and this commit does not
+    trusted: bool  # a person has said that this is the right cluster
+
+    @property
+    def seen(self) -> Observation:  # FORWARD
+        return self.observation
+
+    @property
+    def query(self) -> Any:  # FORWARD
+        return self.cluster.query
+
+    @property
+    def run(self) -> str | None:
+        """The run's id, or None if neither git nor the cluster shows a run."""
+        return None if self.judgement.run.id == NO_RUN else self.judgement.run.id
+
+    @property
+    def sync(self) -> Sync:
+        """What the engine says of the base."""
+        return self.observation.syncs.get(self.release.base.identity.name, Sync(applied=False))
+
+    @property
+    def record_fields(self) -> dict[str, Any]:
+        """The fields that every record starts with."""
+        judgement = self.judgement
+        cluster = self.observation.cluster
+        replaced = {verdict.name: verdict.attempt for verdict in judgement.verdicts if verdict.replaced}
+        return {
+            "release": self.release.name,
+            "environment": self.target.environment.name,
+            "run": judgement.run.id,
+            "base_workloads": judgement.run.uids,
+            "cluster": None if cluster == NO_NAMESPACE else cluster,
+            "replaced": replaced or None,
+            "ended_since": ended_since_recorded(judgement),
+        }
+
+    @property
+    def other_cluster(self) -> str | None:
+        """A sentence that says so, if the records were made on another cluster."""
+        recorded = self.records.cluster
+        actual = self.observation.cluster
+        if self.trusted or recorded is None or actual is None or recorded == actual:
+            return None
+        here = "has no such namespace" if actual == NO_NAMESPACE else f"has {actual}"
+        return (
+            f"this is not the cluster that {self.release.name} was last seen on: its namespace "
+            f"{self.release.namespace} had the UID {recorded}, and this one {here}"
+        )
+
+    def check_cluster_knows_it(self) -> None:
+        """Refuse if the cluster shows no sign of the release. Seeing nothing is no evidence that anything has ended."""
+        is_the_recorded_one = self.observation.cluster is not None and self.observation.cluster == self.records.cluster
+        if self.trusted or is_the_recorded_one or self.judgement.workloads or self.sync.applied:
+            return
+        raise Refused(
+            f"this cluster shows no sign of {self.release.name}, so gitgen cannot tell that its jobs have ended.",
+            RefusalKind.NO_SIGN,
+            remedy="Check the context. If it is right, and the Jobs have expired, add --trust-cluster.",
+        )
+
+    def check_in_step(self) -> None:
+        """Refuse if this is another cluster than the records', or if it has a retry that this clone lacks."""
+        if self.other_cluster:
+            raise Refused(
+                f"{self.other_cluster}.",
+                RefusalKind.ANOTHER_CLUSTER,
+                remedy="Check the context. If the cluster or the namespace was made again, add --trust-cluster.",
+            )
+        if self.unknown_retry:
+            raise BehindCluster(
+                f"the cluster has {self.unknown_retry}, and this clone has no record of it.",
+                RefusalKind.BEHIND,
+                remedy="Run `git pull`. If it is left over from history that was rewritten, "
+                "delete it from the cluster once its jobs have ended.",
+            )

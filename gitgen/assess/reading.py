@@ -1,0 +1,83 @@
+"""One reading of a cluster, and the few further things that can be fetched about it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from gitgen.assess.endings import Endings, JobText
+from gitgen.cluster.source import ClusterObjects, Query, Source
+from gitgen.cluster.whole_objects import Wanted
+from gitgen.config.schema import ReleaseConfig
+from gitgen.core.model import Workload
+from gitgen.core.paths import children
+from gitgen.core.records import Retried
+from gitgen.core.verdicts import Verdict
+from gitgen.manifests.model import Document
+from gitgen.workspace.logs import Logs
+
+
+@dataclass(frozen=True)
+class ClusterReading:
+    """What was listed for one release. No verdict needs logs or whole specs, so those are fetched on request."""
+
+    source: Source
+    query: Query
+    objects: ClusterObjects
+    log_cache: Logs
+    config: ReleaseConfig
+    release_names: Sequence[str]  # of the base's HelmRelease or Application and its retries', as far as they were seen
+
+    def logs(self, verdicts: Sequence[Verdict]) -> dict[str, str]:
+        """By scenario, the log of the container that decided each verdict, not yet redacted."""
+        return self.log_cache.of(self.source, self.query.namespace, verdicts) if verdicts else {}
+
+    @property
+    def endings(self) -> Endings:
+        return Endings(self.query.namespace, self.logs, self.config.policy.log_lines, self.objects.signatures)
+
+    def endings_to_publish(self, verdicts: Sequence[Verdict]) -> dict[str, Retried]:
+        """By scenario, how each attempt ended, as a record may hold it."""
+        return self.endings.of(verdicts, JobText.PUBLISHED)
+
+    def priorities(self) -> ClusterObjects:
+        """The priority classes and Kueue's queues, as far as they can be read."""
+        return self.source.priorities(self.query.namespace)
+
+    def failed_specs(self, verdicts: Iterable[Verdict], *, with_failed_pods: bool = False) -> dict[str, list[Document]]:
+        """By scenario, the whole specs of its workloads. One that is gone, or known only in part, is left out."""
+        wanted_of: dict[str, list[Wanted]] = {}
+        all_wanted = []
+        for verdict in verdicts:
+            wanted = []
+            for workload in verdict.workloads:
+                wanted += self._objects_of(workload)
+            if with_failed_pods and verdict.outcome.pod:
+                wanted.append(Wanted("Pod", self.query.namespace, verdict.outcome.pod))
+            wanted_of[verdict.name] = wanted
+            all_wanted += wanted
+
+        fetched = self.source.specs(self.query, all_wanted)
+        # An older snapshot holds a spec only in part, and then without its images.
+        whole = {wanted: spec for wanted, spec in fetched.items() if _names_an_image(spec)}
+        specs = {}
+        for name, wanted in wanted_of.items():
+            if own_specs := [whole[item] for item in wanted if item in whole]:
+                specs[name] = own_specs
+        return specs
+
+    def live_releases(self) -> dict[str, Document]:
+        """By name, the base's HelmRelease or Application and those of its retries, where they can be read."""
+        wanted = [Wanted(self.query.engine.kind, self.query.base.namespace, name) for name in self.release_names]
+        fetched = self.source.specs(self.query, wanted)
+        return {item.name: manifest for item, manifest in fetched.items() if manifest["spec"]}
+
+    def _objects_of(self, workload: Workload) -> list[Wanted]:
+        """The objects that a workload consists of, with its scenario's label so that many can be listed at once."""
+        label = self.config.scenarios.naming_label
+        selector = (label, workload.labels[label]) if label and label in workload.labels else None
+        if workload.kind == "PodGroup":
+            return [Wanted("Pod", self.query.namespace, pod, label=selector) for pod in workload.pods]
+        return [Wanted(workload.kind, self.query.namespace, workload.name, workload.uids[0], selector)]
+
+
+def _names_an_image(tree: object) -> bool:
+    return any(key == "image" or _names_an_image(child) for key, child in children(tree))

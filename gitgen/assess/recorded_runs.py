@@ -1,0 +1,174 @@
+"""Making the Timelines of a release's runs from git alone."""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+from gitgen.assess.past import PastCommits
+from gitgen.config.schema import Environment
+from gitgen.core.attempts import RunAttempts
+from gitgen.core.errors import UsageError
+from gitgen.core.records import Attempt, RecordedEnding, ReleaseRecords, RunRecord, SummaryRecord
+from gitgen.core.remembered import is_open
+from gitgen.core.text import some
+from gitgen.core.timeline import Subject, Timeline
+from gitgen.core.timeline_scenarios import recorded_scenarios, with_outcomes
+from gitgen.core.urls import parse_url
+from gitgen.engines.definition import define
+from gitgen.ledger.record_store import RecordStore
+from gitgen.ledger.remotes import Remote
+from gitgen.ledger.repository import Repository
+from gitgen.workspace.environments import Target
+from gitgen.workspace.releases import RUNS_SHOWN, Releases
+from gitgen.workspace.workspace import Workspace
+
+LAST_RUN = "last"  # in the place of a run's id
+
+
+class RecordedRuns:
+    """The runs of one release that one commit has records of."""
+
+    def __init__(self, releases: Releases, environment: Environment, store: RecordStore, subject: Subject) -> None:
+        self.store = store
+        self.subject = subject
+        self.commits = PastCommits(releases, environment, store)
+        self._summaries: dict[str, SummaryRecord | None] = {}
+        self._timelines: dict[str, Timeline] = {}
+
+    @cached_property
+    def runs(self) -> dict[str, ReleaseRecords]:
+        """Each run's records by its id, oldest first."""
+        attempts: dict[str, list[Attempt]] = defaultdict(list)
+        for stored in self.store.retries:
+            if stored.record.release == self.subject.release:
+                attempts[stored.record.run].append(self.commits.attempt(stored))
+        events: dict[str, list[RunRecord]] = defaultdict(list)
+        for event in self.store.events.values():
+            if event.release == self.subject.release:
+                events[event.run].append(event)
+        return {run: ReleaseRecords(tuple(attempts[run]), tuple(events[run])) for run in sorted({*attempts, *events})}
+
+    def find(self, wanted: str) -> str | None:
+        """The id of the run that a person has named. None if that is "last", and there is no run."""
+        if wanted == LAST_RUN:
+            return max(self.runs, default=None)
+        if wanted not in self.runs:
+            newest_first = some(list(reversed(self.runs))) or "none"
+            raise UsageError(f'git has no run "{wanted}" of {self.subject.release}; it has: {newest_first}')
+        return wanted
+
+    def timeline(self, run: str | None) -> Timeline:
+        """The whole Timeline of a run."""
+        if run is None:
+            return Timeline(subject=self.subject, run=None)
+        if run not in self._timelines:
+            summary = self.summary(run)
+            attempts = RunAttempts(self.runs[run], summary)
+            self._timelines[run] = self._timeline(run, attempts, attempts.names, summary)
+        return self._timelines[run]
+
+    def timeline_of_retries(self, run: str) -> Timeline:
+        """A run's Timeline with only the scenarios that were retried, which is much quicker for a large suite."""
+        records = self.runs[run]
+        attempts = RunAttempts(records, summary=None)
+        names: set[str] = set()
+        has_open_attempt = False
+        for retry in records.attempts:
+            names |= retry.scenarios
+            for name in retry.scenarios:
+                has_open_attempt |= is_open(attempts.remembered.get((name, retry.record.attempt)))
+        if has_open_attempt and records.has_finish:
+            attempts = RunAttempts(records, self.summary(run))
+        return self._timeline(run, attempts, sorted(names), summary=None)
+
+    def before(self, run: str | None) -> list[Timeline]:
+        """The Timelines of the last few runs before this one, oldest first."""
+        earlier = [other for other in self.runs if run is None or other < run]
+        return [self.timeline(other) for other in earlier[-(RUNS_SHOWN - 1) :]]
+
+    def summary(self, run: str) -> SummaryRecord | None:
+        """The summary that `finish` wrote of a run, if it did."""
+        if run not in self._summaries:
+            self._summaries[run] = self.store.summaries(self.subject.release, run).get(run)
+        return self._summaries[run]
+
+    @cached_property
+    def _endings(self) -> list[RecordedEnding]:
+        endings = []
+        for records in self.runs.values():
+            endings += records.endings()
+        return endings
+
+    def _timeline(
+        self, run: str, attempts: RunAttempts, names: Collection[str], summary: SummaryRecord | None
+    ) -> Timeline:
+        records = self.runs[run]
+        scenarios = recorded_scenarios(records, attempts, names)
+        return Timeline(
+            subject=self.subject,
+            run=run,
+            scenarios=scenarios,
+            retries=with_outcomes(self.commits.retries(records), scenarios),
+            events=self.commits.events(records),
+            last_attempt=records.last_attempt,
+            is_finished=records.has_finish,
+            recorded_endings=self._endings,
+            operators=summary.operators if summary else (),
+        )
+
+
+def recorded_runs(workspace: Workspace, target: Target) -> RecordedRuns:
+    """The runs of a configured release at the current commit. No cluster is asked."""
+    releases = workspace.releases
+    commit = workspace.repo.head()
+    name = define(releases.checkout(target.environment, commit), target.config).name
+    store = releases.records(target.config.folder, commit)
+    subject = subject_of(workspace.repo, target, name, _namespace(releases, target, store, name))
+    return RecordedRuns(releases, target.environment, store, subject)
+
+
+def every_recorded_release(workspace: Workspace) -> list[RecordedRuns]:
+    """The runs of each release that has records, even if gitgen.yaml no longer lists it."""
+    found = []
+    for environment in workspace.environments.chosen:
+        for folder in dict.fromkeys(config.folder for config in environment.config.releases):
+            store = workspace.releases.records(folder, workspace.repo.head())
+            for name in _release_names(store):
+                subject = Subject(release=name, environment=environment.name, namespace="")
+                found.append(RecordedRuns(workspace.releases, environment, store, subject))
+    return found
+
+
+def subject_of(repo: Repository, target: Target, name: str, namespace: str) -> Subject:
+    """What a Timeline says of the release that it is about."""
+    environment = target.environment
+    remote = parse_url(Remote.of(repo).url) if repo.remote_urls else None
+    return Subject(
+        release=name,
+        environment=environment.name,
+        namespace=namespace,
+        links=environment.config.links or {},
+        operator_names=[operator.name for operator in environment.config.operators],
+        scenario_label=target.config.scenarios.naming_label,
+        commit_url=f"{remote.origin}/{remote.path}/commit/" if remote else None,
+        publishes_job_text=target.config.policy.log_lines > 0,
+    )
+
+
+def _release_names(store: RecordStore) -> Sequence[str]:
+    of_retries = {stored.record.release for stored in store.retries}
+    of_events = {event.release for event in store.events.values()}
+    return sorted(of_retries | of_events)
+
+
+def _namespace(releases: Releases, target: Target, store: RecordStore, name: str) -> str:
+    """Where the release's workloads ran, or "" if git cannot tell. Only links need it."""
+    if target.config.namespace:
+        return target.config.namespace
+    for stored in reversed(store.retries):
+        if stored.record.release == name:
+            return stored.record.deployed_as.target_namespace
+    try:
+        return releases.from_git_alone(target, store.commit).namespace
+    except UsageError:
+        return ""

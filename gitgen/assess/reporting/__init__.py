@@ -1,1 +1,0 @@
-"""What `status`, `why`, `history` and `report` show."""

@@ -1,0 +1,1 @@
+"""What people read on standard output, for the commands whose results are also JSON."""

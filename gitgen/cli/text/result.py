@@ -1,0 +1,30 @@
+"""What became of a commit, as text."""
+
+from gitgen.publish.result import Action, Result
+from gitgen.views.trailers import without_trailers
+
+
+def result_text(result: Result) -> str:
+    """What was done, the commit's message, its diff after a dry run, and any advice."""
+    if result.action is Action.NOTHING:
+        return result.message
+    lines = [_headline(result)]
+    if result.action is not Action.UNCHANGED:
+        lines += [f"  {line}".rstrip() for line in without_trailers(result.message).splitlines()]
+        lines += [f"Not checked: {unchecked}" for unchecked in result.not_checked]
+    if result.diff:
+        lines += ["", result.diff]
+    return "\n".join([*lines, *result.advice])
+
+
+def _headline(result: Result) -> str:
+    commit = (result.commit or "")[:7]
+    headlines = {
+        Action.DRY_RUN: "Would commit:",
+        Action.COMMITTED: f"Committed {commit}. Push it to have it applied.",
+        Action.PUSHED: f"Pushed {commit}.",
+        Action.OPENED: f"Opened {result.pull_request}",
+        Action.UPDATED: f"Updated {result.pull_request}",
+        Action.UNCHANGED: f"Already open: {result.pull_request}",
+    }
+    return headlines[result.action]

@@ -1,0 +1,95 @@
+"""The evidence that `why` has gathered, as text."""
+
+from collections.abc import Sequence
+
+from gitgen.core.failure_groups import FailureGroup, count_of
+from gitgen.core.model import UNDER_WAY, tally
+from gitgen.core.text import some
+from gitgen.views.why import AttemptEvidence, Explained, Explanation
+from gitgen.views.wording import verdict
+
+FOLD_ABOVE = 10  # with more scenarios than this, one is shown for each error
+
+
+def why_text(explained: Explained, *, list_all: bool) -> str:
+    """The errors, and then each scenario's attempts and next step."""
+    shown = list(explained.scenarios) if list_all else _worth_showing(explained)
+    lines = _errors(explained.groups)
+    for scenario in shown:
+        lines += ["", f"{scenario.name}: {_verdict_and_reason(scenario)}"]
+        for attempt in scenario.attempts:
+            lines += _attempt(attempt)
+        lines.append(f"  next: {scenario.next}")
+
+    shown_names = {scenario.name for scenario in shown}
+    left_out = [scenario.state for scenario in explained.scenarios if scenario.name not in shown_names]
+    if left_out:
+        lines += ["", f"Not shown: {tally(left_out)}. Name a scenario, or add --all."]
+    return "\n".join(lines).strip("\n") or "Nothing to explain: no scenario is known not to have passed."
+
+
+def _worth_showing(explained: Explained) -> list[Explanation]:
+    """The scenarios that have ended or were retried. Of many, only the first with each error."""
+    eventful = [
+        scenario for scenario in explained.scenarios if scenario.state not in UNDER_WAY or len(scenario.attempts) > 1
+    ]
+    if len(eventful) <= FOLD_ABOVE:
+        return eventful
+    repeats: set[str] = set()
+    for group in explained.groups:
+        repeats.update(group.scenarios[1:])
+    return [scenario for scenario in eventful if scenario.name not in repeats][:FOLD_ABOVE]
+
+
+def _errors(groups: Sequence[FailureGroup]) -> list[str]:
+    if not groups:
+        return []
+    lines = [f"{count_of(groups)}."]
+    for group in groups:
+        about = f"{group.signature}, {group.seen}" if group.signature else group.seen
+        lines.append(f"{len(group.scenarios):>5}  {group.summary}  [{about}]")
+        lines.append(f"       {some(group.scenarios)}")
+    return lines
+
+
+def _verdict_and_reason(judged: Explanation | AttemptEvidence) -> str:
+    if not judged.reason or judged.reason == judged.state:
+        return verdict(judged)
+    return f"{verdict(judged)}: {judged.reason}"
+
+
+def _attempt(attempt: AttemptEvidence) -> list[str]:
+    image = " ".join(filter(None, (attempt.image, attempt.image_digest)))
+    lines = [
+        f"  attempt {attempt.attempt}: {_verdict_and_reason(attempt)}",
+        *_field("changed", *map(str, attempt.changes)),
+        *_field("message", *(attempt.message or "").splitlines()),
+        *_field("log", *attempt.excerpt),
+        *_field("pod", _place(attempt)),
+        *_field("image", image),
+        *_field("signature", attempt.signature),
+        *_field("review", attempt.pull_request),
+    ]
+    for title, url in attempt.links.items():
+        lines += _field(title, url)
+    return lines
+
+
+def _place(attempt: AttemptEvidence) -> str | None:
+    if not attempt.pod:
+        return None
+    parts = [attempt.pod]
+    if attempt.container:
+        parts.append(f"container {attempt.container}")
+    if attempt.node:
+        parts.append(f"on {attempt.node}")
+    return ", ".join(parts)
+
+
+def _field(name: str, *values: str | None) -> list[str]:
+    """A line for each value that is not empty, the first with the field's name before it."""
+    lines: list[str] = []
+    for value in filter(None, values):
+        label = "" if lines else f"{name}:"
+        lines.append(f"    {label:<10} {value}")
+    return lines

@@ -1,0 +1,208 @@
+"""How each attempt of a run ended, from the records and from whatever the cluster still holds.
+
+This is the only place that weighs the two. The cluster is newer, but its evidence fades and a record's does not.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from gitgen.core.failures import ending_of, without_text
+from gitgen.core.model import UNDER_WAY, Cause, Frozen, Outcome, State, Times
+from gitgen.core.records import AttemptMetrics, ReleaseRecords, Retried, SummaryRecord
+from gitgen.core.remembered import AttemptKey, if_ended, is_open, remembered
+from gitgen.core.timeline import ScenarioAttempt
+from gitgen.core.verdicts import Judgement, decisive_attempts
+
+
+class LiveAttempt(Frozen, frozen=True):
+    """What the cluster shows of one attempt at a scenario."""
+
+    ending: Retried
+    measurements: tuple[AttemptMetrics, ...]
+
+
+class RunAttempts:
+    """The attempts of one run. Without `live`, they are as git alone knows them."""
+
+    def __init__(
+        self,
+        records: ReleaseRecords,
+        summary: SummaryRecord | None,
+        live: Mapping[AttemptKey, LiveAttempt] | None = None,
+    ) -> None:
+        self.remembered = remembered(records)
+        self._live = live or {}
+        self._evidence = {(past.ending.name, past.ending.attempt): past.ending for past in records.endings()}
+
+        self._summed_up: dict[AttemptKey, list[AttemptMetrics]] = defaultdict(list)
+        if summary:
+            for measurement in summary.attempts:
+                self._summed_up[measurement.scenario, measurement.attempt].append(measurement)
+
+        self._numbers: dict[str, set[int]] = defaultdict(set)
+        for name, number in (*self._summed_up, *self.remembered, *self._live):
+            self._numbers[name].add(number)
+        for retry in records.attempts:
+            for name in sorted(retry.scenarios):
+                self._numbers[name].add(retry.record.attempt)
+
+    @property
+    def names(self) -> list[str]:
+        """The scenarios that have any attempt, in the summary's order if there is one."""
+        return list(self._numbers)
+
+    def of(self, name: str, deciding: int, verdict: Outcome | None) -> tuple[ScenarioAttempt, ...]:
+        """A scenario's attempts, oldest first, given which one decides and what the verdict is."""
+        attempts = []
+        for number in sorted({deciding, *self._numbers.get(name, ())}):
+            key = (name, number)
+            ending = self.ending(key)
+            shown: Outcome | Retried | None = ending
+            if number == deciding:
+                ending = _ending_under_verdict(key, ending, verdict)
+                shown = verdict
+            attempt = ScenarioAttempt(
+                number,
+                state=shown.state if shown else None,
+                cause=shown.cause if shown else None,
+                decides=number == deciding,
+                ending=ending,
+            )
+            attempts.append(replace(attempt, measurements=self._measurements(key, attempt)))
+        return tuple(attempts)
+
+    def ending(self, key: AttemptKey) -> Retried | None:
+        """How an attempt itself ended, or where it stands. None if nothing shows that."""
+        recorded = self._recorded_ending(key)
+        if key not in self._live:
+            return recorded
+        live = self._live[key].ending
+        if recorded is None or _are_other_workloads(recorded, live):
+            return live
+        if _record_knows_better(recorded, live):
+            return _filled_from(recorded, live)
+        return _filled_from(live, recorded)
+
+    def _recorded_ending(self, key: AttemptKey) -> Retried | None:
+        outcome = self.remembered.get(key)
+        if is_open(outcome):
+            outcome = _summed_up_outcome(self._summed_up.get(key, ())) or outcome
+        outcome = if_ended(outcome)
+        if outcome is None:
+            return None
+        evidence = self._evidence.get(key)
+        if evidence is None:
+            name, number = key
+            return Retried(name, number, outcome.state, outcome.cause)
+        if _is_same_verdict(evidence, outcome):
+            return evidence
+        return _restated(evidence, outcome)
+
+    def _measurements(self, key: AttemptKey, attempt: ScenarioAttempt) -> tuple[AttemptMetrics, ...]:
+        """The times and figures of an attempt's workloads, each marked with the attempt's state."""
+        summed_up = self._summed_up.get(key, [])
+        measurements: Sequence[AttemptMetrics]
+        if key in self._live:
+            measurements = [_with_peaks_of(live, summed_up) for live in self._live[key].measurements]
+        elif summed_up:
+            measurements = summed_up
+        else:
+            evidence = self._evidence.get(key)
+            times = evidence.times if evidence else None
+            measurements = [AttemptMetrics(*key, state=None, times=times or Times())]
+        return tuple(
+            replace(measurement, state=attempt.state, cause=attempt.cause, decides=attempt.decides)
+            for measurement in measurements
+        )
+
+
+def ended_since_recorded(judgement: Judgement) -> tuple[Retried, ...]:
+    """The superseded attempts whose end the cluster shows and no record holds. The next record keeps them."""
+    if judgement.restarting or not judgement.run.records.attempts:
+        return ()
+    known = remembered(judgement.run.records)
+    deciding = {verdict.name: verdict.attempt for verdict in judgement.verdicts}
+    endings = []
+    for attempt in decisive_attempts(judgement):
+        recorded = known.get((attempt.name, attempt.attempt))
+        if attempt.attempt == deciding[attempt.name] or not is_open(recorded):
+            continue
+        has_ended = attempt.outcome.state in (State.PASSED, State.FAILED)
+        was_stopped = attempt.outcome.state is State.CANCELLED and if_ended(recorded) is None
+        if has_ended or was_stopped:
+            ending = ending_of(attempt.name, attempt.attempt, attempt.outcome, attempt.workload, log=None, lines=0)
+            endings.append(without_text(ending))
+    return tuple(endings)
+
+
+def _ending_under_verdict(key: AttemptKey, own: Retried | None, verdict: Outcome | None) -> Retried | None:
+    """The ending of the attempt that decides, which is the verdict unless a failure lies beneath that."""
+    if verdict is None:
+        return own
+    if own is None:
+        return ending_of(*key, verdict, workload=None, log=None, lines=0)
+    hides_a_failure = own.cause is not None and verdict.state in (State.CANCELLED, State.MISSING)
+    if hides_a_failure or (_is_same_verdict(own, verdict) and own.reason):
+        return own
+    return _restated(own, verdict)
+
+
+def _is_same_verdict(ending: Retried, outcome: Outcome) -> bool:
+    return ending.state is outcome.state and ending.cause is outcome.cause
+
+
+def _restated(ending: Retried, outcome: Outcome) -> Retried:
+    """The same evidence under another outcome. A signature holds only for the cause that it was made of."""
+    signature = ending.signature if ending.cause is outcome.cause else None
+    return replace(ending, state=outcome.state, cause=outcome.cause, reason=outcome.reason, signature=signature)
+
+
+def _are_other_workloads(recorded: Retried, live: Retried) -> bool:
+    if recorded.workload is None or live.workload is None:
+        return False
+    return recorded.workload.uid != live.workload.uid
+
+
+def _record_knows_better(recorded: Retried, live: Retried) -> bool:
+    """Whether the cluster's view is the poorer one: the pod has gone, or the workload was stopped after its retry."""
+    if live.cause is Cause.POD_GONE:
+        return True
+    is_the_same_workload = recorded.workload is not None
+    return is_the_same_workload and (recorded.state is State.FAILED or live.state is State.CANCELLED)
+
+
+def _filled_from(ending: Retried, other: Retried) -> Retried:
+    """An ending, with what only the other view of it has. Git keeps the facts, and the cluster the job's text."""
+    is_same_error = ending.cause is other.cause
+    return replace(
+        ending,
+        workload=ending.workload or other.workload,
+        pod=ending.pod or other.pod,
+        node=ending.node or other.node,
+        container=ending.container or other.container,
+        image=ending.image or other.image,
+        image_digest=ending.image_digest or other.image_digest,
+        times=ending.times or other.times,
+        signature=ending.signature or (other.signature if is_same_error else None),
+        line=ending.line or other.line,
+        message=ending.message or other.message,
+        excerpt=other.excerpt if len(other.excerpt) > len(ending.excerpt) else ending.excerpt,
+    )
+
+
+def _summed_up_outcome(measurements: Iterable[AttemptMetrics]) -> Outcome | None:
+    """How a run's summary says that an attempt ended: as the worst of its workloads."""
+    outcomes = [Outcome(one.state, "", one.cause) for one in measurements if one.state]
+    worst = min(outcomes, key=lambda outcome: list(State).index(outcome.state), default=None)
+    if worst is None or worst.state in UNDER_WAY:
+        return None
+    return worst
+
+
+def _with_peaks_of(live: AttemptMetrics, summed_up: Sequence[AttemptMetrics]) -> AttemptMetrics:
+    """A live measurement, with the summary's peaks if this reading has no samples of its own."""
+    if live.cpu_peak is not None or not summed_up:
+        return live
+    return replace(live, cpu_peak=summed_up[-1].cpu_peak, memory_peak=summed_up[-1].memory_peak)

@@ -1,0 +1,79 @@
+"""The one next step of each scenario, from the policy's decision and what the forge knows."""
+
+from gitgen.core.decisions import Decision
+from gitgen.core.model import UNDER_WAY, State
+from gitgen.core.reviews import Reviews
+from gitgen.core.timeline import NextStep, Step
+from gitgen.core.verdicts import Judgement, Verdict
+
+
+def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews) -> dict[str, NextStep]:
+    """By scenario, for a run that the cluster shows."""
+    # There is one next retry, so any open one has to be merged or closed before another can be made.
+    under_review = reviews.open[0].url if reviews.open else None
+    quota_notes = _quota_notes(judgement)
+    steps = {}
+    for decision in decisions:
+        kind = _kind(decision, is_finished=judgement.finished, has_open_retry=under_review is not None)
+        notes = decision.notes
+        if _is_queued_retry(decision.verdict):
+            notes += quota_notes
+        steps[decision.verdict.name] = NextStep(
+            kind,
+            needs_person=decision.needs_person,
+            held=decision.held,
+            pull_request=under_review if kind is Step.REVIEW else decision.declined_in,
+            rule=decision.rule,
+            changes=decision.changes if decision.retry else (),
+            notes=notes,
+        )
+    return steps
+
+
+def _kind(decision: Decision, *, is_finished: bool, has_open_retry: bool) -> Step:
+    state = decision.verdict.outcome.state
+    if decision.retry:
+        return Step.REVIEW if has_open_retry else Step.RETRY
+    if state in UNDER_WAY:
+        return Step.WAIT
+    if settled := _settled_step(state, is_finished=is_finished):
+        return settled
+    if decision.declined_in:
+        return Step.DECLINED
+    if state is State.STUCK:
+        return Step.MEND
+    return Step.HELD if decision.held else Step.NAME_IT
+
+
+def next_step_from_git(state: State | None, *, is_finished: bool) -> NextStep:
+    """For a scenario that only the records speak of."""
+    return NextStep(_settled_step(state, is_finished=is_finished) or Step.ASK_THE_CLUSTER)
+
+
+def _settled_step(state: State | None, *, is_finished: bool) -> Step | None:
+    """The step where no policy and no cluster can change it, or else None."""
+    if state is State.PASSED:
+        return Step.NOTHING
+    if is_finished:
+        return Step.NEXT_RUN
+    if state is State.CANCELLED:
+        return Step.STOPPED
+    return None
+
+
+def _is_queued_retry(verdict: Verdict) -> bool:
+    is_applied_retry = verdict.attempt > 0 and bool(verdict.workloads)
+    return is_applied_retry and verdict.outcome.state in (State.WAITING, State.STUCK)
+
+
+def _quota_notes(judgement: Judgement) -> tuple[str, ...]:
+    """A note for each failed workload that does nothing, and keeps quota that a retry may be waiting for."""
+    notes = []
+    for workloads in judgement.workloads.values():
+        for workload in workloads:
+            if workload.holds_quota and not workload.active:
+                notes.append(
+                    f"the failed {workload.name} still holds Kueue quota that this retry may be waiting for. "
+                    f"Free it with `{workload.stop_command}`"
+                )
+    return tuple(notes)

@@ -1,0 +1,68 @@
+"""What the records of one run remember of each attempt, once its workloads may be gone."""
+
+from gitgen.core.model import UNDER_WAY, Cause, Outcome, State
+from gitgen.core.records import CancelRecord, ReleaseRecords, Retried, RetryRecord, RunRecord
+
+AttemptKey = tuple[str, int]  # a scenario's name, and the number of an attempt
+
+
+def remembered(records: ReleaseRecords) -> dict[AttemptKey, Outcome]:
+    """The last state that was recorded for each attempt. The outcomes have no reason."""
+    known: dict[AttemptKey, Outcome] = {}
+    newest_attempt: dict[str, int] = {}
+    scenarios_of = {attempt.record.attempt: attempt.scenarios for attempt in records.attempts}
+    for record in records.in_order():
+        for key, outcome in _said_in(record, newest_attempt).items():
+            if not _adds_nothing(outcome, known.get(key)):
+                known[key] = outcome
+        if isinstance(record, RetryRecord):
+            newest_attempt.update(dict.fromkeys(scenarios_of[record.attempt], record.attempt))
+    return known
+
+
+def _said_in(record: RetryRecord | RunRecord, newest_attempt: dict[str, int]) -> dict[AttemptKey, Outcome]:
+    """What one record says. Its lists of verdicts are about each scenario's newest attempt at that time."""
+    verdicts = record.others if isinstance(record, RetryRecord) else record.verdicts
+    replaced = record.replaced or {}
+    said = {}
+    for verdict_key, names in verdicts.items():
+        outcome = _parse_verdict_key(verdict_key)
+        for name in names:
+            number = replaced.get(name, newest_attempt.get(name, 0))
+            said[name, number] = outcome
+    retried = record.scenarios if isinstance(record, RetryRecord) else ()
+    for ending in (*record.ended_since, *retried):
+        said[ending.name, ending.attempt] = Outcome(ending.state, "", ending.cause)
+    return said
+
+
+def _parse_verdict_key(key: str) -> Outcome:
+    state, _, cause = key.partition("/")
+    return Outcome(State(state), "", Cause(cause) if cause else None)
+
+
+def _adds_nothing(later: Outcome, earlier: Outcome | None) -> bool:
+    """Whether a later sight shows only that the evidence of a known result has gone."""
+    is_vague = later.state in (State.MISSING, State.CANCELLED) or later.cause is Cause.POD_GONE
+    return is_vague and earlier is not None and earlier.state in (State.PASSED, State.FAILED)
+
+
+def if_ended(outcome: Outcome | None) -> Outcome | None:
+    """A recorded outcome, unless it is "running" or "waiting", which is old news."""
+    if outcome is None or outcome.state in UNDER_WAY:
+        return None
+    return outcome
+
+
+def is_open(recorded: Outcome | Retried | None) -> bool:
+    """Whether an attempt may have ended otherwise since this was recorded. One that was stuck may have started."""
+    return recorded is None or recorded.state in UNDER_WAY or recorded.state is State.STUCK
+
+
+def latest_cancels(records: ReleaseRecords) -> dict[str, CancelRecord]:
+    """The last cancel of each scenario that has one."""
+    cancels = [event for event in records.events if isinstance(event, CancelRecord)]
+    latest = {}
+    for cancel in sorted(cancels, key=lambda cancel: cancel.after_attempt):
+        latest.update(dict.fromkeys(cancel.scenarios, cancel))
+    return latest

@@ -1,0 +1,78 @@
+"""What a person asks of `gitgen retry`."""
+
+from collections.abc import Collection
+from difflib import get_close_matches
+from typing import Any
+
+from gitgen.core.errors import UsageError
+from gitgen.core.model import Frozen
+from gitgen.core.paths import Path, format_path, get_path, set_path
+from gitgen.core.values import Values
+
+
+class Setting(Frozen, frozen=True):
+    """One `--set` or `--set-for`."""
+
+    path: Path
+    value: Any  # as YAML reads it
+    text: str  # as it was typed
+    from_root: bool = False  # the path is within the whole values, and not within a scenario's entry
+    scenario: str | None = None  # with --set-for, the only one that it changes
+
+    def is_for(self, name: str) -> bool:
+        """Whether it changes the entry of this scenario."""
+        return not self.from_root and self.scenario in (None, name)
+
+    def apply(self, tree: Any, defaults: Any = None) -> Any:
+        """A copy of the tree with the value set. The chart's `defaults` help to tell text from a number."""
+        old = get_path(tree, self.path)
+        if old is None:
+            old = get_path(defaults, self.path)
+        value = self.text if self._is_meant_as_text(old) else self.value
+        try:
+            return set_path(tree, self.path, value)
+        except UsageError as error:
+            raise UsageError(f"--set {format_path(self.path)}: {error}") from None
+
+    def _is_meant_as_text(self, old: Any) -> bool:
+        """Whether what looks like a number is text: `image.tag=1.10` must not become 1.1."""
+        if not isinstance(self.value, bool | int | float):
+            return False
+        if old is not None:
+            return isinstance(old, str)
+        return str(self.value).lower() != self.text.lower()
+
+
+class UnderReview(Frozen, frozen=True):
+    """What the open pull request for this retry holds. A call with options adds to it."""
+
+    entries: dict[str, Any]
+    root: Values
+    chart: str | None
+    forced: frozenset[str]  # the scenarios that were put in with --force, and not stopped since
+
+
+class Request(Frozen, frozen=True):
+    """The options of one call of `retry`."""
+
+    only: frozenset[str] = frozenset()
+    skip: frozenset[str] = frozenset()
+    force: bool = False
+    settings: tuple[Setting, ...] = ()
+    chart: str | None = None
+    under_review: UnderReview | None = None
+
+    @property
+    def covers_all(self) -> bool:
+        """Whether it speaks for every failure, so that a pull request which it passes over is no longer needed."""
+        return bool(self.under_review) or not (self.only or self.skip)
+
+
+def check_names(names: frozenset[str], known: Collection[str], where: str) -> None:
+    """Raise an error that names the first of these scenarios that is not known."""
+    unknown = sorted(name for name in names if name not in known)
+    if not unknown:
+        return
+    near = get_close_matches(unknown[0], list(known), 1)
+    hint = f'did you mean "{near[0]}"?' if near else "`gitgen status` lists them."
+    raise UsageError(f'{where} has no scenario "{unknown[0]}"; {hint}')

@@ -1,0 +1,137 @@
+"""What a rule does to the entry of a failed scenario: `grow`, then `set`, then `script`."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from gitgen.core import templates
+from gitgen.core.decisions import Decision
+from gitgen.core.errors import UsageError
+from gitgen.core.growth import grow
+from gitgen.core.model import Cause, Frozen, Outcome, State
+from gitgen.core.paths import dig, parse_path, set_path
+from gitgen.core.rules import Grow, Rule, listed
+from gitgen.core.text import one_line
+from gitgen.core.values import Values, differences
+from gitgen.core.verdicts import Verdict
+
+
+class ScriptAnswer(Frozen, frozen=True):
+    """What a rule's script gave. Just one of the fields is set."""
+
+    values: Any = None  # the new entry
+    veto: str | None = None  # why the scenario should not be retried
+    failure: str | None = None  # why there is no answer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rewriter:
+    """Applies rules to the entries of one release."""
+
+    entries: Mapping[str, Any]  # as each scenario last ran
+    name_key: str  # the field of an entry that holds the scenario's name
+    logs: Mapping[str, str]  # by scenario, those that a rule needs
+    run_script: Callable[[str, Values], ScriptAnswer]
+    amount_of: Callable[[Verdict, Grow], Any] = lambda verdict, step: None  # what the workload really had
+
+    def rewrite(self, verdict: Verdict, rule: Rule, rule_name: str | None, *, was_named: bool) -> Decision:
+        """Decide to retry the scenario with the rule's changes. A cap or a script holds it, unless `was_named`."""
+        name = verdict.name
+        start = self.entries[name]
+
+        grown = grow(start, rule.grow, partial(self.amount_of, verdict))
+        if grown.capped and not was_named:
+            held = f"at the cap of {grown.capped} (--only {name} overrides)"
+            return Decision(verdict=verdict, held=held, rule=rule_name)
+        entry = grown.entry
+        notes = list(grown.notes)
+
+        for path, template in (rule.set or {}).items():
+            value = _filled(template, f"{rule_name}, set {path}", {**_facts(verdict), "values": start})
+            try:
+                entry = set_path(entry, parse_path(path), value)
+            except UsageError as error:
+                notes.append(f"{path} was not set: {error}")
+
+        if rule.script:
+            answer = self._ask(rule.script, verdict, entry)
+            if answer.veto is not None and not was_named:
+                return Decision(verdict=verdict, held=f"{rule.script} says: {one_line(answer.veto)}", rule=rule_name)
+            if answer.failure:
+                notes.append(f"{rule.script} failed, so the retry goes ahead unchanged by it: {answer.failure}")
+            elif answer.values is not None:
+                entry = answer.values
+
+        if self.is_renamed(start, entry):
+            raise UsageError(f'{rule_name} changes "{self.name_key}", the name of "{name}"; take that out of the rule')
+        changed_paths = [change.path for change in differences(start, entry)]
+        return Decision(
+            verdict=verdict,
+            retry=True,
+            rule=rule_name,
+            entry=entry,
+            notes=tuple(notes),
+            set_by_rule=(*changed_paths, *map(parse_path, rule.set or ())),
+            before=grown.before,
+        )
+
+    def _ask(self, script: str, verdict: Verdict, entry: Any) -> ScriptAnswer:
+        given = {**_facts(verdict), "values": entry, "log": self.logs.get(verdict.name)}
+        answer = self.run_script(script, given)
+        if answer.values is not None and self.is_renamed(entry, answer.values):
+            return ScriptAnswer(failure="it changed the scenario's name")
+        return answer
+
+    def is_renamed(self, old: Any, new: Any) -> bool:
+        """Whether the new entry would be another scenario than the old."""
+        if not isinstance(old, dict | None):
+            # Such an entry is nothing but its name.
+            return bool(old != new)
+        if not isinstance(new, dict | None):
+            return True
+        return bool(dig(old, self.name_key) != dig(new, self.name_key))
+
+
+def with_rules_values(rule: Rule, name: str, entry: Any) -> Any:
+    """The entry as a rule's `set` would leave it after a first failure. What cannot be set is left out."""
+    causes: tuple[Cause, ...] = listed(rule.when.cause)
+    failure = Outcome(State.FAILED, "", causes[0] if causes else Cause.ERROR, exit_code=1)
+    facts = _facts(Verdict(name, 0, failure))
+    for path, template in (rule.set or {}).items():
+        with suppress(UsageError):
+            value = _filled(template, path, {**facts, "values": entry})
+            entry = set_path(entry, parse_path(path), value)
+    return entry
+
+
+def _filled(value: Any, where: str, facts: Values) -> Any:
+    """A rule's value with its Jinja rendered. A lone expression keeps its type."""
+    if isinstance(value, dict):
+        return {key: _filled(item, where, facts) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_filled(item, where, facts) for item in value]
+    if isinstance(value, str) and ("{{" in value or "{%" in value):
+        return templates.evaluate(value, where, **facts)
+    return value
+
+
+def _facts(verdict: Verdict) -> Values:
+    """What a rule's templates and script are told about a failure."""
+    history = [
+        {"attempt": retried.attempt, "cause": _as_text(retried.cause), "exitCode": retried.exit_code}
+        for retried in verdict.earlier
+    ]
+    return {
+        "scenario": verdict.name,
+        "attempt": verdict.attempt,
+        "cause": _as_text(verdict.outcome.cause),
+        "exitCode": verdict.outcome.exit_code,
+        "container": verdict.outcome.container,
+        "history": history,
+    }
+
+
+def _as_text(cause: Cause | None) -> str | None:
+    return str(cause) if cause else None

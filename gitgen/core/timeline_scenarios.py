@@ -1,0 +1,150 @@
+"""Putting together the scenarios of a Timeline: each one's verdict, its attempts and its next step."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from gitgen.core.attempts import RunAttempts
+from gitgen.core.failures import ending_of, fails_again
+from gitgen.core.history import PastRetry
+from gitgen.core.model import UNKNOWN, Outcome, State
+from gitgen.core.next_steps import next_step_from_git
+from gitgen.core.recorded_verdicts import recorded_verdicts
+from gitgen.core.records import CancelRecord, ReleaseRecords, Retried
+from gitgen.core.remembered import is_open, latest_cancels
+from gitgen.core.text import one_line
+from gitgen.core.timeline import NextStep, Scenario, ScenarioAttempt
+from gitgen.core.verdicts import Judgement, Verdict
+
+
+def judged_attempts(judgement: Judgement, attempts: RunAttempts) -> dict[str, tuple[ScenarioAttempt, ...]]:
+    """The attempts of each scenario that has a verdict from the cluster."""
+    # Once the next run is committed the verdicts are about that one, and the records speak for these attempts.
+    of_old_run = recorded_verdicts(judgement.run.records, attempts.remembered) if judgement.restarting else {}
+    by_scenario = {}
+    for verdict in judgement.verdicts:
+        deciding = of_old_run.get(verdict.name, verdict)
+        by_scenario[verdict.name] = attempts.of(verdict.name, deciding.attempt, deciding.outcome)
+    return by_scenario
+
+
+def judged_scenarios(judgement: Judgement, attempts: RunAttempts, steps: Mapping[str, NextStep]) -> list[Scenario]:
+    """The scenarios of a run that the cluster shows, in the order of the values."""
+    attempts_of = judged_attempts(judgement, attempts)
+    cancels = latest_cancels(judgement.run.records)
+    scenarios = []
+    for verdict in judgement.verdicts:
+        own_attempts = attempts_of[verdict.name]
+        failure = _failure(verdict, own_attempts, is_restarting=judgement.restarting)
+        retried_after = tuple(_as_known_now(retried, attempts) for retried in verdict.earlier)
+        scenario = Scenario(
+            name=verdict.name,
+            state=verdict.outcome.state,
+            cause=verdict.outcome.cause,
+            reason=verdict.outcome.reason,
+            attempt=verdict.attempt,
+            attempts=own_attempts,
+            next=steps[verdict.name],
+            retried_after=retried_after,
+            failure=failure,
+            fails_again=_fails_again(failure, retried_after),
+            cancel_reason=_cancel_reason(verdict.outcome, cancels.get(verdict.name)),
+            engine_error=verdict.error_text,
+        )
+        scenarios.append(scenario)
+    return scenarios
+
+
+def recorded_scenarios(records: ReleaseRecords, attempts: RunAttempts, names: Collection[str]) -> list[Scenario]:
+    """These scenarios of a run, as git alone knows them."""
+    if not names:
+        return []
+    verdicts = recorded_verdicts(records, attempts.remembered)
+    cancels = latest_cancels(records)
+    is_finished = records.has_finish
+    retried_after: dict[str, list[Retried | None]] = {name: [] for name in names if name in verdicts}
+    for retry in records.attempts:
+        for retried in retry.record.scenarios:
+            if retried.name in retried_after:
+                retried_after[retried.name].append(_as_known_now(retried, attempts))
+
+    scenarios = []
+    for name, earlier in retried_after.items():
+        verdict = verdicts[name]
+        outcome = verdict.outcome
+        own_attempts = attempts.of(name, verdict.attempt, outcome)
+        ending = _deciding_ending(own_attempts)
+        failure = ending if outcome and outcome.cause else None
+        state = outcome.state if outcome else None
+        scenario = Scenario(
+            name=name,
+            state=state,
+            cause=outcome.cause if outcome else None,
+            reason=_recorded_reason(outcome, ending),
+            attempt=verdict.attempt,
+            attempts=own_attempts,
+            next=next_step_from_git(state, is_finished=is_finished),
+            retried_after=tuple(earlier),
+            failure=failure,
+            fails_again=_fails_again(failure, earlier),
+            cancel_reason=_cancel_reason(outcome, cancels.get(name)),
+        )
+        scenarios.append(scenario)
+    return scenarios
+
+
+def with_outcomes(retries: Sequence[PastRetry], scenarios: Iterable[Scenario]) -> list[PastRetry]:
+    """The retries, each with what became of its scenarios."""
+    attempts = {}
+    for scenario in scenarios:
+        for attempt in scenario.attempts:
+            attempts[scenario.name, attempt.number] = attempt
+
+    completed = []
+    for retry in retries:
+        ran = []
+        for past in retry.scenarios:
+            known = attempts.get((past.name, retry.attempt), ScenarioAttempt(retry.attempt, None, None))
+            ran.append(replace(past, outcome=str(known.state or UNKNOWN), outcome_cause=known.cause))
+        completed.append(replace(retry, scenarios=tuple(ran)))
+    return completed
+
+
+def _deciding_ending(attempts: Sequence[ScenarioAttempt]) -> Retried | None:
+    return next(attempt.ending for attempt in attempts if attempt.decides)
+
+
+def _failure(verdict: Verdict, attempts: Sequence[ScenarioAttempt], *, is_restarting: bool) -> Retried | None:
+    """The evidence for a verdict that has a cause."""
+    if verdict.outcome.cause is None:
+        return None
+    if is_restarting:
+        return ending_of(verdict.name, verdict.attempt, verdict.outcome, workload=None, log=None, lines=0)
+    return _deciding_ending(attempts)
+
+
+def _as_known_now(retried: Retried, attempts: RunAttempts) -> Retried | None:
+    """How an attempt that was retried has ended. Its retry's record is out of date if it had not ended by then."""
+    if is_open(retried):
+        return attempts.ending((retried.name, retried.attempt))
+    return retried
+
+
+def _fails_again(failure: Retried | None, earlier: Sequence[Retried | None]) -> bool:
+    return failure is not None and fails_again(failure, [ending for ending in earlier if ending])
+
+
+def _cancel_reason(verdict: Outcome | None, cancel: CancelRecord | None) -> str | None:
+    if cancel and verdict and verdict.state is State.CANCELLED:
+        return one_line(cancel.reason)
+    return None
+
+
+def _recorded_reason(verdict: Outcome | None, ending: Retried | None) -> str:
+    if verdict is None:
+        return "no record says how it ended"
+    if verdict.reason:
+        return verdict.reason
+    if ending and ending.state is verdict.state and ending.reason:
+        return ending.reason
+    return "as recorded"

@@ -1,0 +1,117 @@
+"""What judging gives: a verdict for each scenario."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from enum import IntEnum, auto
+
+from gitgen.core.attribution import ByAttempt
+from gitgen.core.model import RETRIED_BY_DEFAULT, UNDER_WAY, Cause, Frozen, Outcome, State, Workload
+from gitgen.core.records import Retried, Verdicts, verdict_key
+from gitgen.core.runs import Run
+
+
+class Verdict(Frozen, frozen=True):
+    """What has become of one scenario, and the attempt that shows it."""
+
+    name: str
+    attempt: int
+    outcome: Outcome
+    workload: Workload | None = None  # the one that decided
+    workloads: tuple[Workload, ...] = ()  # all of that attempt
+    earlier: tuple[Retried, ...] = ()  # why it was retried before, in this run
+    busy: tuple[Workload, ...] = ()  # still at work, from any attempt or run
+    replaced: bool = False  # the newest evidence is from an earlier attempt, whose workload was made again
+    cancelled: bool = False  # by `gitgen cancel`, even if it went on to pass
+    error_text: str = ""  # why the engine has not applied its retry, in words that are for the terminal alone
+
+    @property
+    def under_way(self) -> bool:
+        return self.outcome.state in UNDER_WAY or bool(self.busy)
+
+
+class Judgement(Frozen, frozen=True):
+    """The verdicts of one run, and the workloads that they rest on."""
+
+    run: Run
+    verdicts: tuple[Verdict, ...]
+    workloads: ByAttempt  # from any run
+    unlisted: tuple[Workload, ...]  # their scenario is no longer in the values
+    finished: bool
+    restarting: bool  # `gitgen start` has asked for the next run
+
+
+class _Precedence(IntEnum):
+    """Which of one attempt's workloads speaks for it. A person's stop or a doubt outranks a plain failure."""
+
+    STOPPED = auto()
+    DOUBTFUL_FAILURE = auto()
+    STUCK = auto()
+    PLAIN_FAILURE = auto()
+    DISRUPTED = auto()
+    RUNNING = auto()
+    WAITING = auto()
+    OTHER = auto()
+
+
+_PRECEDENCE_OF_STATE = {
+    State.CANCELLED: _Precedence.STOPPED,
+    State.STUCK: _Precedence.STUCK,
+    State.RUNNING: _Precedence.RUNNING,
+    State.WAITING: _Precedence.WAITING,
+}
+
+
+def _precedence(workload: Workload) -> _Precedence:
+    outcome = workload.outcome
+    if outcome.state is not State.FAILED:
+        return _PRECEDENCE_OF_STATE.get(outcome.state, _Precedence.OTHER)
+    if outcome.cause is Cause.DISRUPTED:
+        return _Precedence.DISRUPTED
+    if outcome.cause in RETRIED_BY_DEFAULT:
+        return _Precedence.PLAIN_FAILURE
+    return _Precedence.DOUBTFUL_FAILURE
+
+
+def decisive_workload(workloads: Iterable[Workload]) -> Workload | None:
+    """The one of an attempt's workloads whose outcome is the attempt's."""
+    return min(workloads, key=_precedence, default=None)
+
+
+def decisive_attempts(judgement: Judgement) -> list[Verdict]:
+    """A verdict on each attempt of the run that the cluster holds, going by its own workloads alone."""
+    names = {verdict.name for verdict in judgement.verdicts}
+    numbers = [0, *(attempt.record.attempt for attempt in judgement.run.records.attempts)]
+    attempts = []
+    for number in numbers:
+        by_scenario = defaultdict(list)
+        for workload in judgement.workloads.get(number, ()):
+            if workload.scenario in names:
+                by_scenario[workload.scenario].append(workload)
+        for name, workloads in by_scenario.items():
+            decisive = min(workloads, key=_precedence)
+            attempts.append(Verdict(name, number, decisive.outcome, decisive, tuple(workloads)))
+    return attempts
+
+
+def compact(verdicts: Iterable[Verdict]) -> Verdicts:
+    """The verdicts as a record holds them."""
+    names = defaultdict(list)
+    for verdict in verdicts:
+        names[verdict_key(verdict.outcome.state, verdict.outcome.cause)].append(verdict.name)
+    return dict(sorted(names.items()))
+
+
+def stop_commands(verdicts: Iterable[Verdict]) -> list[str]:
+    """The kubectl command that stops each workload of these scenarios that runs, or could."""
+    commands = []
+    for verdict in verdicts:
+        for workload in (*verdict.workloads, *verdict.busy):
+            if workload.active or workload.lingering:
+                commands.append(workload.stop_command)
+    return list(dict.fromkeys(commands))
+
+
+def absent_from_base(judgement: Judgement) -> list[str]:
+    """The scenarios that the base has no workload for."""
+    present = {workload.scenario for workload in judgement.workloads.get(0, ()) if not workload.leaving}
+    return [verdict.name for verdict in judgement.verdicts if verdict.name not in present]

@@ -1,0 +1,47 @@
+"""A scenario's next step in words, for every view that gives one."""
+
+from typing import assert_never
+
+from gitgen.core.timeline import Scenario, Step
+
+_FUTILE = "It failed in the same way before, so retrying alone is unlikely to help. "
+
+
+def advice(scenario: Scenario, release: str) -> str:
+    """Tell a person what to do about a scenario. Commands are between backticks."""
+    step = scenario.next
+    retry = f"gitgen retry {release}"
+    retry_it = f"{retry} --only {scenario.name}"
+    futile = _FUTILE if scenario.fails_again else ""
+    match step.kind:
+        case Step.NOTHING:
+            return "Nothing: it has passed."
+        case Step.WAIT:
+            return "Wait for it."
+        case Step.RETRY if step.changes:
+            return f"{futile}`{retry}` runs it again, with {', '.join(map(str, step.changes))}."
+        case Step.RETRY if scenario.fails_again:
+            return f"{futile}Change it, with `{retry} --set-for {scenario.name}:PATH=VALUE` or `--chart`."
+        case Step.RETRY:
+            return f"`{retry}` runs it again."
+        case Step.REVIEW:
+            return (
+                f"A retry waits for review. Merge or close {step.pull_request}, or add to it with `gitgen retry --pr`."
+            )
+        case Step.DECLINED | Step.HELD:
+            return f"{futile}It is held: {step.held}."
+        case Step.MEND:
+            return (
+                "Mend what holds it up in the cluster, and it may yet start. "
+                f"To change a value, run `{retry_it} --set PATH=VALUE`."
+            )
+        case Step.STOPPED:
+            return f"Nothing: someone stopped it. `{retry_it} --force` runs it all the same."
+        case Step.NAME_IT:
+            return f"`{retry_it}` runs it again."
+        case Step.NEXT_RUN:
+            return f"{futile}The run is finished. `gitgen start {release}` begins the next."
+        case Step.ASK_THE_CLUSTER:
+            return "Git alone cannot tell. Ask the cluster, with `gitgen status`."
+        case _:
+            assert_never(step.kind)

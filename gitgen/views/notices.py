@@ -1,0 +1,57 @@
+"""The news in a Timeline, for the people whom `watch` notifies."""
+
+from gitgen.core.failure_groups import count_of
+from gitgen.core.model import tally
+from gitgen.core.notices import Notice, NoticeEvent
+from gitgen.core.timeline import Scenario, Timeline
+from gitgen.views.advice import advice
+
+
+def needing_a_person(timeline: Timeline) -> list[Notice]:
+    """A notice for each scenario that nothing will happen to unless a person acts."""
+    if timeline.run is None:
+        # Before the base is deployed, every scenario is missing.
+        return []
+    return [_about(scenario, timeline) for scenario in timeline.scenarios if scenario.next.needs_person]
+
+
+def _about(scenario: Scenario, timeline: Timeline) -> Notice:
+    telling_line = scenario.failure.line if scenario.failure else None
+    return Notice(
+        NoticeEvent.NEEDS_PERSON,
+        key=f"{timeline.run} {scenario.name} {scenario.attempt} {scenario.state}",
+        headline="a person is needed",
+        next=advice(scenario, timeline.subject.release),
+        scenario=scenario.name,
+        reason=f"{scenario.state}, {telling_line or scenario.reason}",
+    )
+
+
+def of_mass_failure(timeline: Timeline) -> Notice:
+    """The notice that `watch` holds a retry back, because too many scenarios failed at once."""
+    release = timeline.subject.release
+    groups = timeline.failure_groups(scenario for scenario in timeline.scenarios if scenario.next.is_retry)
+    return Notice(
+        NoticeEvent.NEEDS_PERSON,
+        key=f"{timeline.run} mass {timeline.last_attempt}",
+        headline="too many failed at once to retry unattended",
+        next=f"`gitgen why {release}` shows why, and `gitgen retry {release}` goes ahead all the same.",
+        reason=f"{count_of(groups)}; most often {groups[0].summary}" if groups else "",
+    )
+
+
+def of_the_end(timeline: Timeline) -> Notice:
+    """The notice that nothing is left to wait for or to retry."""
+    release = timeline.subject.release
+    steps = []
+    if not timeline.is_finished:
+        steps.append(f"`gitgen finish {release}` records it.")
+    if any(scenario.cause for scenario in timeline.scenarios):
+        steps.append(f"`gitgen why {release}` shows what failed.")
+    return Notice(
+        NoticeEvent.FINISHED,
+        key=f"{timeline.run} ended {timeline.last_attempt}",
+        headline="the run has ended",
+        next=" ".join(steps),
+        reason=tally(scenario.state for scenario in timeline.scenarios),
+    )

@@ -1,0 +1,74 @@
+"""The report as one self-contained page."""
+
+from collections.abc import Sequence
+from importlib.resources import files
+
+from jinja2 import StrictUndefined
+from jinja2.sandbox import SandboxedEnvironment
+
+from gitgen.core.failure_groups import count_of
+from gitgen.core.model import State
+from gitgen.core.text import plural, some
+from gitgen.core.timeline import Step
+from gitgen.views import wording
+from gitgen.views.report import plots, timing
+from gitgen.views.report.metrics import measurements_of
+from gitgen.views.report.page import Page, run_name, worst_first
+from gitgen.views.report.standings import RunResult
+
+# Each state and result has a sign as well as a colour.
+_STATE_SIGNS: dict[str, str] = {
+    State.PASSED: "✓",
+    State.FAILED: "✕",
+    State.RUNNING: "▶",
+    State.WAITING: "…",
+    State.STUCK: "!",
+    State.CANCELLED: "⊘",
+    State.MISSING: "?",
+}
+_RESULT_SIGNS = {
+    **_STATE_SIGNS,
+    RunResult.FLAKY: "~",
+    RunResult.CHANGED: "+",
+    RunResult.DISRUPTED: "↯",
+    RunResult.UNKNOWN: "?",
+}
+# The few words beside a failure, for the steps that need no person.
+_FATES = {Step.RETRY: "will be retried", Step.REVIEW: "waits for review", Step.DECLINED: "was declined"}
+
+_FILTERS = (
+    count_of,
+    plural,
+    run_name,
+    some,
+    wording.mebibytes,
+    wording.moment,
+    wording.number,
+    wording.percent,
+    wording.seconds,
+    wording.verdict,
+)
+
+
+def render(pages: Sequence[Page], *, live: bool = False) -> str:
+    """The page. One that is `live` reloads itself."""
+    environment = SandboxedEnvironment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update({function.__name__: function for function in _FILTERS})
+    return environment.from_string(_asset("page.html")).render(
+        pages=worst_first(pages),
+        live=live,
+        style=_asset("page.css"),
+        script=_asset("page.js"),
+        signs=_STATE_SIGNS,
+        results=_RESULT_SIGNS,
+        fates=_FATES,
+        stages=timing.STAGE_TITLES,
+        stage_seconds=timing.stage_seconds,
+        measurements_of=measurements_of,
+        activity=plots.activity,
+        distribution=plots.distribution,
+    )
+
+
+def _asset(name: str) -> str:
+    return files("gitgen.views.report").joinpath(name).read_text("utf-8")

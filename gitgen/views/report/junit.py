@@ -1,0 +1,59 @@
+"""The report as JUnit XML: a suite for each release, and a case for each scenario."""
+
+from collections import Counter
+from collections.abc import Sequence
+from xml.etree import ElementTree
+
+from gitgen.core.model import State
+from gitgen.core.text import printable
+from gitgen.views.report.page import Page
+from gitgen.views.report.rows import Row
+from gitgen.views.wording import verdict
+
+# The element that a case holds, by its state. A pass has none, and any other state is skipped.
+_ELEMENTS: dict[State | None, str | None] = {
+    State.PASSED: None,
+    State.FAILED: "failure",
+    State.STUCK: "error",
+    State.MISSING: "error",
+}
+
+
+def render(pages: Sequence[Page]) -> str:
+    root = ElementTree.Element("testsuites")
+    root.extend([_suite(page) for page in pages])
+    ElementTree.indent(root)
+    return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
+
+
+def _element_of(row: Row) -> str | None:
+    return _ELEMENTS.get(row.state, "skipped")
+
+
+def _suite(page: Page) -> ElementTree.Element:
+    report = page.report
+    title = printable(f"{report.environment}/{report.name}")
+    counts = Counter(_element_of(row) for row in report.scenarios)
+    suite = ElementTree.Element(
+        "testsuite",
+        name=title,
+        tests=str(len(report.scenarios)),
+        failures=str(counts["failure"]),
+        errors=str(counts["error"]),
+        skipped=str(counts["skipped"]),
+    )
+    for row in report.scenarios:
+        suite.append(_case(row, title, page.explanations[row.name].reason))
+    return suite
+
+
+def _case(row: Row, suite: str, reason: str) -> ElementTree.Element:
+    case = ElementTree.Element("testcase", name=printable(row.name), classname=suite)
+    if row.last.seconds is not None:
+        case.set("time", f"{row.last.seconds:.0f}")
+    if element := _element_of(row):
+        ElementTree.SubElement(case, element, message=verdict(row)).text = printable(reason)
+    if len(row.attempts) > 1:
+        lines = [f"attempt {cell.attempt}: {verdict(cell)}" for cell in row.attempts]
+        ElementTree.SubElement(case, "system-out").text = "\n".join(lines)
+    return case

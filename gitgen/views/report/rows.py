@@ -1,0 +1,84 @@
+"""The report's table: a row for each scenario, with a cell for each of its attempts."""
+
+from collections.abc import Iterable
+from datetime import datetime
+
+from gitgen.core.model import UNDER_WAY, WORST_FIRST, Cause, Output, State
+from gitgen.core.records import AttemptMetrics
+from gitgen.core.timeline import Scenario, ScenarioAttempt
+from gitgen.views.report.timing import Stage, largest, seconds_between, stage_seconds
+
+COUNTED = (State.PASSED, State.FAILED, State.STUCK, State.MISSING)  # in an error rate
+
+
+class Cell(Output, frozen=True):
+    """One attempt."""
+
+    attempt: int
+    state: State | None
+    cause: Cause | None
+    seconds: float | None
+    decides: bool = False  # its state is the scenario's verdict
+
+
+class Row(Output, frozen=True):
+    """One scenario."""
+
+    name: str
+    attempts: tuple[Cell, ...]
+    figures: dict[str, float]
+    cpu_peak: float | None
+    memory_peak: float | None
+    state: State | None  # the verdict, as `status` gives it
+    cause: Cause | None
+    cancel_reason: str | None = None
+
+    @property
+    def last(self) -> Cell:
+        """The attempt that decides."""
+        return next(cell for cell in self.attempts if cell.decides)
+
+    @property
+    def result(self) -> Cell:
+        """The attempt that counts in the final error rate. A failure stands until a later attempt has ended."""
+        if self.last.state is not None and self.last.state not in UNDER_WAY:
+            return self.last
+        return next((cell for cell in reversed(self.attempts) if cell.state in COUNTED), self.last)
+
+    @property
+    def eventful(self) -> bool:
+        """Whether there is more to say than that it runs or has passed."""
+        return len(self.attempts) > 1 or self.last.state not in (State.PASSED, State.RUNNING)
+
+
+def rows(scenarios: Iterable[Scenario], now: datetime | None = None) -> list[Row]:
+    """The rows of these scenarios, the eventful ones first. With `now`, a job that runs has its run time so far."""
+    table = [_row(scenario, now) for scenario in scenarios]
+    return sorted(table, key=lambda row: (not row.eventful, WORST_FIRST.index(row.last.state)))
+
+
+def _row(scenario: Scenario, now: datetime | None) -> Row:
+    measurements: list[AttemptMetrics] = []
+    figures: dict[str, float] = {}
+    for attempt in scenario.attempts:
+        measurements += attempt.measurements
+        if attempt.decides:
+            for measurement in attempt.measurements:
+                figures.update(measurement.figures or {})
+    return Row(
+        name=scenario.name,
+        attempts=tuple(_cell(attempt, now) for attempt in scenario.attempts),
+        figures=figures,
+        cpu_peak=largest(measurement.cpu_peak for measurement in measurements),
+        memory_peak=largest(measurement.memory_peak for measurement in measurements),
+        state=scenario.state,
+        cause=scenario.cause,
+        cancel_reason=scenario.cancel_reason,
+    )
+
+
+def _cell(attempt: ScenarioAttempt, now: datetime | None) -> Cell:
+    run_times: list[float | None] = [*stage_seconds(attempt.measurements, Stage.RUN_TIME)]
+    if attempt.state is State.RUNNING:
+        run_times += [seconds_between(measurement.times.admitted, now) for measurement in attempt.measurements]
+    return Cell(attempt.number, attempt.state, attempt.cause, largest(run_times), attempt.decides)

@@ -1,0 +1,60 @@
+"""The commit message and the pull request of a retry, from its record and the Timeline that it was planned on."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+
+from gitgen.core import templates
+from gitgen.core.records import RetryRecord
+from gitgen.core.text import inert, markdown, one_line
+from gitgen.core.timeline import Timeline
+from gitgen.views.retry_variables import RetryVariables
+from gitgen.views.trailers import with_trailers
+
+MOST_ROWS = 200  # of any list in a message
+
+
+@dataclass(frozen=True)
+class Template:
+    """A Jinja template for one of the two messages."""
+
+    source: str
+    name: str  # for errors
+
+    @staticmethod
+    def built_in(name: str) -> "Template":
+        """gitgen's own, which is "commit" or "body"."""
+        return Template(files("gitgen.views").joinpath(f"{name}.jinja").read_text("utf-8"), name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RetryMessages:
+    """Writes the two messages of one retry."""
+
+    timeline: Timeline
+    record: RetryRecord
+    was_compared: bool  # the retry was compared with the workloads that failed
+    commit_template: Template
+    body_template: Template
+
+    def commit(self, plan_hash: str) -> str:
+        """The commit message, with its trailers."""
+        record = self.record
+        variables = RetryVariables(self.timeline, record, self.was_compared, _as_commit_text, MOST_ROWS)
+        text = templates.render(self.commit_template.source, self.commit_template.name, **variables.all())
+        if not text.strip():
+            text = record.name
+        return with_trailers(text, record.release, record.environment, record.run, plan_hash, retry=record.name)
+
+    def body(self, limit: int) -> str:
+        """The pull request's description, with its lists shortened until it fits into `limit` bytes."""
+        most_rows = MOST_ROWS
+        while True:
+            variables = RetryVariables(self.timeline, self.record, self.was_compared, markdown, most_rows)
+            text = templates.render(self.body_template.source, self.body_template.name, **variables.all()).encode()
+            if len(text) <= limit or most_rows == 0:
+                return text[:limit].decode(errors="ignore")
+            most_rows //= 2
+
+
+def _as_commit_text(text: str) -> str:
+    return inert(one_line(text))

@@ -1,0 +1,191 @@
+"""The variables that the templates of a retry's commit and pull request may use. Users' templates rely on them."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from gitgen.core.decisions import with_hold
+from gitgen.core.differences import Origin
+from gitgen.core.durations import format_duration
+from gitgen.core.failure_groups import FailureGroup, count_of, grouped
+from gitgen.core.links import links_of
+from gitgen.core.model import UNDER_WAY, State, Times
+from gitgen.core.records import Retried, RetryRecord
+from gitgen.core.text import inert, some
+from gitgen.core.timeline import Scenario, Timeline
+from gitgen.views import wording
+
+Variables = dict[str, Any]
+
+_MOST_GROUPS = 10
+_MOST_LOG_COMMANDS = 10
+# A command with any other character is left out, since a name in it could mean something to a shell.
+_SAFE_COMMAND = re.compile(r"[\w ./=-]+")
+
+
+@dataclass(frozen=True)
+class RetryVariables:
+    """Works out the variables. All text is made safe here, so that a user's template cannot get that wrong."""
+
+    timeline: Timeline
+    record: RetryRecord
+    was_compared: bool
+    safe: Callable[[str], str]  # escapes one line for the message at hand
+    most_rows: int  # of any one list
+
+    def all(self) -> Variables:
+        record = self.record
+        return {
+            "name": record.name,
+            "release": self.safe(record.release),
+            "environment": self.safe(record.environment),
+            "run": self.safe(record.run),
+            "count": len(record.scenarios),
+            "total": len(self.timeline.scenarios),
+            "scenarios": [self._scenario(retried) for retried in record.scenarios[: self.most_rows]],
+            "hasText": self.timeline.subject.publishes_job_text,
+            "sharedNotes": self._shared_notes(),
+            "changes": [self.safe(str(change)) for change in record.changes],
+            "chart": self.safe(record.chart) if record.chart else None,
+            "compared": self.was_compared,
+            "checks": list(record.checks),
+            "notChecked": [self.safe(str(unchecked)) for unchecked in record.not_checked],
+            "notes": [self.safe(note) for note in record.notes],
+            "logCommands": self._log_commands()[: min(self.most_rows, _MOST_LOG_COMMANDS)],
+            **self._about_the_others(),
+            **self._about_the_errors(),
+            **self._about_the_differences(),
+        }
+
+    @cached_property
+    def _scenarios(self) -> dict[str, Scenario]:
+        return {scenario.name: scenario for scenario in self.timeline.scenarios}
+
+    def _scenario(self, retried: Retried) -> Variables:
+        cause = str(retried.cause or retried.state)
+        if retried.together_with:
+            cause = self.safe(f"runs together with {retried.together_with}")
+        return {
+            "name": self.safe(retried.name),
+            "cause": cause,
+            "reason": self.safe(retried.reason),
+            "exitCode": retried.exit_code,
+            "runTime": _run_time(retried.times or Times()),
+            "earlier": wording.earlier_endings(self._scenarios[retried.name]),
+            "rule": self.safe(retried.rule) if retried.rule else None,
+            "changes": [self.safe(str(change)) for change in retried.changes],
+            "notes": [self.safe(note) for note in retried.notes],
+            "log": _fenced(retried.log) if retried.log else None,
+        }
+
+    def _shared_notes(self) -> list[Variables]:
+        """Each note on a scenario once, with the scenarios that have it."""
+        names_by_note = defaultdict(list)
+        for retried in self.record.scenarios:
+            for note in retried.notes:
+                names_by_note[note].append(retried.name)
+        shown = list(names_by_note.items())[: self.most_rows]
+        return [{"scenarios": self.safe(some(names, 3)), "note": self.safe(note)} for note, names in shown]
+
+    def _about_the_others(self) -> Variables:
+        """What the retry leaves alone."""
+        retried_names = {retried.name for retried in self.record.scenarios}
+        others = [scenario for scenario in self.timeline.scenarios if scenario.name not in retried_names]
+        states = Counter(scenario.state for scenario in others)
+        held = [scenario for scenario in others if scenario.state not in (State.PASSED, *UNDER_WAY)]
+        return {
+            "running": states[State.RUNNING],
+            "passed": states[State.PASSED],
+            "heldCount": len(held),
+            "held": [self._held(scenario) for scenario in held[: self.most_rows]],
+        }
+
+    def _held(self, scenario: Scenario) -> Variables:
+        reason = with_hold(scenario.reason, scenario.next.held)
+        return {"name": self.safe(scenario.name), "state": str(scenario.state), "reason": self.safe(reason)}
+
+    def _about_the_errors(self) -> Variables:
+        groups = grouped(self.record.scenarios, self.record.run, self.timeline.recorded_endings)
+        shown = groups[: min(self.most_rows, _MOST_GROUPS)]
+        return {
+            "failureCount": count_of(groups) if groups else None,
+            "groups": [self._group(group) for group in shown],
+            "moreGroups": len(groups) - len(shown),
+        }
+
+    def _group(self, group: FailureGroup) -> Variables:
+        subject = self.timeline.subject
+        example = next(retried for retried in self.record.scenarios if retried.name == group.scenarios[0])
+        links = links_of(subject.links, subject.release, subject.namespace, example)
+        return {
+            "count": len(group.scenarios),
+            "scenarios": self.safe(some(group.scenarios, 3)),
+            "cause": str(group.cause),
+            "reason": self.safe(group.reason),
+            "line": self.safe(group.line) if group.line else None,
+            "signature": group.signature,
+            "seen": group.seen,
+            "repeated": len(group.repeated),
+            "example": self.safe(example.name),
+            "excerpt": _fenced("\n".join(example.excerpt)) if example.excerpt else None,
+            "links": {self.safe(title): url for title, url in links.items()},
+            "logCommand": self._container_log_command(example),
+        }
+
+    def _about_the_differences(self) -> Variables:
+        """How the retry differs from what failed. The differences that nothing explains have a list of their own."""
+        unexplained = []
+        explained = []
+        for difference in self.record.differences:
+            line = self.safe(difference.describe(len(self.record.scenarios)))
+            if difference.source is Origin.UNEXPLAINED:
+                unexplained.append(line)
+            else:
+                explained.append(line)
+        left_out = unexplained[self.most_rows :] + explained[self.most_rows :]
+        return {
+            "unexplained": unexplained[: self.most_rows],
+            "differences": explained[: self.most_rows],
+            "moreDifferences": len(left_out),
+        }
+
+    def _log_commands(self) -> list[str]:
+        """A command for the log of each container that failed, or else one for the first scenario's pods."""
+        commands = [self._container_log_command(retried) for retried in self.record.scenarios if retried.cause]
+        if any(commands):
+            return [command for command in commands if command]
+
+        first = self.record.scenarios[0]
+        subject = self.timeline.subject
+        if subject.scenario_label:
+            pods = f"-l {subject.scenario_label}={first.name}"
+        elif first.workload:
+            pods = f"{first.workload.kind.lower()}/{first.workload.name}"
+        else:
+            pods = f"job/{first.name}"
+        command = f"kubectl -n {subject.namespace} logs {pods} --tail=-1"
+        return [command] if _SAFE_COMMAND.fullmatch(command) else []
+
+    def _container_log_command(self, retried: Retried) -> str | None:
+        if not (retried.pod and retried.container):
+            return None
+        command = f"kubectl -n {self.timeline.subject.namespace} logs {retried.pod} -c {retried.container}"
+        return command if _SAFE_COMMAND.fullmatch(command) else None
+
+
+def _run_time(times: Times) -> str | None:
+    began = times.admitted or times.created
+    if began is None or times.ended is None:
+        return None
+    return format_duration((times.ended - began).total_seconds())
+
+
+def _fenced(log: str) -> str:
+    """A log as a block of Markdown that nothing in it can close, and that hides no comment."""
+    longest_run = max((len(run) for run in re.findall("`+", log)), default=0)
+    fence = "`" * max(3, longest_run + 1)
+    text = inert(log).replace("<!--", "<!\u200b--")
+    return "\n".join([fence, *(f" {line}" for line in text.splitlines()), fence])

@@ -1,0 +1,73 @@
+"""A Timeline as `status` and `watch` give it."""
+
+from gitgen.core.decisions import with_hold
+from gitgen.core.model import Cause, Output, State
+from gitgen.core.timeline import Scenario, Step, Timeline
+from gitgen.core.values import ValueChange
+from gitgen.views import wording
+
+
+class ScenarioStatus(Output, frozen=True):
+    """One scenario's verdict, and what `retry` would do about it."""
+
+    name: str
+    attempt: int
+    state: State
+    cause: Cause | None
+    retry: bool
+    reason: str
+    earlier: tuple[str, ...]  # how each earlier attempt in this run ended
+    rule: str | None
+    changes: tuple[ValueChange, ...]
+    notes: tuple[str, ...]
+    needs_person: bool
+    step: Step
+
+
+class ReleaseStatus(Output, frozen=True):
+    """The scenarios of one release, failures first."""
+
+    name: str
+    environment: str
+    namespace: str
+    run: str | None
+    scenarios: tuple[ScenarioStatus, ...]
+    pull_requests: tuple[str, ...] = ()  # of retries, still open
+    behind: int = 0  # commits that were fetched, and that this clone has not pulled
+
+    @property
+    def passed(self) -> bool:
+        """Whether there are scenarios, and all of them have passed."""
+        return bool(self.scenarios) and all(scenario.state is State.PASSED for scenario in self.scenarios)
+
+
+def status_of(timeline: Timeline, *, behind: int = 0) -> ReleaseStatus:
+    """The status of a run whose cluster was read."""
+    return ReleaseStatus(
+        name=timeline.subject.release,
+        environment=timeline.subject.environment,
+        namespace=timeline.subject.namespace,
+        run=timeline.run,
+        scenarios=tuple(_status(scenario) for scenario in wording.worst_first(timeline.scenarios)),
+        pull_requests=tuple(timeline.open_pull_requests),
+        behind=behind,
+    )
+
+
+def _status(scenario: Scenario) -> ScenarioStatus:
+    assert scenario.state is not None, "only git alone can leave a verdict unknown"
+    step = scenario.next
+    return ScenarioStatus(
+        name=scenario.name,
+        attempt=scenario.attempt,
+        state=scenario.state,
+        cause=scenario.cause,
+        retry=step.is_retry,
+        reason=wording.with_engine_error(with_hold(scenario.reason, step.held), scenario),
+        earlier=tuple(wording.earlier_endings(scenario)),
+        rule=step.rule,
+        changes=step.changes,
+        notes=step.notes,
+        needs_person=step.needs_person,
+        step=step.kind,
+    )

@@ -1,0 +1,127 @@
+"""A Timeline as `why` gives it: the evidence for each attempt, and what to do next. The report shows the same."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from gitgen.core.excerpt import DEFAULT_LINES
+from gitgen.core.failure_groups import FailureGroup
+from gitgen.core.links import links_of
+from gitgen.core.model import Cause, Output, State
+from gitgen.core.remembered import AttemptKey
+from gitgen.core.timeline import Scenario, ScenarioAttempt, Step, Timeline
+from gitgen.core.values import ValueChange
+from gitgen.views import wording
+from gitgen.views.advice import advice
+
+
+class AttemptEvidence(Output, frozen=True, kw_only=True):
+    """How one attempt ended, where it ran, and what it said."""
+
+    attempt: int
+    state: State | None
+    cause: Cause | None = None
+    reason: str = ""
+    workload: str | None = None
+    pod: str | None = None
+    node: str | None = None
+    container: str | None = None
+    image: str | None = None
+    image_digest: str | None = None
+    exit_code: int | None = None
+    message: str | None = None
+    excerpt: tuple[str, ...] = ()
+    signature: str | None = None
+    changes: tuple[ValueChange, ...] = ()  # what this attempt ran with that the one before did not
+    pull_request: str | None = None
+    links: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
+
+
+class Explanation(Output, frozen=True, kw_only=True):
+    """One scenario's verdict, its attempts and its next step."""
+
+    name: str
+    release: str
+    environment: str
+    state: State | None  # None where git alone cannot tell
+    cause: Cause | None
+    reason: str
+    next: str  # the step in words
+    needs_person: bool
+    attempts: tuple[AttemptEvidence, ...]
+    step: Step
+
+
+class Explained(Output, frozen=True):
+    """Some scenarios of a run, worst first, and their failures grouped by error."""
+
+    scenarios: tuple[Explanation, ...]
+    groups: tuple[FailureGroup, ...]
+
+
+def explain(timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_terminal: bool) -> Explained:
+    """Explain these scenarios of the Timeline. Only the terminal is given the engine's own words."""
+    ordered = wording.worst_first(scenarios)
+    retried = _what_retries_did(timeline)
+    explanations = []
+    for scenario in ordered:
+        attempts = []
+        for attempt in scenario.attempts:
+            evidence = _evidence(timeline, attempt)
+            if retry := retried.get((scenario.name, attempt.number)):
+                evidence = replace(evidence, changes=retry.changes, pull_request=retry.pull_request)
+            attempts.append(evidence)
+        explanation = Explanation(
+            name=scenario.name,
+            release=timeline.subject.release,
+            environment=timeline.subject.environment,
+            state=scenario.state,
+            cause=scenario.cause,
+            reason=wording.with_engine_error(scenario.reason, scenario) if for_the_terminal else scenario.reason,
+            next=advice(scenario, timeline.subject.release),
+            needs_person=scenario.next.needs_person,
+            attempts=tuple(attempts),
+            step=scenario.next.kind,
+        )
+        explanations.append(explanation)
+    return Explained(tuple(explanations), tuple(timeline.failure_groups(ordered)))
+
+
+class _Rerun(Output, frozen=True):
+    """What a retry did for one scenario."""
+
+    changes: tuple[ValueChange, ...]
+    pull_request: str | None
+
+
+def _what_retries_did(timeline: Timeline) -> dict[AttemptKey, _Rerun]:
+    reruns = {}
+    for retry in timeline.retries:
+        for scenario in retry.scenarios:
+            reruns[scenario.name, retry.attempt] = _Rerun((*scenario.changes, *retry.changes), retry.pull_request)
+    return reruns
+
+
+def _evidence(timeline: Timeline, attempt: ScenarioAttempt) -> AttemptEvidence:
+    ending = attempt.ending
+    if ending is None:
+        return AttemptEvidence(attempt=attempt.number, state=None)
+    subject = timeline.subject
+    end_of_log = (ending.log or "").splitlines()[-DEFAULT_LINES:]
+    return AttemptEvidence(
+        attempt=attempt.number,
+        state=ending.state,
+        cause=ending.cause,
+        reason=ending.reason,
+        workload=ending.workload.name if ending.workload else None,
+        pod=ending.pod,
+        node=ending.node,
+        container=ending.container,
+        image=ending.image,
+        image_digest=ending.image_digest,
+        exit_code=ending.exit_code,
+        message=ending.message,
+        excerpt=ending.excerpt or tuple(end_of_log),
+        signature=ending.signature,
+        links=links_of(subject.links, subject.release, subject.namespace, ending, timeline.read_at),
+    )

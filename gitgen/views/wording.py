@@ -1,0 +1,64 @@
+"""The words that several views share for verdicts, numbers and times."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Protocol
+
+from gitgen.core.durations import format_duration
+from gitgen.core.model import UNKNOWN, WORST_FIRST, Cause, State, verdict_text
+from gitgen.core.timeline import Scenario
+
+
+class HasVerdict(Protocol):
+    """A scenario, an attempt, or a view's own form of either."""
+
+    @property
+    def state(self) -> State | None: ...
+
+    @property
+    def cause(self) -> Cause | None: ...
+
+
+def verdict(judged: HasVerdict) -> str:
+    return verdict_text(judged.state, judged.cause)
+
+
+def earlier_endings(scenario: Scenario) -> list[str]:
+    """A word for how each attempt ended that was retried: its cause, or else its state."""
+    return [str(ending.cause or ending.state) if ending else UNKNOWN for ending in scenario.retried_after]
+
+
+def with_engine_error(reason: str, scenario: Scenario) -> str:
+    """A reason, followed by the engine's own words. Those can quote any value, so this is for the terminal alone."""
+    return f"{reason}: {scenario.engine_error}" if scenario.engine_error else reason
+
+
+def worst_first(scenarios: Iterable[Scenario]) -> list[Scenario]:
+    return sorted(scenarios, key=lambda scenario: WORST_FIRST.index(scenario.state))
+
+
+def moment(when: datetime | str | None) -> str:
+    if not when:
+        return UNKNOWN
+    if isinstance(when, str):
+        when = datetime.fromisoformat(when)
+    return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
+
+
+def percent(rate: float | None) -> str:
+    return UNKNOWN if rate is None else f"{rate:.1%}"
+
+
+def seconds(value: float | None) -> str:
+    return UNKNOWN if value is None else format_duration(value)
+
+
+def number(value: float | None) -> str:
+    """A number with three significant digits, or with all the digits before its point if it has more."""
+    if value is None:
+        return UNKNOWN
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def mebibytes(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value / 2**20:,.0f} MiB"
