@@ -28,10 +28,6 @@ def keeps_moving(branch: str) -> Behind:
     return Behind(f'"{branch}" keeps moving on the remote; try again', RefusalKind.BEHIND)
 
 
-def remote_urls(repo: Repository) -> dict[str, str]:  # FORWARD
-    return repo.remote_urls
-
-
 @dataclass(frozen=True)
 class Remote:
     """One of a clone's remotes."""

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Collection
 from typing import Protocol
 
-from gitgen.assess.assess import Assessment
-from gitgen.core.judge import Judgement
-from gitgen.core.policy import Request
+from gitgen.assess.assessment import Assessment
+from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
+from gitgen.core.verdicts import Judgement
 from gitgen.publish.result import Result
 from gitgen.retry.change import Change, NothingToDo
 

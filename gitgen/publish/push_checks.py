@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from gitgen.assess.assess import assess
 from gitgen.core.errors import Refused, UsageError
-from gitgen.core.judge import Judgement, Verdict
 from gitgen.core.model import State
 from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import CancelRecord, Retried, RunRecord, StartRecord
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.engines.definition import define
 from gitgen.ledger.record_store import StoredRetry
 from gitgen.manifests.model import Finding
@@ -16,7 +16,7 @@ from gitgen.manifests.refusal import refusal
 from gitgen.retry.change import Change
 from gitgen.retry.incoming import Incoming
 from gitgen.retry.verification import verify_incoming
-from gitgen.runs.ended import check_retries_ended, check_run_ended
+from gitgen.runs.ended import check_retries_have_ended, check_run_has_ended
 from gitgen.system.process import find_tool
 from gitgen.system.tree import Files, Tree, is_under
 from gitgen.workspace.environments import Target, targets_of
@@ -117,10 +117,10 @@ def _stale(workspace: Workspace, incoming: Incoming, tip: str, fresh: Files) -> 
     assessment.check_cluster_knows_it()
     for record in run_ends.values():
         if isinstance(record, StartRecord):
-            check_run_ended(assessment)
+            check_run_has_ended(assessment.release.name, assessment.judgement)
         else:
             deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
-            check_retries_ended(assessment, deployed)
+            check_retries_have_ended(assessment.release.name, assessment.judgement, deployed)
     for stored in retries:
         yield from _no_longer_failed(stored, assessment.judgement)
 

@@ -4,8 +4,6 @@ import logging
 import random
 import time
 from collections.abc import Callable
-from functools import wraps
-from typing import Any, Concatenate, ParamSpec
 
 from gitgen.core.errors import Behind, BehindCluster
 from gitgen.ledger import journal
@@ -33,17 +31,3 @@ def run_until_no_race_is_lost(upstream: Upstream, steps: Callable[[], Result]) -
             log.info("Someone else moved first; planning again.")
             upstream.workspace.clusters.source(upstream.target.environment).refresh()
             time.sleep(random.uniform(0, 0.1 * len(lost_on)))
-
-
-P = ParamSpec("P")
-
-
-def again_after_a_lost_race(  # FORWARD
-    pipeline: Callable[Concatenate[Any, P], Result],
-) -> Callable[Concatenate[Any, P], Result]:
-    @wraps(pipeline)
-    def run(publisher: Any, /, *arguments: P.args, **options: P.kwargs) -> Result:
-        result: Result = publisher.run(lambda: pipeline(publisher, *arguments, **options))
-        return result
-
-    return run

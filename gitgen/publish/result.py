@@ -4,7 +4,7 @@ from enum import StrEnum
 
 from msgspec.structs import replace
 
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
 from gitgen.core.differences import Difference
 from gitgen.core.model import Output
 from gitgen.core.records import Unchecked

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from gitgen.core.failure_keys import failure_keys
-from gitgen.core.judge import Judgement, Verdict
 from gitgen.core.model import Cause, State
+from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.ledger import authorship, commits
 from gitgen.ledger.remotes import Remote
 from gitgen.publish.own_pulls import OwnPull

@@ -5,9 +5,9 @@ import os
 
 from gitgen.core.errors import GitgenError
 from gitgen.core.failure_keys import failure_keys
-from gitgen.core.judge import Judgement, Verdict
 from gitgen.core.model import State
 from gitgen.core.reviews import OpenRetry, Reviews
+from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.upstream import Upstream
 from gitgen.system.process import TOKEN_VARIABLES

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from gitgen.checks.not_stopped import stopped_by
-from gitgen.core.policy import UnderReview
 from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import RetryRecord, RunRecord
+from gitgen.core.request import UnderReview
 from gitgen.core.runs import Run
 from gitgen.core.scenarios import without_scenarios
 from gitgen.ledger.record_files import decode_record

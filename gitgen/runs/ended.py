@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from gitgen.assess.assess import Assessment
 from gitgen.core.errors import Refused
 from gitgen.core.judge import Judgement
 from gitgen.core.model import UNDER_WAY
@@ -52,11 +51,3 @@ def _yet_to_start(judgement: Judgement, attempts: set[int]) -> list[str]:
         for verdict in judgement.verdicts
         if verdict.attempt in attempts and verdict.outcome.state in UNDER_WAY and not verdict.workloads
     ]
-
-
-def check_retries_ended(assessment: Assessment, deployed: list[Attempt]) -> None:  # FORWARD
-    check_retries_have_ended(assessment.release.name, assessment.judgement, deployed)
-
-
-def check_run_ended(assessment: Assessment) -> None:  # FORWARD
-    check_run_has_ended(assessment.release.name, assessment.judgement)

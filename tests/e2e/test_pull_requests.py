@@ -80,6 +80,25 @@ def test_failures_that_a_person_declined_need_force(ops, forge):
     assert ops.retry("soak", "--pr", "--only", "a", "--force") == ["a"]
 
 
+@on_github
+def test_status_knows_of_a_decline_and_goes_on_without_a_forge_that_is_down(ops, forge):
+    ask(ops)
+    forge.close(1)
+    assert ops.status()["a"]["step"] == "declined"
+    forge.fault = lambda request: (401, {})
+    ran = ops.gitgen("status", "-o", "json")
+    assert ran.json["releases"][0]["scenarios"][0]["step"] == "retry"
+    assert forge.origin in ran.err
+
+
+@on_github
+def test_status_leaves_the_forge_alone_while_nothing_has_failed(ops, forge):
+    ops.see(jobs(a="running", b="running", c="pass"))
+    forge.requests.clear()
+    ops.status()
+    assert forge.requests == []
+
+
 def test_a_branch_with_someone_elses_commit_is_never_overwritten(ops, forge, tmp_path):
     ask(ops)
     reviewer = ops.clone(tmp_path / "reviewer", "-b", BRANCH)
@@ -539,7 +558,7 @@ def test_a_push_does_not_overtake_a_fix_that_is_under_review(ops, forge):
     ops.retry("--pr", "--set", "memory=1Gi")
     url, before = ops.gitgen("status", "-o", "json").json["releases"][0]["pullRequests"][0], ops.head
     assert f"Merge or close {url}" in ops.gitgen("why", "soak").out
-    assert "would run" not in ops.gitgen("status").out
+    assert ops.status()["a"]["step"] == "review"
     for flags in (["--dry-run"], [], ["--set", "memory=2Gi"]):
         assert f"Already open: {url}\ngitgen pushes no retry past it" in ops.gitgen("retry", "--push", *flags).out
     assert ops.head == before

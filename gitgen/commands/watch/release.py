@@ -61,9 +61,8 @@ class WatchedRelease:
         now = time.monotonic()
         if self._schedule.fetch_is_due(now):
             self._fetch(now)
-        assessment = assess(
-            self._workspace, self._target, self._commit, Depth.REPORT if self._has_page else Depth.VERDICTS
-        )
+        depth = Depth.REPORT if self._has_page else Depth.VERDICTS
+        assessment = assess(self._workspace, self._target, self._commit, depth)
         self.assessment = assessment
         planned = plan(self._workspace, assessment, Request(), self._reviews_of(assessment.judgement))
         timeline = self._show(assessment, planned)

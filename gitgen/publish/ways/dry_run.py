@@ -5,11 +5,11 @@ from collections.abc import Callable, Collection, Iterator
 
 from msgspec.structs import replace
 
-from gitgen.assess.assess import Assessment
-from gitgen.core.judge import Judgement
-from gitgen.core.policy import Request
+from gitgen.assess.assessment import Assessment
+from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.text import redact
+from gitgen.core.verdicts import Judgement
 from gitgen.publish.protocol import Way
 from gitgen.publish.result import Action, Result, nothing_done, result_of
 from gitgen.retry.change import Change, NothingToDo

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Collection
 
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
 from gitgen.core.errors import GitgenError
-from gitgen.core.judge import Judgement
-from gitgen.core.policy import Request
+from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
+from gitgen.core.verdicts import Judgement
 from gitgen.ledger import commits, journal
 from gitgen.publish.result import Action, Result, nothing_done, result_of
 from gitgen.publish.upstream import Upstream

@@ -5,10 +5,10 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from gitgen.assess.assess import Assessment
-from gitgen.core.judge import Judgement
-from gitgen.core.policy import Request
+from gitgen.assess.assessment import Assessment
+from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
+from gitgen.core.verdicts import Judgement
 from gitgen.ledger.remotes import keeps_moving
 from gitgen.publish.own_pulls import OwnPull
 from gitgen.publish.pull_requests import PullRequests

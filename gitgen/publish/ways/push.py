@@ -6,12 +6,12 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
 from gitgen.core.errors import GitgenError, Refused
-from gitgen.core.judge import Judgement
-from gitgen.core.policy import Request
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
+from gitgen.core.verdicts import Judgement
 from gitgen.ledger import commits, journal
 from gitgen.publish.local_branch import LocalBranch, retry_in
 from gitgen.publish.races import run_until_no_race_is_lost
