@@ -4,8 +4,8 @@ from typing import Any
 
 import msgspec
 
+from gitgen.cluster import kinds
 from gitgen.cluster.engine import Engines
-from gitgen.cluster.kinds import READERS
 from gitgen.cluster.metadata import ANNOTATIONS_READ, VANISHED, Annotations, Object, Time
 from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.priority_objects import PriorityClass, Queue
@@ -30,7 +30,7 @@ class Decoder:
     def __init__(self, engines: Engines) -> None:
         self._annotations = (*engines.annotations, *ANNOTATIONS_READ)
         self._shapes = dict(_SHAPES)
-        for reader in READERS:
+        for reader in kinds.READERS:
             self._shapes[reader.kind_name] = reader.shape
         for engine in engines.resources:
             self._shapes[engine.kind] = engine.shape

@@ -81,7 +81,9 @@ def _items_of(document: Any, kind: str, where: str) -> list[Any]:
 
 
 def _is_from_a_cluster(item: Manifest) -> bool:
-    return bool(dig(item, "metadata", "uid")) and isinstance(item.get("status"), dict)
+    metadata = item.get("metadata")
+    has_uid = isinstance(metadata, dict) and bool(metadata.get("uid"))
+    return has_uid and isinstance(item.get("status"), dict)
 
 
 def _not_an_object(where: str) -> UsageError:

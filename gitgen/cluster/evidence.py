@@ -143,6 +143,8 @@ def _working(facts: Facts) -> Outcome | None:
 
 def _remarks_on(working: Sequence[PodFacts], live_pods: Sequence[PodFacts]) -> list[str]:
     """What is amiss in a workload that runs."""
+    if len(working) == len(live_pods) and all(pod.knows_its_test for pod in working):
+        return []  # as in most of a large suite
     deaths = [end.description for pod in working for end in pod.others_dead]
     remarks = list(dict.fromkeys(deaths))
     if all(map(_guessed_test_has_ended, working)):

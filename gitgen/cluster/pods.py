@@ -99,8 +99,9 @@ class PodFacts:
     @property
     def working(self) -> bool:
         """Whether a test runs, or an init step before it, or a container that may be the test."""
-        if any(status.state.running for status in self.tests + self._may_be_tests):
-            return True
+        for status in self.tests + self._may_be_tests:
+            if status.state.running:
+                return True
         steps = self.pod.status.init_container_statuses
         return any(step.state.running and step.name not in self._native_sidecars for step in steps)
 
@@ -174,7 +175,7 @@ class PodFacts:
             return True
         if not self.knows_its_test or len(self.tests) != len(self._test_names):
             return False
-        return all(test.state.terminated and test.state.terminated.exit_code == 0 for test in self.tests)
+        return all(map(_exited_with_0, self.tests))
 
     @property
     def passed(self) -> bool:
@@ -201,6 +202,10 @@ def _named_as_tests(candidates: list[str], configured: Sequence[str], default: s
     if named := [name for name in candidates if name in configured]:
         return named
     return [default] if default in candidates else []
+
+
+def _exited_with_0(status: ContainerStatus) -> bool:
+    return status.state.terminated is not None and status.state.terminated.exit_code == 0
 
 
 def _ends_of(statuses: Sequence[ContainerStatus], *, is_init_step: bool = False) -> list[ContainerEnd]:

@@ -98,4 +98,5 @@ class Facts(ABC):
     @property
     def stop_command(self) -> str:
         """A shell command that stops it for good."""
-        return " && ".join(f"{self.index.kubectl} {arguments}" for arguments in self.stop_arguments())
+        commands = [f"{self.index.kubectl} {arguments}" for arguments in self.stop_arguments()]
+        return " && ".join(commands)
