@@ -28,7 +28,8 @@ class Decoder:
     """Decodes objects of any kind, the engines' own included."""
 
     def __init__(self, engines: Engines) -> None:
-        self._annotations = (*engines.annotations, *ANNOTATIONS_READ)
+        self._annotation_types: dict[str, Any] = dict.fromkeys([*engines.annotations, *ANNOTATIONS_READ], str)
+        self._annotation_types[VANISHED] = Time
         self._shapes = dict(_SHAPES)
         for reader in kinds.READERS:
             self._shapes[reader.kind_name] = reader.shape
@@ -52,8 +53,7 @@ class Decoder:
         if not isinstance(annotations, dict):
             raise TypeError("Expected `object`")
         kept = Annotations()
-        for name in self._annotations:
-            value = annotations.get(name)
-            if value is not None:
-                kept[name] = msgspec.convert(value, Time if name == VANISHED else str)
+        for name, wanted_type in self._annotation_types.items():
+            if name in annotations and annotations[name] is not None:
+                kept[name] = msgspec.convert(annotations[name], wanted_type)
         return kept

@@ -2,16 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
 from gitgen.cluster.metadata import Object
+from gitgen.core.model import Frozen
 
 Manifest = dict[str, Any]
 
 
-class ObjectName(NamedTuple):
+class ObjectName(Frozen, frozen=True):
     """What tells an object from all others at one time."""
 
     kind: str
