@@ -45,8 +45,8 @@ class EngineResource:
     kind: str
     plural: str
     api_versions: tuple[str, ...]  # newest first
-    shape: type[LiveRelease] = LiveRelease  # what its releases are decoded into
-    marks_of: MarksOf = _no_marks  # the releases that a workload's labels and annotations name
+    shape: type[LiveRelease]  # what its releases are decoded into
+    marks_of: MarksOf  # the releases that a workload's labels and annotations name
     weak_marks_of: MarksOf = _no_marks  # these count only where no engine's `marks_of` gives any
     labels: tuple[str, ...] = ()  # all that those two read; snapshots keep them
     annotations: tuple[str, ...] = ()  # likewise

@@ -45,11 +45,6 @@ class Events:
         """The pods that events show the Job to have had, each with when it was first heard of."""
         return self._pods_by_job.get(job.metadata.uid, {})
 
-    @property
-    def show_a_stop_by_kueue(self) -> bool:  # FORWARD
-        events = chain.from_iterable(self._by_name.values())
-        return any(event.reason == "Stopped" or event.reason.startswith("EvictedDueTo") for event in events)
-
     @cached_property
     def _pods_by_job(self) -> dict[str, dict[str, datetime]]:
         pods_by_job = self._created_pods()

@@ -15,10 +15,10 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from gitgen.cluster import api_paths, forward
+from gitgen.cluster import api_paths
 from gitgen.cluster.client import Client, Denied
 from gitgen.cluster.decoding import Decoder
-from gitgen.cluster.engine import EngineResource
+from gitgen.cluster.engine import EngineResource, Engines
 from gitgen.cluster.listings import Listing, listings_for
 from gitgen.cluster.metadata import Metadata, Object
 from gitgen.cluster.objects import Event, Job, Pod, PodMetrics
@@ -44,10 +44,10 @@ class LiveCluster:
         context: str | None,
         engine_context: str | None = None,
         *,
-        engines: Sequence[EngineResource] = (),
+        engines: Sequence[EngineResource],
     ) -> None:
         """`engine_context` names a hub that holds the releases of the cluster that runs the jobs."""
-        self._engines = forward.completed(engines)
+        self._engines = Engines(tuple(engines))
         self.decoder = Decoder(self._engines)
         self.client = Client(kubeconfig, context, self.decoder.keep_annotations)
         self._hub = self.client
@@ -172,9 +172,6 @@ class LiveCluster:
         for kind, paths in api_paths.of_priorities(namespace).items():
             objects[kind] = self._list_if_allowed(kind, paths) or []
         return ClusterObjects(datetime.now(UTC), objects, engines=self._engines)
-
-    def application(self, namespace: str, name: str) -> Manifest | None:  # FORWARD
-        return self.generated_release(namespace, name)
 
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         for engine in self._engines.with_generators:

@@ -6,21 +6,16 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from gitgen.cluster import forward, kueue
+from gitgen.cluster import kueue
 from gitgen.cluster.delays import Delay
 from gitgen.cluster.events import Events
 from gitgen.cluster.from_chart import ExpectedGroup as ExpectedGroup  # FORWARD
 from gitgen.cluster.from_chart import FromChart as FromChart  # FORWARD
-from gitgen.cluster.metadata import Metadata
 from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.source import ClusterObjects
 from gitgen.config.schema import Kind
 from gitgen.core.model import Outcome, State
-
-
-def marks_of(metadata: Metadata) -> tuple[str, ...]:  # FORWARD
-    return forward.completed(()).marks_of(metadata)
 
 
 @dataclass(frozen=True)

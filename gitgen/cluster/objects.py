@@ -9,9 +9,6 @@ from typing import Any
 
 from msgspec import field
 
-from gitgen.cluster.forward import EngineObject as EngineObject  # FORWARD
-from gitgen.cluster.forward import Report as Report  # FORWARD
-from gitgen.cluster.forward import Revision as Revision  # FORWARD
 from gitgen.cluster.metadata import Object, Part, Reference, Time
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 from gitgen.cluster import kinds
 from gitgen.cluster.engine import LiveRelease
@@ -54,15 +53,12 @@ class Observer:
         cluster_objects: ClusterObjects,
         query: Query,
         config: ReleaseConfig,
-        from_chart: Callable[..., Any],
-        known: FromChart | None = None,  # FORWARD
+        from_chart: Callable[[], FromChart],
     ) -> Observation:
         """Judge every workload in a release's namespace, and read what its engine says.
 
         `from_chart` may cost a render, so it is called only where the cluster alone cannot tell.
         """
-        if known is not None:  # FORWARD
-            from_chart = lambda: known  # noqa: E731
         settings = _settings_of(query, config)
         objects = {kind: list(items) for kind, items in cluster_objects.objects.items() if kind != query.engine.kind}
         inputs = _Inputs(cluster_objects.now, settings, objects)
@@ -74,7 +70,6 @@ class Observer:
             workloads=self._last_judged.workloads,
             syncs=_syncs(cluster_objects, query),
             cluster=_namespace_uid(cluster_objects, query.namespace),
-            needs_render=self._last_judged.from_chart is not None,  # FORWARD
         )
 
 

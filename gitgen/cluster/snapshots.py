@@ -9,10 +9,10 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from gitgen.cluster import dumps, forward
+from gitgen.cluster import dumps
 from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.dumps import bad_dump
-from gitgen.cluster.engine import EngineResource
+from gitgen.cluster.engine import EngineResource, Engines
 from gitgen.cluster.metadata import Metadata, Object, Part, Time
 from gitgen.cluster.source import ClusterObjects, Query, key_of, names_owned_by, without_repeats
 from gitgen.cluster.whole_objects import (
@@ -52,8 +52,8 @@ class Header(Part, frozen=True):
 class Snapshot:
     """A snapshot or a dump as a Source."""
 
-    def __init__(self, path: Path, *, engines: Sequence[EngineResource] = ()) -> None:
-        self._engines = forward.completed(engines)
+    def __init__(self, path: Path, *, engines: Sequence[EngineResource]) -> None:
+        self._engines = Engines(tuple(engines))
         self._manifests: dict[ObjectName, Manifest] = {}
         where = str(path)
         try:
@@ -73,7 +73,6 @@ class Snapshot:
             signatures=header.signatures or {},
             engines=self._engines,
         )
-        self.contents = self.cluster_objects  # FORWARD
 
     def _take_in(self, documents: Iterable[Any], where: str) -> dict[str, list[Any]]:
         """Keep the manifest of every object, and return the objects decoded, by kind."""
@@ -91,9 +90,6 @@ class Snapshot:
 
     def read(self, query: Query) -> ClusterObjects:
         return self.cluster_objects
-
-    def application(self, namespace: str, name: str) -> Manifest | None:  # FORWARD
-        return self.generated_release(namespace, name)
 
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         for engine in self._engines.with_generators:
@@ -177,9 +173,6 @@ def keep_generated_release(cluster_objects: ClusterObjects, manifest: Manifest) 
     metadata = Metadata(manifest["metadata"]["name"], manifest["metadata"].get("namespace", ""))
     release = GeneratedRelease(metadata, manifest)
     cluster_objects.add(ClusterObjects(cluster_objects.now, {generated_kind(manifest["kind"]): [release]}))
-
-
-keep_application = keep_generated_release  # FORWARD
 
 
 def encode(cluster_objects: ClusterObjects, environment: str) -> bytes:

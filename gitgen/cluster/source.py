@@ -5,11 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
-from gitgen.cluster.engine import EngineResource as EngineResource  # FORWARD
-from gitgen.cluster.engine import Engines
+from gitgen.cluster.engine import EngineResource, Engines
 from gitgen.cluster.metadata import Object
-from gitgen.cluster.whole_objects import Manifest, Spec
-from gitgen.cluster.whole_objects import Wanted as Wanted
+from gitgen.cluster.whole_objects import Manifest, Spec, Wanted
 from gitgen.config.schema import Kind
 from gitgen.core.model import Identity, Outcome, Usage
 
@@ -100,8 +98,6 @@ class Source(Protocol):
 
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         """A release that a generator has made, as git would hold it."""
-
-    def application(self, namespace: str, name: str) -> Manifest | None: ...  # FORWARD
 
     def made_by(self, namespace: str, generator: str) -> list[str]:
         """The names of the releases that a generator has made."""

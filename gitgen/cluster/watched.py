@@ -103,9 +103,6 @@ class WatchedCluster:
     def refresh(self) -> None:
         self.live.refresh()
 
-    def application(self, namespace: str, name: str) -> Manifest | None:  # FORWARD
-        return self.generated_release(namespace, name)
-
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         return self.live.generated_release(namespace, name)
 

@@ -177,4 +177,3 @@ class Observation(Frozen, frozen=True):
     workloads: tuple[Workload, ...]
     syncs: dict[str, Sync]
     cluster: str | None = None  # the namespace's UID, where that can be read
-    needs_render: bool = False  # a pod has several containers, and only the chart can say which are its own

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from gitgen.cluster.engine import EngineResource, LiveRelease
+from gitgen.cluster.engine import EngineResource
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
@@ -151,9 +151,6 @@ class Engine(Protocol):
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         """The marks by which a release's workloads are known, as `resource` reads them from the cluster."""
-
-    def sync(self, live: LiveRelease) -> Sync:  # FORWARD
-        """Read from a live release's status what it has deployed, and any trouble that it reports."""
 
     # Writing retries
 

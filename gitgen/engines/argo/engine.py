@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from gitgen.cluster.engine import LiveRelease
 from gitgen.config.schema import ReleaseConfig
-from gitgen.core.model import Identity, Sync
+from gitgen.core.model import Identity
 from gitgen.engines.argo import hooks, parent_chart, retry, vetting
 from gitgen.engines.argo.application import GENERATOR_KIND, GROUP, HOME_NAMESPACE, KIND, Application
 from gitgen.engines.argo.appliers import find_appliers
@@ -86,9 +85,6 @@ class Argo:
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)
-
-    def sync(self, live: LiveRelease) -> Sync:  # FORWARD
-        return live.sync()
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(tree, folder, name)

@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from types import MappingProxyType
 
-from gitgen.cluster.engine import LiveRelease
 from gitgen.config.schema import ReleaseConfig
-from gitgen.core.model import Identity, Sync
+from gitgen.core.model import Identity
 from gitgen.engines.flux import retry
 from gitgen.engines.flux.appliers import find_appliers
 from gitgen.engines.flux.helm_release import GROUP, HOME_NAMESPACE, KIND, HelmRelease
@@ -88,9 +87,6 @@ class Flux:
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)
-
-    def sync(self, live: LiveRelease) -> Sync:  # FORWARD
-        return live.sync()
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(folder, name)
