@@ -7,8 +7,9 @@ from typing import Any
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.plan import Plan, plan
+from gitgen.assess.timelines import Timelines
 from gitgen.core.errors import GitgenError
-from gitgen.core.policy import Request, check_names
+from gitgen.core.request import Request, check_names
 from gitgen.publish.protocol import Publisher
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
@@ -105,7 +106,7 @@ def _change(
     """Build, check and record what was planned."""
     release = assessment.release
     if not planned.chosen:
-        return NothingToDo(planned.why_nothing(release.name))
+        return NothingToDo(planned.nothing_summary(release.name), planned.nothing_details())
     assessment.check_cluster_knows_it()
     evidence = read_evidence(assessment, planned, render=render)
     scenarios = [verdict.name for verdict in assessment.judgement.verdicts]
@@ -123,7 +124,7 @@ def _change(
             sync=assessment.sync,
             run_fields=assessment.record_fields,
         )
-        return draft.adding(record, checked.retry.files)
+        return draft.adding(record, checked.retry.files, was_compared=checked.proof.compared_with_what_ran)
 
     draft = Draft(
         releases=workspace.releases,
@@ -138,4 +139,5 @@ def _change(
             release.start_render(release.base, outline=True)  # the checks need it, and it takes the longest
         chart = chart_revision(draft, request, planned.last.newest)
         draft = add_in_parts(draft, planned, add_retry)
-    return change_of(workspace, assessment, planned, request, draft)
+    timeline = Timelines(workspace, assessment.target).live(assessment, planned)
+    return change_of(draft, planned, request, timeline, workspace.repo.root)

@@ -192,8 +192,8 @@ def branch_name(environment: str, change: str, number: int = 1) -> str:
 
 def change_name(branch: str) -> str:
     """The name of the change that a branch was made for."""
-    last_part = branch.rpartition("/")[2]
-    return last_part.partition("_")[0]
+    name, _, _number = posixpath.basename(branch).partition("_")
+    return name
 
 
 def is_branch_of(environment: str, branch: str, *, at_root: bool) -> bool:

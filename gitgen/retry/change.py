@@ -1,6 +1,6 @@
 """What a command hands to a publisher: a commit to be made, or the reason that there is none."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gitgen.core.differences import Difference
@@ -35,9 +35,9 @@ class Change:
 class NothingToDo:
     """Why there is nothing to commit, in words for the user."""
 
-    reason: str
+    summary: str
+    details: Sequence[str] = ()  # lines on single scenarios
 
     @property
-    def summary(self) -> str:
-        """The first line, without those about each scenario."""
-        return self.reason.partition("\n")[0]
+    def reason(self) -> str:
+        return "\n".join([self.summary, *self.details])

@@ -1,8 +1,8 @@
 """Which revision of the chart a retry runs."""
 
 from gitgen.core.errors import Unavailable, UsageError
-from gitgen.core.policy import Request
 from gitgen.core.records import Attempt
+from gitgen.core.request import Request
 from gitgen.manifests.model import ChartSource
 from gitgen.picking.release import Release
 from gitgen.retry.draft import Draft

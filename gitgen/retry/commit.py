@@ -4,47 +4,41 @@ import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from pathlib import Path
 from typing import TypeVar
 
 from msgspec.structs import replace
 
-from gitgen.assess.assess import Assessment
 from gitgen.assess.plan import Plan
-from gitgen.assess.timelines import Timelines
-from gitgen.checks import what_ran
 from gitgen.core.differences import Origin
 from gitgen.core.failure_keys import recorded_key
-from gitgen.core.judge import Verdict, stop_commands
 from gitgen.core.model import Cause
 from gitgen.core.naming import short_hash
-from gitgen.core.policy import Request
 from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import Attempt, RetryRecord
+from gitgen.core.request import Request
 from gitgen.core.text import plural, some
+from gitgen.core.timeline import Timeline
+from gitgen.core.verdicts import Verdict, stop_commands
 from gitgen.retry.change import Change
 from gitgen.retry.draft import Draft
 from gitgen.retry.messages import retry_messages
 from gitgen.system.tree import Files, blob_id
-from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 
-def change_of(workspace: Workspace, assessment: Assessment, planned: Plan, request: Request, draft: Draft) -> Change:
+def change_of(draft: Draft, planned: Plan, request: Request, timeline: Timeline, repo_root: Path) -> Change:
     """Give the draft its messages, and warn of all that its records note."""
     record = _as_one(draft.records)
     _warn(record)
     failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
     plan_hash = _plan_hash(failures, draft.files, record.base.digest)
-    timeline = Timelines(workspace, assessment.target).live(assessment, planned)
-    was_compared = what_ran.CHECK.claim in record.checks
-    messages = retry_messages(
-        workspace.repo.root, assessment.target.environment, timeline, record, was_compared=was_compared
-    )
+    messages = retry_messages(repo_root, draft.target.environment, timeline, record, was_compared=draft.was_compared)
 
     verdicts = [decision.verdict for decision in planned.chosen]
-    advice = list(_how_to_stop_duplicates(verdicts, assessment.records.attempts))
+    advice = list(_how_to_stop_duplicates(verdicts, draft.committed_records.attempts))
     if request.under_review:
         advice.append(_moves(list(request.under_review.entries), [verdict.name for verdict in verdicts]))
     return Change(

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import cache
 
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
 from gitgen.assess.plan import Plan
 from gitgen.checks.candidate import Failed
 from gitgen.core.model import Cause, Observation
@@ -37,7 +37,7 @@ def read_evidence(assessment: Assessment, planned: Plan, *, render: bool) -> Evi
         failed = {}
         for verdict in verdicts:
             identity = identities.get(verdict.attempt, assessment.release.base.identity)
-            sync = assessment.seen.syncs.get(identity.name)
+            sync = assessment.observation.syncs.get(identity.name)
             failed[verdict.name] = Failed(
                 identity,
                 revision=sync.revision if sync else None,
@@ -48,7 +48,7 @@ def read_evidence(assessment: Assessment, planned: Plan, *, render: bool) -> Evi
         return failed
 
     return Evidence(
-        observation=assessment.seen,
+        observation=assessment.observation,
         running_count=sum(bool(verdict.busy) for verdict in assessment.judgement.verdicts),
         failed=in_background(read_failed),
         endings=in_background(lambda: assessment.cluster.endings_to_publish(verdicts)),

@@ -8,14 +8,16 @@ from msgspec.structs import replace
 
 from gitgen.assess.plan import Plan
 from gitgen.checks.proof import Proof
+from gitgen.core.decisions import Decision
 from gitgen.core.failures import fails_again
-from gitgen.core.judge import Judgement, compact
 from gitgen.core.model import Cause, Sync
-from gitgen.core.policy import NO_MORE_MEMORY, Decision, Request
+from gitgen.core.policy import NO_MORE_MEMORY
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import Base, Retried, RetryRecord, stop_key
+from gitgen.core.request import Request
 from gitgen.core.text import some
 from gitgen.core.values import ValueChange, Values, changes
+from gitgen.core.verdicts import Judgement, compact
 from gitgen.manifests.model import Layout
 from gitgen.picking.release import Release
 from gitgen.retry.check import CheckedRetry

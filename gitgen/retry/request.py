@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import parse_path
-from gitgen.core.policy import Request, Setting
+from gitgen.core.request import Request, Setting
 from gitgen.core.text import some
 from gitgen.system.scalars import resolve
 from gitgen.system.yaml_read import load_all

@@ -1,8 +1,7 @@
 """The warning that a commit, whatever it holds, may bring back jobs that the base has lost."""
 
-from gitgen.assess.assess import absent_from_base
-from gitgen.core.judge import Judgement
 from gitgen.core.text import some
+from gitgen.core.verdicts import Judgement, absent_from_base
 from gitgen.engines.protocol import Risk
 from gitgen.picking.release import Release
 

@@ -2,14 +2,14 @@
 
 from collections.abc import Collection, Sequence
 
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
-from gitgen.core.judge import Judgement, Verdict, compact, stop_commands
 from gitgen.core.naming import short_hash
-from gitgen.core.policy import check_names
 from gitgen.core.records import CancelRecord, ReleaseRecords
+from gitgen.core.request import check_names
 from gitgen.core.text import some
+from gitgen.core.verdicts import Judgement, Verdict, compact, stop_commands
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.runs.run_commit import RunCommit, change_of
 from gitgen.workspace.workspace import Workspace

@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from gitgen.core.errors import Refused
-from gitgen.core.judge import Judgement
 from gitgen.core.model import UNDER_WAY
 from gitgen.core.records import Attempt
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
+from gitgen.core.verdicts import Judgement
 
 
 def check_retries_have_ended(release_name: str, judgement: Judgement, retries: Iterable[Attempt]) -> None:

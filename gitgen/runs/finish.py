@@ -4,15 +4,17 @@ import logging
 from collections.abc import Sequence
 from enum import StrEnum
 
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
+from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
 from gitgen.core.errors import Refused
-from gitgen.core.judge import Judgement, Verdict, compact
 from gitgen.core.model import UNDER_WAY, State, tally
-from gitgen.core.records import FinishRecord
+from gitgen.core.records import Attempt, FinishRecord, Retried
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural
+from gitgen.core.verdicts import Judgement, Verdict, compact
 from gitgen.manifests import kustomize
+from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.removal import removal
 from gitgen.runs import delete_hooks
@@ -59,22 +61,18 @@ def finish_change(workspace: Workspace, assessment: Assessment) -> Change | Noth
     under_way_count = sum(state in UNDER_WAY for state in states)
     _warn_if_unfinished(release.name, len(states), under_way_count)
 
-    failed = [verdict for verdict in judgement.verdicts if verdict.outcome.cause]
     record = FinishRecord(
         **assessment.record_fields,
         after_attempt=assessment.records.last_attempt,
         outcome=outcome.value,
-        endings=tuple(assessment.cluster.endings_to_publish(failed).values()),
+        endings=_endings(assessment.cluster, judgement.verdicts),
         verdicts=compact(judgement.verdicts),
     )
 
     # Retries show only in a real build.
     run_kustomize = bool(deployed and kustomize.tool())
     with_retries = workspace.releases.get(assessment.target, assessment.commit, run_kustomize=run_kustomize)
-    lines = [f"Remove {attempt.record.name}, and keep its record" for attempt in deployed]
-    for warning in delete_hooks.warnings(with_retries, deployed, under_way_count):
-        log.warning("%s", warning)
-        lines.append(warning)
+    lines = _announce_removal(with_retries, deployed, under_way_count)
     lines += [_describe(verdict) for verdict in judgement.verdicts if verdict.outcome.state is not State.PASSED]
     commit = RunCommit(
         name=f"{release.name}-finish-{record.run}",
@@ -112,7 +110,23 @@ def _warn_if_unfinished(release_name: str, scenario_count: int, under_way_count:
         )
 
 
+def _endings(cluster: ClusterReading, verdicts: Sequence[Verdict]) -> tuple[Retried, ...]:
+    """How each last attempt ended that failed or was stuck."""
+    with_a_cause = [verdict for verdict in verdicts if verdict.outcome.cause]
+    return tuple(cluster.endings_to_publish(with_a_cause).values())
+
+
+def _announce_removal(release: Release, retries: Sequence[Attempt], under_way_count: int) -> list[str]:
+    """Warn of the hooks that removing the retries sets off, and give the commit's lines on both."""
+    lines = [f"Remove {retry.record.name}, and keep its record" for retry in retries]
+    for warning in delete_hooks.warnings(release, retries, under_way_count):
+        log.warning("%s", warning)
+        lines.append(warning)
+    return lines
+
+
 def _describe(verdict: Verdict) -> str:
+    """A scenario's state, and its reason if that adds anything."""
     outcome = verdict.outcome
     if outcome.reason == outcome.state.value:
         return f"{verdict.name}: {outcome.state}"

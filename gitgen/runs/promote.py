@@ -6,12 +6,12 @@ from typing import Any
 
 from gitgen.checks import copyable
 from gitgen.core.errors import UsageError
-from gitgen.core.judge import Judgement
 from gitgen.core.model import State
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import RetryRecord
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.values import Values, changes, differences
+from gitgen.core.verdicts import Judgement
 from gitgen.ledger.record_store import RecordStore
 from gitgen.manifests.refusal import refusal
 from gitgen.picking.release import Release

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from gitgen.assess.assess import Assessment
+from gitgen.assess.assessment import Assessment
 from gitgen.checks import copyable, live_release, others_unchanged
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import runs_folder
@@ -110,7 +110,7 @@ def _content(tree: Tree, path: str) -> bytes | None:
 def _check_restarts_nothing(workspace: Workspace, assessment: Assessment, files: Files, *, restarts_base: bool) -> None:
     """Refuse if the files, or the mere fact of a commit, would restart a release that is to be left alone."""
     release = assessment.release
-    syncs = assessment.seen.syncs
+    syncs = assessment.observation.syncs
     others = workspace.releases.others(assessment.target, assessment.commit)
     spared = [*others.same_environment, *others.other_environments]
     if not restarts_base:

@@ -1,8 +1,8 @@
 """The Change that asks for a fresh run of a release."""
 
-from gitgen.assess.assess import Assessment
-from gitgen.core.judge import compact
+from gitgen.assess.assessment import Assessment
 from gitgen.core.records import StartRecord
+from gitgen.core.verdicts import compact
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.no_render import suggesting_no_render
 from gitgen.runs.ended import check_run_has_ended

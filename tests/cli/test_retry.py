@@ -102,7 +102,6 @@ def test_a_clone_that_is_behind_the_cluster_is_refused(repo):
     assert not repo.status()["a"]["retry"]
 
 
-@pytest.mark.xfail(reason="assess does not ask RetryNames yet")
 @pytest.mark.parametrize("sign", ["its HelmRelease", "its Job"])
 def test_a_clone_that_is_behind_is_refused_when_long_names_are_cut_alike(make, renderers, sign):
     eu, us = "x" * 58 + "-eu", "x" * 58 + "-us"
