@@ -34,9 +34,6 @@ class TreeChange(Struct, frozen=True):
         for index, (old, new) in enumerate(zip(self.old, self.new, strict=False)):
             yield self.below(index, old, new)
 
-    def __iter__(self) -> Iterator[Any]:  # FORWARD
-        return iter((self.path, self.old, self.new))
-
 
 # Gives the parts to compare one by one, or None where the two sides are compared as wholes.
 Split = Callable[[TreeChange], Iterable[TreeChange] | None]

@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig
@@ -12,11 +12,6 @@ from gitgen.manifests.documents import is_named, items
 from gitgen.manifests.model import Document
 from gitgen.system.tree import Tree, inside
 from gitgen.system.yaml_read import load_map
-
-if TYPE_CHECKING:  # FORWARD
-    from gitgen.manifests.kustomize import BuildFailed as BuildFailed
-    from gitgen.manifests.kustomize import build as build
-    from gitgen.manifests.kustomize import tool as tool
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 HEADER = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
@@ -94,11 +89,3 @@ def _has_generator(tree: Tree, file: str, name: str) -> bool:
         return False
     generators = items(read(tree, file), "configMapGenerator")
     return any(dig(generator, "name") == name for generator in generators)
-
-
-def __getattr__(name: str) -> Any:  # FORWARD
-    if name not in ("BuildFailed", "build", "tool"):
-        raise AttributeError(name)
-    from gitgen.manifests import kustomize
-
-    return getattr(kustomize, name)

@@ -4,10 +4,9 @@ import posixpath
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from gitgen.core.errors import UsageError
-from gitgen.core.naming import LABEL_LIMIT
 from gitgen.core.paths import dig, set_path
 from gitgen.core.record_paths import RECORD_NAME
 from gitgen.manifests import kustomizations, kustomize
@@ -40,11 +39,6 @@ class Overlay:
     @property
     def applier(self) -> Applier | None:
         return self.appliers[0] if self.appliers else None
-
-    @property
-    def name_limit(self) -> int:
-        """The longest name that still fits a label once it is built."""
-        return LABEL_LIMIT - len(self.prefix + self.suffix)
 
     def built_name(self, name: str) -> str:
         """The name that kustomize makes of a name in a file."""
@@ -115,7 +109,8 @@ def reaches(tree: Tree, top: str, root: str) -> bool:
     return True
 
 
-class Scan(NamedTuple):
+@dataclass(frozen=True)
+class Scan:
     """What an engine finds in a folder that has no kustomization."""
 
     resources: list[str]  # files of manifests, and folders that have a kustomization
