@@ -54,7 +54,10 @@ def old(repo, tmp_path):
 
 
 def test_status_reads_the_records_of_the_last_three_runs_only(old, monkeypatch):
-    parsed, loaded, decode, blobs = [], [], record_store.decode_record, Repository.blobs
+    parsed = []
+    loaded = []
+    decode = record_store.decode_record
+    blobs = Repository.blobs
     monkeypatch.setattr(record_store, "decode_record", lambda data, path: parsed.append(path) or decode(data, path))
     monkeypatch.setattr(Repository, "blobs", lambda repo, ids: loaded.extend(ids) or blobs(repo, ids))
     assert old.verdicts() == {"a": "failed/error", "b": "running", "c": "passed"}
