@@ -52,10 +52,6 @@ class ScenarioSpec(Frozen, frozen=True, forbid_unknown_fields=True):
         return groups
 
     @property
-    def by_workload(self) -> bool:  # FORWARD
-        return self.by == "workload"
-
-    @property
     def naming_label(self) -> str | None:
         """The label that names a workload's entry, if there is one."""
         if self.by == "values" and isinstance(self.label, str):
@@ -192,8 +188,6 @@ def with_scenarios(
     spec: ScenarioSpec, values: Values, chosen: Mapping[str, Any], like: Any, defaults: Values
 ) -> Values:
     """The values with only the chosen entries, in the shape of the collection `like`."""
-    if spec.by_workload:  # FORWARD
-        return values
     collection: Values | list[Any]
     if isinstance(like, dict):
         collection = _map_of_only(spec, chosen, get_path(defaults, spec.at))

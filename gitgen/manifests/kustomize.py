@@ -71,7 +71,3 @@ def run(programs: Programs, build: Build, where: str) -> list[Document]:
         complaint = re.sub(rf"({re.escape(str(scratch))}|\.\.)/tree/?", "", finished.complaint)
         raise BuildFailed(f"kustomize cannot build {where}: {complaint[-_MOST_COMPLAINT:]}")
     return flatten(load_all(finished.output.decode(errors="replace"), where))
-
-
-def build(tree: Tree, content: Mapping[str, Any], where: str, *, with_helm: bool = False) -> list[Document]:  # FORWARD
-    return run(Programs(), prepare(tree, content, where, with_helm=with_helm), where)

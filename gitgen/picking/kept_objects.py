@@ -14,6 +14,7 @@ from gitgen.manifests import objects, patches
 from gitgen.manifests.documents import mapping, name_of
 from gitgen.manifests.json_patches import Operation
 from gitgen.manifests.model import Document
+from gitgen.manifests.selectors import selector_of
 from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.matching import matching_objects
 from gitgen.picking.protocol import Picked
@@ -71,7 +72,7 @@ def _unneeded(companions: list[Document], workloads: list[Document]) -> list[Doc
 def _serves(item: Document, words: set[str]) -> bool:
     """Whether the words name the object or the Secret that it makes, or it selects pods."""
     secrets_made = {str(dig(item, "spec", "secretName")), str(dig(item, "spec", "target", "name"))}
-    return objects.mentions(words, item) or bool(secrets_made & words) or objects.selector_of(item) is not None
+    return objects.mentions(words, item) or bool(secrets_made & words) or selector_of(item) is not None
 
 
 def _check_needs_no_hook(kept: list[Document], beside: BesideBase) -> None:

@@ -120,12 +120,6 @@ class Release:
     def has_encrypted_names(self) -> bool:
         return self.picking.has_encrypted_names
 
-    def entries_in(self, collection: Any, file: str) -> Entries:  # FORWARD
-        return ByValues(self._built_base)._entries_in(collection, file)
-
-    def may_render_any(self, items: list[Document], release_name: str) -> bool:  # FORWARD
-        return True
-
     # Its chart and its renders
 
     @cached_property

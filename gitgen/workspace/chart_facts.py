@@ -4,11 +4,11 @@ import logging
 from collections import defaultdict
 from collections.abc import Collection
 
-from gitgen.cluster.namespace_index import ExpectedGroup, FromChart
+from gitgen.cluster.from_chart import ExpectedGroup, FromChart
 from gitgen.core.errors import UsageError
 from gitgen.manifests import objects
 from gitgen.manifests.documents import mapping, name_of
-from gitgen.manifests.model import Document, ResolvedRelease
+from gitgen.manifests.model import Document
 from gitgen.picking.release import Release
 
 log = logging.getLogger(__name__)
@@ -48,19 +48,3 @@ def _pod_groups(rendered: list[Document], marks: tuple[str, ...]) -> dict[str, E
         labels = {key: str(value) for key, value in mapping(pods[0], "metadata", "labels").items()}
         groups[name] = ExpectedGroup(labels, marks, tuple(map(name_of, pods)))
     return groups
-
-
-class Summary:  # FORWARD
-    def __init__(self, kinds: frozenset[str]) -> None:
-        self.kinds = kinds
-
-
-class ChartFacts:  # FORWARD
-    def was_asked(self, release: Release) -> bool:
-        return "rendered_kinds" in vars(release._built_base)
-
-    def of(self, release: Release, resolved: ResolvedRelease) -> Summary | None:
-        return None if release.rendered_kinds is None else Summary(release.rendered_kinds)
-
-    def of_every_attempt(self, release: Release) -> FromChart:
-        return facts_of_every_attempt(release)

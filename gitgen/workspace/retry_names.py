@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cache
 
 from gitgen.core.retry_names import RetryNames
-from gitgen.engines.release import Release
+from gitgen.picking.release import Release
 
 
 def retry_names(release: Release, others: Callable[[], Sequence[Release]], revision: str | None = None) -> RetryNames:

@@ -8,7 +8,6 @@ from gitgen.core.errors import UsageError
 from gitgen.engines.definition import define
 from gitgen.ledger.repository import Repository
 from gitgen.manifests.renders import Renders
-from gitgen.workspace.chart_facts import ChartFacts
 from gitgen.workspace.clusters import Clusters
 from gitgen.workspace.environments import Environments, Scope, Target, targets_of
 from gitgen.workspace.logs import Logs
@@ -28,7 +27,6 @@ class Workspace:
         self.clusters = Clusters(scope, self.environments)
         self.renders = Renders(self.repo.common_dir / "gitgen" / "renders")
         self.releases = Releases(self.repo, self.environments, self.clusters, self.renders)
-        self.chart_facts = ChartFacts()  # FORWARD
         self.observer = Observer()
         self.logs = Logs()
         self.scripts = Scripts(self.repo.root)
