@@ -1,30 +1,69 @@
-"""Every view of a run says the same, and what it says is true."""
+"""Every view says the same of each verdict, each attempt and each next step, and what it says is true."""
 
+import html
+import json
+import re
+from collections import Counter
+from xml.etree import ElementTree
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from gitgen.core.model import tally, verdict_text
+from gitgen.core.text import markdown
 from tests.support.search.cluster import SCENARIOS
+from tests.support.search.views import by_name
+
+CANCEL_REASON = "its disk is broken"
+# The state that gitgen should give a Job of the model.
+TRUE_STATES = {"running": "running", "pass": "passed", "error": "failed", "gone": "failed", "suspended": "cancelled"}
 
 
-def check(repo, cluster, *, restarting):
-    """Compare the views of a repository that is at the applied branch, and that reads this cluster."""
-    (status,) = repo.gitgen("status", "-o", "json").json["releases"]
-    scenarios = {scenario["name"]: scenario for scenario in status["scenarios"]}
+def check(views, cluster, *, restarting):
+    """Compare the views of the applied branch with each other, and with the cluster that they were made from."""
+    (report,) = json.loads(views.reports["json"])["releases"]
+    rows = by_name(report["scenarios"])
     for name in SCENARIOS:
-        if scenarios[name]["state"] == "passed":
-            _check_passed(name, cluster)
-    if status["run"] is None:
+        status = views.status[name]
+        why = views.why[name]
+        _check_a_pass_is_true(status, cluster)
+        _check_verdict_and_step(status, why, rows[name])
+        _check_cancel_reason(status, why, views.reports)
+        _check_junit(views.reports["junit"], status, rows[name])
+        _check_markdown(views.reports["markdown"], why, rows[name])
+        _check_page(views.reports["html"], why, rows[name])
+        # Once the next run is committed, the verdicts are about that run, and the attempts about this one.
+        if views.run and not restarting:
+            _check_attempts(status, why, rows[name], cluster)
+            _check_history(views.history, status, rows[name], cluster)
+    _check_prometheus(views.reports["prometheus"], views.status.values())
+    _check_next_retry(views.retry, views.status.values())
+    _check_notifications(views)
+
+
+def _verdict(fields):
+    return verdict_text(fields["state"], fields["cause"])
+
+
+def _by_number(attempts):
+    return {attempt["attempt"]: attempt for attempt in attempts}
+
+
+def _chain(row):
+    return " → ".join(_verdict(cell) for cell in row["attempts"])
+
+
+def _was_replaced(name, cluster):
+    """Whether a person has made one of the scenario's Jobs again, so that one attempt has had two endings."""
+    return any(job.by_a_person for job in cluster.ever if job.scenario == name)
+
+
+# The verdict and the next step.
+
+
+def _check_a_pass_is_true(status, cluster):
+    if status["state"] != "passed":
         return
-    (report,) = repo.gitgen("report", "-o", "json").json["releases"]
-    assert _states(report["scenarios"]) == _states(status["scenarios"])
-    if not restarting:
-        for retry in repo.gitgen("history", "-o", "json").json["retries"]:
-            if retry["run"] == status["run"]:
-                _check_history(retry, scenarios, cluster)
-
-
-def _states(scenarios):
-    return {scenario["name"]: scenario["state"] for scenario in scenarios}
-
-
-def _check_passed(name, cluster):
+    name = status["name"]
     passes = [job for job in cluster.jobs_of_this_run(name) if job.how == "pass"]
     assert passes, f"{name} never passed"
     newest = cluster.newest(name)
@@ -32,11 +71,133 @@ def _check_passed(name, cluster):
         assert newest.start <= passes[-1].start, f"{name} has a newer Job"
 
 
-def _check_history(retry, scenarios, cluster):
-    """`history` reads git alone, so it may know less, and it knows nothing of a Job that a person made again."""
-    replaced = {job.scenario for job in cluster.ever if job.by_a_person}
-    for past in retry["scenarios"]:
-        now = scenarios[past["name"]]
-        if now["attempt"] == retry["attempt"] and past["name"] not in replaced:
-            has_moved_on = (past["outcome"], now["state"]) in {("failed", "missing"), ("cancelled", "passed")}
-            assert has_moved_on or past["outcome"] in ("unknown", "stuck", now["state"]), f"history says {past}"
+def _check_verdict_and_step(status, why, row):
+    assert _verdict(status) == _verdict(why) == _verdict(row), (status, why, row)
+    assert status["reason"].startswith(why["reason"]), (status, why)
+    assert status["needsPerson"] == why["needsPerson"], (status, why)
+    assert status["step"] == why["step"], (status, why)
+    assert status["retry"] == (status["step"] == "retry"), status
+
+
+def _check_cancel_reason(status, why, reports):
+    if CANCEL_REASON in status["reason"]:
+        texts = {"why": why["reason"], **reports}
+        del texts["prometheus"]  # it holds only numbers
+        silent = [view for view, text in texts.items() if CANCEL_REASON not in text]
+        assert not silent, f"the cancel's reason is in status, and not in {silent}"
+
+
+# How each attempt ended.
+
+
+def _check_attempts(status, why, row, cluster):
+    """For the attempt that decides, the report gives the verdict, and `why` how the job itself ended."""
+    told = _by_number(why["attempts"])
+    cells = _by_number(row["attempts"])
+    assert told.keys() == cells.keys(), (why, row)
+    assert _verdict(cells[status["attempt"]]) == _verdict(status), (status, row)
+    for number, attempt in told.items():
+        is_cancelled = cells[number]["state"] == "cancelled"
+        assert is_cancelled or _verdict(attempt) == _verdict(cells[number]), f"why says {attempt}, the report {row}"
+    if _was_replaced(status["name"], cluster):
+        return
+    for job in cluster.jobs_of_this_run(status["name"]):
+        if job in cluster.jobs and job.attempt in told:
+            said = told[job.attempt]["state"]
+            is_cancelled = said == "cancelled" and job.attempt == status["attempt"]
+            assert is_cancelled or said == TRUE_STATES[job.how], f"why says {said} of {job}"
+
+
+def _check_history(retries, status, row, cluster):
+    """`history` reads git alone, so it may say unknown. It knows nothing of a Job that a person made again."""
+    name = status["name"]
+    if _was_replaced(name, cluster):
+        return
+    cells = _by_number(row["attempts"])
+    followed = []
+    for retry in retries:
+        past = by_name(retry["scenarios"]).get(name)
+        if past is None:
+            continue
+        followed.append(cells[past["follows"]])
+        cell = cells[retry["attempt"]]
+        said = verdict_text(past["outcome"], past["outcomeCause"])
+        # A failure whose Job has since expired is held as missing, and it failed all the same.
+        has_expired = past["outcome"] == "failed" and cell["state"] == "missing"
+        assert has_expired or said in ("unknown", _verdict(cell)), f"history says {said} of {cell}"
+    earlier = [cell["cause"] or cell["state"] or "unknown" for cell in followed]
+    assert status["earlier"] == earlier, (status, row)
+
+
+# The other formats of the report.
+
+
+def _check_junit(text, status, row):
+    case = ElementTree.fromstring(text).find(f"testsuite/testcase[@name='{status['name']}']")
+    messages = [element.get("message") for element in case if element.get("message")]
+    assert messages == ([] if status["state"] == "passed" else [_verdict(status)]), text
+    if len(row["attempts"]) > 1:
+        lines = [f"attempt {cell['attempt']}: {_verdict(cell)}" for cell in row["attempts"]]
+        assert case.findtext("system-out").splitlines() == lines, text
+
+
+def _check_markdown(text, why, row):
+    name = why["name"]
+    lines = [line for line in text.splitlines() if line.startswith(f"| {name} |")]
+    if why["needsPerson"]:
+        assert f"| {name} | {markdown(why['reason'])} | {markdown(why['next'])} |" in lines, text
+    if len(row["attempts"]) > 1 or row["attempts"][0]["state"] not in ("passed", "running"):
+        start = f"| {name} | {_verdict(why)}"
+        assert any(line.startswith(start) and line.endswith(f"| {_chain(row)} |") for line in lines), text
+
+
+def _check_page(text, why, row):
+    (part,) = re.findall(rf'(?s)<details class="row" data-name="{why["name"]} .*?</details>', text)
+    words = html.unescape(re.sub("<[^>]*>", "", re.sub("</?code>", "`", part)))
+    heading, _, details = words.partition("\n")
+    assert _verdict(why) in heading, words
+    assert len(row["attempts"]) == 1 or _chain(row) in heading, words
+    assert f"Next: {why['next']}" in details, words
+    for attempt in why["attempts"]:
+        assert re.search(rf"Attempt {attempt['attempt']} \S+ {re.escape(_verdict(attempt))}", details), words
+
+
+def _check_prometheus(text, statuses):
+    samples = {family.name: family.samples for family in text_string_to_metric_families(text)}
+    counted = {sample.labels["state"]: sample.value for sample in samples["gitgen_scenarios"] if sample.value}
+    assert counted == Counter(status["state"] for status in statuses), text
+    (needing_a_person,) = samples["gitgen_scenarios_needing_person"]
+    assert needing_a_person.value == sum(status["needsPerson"] for status in statuses), text
+
+
+# What is written to others.
+
+
+def _check_next_retry(change, statuses):
+    """The commit and the pull request hold what `status` says would be retried, for the reasons that it gives."""
+    retried = [status for status in statuses if status["retry"]]
+    assert sorted(change.scenarios if change else []) == sorted(status["name"] for status in retried)
+    if change is None:
+        return
+    body = change.body(60_000)
+    for status in statuses:
+        name = status["name"]
+        reason = status["reason"]
+        if status["retry"]:
+            assert f"- {name}: {status['cause']} ({reason})" in change.message, change.message
+            (line,) = [line for line in body.splitlines() if line.startswith(f"| {name} |")]
+            assert f"| **{status['cause']}**: {reason} |" in line, body
+            assert f"| {', '.join(status['earlier']) or 'none'} |" in line, body
+        elif status["needsPerson"]:
+            assert f"| {name} | {status['state']} | " in body, body
+
+
+def _check_notifications(views):
+    # Before the base is deployed, every scenario is missing, and nobody is told.
+    expected = {name for name, why in views.why.items() if why["needsPerson"] and views.run}
+    assert {notice.scenario for notice in views.needing_a_person} == expected, views.needing_a_person
+    for notice in views.needing_a_person:
+        why = views.why[notice.scenario]
+        assert notice.next == why["next"], (notice, why)
+        assert notice.reason.startswith(f"{why['state']}, "), (notice, why)
+    assert views.end_notice.reason == tally(status["state"] for status in views.status.values()), views.end_notice

@@ -216,3 +216,33 @@ def a_reverted_retry_had_the_same_name(world):
     world.retry("--skip", "b")
     world.revert_the_newest_retry()
     world.squash_if_verify_passes(who=1)
+
+
+# What the views could disagree on.
+
+
+@story
+def an_attempt_fails_after_a_forced_one_has_begun(world):
+    a_is_retried(world)
+    world.retry(*FORCE)
+    world.engine_applies()
+    world.job_ends("a", 1, "error")
+    world.views_agree()
+    world.job_ends("a", 2, "pass")
+    world.finish()
+    world.views_agree()
+
+
+@story
+def a_cancelled_retry_goes_on_to_pass(world):
+    a_is_retried(world)
+    world.cancel("a")
+    world.job_ends("a", 1, "pass")
+    world.views_agree()
+
+
+@story
+def one_failure_is_retried_again_and_another_is_held(world):
+    a_is_retried(world, b="gone")
+    world.job_ends("a", 1, "error")
+    world.views_agree()

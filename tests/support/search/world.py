@@ -7,14 +7,13 @@ from unittest.mock import patch
 
 from tests.support import samples
 from tests.support.repos import Repo
-from tests.support.search import agreement
+from tests.support.search import agreement, views
 from tests.support.search.cluster import SCENARIOS, SimulatedCluster, another_cluster, declared
 from tests.support.search.promises import MAX_RETRIES, Promises
 
 # The search hides Helm and kustomize from the other commands, and `verify` cannot do without them.
 PATH_WITH_RENDERERS = os.environ["PATH"]
 DRAFT = "lab/draft.txt"
-CANCEL_REASON = "its disk is broken"
 
 
 class Where(Enum):
@@ -71,7 +70,7 @@ class World:
         self._commit(["retry", "soak", "--no-render", *flags], who, push, where)
 
     def cancel(self, scenario, *, who=0, push=True, where=Where.HERE):
-        self._commit(["cancel", "soak", scenario, "--reason", CANCEL_REASON], who, push, where)
+        self._commit(["cancel", "soak", scenario, "--reason", agreement.CANCEL_REASON], who, push, where)
 
     def finish(self, *, who=0, push=True, where=Where.HERE):
         self._commit(["finish", "soak"], who, push, where)
@@ -126,7 +125,8 @@ class World:
         if state != self._agreed_on:
             self._agreed_on = state
             self._show(self._forge, Where.HERE)
-            agreement.check(self._forge, self.cluster, restarting=self.wanted["soak"] != self.cluster.releases["soak"])
+            restarting = self.wanted["soak"] != self.cluster.releases["soak"]
+            agreement.check(views.look(self._forge), self.cluster, restarting=restarting)
 
     # People, with git.
 
