@@ -7,7 +7,7 @@ from functools import cache, partial
 
 import msgspec
 
-from gitgen.assess.assessment import Assessment as Assessment  # FORWARD
+from gitgen.assess.assessment import Assessment
 from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.release_records import needs_older_runs, records_of, with_landing_times
@@ -21,8 +21,7 @@ from gitgen.core.records import ReleaseRecords
 from gitgen.core.request import check_names
 from gitgen.core.runs import current_run
 from gitgen.core.text import some
-from gitgen.core.verdicts import Judgement
-from gitgen.core.verdicts import absent_from_base as absent_from_base  # FORWARD
+from gitgen.core.verdicts import Judgement, absent_from_base
 from gitgen.manifests import kustomize
 from gitgen.picking.release import Release
 from gitgen.system.background import in_background

@@ -37,14 +37,6 @@ class Assessment:
     trusted: bool  # a person has said that this is the right cluster
 
     @property
-    def seen(self) -> Observation:  # FORWARD
-        return self.observation
-
-    @property
-    def query(self) -> Any:  # FORWARD
-        return self.cluster.query
-
-    @property
     def run(self) -> str | None:
         """The run's id, or None if neither git nor the cluster shows a run."""
         return None if self.judgement.run.id == NO_RUN else self.judgement.run.id

@@ -81,25 +81,14 @@ class Candidate:
     before: Release  # without the retry
     after: Release  # with it
     others: Others
-    observation: Observation | None = None  # None without a cluster
-    render: bool = False  # False with --no-render
+    observation: Observation | None  # None without a cluster
+    render: bool  # False with --no-render
     failed: Mapping[str, Failed] = field(default_factory=dict)  # by scenario
     stages: Sequence[Stage] = ()  # the last is the retry itself
     live_releases: Mapping[str, Document] = field(default_factory=dict)  # by name
     is_built: bool = True  # False where the overlay needs kustomize, and there is none
     sample: ResolvedRelease | None = None  # the retry, if it is a sample and so has no files
     chart: ChartSource | None = None  # what it is rendered from, if that is not the base's chart
-
-    seen: Observation | None = None  # FORWARD
-    renderer: Any = None  # FORWARD
-
-    def __post_init__(self) -> None:  # FORWARD
-        object.__setattr__(self, "observation", self.observation or self.seen)
-        object.__setattr__(self, "render", self.render or bool(self.renderer))
-
-    def need_renderer(self) -> Any:  # FORWARD
-        self.need_render()
-        return self.renderer
 
     def need_render(self) -> None:
         if not self.render:

@@ -9,8 +9,6 @@ from datetime import datetime, timedelta
 from gitgen.cluster import kueue
 from gitgen.cluster.delays import Delay
 from gitgen.cluster.events import Events
-from gitgen.cluster.from_chart import ExpectedGroup as ExpectedGroup  # FORWARD
-from gitgen.cluster.from_chart import FromChart as FromChart  # FORWARD
 from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.source import ClusterObjects

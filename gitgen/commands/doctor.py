@@ -9,10 +9,9 @@ from gitgen.discovery.diagnose_base import diagnose_base, diagnose_next_run
 from gitgen.discovery.diagnose_cluster import diagnose_cluster
 from gitgen.discovery.diagnose_setup import diagnose_environment, diagnose_notifications, diagnose_tools
 from gitgen.discovery.diagnosis import Diagnosis, Level
-from gitgen.manifests.rendering import Renderer
 from gitgen.picking.release import Release
 from gitgen.runs.next_run import check_fresh
-from gitgen.runs.run_number import raise_run
+from gitgen.runs.run_number import raise_run_number
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.releases import RUNS_JUDGED
 from gitgen.workspace.retry_names import retry_names
@@ -54,7 +53,8 @@ def _diagnose_release(workspace: Workspace, target: Target) -> Iterator[Diagnosi
 def _obstacle_to_start(release: Release) -> GitgenError | None:
     """Take the steps by which `start` makes a new run, without committing, and give the error that stops them."""
     try:
-        check_fresh(release, raise_run(release, may_add=True)[2], Renderer())
+        next_run = raise_run_number(release, may_add=True)
+        check_fresh(release, next_run.release)
     except (UsageError, Refused) as error:
         return error
     return None

@@ -15,11 +15,7 @@ from gitgen.core.remade import Remade
 from gitgen.core.remembered import latest_cancels, remembered
 from gitgen.core.runs import Run
 from gitgen.core.text import one_line
-from gitgen.core.verdicts import Judgement as Judgement  # FORWARD
-from gitgen.core.verdicts import Verdict as Verdict  # FORWARD
-from gitgen.core.verdicts import compact as compact  # FORWARD
-from gitgen.core.verdicts import decisive_workload
-from gitgen.core.verdicts import stop_commands as stop_commands  # FORWARD
+from gitgen.core.verdicts import Judgement, Verdict, decisive_workload
 
 _HAS_RUN = (State.RUNNING, State.PASSED, State.FAILED)
 

@@ -7,18 +7,13 @@ from enum import Enum, auto
 
 from msgspec.structs import replace
 
-from gitgen.core.decisions import Decision as Decision  # FORWARD
+from gitgen.core.decisions import Decision
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.model import RETRIED_BY_DEFAULT, Cause, State
 from gitgen.core.refusals import RefusalKind
-from gitgen.core.request import Request as Request  # FORWARD
-from gitgen.core.request import Setting as Setting  # FORWARD
-from gitgen.core.request import UnderReview as UnderReview  # FORWARD
-from gitgen.core.request import check_names as check_names  # FORWARD
+from gitgen.core.request import Request
 from gitgen.core.rewrites import Rewriter
-from gitgen.core.rewrites import ScriptAnswer as ScriptAnswer  # FORWARD
-from gitgen.core.rewrites import with_rules_values as with_rules_values  # FORWARD
 from gitgen.core.rules import Policy, Rule, listed
 from gitgen.core.verdicts import Judgement, Verdict
 

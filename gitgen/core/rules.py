@@ -8,10 +8,10 @@ from msgspec import Meta
 
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import UsageError
-from gitgen.core.judge import Verdict
 from gitgen.core.model import Cause, Frozen
 from gitgen.core.paths import parse_path
 from gitgen.core.quantities import parse_quantity
+from gitgen.core.verdicts import Verdict
 
 Count = Annotated[int, Meta(ge=0)]
 Quantity = str | int | float

@@ -8,7 +8,7 @@ from gitgen.assess.priorities import PreemptionRisks
 from gitgen.checks.live_release import live_risks
 from gitgen.checks.live_spec import drift
 from gitgen.cluster.source import Query, Source
-from gitgen.core.policy import with_rules_values
+from gitgen.core.rewrites import with_rules_values
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import plural, some
 from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of

@@ -9,7 +9,6 @@ from gitgen.core.model import GROUP_LABEL
 from gitgen.core.paths import children, dig
 from gitgen.manifests.documents import items, mapping, name_of, namespace_of
 from gitgen.manifests.model import Document
-from gitgen.manifests.selectors import selector_of as selector_of  # FORWARD
 
 DELETE_HOOKS = frozenset({"pre-delete", "post-delete"})
 _HELM_HOOK = "helm.sh/hook"

@@ -13,7 +13,7 @@ from gitgen.manifests.refusal import refusal
 from gitgen.picking.release import Release
 
 
-def check_fresh(before: Release, after: Release, _renderer: object = None) -> None:  # FORWARD: the third argument
+def check_fresh(before: Release, after: Release) -> None:
     """Refuse unless the engine would replace every workload, since the old run and the new would mix."""
     findings = before.risks(Risk.KEEPS_OLD_RUN)
     if findings:

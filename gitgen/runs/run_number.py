@@ -69,8 +69,3 @@ def _with_number_added(release: Release, text: str, key: str, number: int) -> It
     yield from yaml_edit.with_key_added(text, key, number, beside=siblings)
     if release.engine.installs_with_helm and release.name in text:
         yield from yaml_edit.with_first_key(text, "spec", {"values": {key: number}})
-
-
-def raise_run(release: Release, *, may_add: bool) -> tuple[int, Files, Release]:  # FORWARD
-    next_run = raise_run_number(release, may_add=may_add)
-    return next_run.number, next_run.files, next_run.release

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from gitgen.core.judge import Verdict
 from gitgen.core.paths import drop_path, get_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.values import Values, differences, merge
+from gitgen.core.verdicts import Verdict
 from gitgen.picking.protocol import Entries
 from gitgen.picking.release import Release
 from gitgen.system.tree import Tree

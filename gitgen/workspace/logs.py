@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from gitgen.cluster.source import Source
-from gitgen.core.judge import Verdict
 from gitgen.core.text import as_on_a_terminal
+from gitgen.core.verdicts import Verdict
 from gitgen.system import progress
 from gitgen.system.process import hide_tokens
 from gitgen.system.timeout import request_timeout

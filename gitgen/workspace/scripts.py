@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from gitgen.core.paths import children
-from gitgen.core.policy import ScriptAnswer
+from gitgen.core.rewrites import ScriptAnswer
 from gitgen.core.text import one_line
 from gitgen.core.values import Values
 from gitgen.system import process

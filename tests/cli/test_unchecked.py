@@ -134,7 +134,6 @@ def live_release(name="soak", **changes):
     return release
 
 
-@pytest.mark.xfail(reason="the refusal of a new run has its remedy inside its problem", strict=False)
 def test_the_live_release_is_compared_with_git_and_its_hazards_count(make, tmp_path):
     repo = make(plainest({}), RUNNING, live_release(interval="10m0s"))
     golden("doctor-with-a-live-release.txt", repo.gitgen("doctor").out)

@@ -1,1 +1,0 @@
-from tests.support.samples import namespace  # noqa: F401  # FORWARD
