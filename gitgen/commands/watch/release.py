@@ -49,7 +49,7 @@ class WatchedRelease:
         self._timelines = Timelines(self._workspace, self._target)
         self._schedule = Schedule(timing=timing, began=time.monotonic())
         self._commit = ""
-        self._reviews: Reviews | None = None  # read once after each fetch
+        self._reviews: Reviews | None = None  # read once after each fetch or retry
         self._last_result: Result | None = None
         self._notifier = None
         if notify_urls():
@@ -124,6 +124,7 @@ class WatchedRelease:
     def _retry(self) -> Result:
         result = retry_release(self._workspace, self._target, self._way, Request(), render=self._upstream.render)
         self._last_result = result
+        self._reviews = None  # it may have opened or closed a pull request
         self._schedule = self._schedule.acted_at(time.monotonic())
         if result.held_up:
             log.warning("%s holds up the retries of %s, since %s", result.pull_request, result.release, result.held_up)
