@@ -2,7 +2,7 @@ PYTHON ?= python3
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name) 2>/dev/null)))
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo check test lint bench search tools docs recordings
+.PHONY: demo check test lint bench search charts tools docs recordings
 
 demo: .venv/.product
 	gitgen demo
@@ -23,6 +23,10 @@ lint: .venv/.development
 # A long search of the orders of commands, with a new seed each time.
 search: .venv/.development
 	SEARCH_STEPS=30 SEARCH_EXAMPLES=$(or $(EXAMPLES),500) SEARCH_SEED=$(or $(SEED),$(shell date +%s)) pytest tests/cli/test_sequences.py
+
+# Many more generated charts, from a new seed each time.
+charts: .venv/.development tools
+	CHARTS_EXAMPLES=$(or $(EXAMPLES),500) CHARTS_SEED=$(or $(SEED),$(shell date +%s)) pytest tests/cli/test_generated_charts.py -k is_whole -s --runxfail
 
 bench: .venv/.development tools
 	python -m tests.bench $(ARGS)
