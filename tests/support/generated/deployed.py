@@ -29,7 +29,7 @@ class Deployer:
         self._outputs = {}
 
     def releases(self, hidden_values):
-        """By the name of each Helm release, the objects that it installs."""
+        """The objects of each release, by the name that marks them in the cluster: Helm's, or the Application's."""
         top = self._checkout("main")
         if self._engine is Engine.FLUX:
             return self._under_flux(top, hidden_values)
@@ -68,10 +68,10 @@ class Deployer:
             spec = application["spec"]
             sources = spec.get("sources") or [spec["source"]]
             (source,) = (source for source in sources if "path" in source)
-            name = source.get("helm", {}).get("releaseName", application["metadata"]["name"])
+            name = application["metadata"]["name"]
             revisions = {each["targetRevision"] for each in sources}
             assert len(revisions) == 1, "Argo CD cannot read one repository at two revisions"
-            assert name not in found, f"two Applications install {name}"
+            assert name not in found, f"two Applications are named {name}"
             found[name] = _installed(self._argo_source(source, name))
         return found
 
@@ -91,7 +91,7 @@ class Deployer:
             path = top / from_top if file.startswith(("$", "/")) else folder / file
             values = flux.merged(values, yaml.safe_load(path.read_text()) or {})
         inline = helm.get("valuesObject") or yaml.safe_load(helm.get("values", "")) or {}
-        return self._helm(folder, name, flux.merged(values, inline))
+        return self._helm(folder, helm.get("releaseName", name), flux.merged(values, inline))
 
     def _checkout(self, revision):
         commit = self._repo.git("rev-parse", revision)
