@@ -11,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import urllib3
 import yaml
+from prometheus_client.parser import text_string_to_metric_families
 
 from gitgen.api import Scope
 from gitgen.commands.report import report
@@ -242,19 +243,25 @@ def test_it_serves_a_current_report_that_agrees_with_status_and_metrics_that_set
         rules = ROOT / "docs/examples/alerts.rules"
         with Prometheus(tmp_path / "prometheus", port, rules) as prometheus:
             until(lambda: prometheus.alerts() == ["GitgenNeedsPerson"], "that alert, and no other")
-    assert 'state="failed",cause="error"} 1\n' in metrics
-    assert 'gitgen_scenarios_needing_person{environment="lab",release="soak"} 1.0\n' in metrics
-    assert all(f"\n{name}{{" in metrics for name in re.findall(r"gitgen_\w+", rules.read_text()))
+    served = {
+        family.name: [(sample.labels, sample.value) for sample in family.samples]
+        for family in text_string_to_metric_families(metrics)
+    }
+    soak = {"environment": "lab", "release": "soak"}
+    assert served["gitgen_scenarios_by_cause"] == [({**soak, "state": "failed", "cause": "error"}, 1)]
+    assert served["gitgen_scenarios_needing_person"] == [(soak, 1)]
+    assert all(served[name] for name in re.findall(r"gitgen_\w+", rules.read_text()))
 
 
 def test_health_needs_a_recent_read(known):
     (page,) = report(Scope(known.root, snapshot=known.cluster_flags[1]))
     server = ReportServer("127.0.0.1:0", 1, 300)
     try:
-        codes = [server.answer("/healthz")[0]]
+        codes = [server.answer("/healthz").status]
         for age in (10, 400):
-            server.pages = [replace(page, seen=datetime.now(UTC) - timedelta(seconds=age))]
-            codes.append(server.answer("/healthz")[0])
+            read_at = datetime.now(UTC) - timedelta(seconds=age)
+            server.pages = [replace(page, timeline=replace(page.timeline, read_at=read_at))]
+            codes.append(server.answer("/healthz").status)
     finally:
         server.close()
     assert codes == [503, 200, 503]
