@@ -104,7 +104,8 @@ def _check_attempts(status, why, row, cluster):
     for job in cluster.jobs_of_this_run(status["name"]):
         if job in cluster.jobs and job.attempt in told:
             said = told[job.attempt]["state"]
-            is_cancelled = said == "cancelled" and job.attempt == status["attempt"]
+            # A cancel does not hide a pass.
+            is_cancelled = said == "cancelled" and job.attempt == status["attempt"] and job.how != "pass"
             assert is_cancelled or said == TRUE_STATES[job.how], f"why says {said} of {job}"
 
 
@@ -124,7 +125,9 @@ def _check_history(retries, status, row, cluster):
         said = verdict_text(past["outcome"], past["outcomeCause"])
         # A failure whose Job has since expired is held as missing, and it failed all the same.
         has_expired = past["outcome"] == "failed" and cell["state"] == "missing"
-        assert has_expired or said in ("unknown", _verdict(cell)), f"history says {said} of {cell}"
+        # Git's last word on a cancelled attempt is the cancel, until a later record holds its pass.
+        has_passed_since = past["outcome"] == "cancelled" and cell["state"] == "passed"
+        assert has_expired or has_passed_since or said in ("unknown", _verdict(cell)), f"history says {said} of {cell}"
     earlier = [cell["cause"] or cell["state"] or "unknown" for cell in followed]
     assert status["earlier"] == earlier, (status, row)
 

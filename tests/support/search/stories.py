@@ -37,7 +37,19 @@ def commands_read_another_cluster(world):
     world.job_ends("a", 1, "pass")
     world.status(where=Where.ELSEWHERE)
     world.retry(where=Where.ELSEWHERE)
+    world.cancel("a", where=Where.ELSEWHERE)
+    world.finish(where=Where.ELSEWHERE)
     world.start(where=Where.ELSEWHERE)
+
+
+@story
+def an_earlier_start_is_pushed_while_another_cluster_is_read(world):
+    a_fails(world)
+    world.cancel("a")
+    world.start(push=False)
+    world.a_person_replaces_a_job("a", 0)
+    world.start(where=Where.ELSEWHERE)
+    world.start(where=Where.UNREADABLE)
 
 
 @story
@@ -45,6 +57,12 @@ def a_start_sees_no_sign_of_the_release(world):
     a_fails(world, b="running")
     world.cancel("a")
     world.start(where=Where.UNREADABLE)
+
+
+@story
+def a_finish_sees_no_sign_of_the_release(world):
+    a_is_retried(world)
+    world.finish(where=Where.UNREADABLE)
 
 
 @story
@@ -77,6 +95,12 @@ def a_failure_is_cancelled(world):
     world.cancel("a")
     world.retry(push=False)
     world.views_agree()
+
+
+@story
+def a_scenario_that_has_passed_is_named(world):
+    a_fails(world)
+    world.retry("--only", "b")
 
 
 @story
@@ -149,9 +173,11 @@ def a_clone_is_behind_the_cluster(world):
 
 @story
 def a_clone_is_behind_the_remote(world):
-    a_fails(world)
+    a_fails(world, b="error")
     world.cancel("a")
     world.retry(who=1)
+    # git itself rejects a push from behind, so a clone that did not catch up would retry nothing at all.
+    assert [world.wanted[name].scenarios for name in world.retries] == [("b",)]
 
 
 @story
@@ -228,6 +254,8 @@ def an_attempt_fails_after_a_forced_one_has_begun(world):
     world.engine_applies()
     world.job_ends("a", 1, "error")
     world.views_agree()
+    world.cancel("b")
+    assert world.outcomes_in_history("a") == ["failed", "unknown"], "the next record did not keep the failure"
     world.job_ends("a", 2, "pass")
     world.finish()
     world.views_agree()
@@ -239,6 +267,8 @@ def a_cancelled_retry_goes_on_to_pass(world):
     world.cancel("a")
     world.job_ends("a", 1, "pass")
     world.views_agree()
+    world.finish()
+    assert world.outcomes_in_history("a") == ["passed"], "the next record did not keep the pass"
 
 
 @story

@@ -128,6 +128,11 @@ class World:
             restarting = self.wanted["soak"] != self.cluster.releases["soak"]
             agreement.check(views.look(self._forge), self.cluster, restarting=restarting)
 
+    def outcomes_in_history(self, scenario):
+        """How each retry of a scenario ended, as the applied branch alone tells it."""
+        retries = self._forge.gitgen("history", "--scenario", scenario, "-o", "json").json["retries"]
+        return [past["outcome"] for retry in retries for past in retry["scenarios"]]
+
     # People, with git.
 
     def pull(self, who=0):
