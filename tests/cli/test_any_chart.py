@@ -273,7 +273,7 @@ def test_under_argo_a_hook_that_no_good_sync_makes_is_no_scenario_and_no_part_of
 
 def test_a_random_name_is_refused_clearly(make, renderers):
     repo = make(charts.under_flux(chart(job("run-{{ randAlpha 6 | lower }}"))))
-    assert "is made afresh each time" in repo.refuses("init", code=2)
+    repo.refuses("init", code=2, kind=RefusalKind.RANDOM_NAMES)
     repo.commit({"lab/gitgen.yaml": config({"scenarios": {"by": "workload"}})})
     repo.refuses("retry", kind=RefusalKind.RANDOM_NAMES)
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.samples import USUAL, entries, job, jobs
 
@@ -62,7 +63,7 @@ def test_a_cancel_stands_when_the_job_fails_or_is_recreated_and_ends_with_the_ru
     assert "already cancelled" in repo.gitgen("cancel", "soak", "a", "--reason", "again").out
     repo.see(job("a", "error", tag="-new"), jobs(b="error", c="pass"))
     assert repo.verdicts() == {"a": "cancelled", "b": "cancelled", "c": "passed"}
-    assert "--force" in repo.refuses("retry", "--only", "a")
+    assert "--force" in repo.refuses("retry", "--only", "a", kind=RefusalKind.NEEDS_FORCE)
     assert repo.retry("soak", "--only", "a", "--force", "--dry-run") == ["a"]
     repo.see(jobs(options={"run": 2}, a="error", b="pass", c="pass"))
     assert repo.retry() == ["a"]
@@ -76,9 +77,9 @@ def test_reverting_a_cancel_takes_it_back(repo):
 
 def test_finish_waits_for_retries_keeps_the_records_and_ends_retrying(repo):
     repo.retry()
-    assert "yet to start" in repo.refuses("finish", "soak")
+    repo.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)
     repo.see(USUAL, jobs("soak-retry1", a="running"))
-    assert "a-soak-retry1-1" in repo.refuses("finish", "soak")
+    assert "a-soak-retry1-1" in repo.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)
     repo.see(DONE)
     repo.gitgen("finish", "soak")
     assert sorted(path.name for path in (repo.root / "lab/apps/soak-retry1").iterdir()) == [
@@ -106,7 +107,7 @@ def test_start_raises_the_run_number_and_nothing_else(make, renderers, values):
 
 def test_start_is_refused_if_it_would_rerun_nothing(make, renderers):
     files = samples.flux_files(entries("a"), {"runPath": "defaults.backoffLimit"}, {"defaults": {"backoffLimit": 1}})
-    assert "does not rename" in make(files, job("a", "pass")).refuses("start", "soak")
+    assert "a-soak-1" in make(files, job("a", "pass")).refuses("start", "soak", kind=RefusalKind.NO_NEW_RUN)
 
 
 def test_a_scenario_that_a_reviewer_added_keeps_its_outcome_after_the_finish(repo):

@@ -71,6 +71,11 @@ def kinds(kind):
     return {kind} if isinstance(kind, str) else set(kind)
 
 
+def kinds_named_in(text):
+    """The kinds of refusal to whose entries in the docs a text points."""
+    return set(re.findall(r"docs/refusals\.md#([\w-]+)", text))
+
+
 def verdict_of(fields):
     """The state and the cause in a piece of gitgen's JSON, as in "passed" or "failed/oom"."""
     return f"{fields['state']}/{fields['cause']}" if fields["cause"] else fields["state"]
@@ -202,13 +207,15 @@ class Repo:
         )
 
     def refuses(self, *arguments, kind=None, code=3):
-        """The message of a command that must fail and change nothing."""
+        """The message of a command that must fail and change nothing.
+
+        It must name exactly this kind of refusal, or this set of kinds. With exit code 3 there is always one.
+        """
+        assert kind or code != 3, "say which kind of refusal is expected"
         before = self.state()
         ran = self.gitgen(*arguments, code=code)
         assert self.state() == before
-        assert code != 3 or "See docs/refusals.md#" in ran.err, ran.err
-        named = set(re.findall(r"See docs/refusals\.md#(\S+) ", ran.err))
-        assert kind is None or kinds(kind) <= named, ran.err
+        assert kinds_named_in(ran.err) == kinds(kind or ()), ran.err
         return ran.err
 
     def status(self, *arguments):
