@@ -11,7 +11,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.release_records import needs_older_runs, records_of, with_landing_times
-from gitgen.assess.scenario_names import scenario_names, sort_workloads, with_names_from_the_cluster
+from gitgen.assess.scenario_names import scenario_names, sort_workloads, strays_in, with_names_from_the_cluster
 from gitgen.assess.unknown_retries import unknown_retry
 from gitgen.cluster.from_chart import FromChart
 from gitgen.core.durations import parse_duration
@@ -74,6 +74,7 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     # Judge.
     names = scenario_names(release, run.records, workloads)
     judgement = judge(names, run, workloads, observation, parse_duration(target.config.policy.stuck_after))
+    judgement = msgspec.structs.replace(judgement, strays=strays_in(release, records, observation))
 
     revision = observation.syncs.get(release.base.identity.name, Sync(applied=False)).revision
     next_names = retry_names(release, partial(releases.other_releases, target, commit), revision)
@@ -117,9 +118,10 @@ def _with_drift(observation: Observation, base: str, judgement: Judgement) -> Ob
 
 def _warn_of_what_is_unseen(release: Release, records: ReleaseRecords, judgement: Judgement) -> None:
     """Say so if some workloads have no scenario, or if the release has no workloads at all."""
-    if judgement.unlisted and not judgement.restarting:
-        names = some([workload.name for workload in judgement.unlisted])
-        log.warning("%s: left alone, since the values no longer hold their scenario: %s", release.name, names)
+    stray_uids = {stray.workload.uids for stray in judgement.strays}  # the Timeline tells of those
+    unlisted = [workload.name for workload in judgement.unlisted if workload.uids not in stray_uids]
+    if unlisted and not judgement.restarting:
+        log.warning("%s: left alone, since the values no longer hold their scenario: %s", release.name, some(unlisted))
 
     if release.entries and not judgement.workloads and not records.attempts:
         if label := release.spec.naming_label:

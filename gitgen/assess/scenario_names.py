@@ -7,8 +7,10 @@ from dataclasses import replace
 
 from gitgen.cluster.source import ClusterObjects
 from gitgen.core.attribution import ByAttempt, ScenarioOf, by_attempt
-from gitgen.core.model import Workload
+from gitgen.core.model import Observation, Workload
 from gitgen.core.records import ReleaseRecords
+from gitgen.core.strays import Stray, find_strays
+from gitgen.picking.protocol import NO_SCENARIO
 from gitgen.picking.release import Release
 
 log = logging.getLogger(__name__)
@@ -42,11 +44,30 @@ def with_names_from_the_cluster(release: Release, objects: ClusterObjects) -> Re
 
 def sort_workloads(release: Release, records: ReleaseRecords, workloads: Iterable[Workload]) -> ByAttempt:
     """Pick the release's workloads out of a namespace's, by attempt, and give each its scenario."""
-    attempt_of_mark = dict.fromkeys(release.base.marks, 0)
+    attempt_of_mark = dict.fromkeys(release.base.marks, 0) | _marks_of_retries(release, records)
+    return by_attempt(workloads, attempt_of_mark, _scenario_of(release, records))
+
+
+def strays_in(release: Release, records: ReleaseRecords, observation: Observation) -> tuple[Stray, ...]:
+    """Find what the release's retries have in the cluster beyond their records."""
+    if not records.attempts:
+        return ()
+    scenario_of = _scenario_of(release, records)
+
+    def scenario_or_none(attempt: int, workload: Workload) -> str:
+        return scenario_of(attempt, workload) or NO_SCENARIO
+
+    workloads = by_attempt(observation.workloads, _marks_of_retries(release, records), scenario_or_none)
+    is_labelled = bool(release.spec.naming_label)
+    return tuple(find_strays(records, workloads, observation.syncs, release.entries, is_labelled=is_labelled))
+
+
+def _marks_of_retries(release: Release, records: ReleaseRecords) -> dict[str, int]:
+    attempt_of_mark: dict[str, int] = {}
     for attempt in records.attempts:
         marks = release.engine.marks(attempt.record.deployed_as)
         attempt_of_mark.update(dict.fromkeys(marks, attempt.record.attempt))
-    return by_attempt(workloads, attempt_of_mark, _scenario_of(release, records))
+    return attempt_of_mark
 
 
 def _scenario_of(release: Release, records: ReleaseRecords) -> ScenarioOf:

@@ -60,6 +60,7 @@ class Timelines:
             read_at=assessment.observation.now,
             other_cluster=assessment.other_cluster,
             open_pull_requests=[retry.url for retry in planned.reviews.open],
+            strays=judgement.strays,
         )
 
     def before(self, assessment: Assessment) -> list[Timeline]:

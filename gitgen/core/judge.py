@@ -76,13 +76,14 @@ class _Judge:
             for retried in retry.record.scenarios:
                 self._earlier[retried.name].append(retried)
 
-    def verdict(self, name: str, workloads: ByAttempt) -> Verdict:
+    def verdict(self, name: str, all_workloads: ByAttempt) -> Verdict:
         """The verdict on one scenario, given its own workloads."""
         earlier = tuple(self._earlier.get(name, ()))
-        newest = self._newest_attempt(name, workloads)
+        busy = _still_at_work(all_workloads, earlier)
+        workloads = {number: own for number, own in all_workloads.items() if not self._is_unlisted(name, number)}
+        newest = self._newest_retry.get(name, 0)
         number = self._deciding_attempt(name, newest, workloads, earlier)
         decisive = decisive_workload(workloads.get(number, ()))
-        busy = _still_at_work(workloads, earlier)
 
         if self._is_restarting:
             outcome = self._not_applied("the next run", self._start_landed)
@@ -103,10 +104,9 @@ class _Judge:
             error_text="" if decisive else self._engines_error(number, outcome),
         )
 
-    def _newest_attempt(self, name: str, workloads: ByAttempt) -> int:
-        """The last attempt of this run that git, or else the cluster, shows to hold the scenario."""
-        in_cluster = [number for number in workloads if number in self._retries]
-        return max([self._newest_retry.get(name, 0), *in_cluster])
+    def _is_unlisted(self, name: str, number: int) -> bool:
+        """Whether this retry was not meant to run the scenario. Nobody reviewed that, so it is no evidence."""
+        return number in self._retries and name not in self._retries[number].scenarios
 
     def _deciding_attempt(self, name: str, newest: int, workloads: ByAttempt, earlier: tuple[Retried, ...]) -> int:
         """The newest attempt, unless an earlier one's workload has been made again since."""

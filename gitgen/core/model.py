@@ -153,6 +153,7 @@ class Sync(Frozen, frozen=True):
     chart_version: str | None = None
     chart_digest: str | None = None
     drifted: bool = False
+    upgraded: datetime | None = None  # when the oldest upgrade or later sync began that the engine remembers
     problem: str = ""  # the reason that the engine gives, such as InstallFailed
     error_text: str = ""  # the engine's own words, which can quote any value, and so are for the terminal alone
 

@@ -103,6 +103,7 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     overrides: tuple[str, ...] | None = None  # with --force, the keys of the stops that it was meant to get past
     rendered: bool
     workloads: dict[str, str] | None = None  # the scenario of each, by name, where no label says it
+    helpers: tuple[str, ...] = ()  # the names of its workloads that belong to no scenario
     supporting: tuple[str, ...] = ()  # entries that make no workload, kept because the scenarios need them
     other_blobs: dict[str, str] | None = None  # by file name, those that hold a retry by workload
     differences: tuple[Difference, ...] = ()

@@ -12,6 +12,7 @@ from gitgen.core.failure_groups import FailureGroup, grouped
 from gitgen.core.history import PastEvent, PastRetry
 from gitgen.core.model import Cause, Frozen, State, Usage
 from gitgen.core.records import AttemptMetrics, RecordedEnding, Retried
+from gitgen.core.strays import Stray
 from gitgen.core.values import ValueChange
 
 
@@ -112,6 +113,7 @@ class Timeline:
     read_at: datetime | None = None  # None for git alone
     other_cluster: str | None = None  # says so, if the records were made on another cluster
     open_pull_requests: Sequence[str] = ()
+    strays: Sequence[Stray] = ()  # what the retries of any run have beyond their records
 
     def failure_groups(self, scenarios: Iterable[Scenario]) -> list[FailureGroup]:
         """The failures of these scenarios, grouped by their error."""

@@ -8,6 +8,7 @@ from gitgen.core.attribution import ByAttempt
 from gitgen.core.model import RETRIED_BY_DEFAULT, UNDER_WAY, Cause, Frozen, Outcome, State, Workload
 from gitgen.core.records import Retried, Verdicts, verdict_key
 from gitgen.core.runs import Run
+from gitgen.core.strays import Stray
 
 
 class Verdict(Frozen, frozen=True):
@@ -38,6 +39,7 @@ class Judgement(Frozen, frozen=True):
     unlisted: tuple[Workload, ...]  # their scenario is no longer in the values
     finished: bool
     restarting: bool  # `gitgen start` has asked for the next run
+    strays: tuple[Stray, ...] = ()  # of the retries of any run
 
 
 class _Precedence(IntEnum):
@@ -80,12 +82,14 @@ def decisive_workload(workloads: Iterable[Workload]) -> Workload | None:
 def decisive_attempts(judgement: Judgement) -> list[Verdict]:
     """A verdict on each attempt of the run that the cluster holds, going by its own workloads alone."""
     names = {verdict.name for verdict in judgement.verdicts}
-    numbers = [0, *(attempt.record.attempt for attempt in judgement.run.records.attempts)]
+    names_by_attempt = {0: names}
+    for retry in judgement.run.records.attempts:
+        names_by_attempt[retry.record.attempt] = names & retry.scenarios
     attempts = []
-    for number in numbers:
+    for number, own_names in names_by_attempt.items():
         by_scenario = defaultdict(list)
         for workload in judgement.workloads.get(number, ()):
-            if workload.scenario in names:
+            if workload.scenario in own_names:
                 by_scenario[workload.scenario].append(workload)
         for name, workloads in by_scenario.items():
             decisive = min(workloads, key=_precedence)

@@ -11,9 +11,10 @@ from gitgen.core.differences import Origin
 from gitgen.core.errors import TooLarge
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
-from gitgen.manifests import kustomize
+from gitgen.manifests import kustomize, objects
 from gitgen.manifests.model import ChartSource, Finding
 from gitgen.manifests.refusal import refusal
+from gitgen.picking.protocol import NO_SCENARIO
 from gitgen.picking.release import Release
 from gitgen.retry.build import Retry
 from gitgen.retry.chart import chart_of
@@ -30,6 +31,7 @@ class CheckedRetry:
     proof: Proof
     unused_changes: list[UnusedChange]
     workloads: dict[str, str] | None  # the scenario of each, where no label says it
+    helpers: tuple[str, ...]  # the names of the workloads of no scenario
 
 
 def check(draft: Draft, options: Iterable[Retry], planned: Plan, evidence: Evidence) -> CheckedRetry:
@@ -40,7 +42,10 @@ def check(draft: Draft, options: Iterable[Retry], planned: Plan, evidence: Evide
         proof = prove(candidate)
         if not proof.findings:
             unused = unused_changes(candidate, planned.last, retry) if draft.render else []
-            return CheckedRetry(retry=retry, proof=proof, unused_changes=unused, workloads=owners(candidate))
+            helpers = _helpers(candidate) if draft.render else ()
+            return CheckedRetry(
+                retry=retry, proof=proof, unused_changes=unused, workloads=owners(candidate), helpers=helpers
+            )
         if proof.is_only_too_large:
             raise refusal(f"{retry.name} is too large.", proof.findings, RefusalKind.TOO_LARGE, TooLarge)
         beside = (
@@ -50,6 +55,12 @@ def check(draft: Draft, options: Iterable[Retry], planned: Plan, evidence: Evide
         if not proof.another_name_may_help:
             break
     raise refusals[0]
+
+
+def _helpers(candidate: Candidate) -> tuple[str, ...]:
+    """The names of the retry's workloads that belong to no scenario."""
+    workloads = candidate.by_scenario.get(NO_SCENARIO, ())
+    return tuple(objects.workload_name(workload) for workload in workloads)
 
 
 def _candidate(draft: Draft, retry: Retry, planned: Plan, evidence: Evidence) -> Candidate:

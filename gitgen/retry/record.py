@@ -71,6 +71,7 @@ def record_of(
         values_blob=values_blob,
         other_blobs=release.picking.blobs_to_record(blobs),
         workloads=checked.workloads,
+        helpers=checked.helpers,
         supporting=retry.supporting,
         others=compact(decision.verdict for decision in planned.decisions if not decision.retry),
     )

@@ -1,6 +1,6 @@
 """What must have ended before a commit may remove or replace it."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from gitgen.core.errors import Refused
 from gitgen.core.model import UNDER_WAY
@@ -37,11 +37,13 @@ def check_run_has_ended(release_name: str, judgement: Judgement) -> None:
         )
 
 
-def _active_workloads(judgement: Judgement, attempts: Iterable[int]) -> list[str]:
+def _active_workloads(judgement: Judgement, attempts: Collection[int]) -> list[str]:
     names: list[str] = []
     for attempt in attempts:
         names += [workload.name for workload in judgement.workloads.get(attempt, ()) if workload.active]
-    return names
+    # A stray may have no scenario, and is then not among those.
+    names += [stray.workload.name for stray in judgement.strays if stray.attempt in attempts and stray.workload.active]
+    return list(dict.fromkeys(names))
 
 
 def _yet_to_start(judgement: Judgement, attempts: set[int]) -> list[str]:

@@ -5,14 +5,27 @@ from gitgen.core.model import tally
 from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.timeline import Scenario, Timeline
 from gitgen.views.advice import advice
+from gitgen.views.strays import StrayStatus, strays_of, what_happened
 
 
 def needing_a_person(timeline: Timeline) -> list[Notice]:
-    """A notice for each scenario that nothing will happen to unless a person acts."""
+    """A notice for each scenario that nothing will happen to unless a person acts, and for each stray."""
     if timeline.run is None:
         # Before the base is deployed, every scenario is missing.
         return []
-    return [_about(scenario, timeline) for scenario in timeline.scenarios if scenario.next.needs_person]
+    notices = [_about(scenario, timeline) for scenario in timeline.scenarios if scenario.next.needs_person]
+    return notices + [_about_stray(stray, timeline.subject.release) for stray in strays_of(timeline)]
+
+
+def _about_stray(stray: StrayStatus, release: str) -> Notice:
+    return Notice(
+        NoticeEvent.NEEDS_PERSON,
+        key=f"stray {stray.retry} {stray.workload}",
+        headline="a retry is not as it was reviewed",
+        next=f"`gitgen status {release}` says how to stop what still runs.",
+        scenario=stray.title,
+        reason=what_happened(stray),
+    )
 
 
 def _about(scenario: Scenario, timeline: Timeline) -> Notice:

@@ -5,6 +5,7 @@ from gitgen.core.model import Cause, Output, State
 from gitgen.core.timeline import Scenario, Step, Timeline
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
+from gitgen.views.strays import StrayStatus, strays_of
 
 
 class ScenarioStatus(Output, frozen=True):
@@ -34,6 +35,7 @@ class ReleaseStatus(Output, frozen=True):
     scenarios: tuple[ScenarioStatus, ...]
     pull_requests: tuple[str, ...] = ()  # of retries, still open
     behind: int = 0  # commits that were fetched, and that this clone has not pulled
+    strays: tuple[StrayStatus, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -51,6 +53,7 @@ def status_of(timeline: Timeline, *, behind: int = 0) -> ReleaseStatus:
         scenarios=tuple(_status(scenario) for scenario in wording.worst_first(timeline.scenarios)),
         pull_requests=tuple(timeline.open_pull_requests),
         behind=behind,
+        strays=strays_of(timeline),
     )
 
 

@@ -13,6 +13,7 @@ from gitgen.core.timeline import Scenario, ScenarioAttempt, Step, Timeline
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
 from gitgen.views.advice import advice
+from gitgen.views.strays import StrayStatus, strays_of
 
 
 class AttemptEvidence(Output, frozen=True, kw_only=True):
@@ -57,6 +58,7 @@ class Explained(Output, frozen=True):
 
     scenarios: tuple[Explanation, ...]
     groups: tuple[FailureGroup, ...]
+    strays: tuple[StrayStatus, ...] = ()  # of the whole release
 
 
 def explain(timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_terminal: bool) -> Explained:
@@ -84,7 +86,7 @@ def explain(timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_termin
             step=scenario.next.kind,
         )
         explanations.append(explanation)
-    return Explained(tuple(explanations), tuple(timeline.failure_groups(ordered)))
+    return Explained(tuple(explanations), tuple(timeline.failure_groups(ordered)), strays_of(timeline))
 
 
 class _Rerun(Output, frozen=True):

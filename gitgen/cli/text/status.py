@@ -4,6 +4,7 @@ from collections import defaultdict
 
 from gitgen.cli.output import safe
 from gitgen.cli.tables import table
+from gitgen.cli.text.strays import stray_lines
 from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.text import printable, some
 from gitgen.core.timeline import Step
@@ -69,4 +70,4 @@ def _conclusions(release: ReleaseStatus) -> list[str]:
         for note in dict.fromkeys(scenario.notes):
             names_by_note[note].append(scenario.name)
     lines += [f"Note on {some(names, 3)}: {note}." for note, names in names_by_note.items()]
-    return lines
+    return lines + stray_lines(release.strays)

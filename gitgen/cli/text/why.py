@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gitgen.cli.text.strays import stray_lines
 from gitgen.core.failure_groups import FailureGroup, count_of
 from gitgen.core.model import UNDER_WAY, tally
 from gitgen.core.text import some
@@ -25,7 +26,8 @@ def why_text(explained: Explained, *, list_all: bool) -> str:
     left_out = [scenario.state for scenario in explained.scenarios if scenario.name not in shown_names]
     if left_out:
         lines += ["", f"Not shown: {tally(left_out)}. Name a scenario, or add --all."]
-    return "\n".join(lines).strip("\n") or "Nothing to explain: no scenario is known not to have passed."
+    text = "\n".join(lines).strip("\n") or "Nothing to explain: no scenario is known not to have passed."
+    return "\n".join([text, "", *stray_lines(explained.strays)]).strip("\n")
 
 
 def _worth_showing(explained: Explained) -> list[Explanation]:

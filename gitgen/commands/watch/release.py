@@ -144,12 +144,13 @@ class WatchedRelease:
     def _situation(self, assessment: Assessment, planned: Plan, *, may_act: bool) -> Situation:
         judgement = assessment.judgement
         backoff_ends = [decision.not_before for decision in planned.decisions if decision.not_before]
+        has_active_stray = any(stray.workload.active for stray in judgement.strays)
         return Situation(
             wanted=frozenset((decision.verdict.name, decision.verdict.attempt) for decision in planned.chosen),
             may_act=may_act,
             has_pull_requests=self._way.opens_pull_requests,
             backoffs=tuple((end - assessment.observation.now).total_seconds() for end in backoff_ends),
-            under_way=any(verdict.under_way for verdict in judgement.verdicts),
+            under_way=has_active_stray or any(verdict.under_way for verdict in judgement.verdicts),
             not_deployed=not (judgement.workloads or assessment.sync.applied or judgement.finished),
             behind_cluster=bool(assessment.unknown_retry),
             stuck_after=parse_duration(self._target.config.policy.stuck_after).total_seconds(),

@@ -7,7 +7,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from gitgen.cluster.engine import EngineResource, LiveRelease
-from gitgen.cluster.metadata import Part
+from gitgen.cluster.metadata import Part, Time
 from gitgen.core.model import Sync
 from gitgen.core.text import one_line
 from gitgen.engines.argo import marks
@@ -22,6 +22,8 @@ _UNFINISHED_PHASES = ("Failed", "Error", "Running")
 class _PastSync(Part, frozen=True):
     revision: str | None = None
     revisions: tuple[str, ...] = ()  # one for each of `sources`
+    id: int = 0  # that of the first sync is 0
+    deploy_started_at: Time | None = None
 
 
 class _Condition(Part, frozen=True):
@@ -55,6 +57,7 @@ class LiveApplication(LiveRelease, frozen=True):
         deployed = _deployed(status)
         trouble = _first_trouble(status)
         has_synced = bool(status.history) or status.operation_state.phase == "Succeeded"
+        later_syncs = [past for past in status.history if past.id > 0]
         return Sync(
             applied=has_synced or status.sync.status == "Synced",
             attempt=self.attempt,
@@ -62,6 +65,7 @@ class LiveApplication(LiveRelease, frozen=True):
             chart_version=deployed.chart_version,
             chart_digest=deployed.chart_digest,
             drifted=status.sync.status == "OutOfSync",
+            upgraded=later_syncs[0].deploy_started_at if later_syncs else None,
             problem=one_line(trouble.reason),
             error_text=one_line(trouble.message),
         )

@@ -5,7 +5,7 @@ from typing import Self
 from msgspec.structs import replace
 
 from gitgen.cluster.engine import EngineResource, LiveRelease
-from gitgen.cluster.metadata import Part
+from gitgen.cluster.metadata import Part, Time
 from gitgen.core.model import Sync
 from gitgen.core.text import one_line
 from gitgen.engines.flux import marks
@@ -17,6 +17,7 @@ class _HelmRevision(Part, frozen=True):
     status: str | None = None
     chart_version: str | None = None
     oci_digest: str | None = None
+    last_deployed: Time | None = None
 
 
 class _Condition(Part, frozen=True):
@@ -42,12 +43,14 @@ class LiveHelmRelease(LiveRelease, frozen=True):
         was_deployed = any(revision.status in ("deployed", "superseded") for revision in history)
         ready = next((condition for condition in self.status.conditions if condition.type == "Ready"), _Condition())
         trouble = ready if ready.status == "False" else _Condition()
+        upgrades = [revision for revision in history if (revision.version or 1) > 1]
         return Sync(
             applied=ready.status == "True" or was_deployed,
             attempt=self.attempt,
             revision=str(newest.version) if newest.version else None,
             chart_version=newest.chart_version,
             chart_digest=newest.oci_digest,
+            upgraded=upgrades[-1].last_deployed if upgrades else None,
             problem=one_line(trouble.reason),
             error_text=one_line(trouble.message),
         )

@@ -23,6 +23,7 @@ from gitgen.views.report.timing import (
     stage_seconds,
     worker_spans,
 )
+from gitgen.views.strays import StrayStatus, strays_of
 
 _HOUR = 3600
 
@@ -105,6 +106,7 @@ class Report(Output, frozen=True):
     under_way: bool
     failures: tuple[FailureGroup, ...]
     across_runs: tuple[Standing, ...]  # with one result for each of `trends`
+    strays: tuple[StrayStatus, ...]
 
 
 def measurements_of(timeline: Timeline) -> list[AttemptMetrics]:
@@ -155,6 +157,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         under_way=any(row.state in UNDER_WAY for row in listed),
         failures=tuple(timeline.failure_groups(wording.worst_first(timeline.scenarios))),
         across_runs=across_runs,
+        strays=strays_of(timeline),
     )
 
 

@@ -11,6 +11,7 @@ from gitgen.core.text import plural
 from gitgen.core.timeline import Timeline
 from gitgen.views import wording
 from gitgen.views.report.metrics import Rate, Report, Trend, measure
+from gitgen.views.strays import strays_of, warnings_of
 from gitgen.views.why import Explanation, explain
 
 
@@ -108,7 +109,7 @@ def _rate_headline(title: str, rate: Rate) -> Headline:
 
 
 def _notes_on_the_cluster(timeline: Timeline) -> list[str]:
-    notes = []
+    notes = warnings_of(strays_of(timeline))
     if timeline.other_cluster:
         notes.append(f"Check the context: {timeline.other_cluster}.")
     under_way = sum(scenario.state in UNDER_WAY for scenario in timeline.scenarios)
