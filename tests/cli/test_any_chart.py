@@ -2,12 +2,13 @@
 
 import pytest
 
+from gitgen.checks import live_release
 from gitgen.core.refusals import RefusalKind
 from gitgen.manifests import helm
 from tests.support import charts, engines
 from tests.support.charts import RELEASE, each, job, thing
 from tests.support.engines import names
-from tests.support.golden import golden
+from tests.support.golden import golden, worded
 from tests.support.layouts import BASE
 from tests.support.samples import chart, config, entries, helm_release
 
@@ -42,7 +43,7 @@ def start(make, renderers):
 
 def made(repo, *flags):
     (result,) = repo.gitgen("retry", "-o", "json", *flags).json["retries"]
-    assert [each["reason"] for each in result["notChecked"] if "from the cluster" not in each["reason"]] == []
+    assert {each["check"] for each in result["notChecked"]} <= {live_release.CHECK.claim}
     return result["scenarios"], {(each["source"], str(each["to"])) for each in result["differences"]}
 
 
@@ -97,7 +98,9 @@ def test_verify_fails_an_edit_that_moves_jobs_named_by_position(start):
     repo.play(soak_1="error", soak_2="error")
     repo.retry()
     repo.commit({f"{RETRY1}/values.yaml": {"tests": entries("gamma", "beta")}})
-    assert "no longer have the names" in repo.gitgen("verify", code=1).out
+    (finding,) = repo.findings()
+    assert finding["kind"] == RefusalKind.WRONG_SCENARIOS
+    worded("charts/jobs-moved-by-an-edit", finding["problem"])
 
 
 def test_doctor_tries_a_retry_and_so_sees_a_switch_that_is_not_configured(start):
@@ -112,7 +115,7 @@ def test_doctor_tries_a_retry_and_so_sees_a_switch_that_is_not_configured(start)
         if "templates" in p
     }
     repo.commit({**labelled, CONFIG: config({"manifest": f"../../{BASE}", "scenarios": {"path": "tests"}})})
-    assert "nil pointer" in repo.gitgen("doctor", code=1).out
+    repo.diagnosis(".Values.tests.scan.enabled", "problem", code=1)
 
 
 @pytest.mark.parametrize(("failed", "servers"), [("load", ["soak-retry1-db"]), ("lint", [])])
@@ -223,11 +226,17 @@ def test_a_reviewers_edit_of_a_patch_is_kept_and_one_that_adds_a_job_fails_verif
     repo.gitgen("verify")
     assert repo.gitgen("history", "-o", "json").json["retries"][0]["scenarios"][0]["changes"][0]["to"] == "3Gi"
     if engine == "flux":
-        repo.edit(file, "name: second", "name: second|soak-retry1-first")
-        assert "not safe" in repo.gitgen("verify", code=1).out
+        edited = repo.yaml(file)
+        keep, *_ = edited["spec"]["postRenderers"][0]["kustomize"]["patches"]
+        keep["target"]["name"] = "second|soak-retry1-first"
+        repo.commit({file: edited})
+        (finding,) = repo.findings()
+        assert finding["kind"] == RefusalKind.WRONG_SCENARIOS
     else:
         repo.commit({f"{RETRY1}/values.yaml": {"tag": 3}})
-        assert "rendered before that" in repo.gitgen("verify", code=1).out
+        (finding,) = repo.findings()
+        assert finding["kind"] == RefusalKind.OVERRIDDEN
+    worded(f"charts/an-unsafe-edit-under-{engine}", finding["problem"])
     repo.git("reset", "-q", "--hard", "HEAD~")
     repo.play(second_retry1="error")
     repo.retry()
@@ -280,7 +289,7 @@ def test_a_random_name_is_refused_clearly(make, renderers):
 
 def test_start_upgrades_a_chart_whose_names_follow_the_revision(start):
     repo = start(charts.BY_REVISION)
-    assert "`gitgen start` can begin" in repo.gitgen("doctor").out
+    repo.diagnosis("gitgen start", "ok")
     third = [{**i, "metadata": {"name": i["metadata"]["name"][:-1] + "3"}} for i in engines.under_flux(repo)["soak"]]
     repo.see(engines.as_cluster({"soak": third}, dict.fromkeys(names(third), "pass"), argo=False))
     repo.gitgen("status", "--check")
@@ -294,7 +303,7 @@ def test_init_finds_the_value_that_start_raises_and_doctor_says_where_there_is_n
     repo.gitgen("start", "soak")
     assert names(repo.play()["soak"]) == ["only-8"]
     repo.commit(charts.SINGLE | {"charts/own/values.yaml": {"buildNumber": 7}})
-    assert "`gitgen start` cannot begin a new run" in repo.gitgen("doctor").out
+    assert "buildNumber" in repo.diagnosis("gitgen start", "note")
 
 
 def test_doctor_shows_a_name_that_will_be_too_long_and_retry_name_mends_it(start):
@@ -346,7 +355,7 @@ def test_values_with_a_stray_indent_and_a_kustomization_with_a_tab_are_read_as_t
         "lab/apps/kustomization.yaml": "resources:\t# ours\n  - soak.yaml\t# the base\n",
     }
     repo = start(charts.UNLABELLED, more=more)
-    assert "Helm ignores line 5" in repo.init.err
+    worded("charts/a-stray-indent", repo.init.err)
     repo.play(soak_beta="error")
     assert made(repo) == (["beta"], set())
     assert repo.text("lab/apps/kustomization.yaml").endswith("# the base\n  - soak-retry1\n")

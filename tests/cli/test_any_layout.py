@@ -1,10 +1,13 @@
 """Parents, generators, kustomizations and ignore files as other people's repositories have them."""
 
+import os
+
 import pytest
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import charts, engines, samples
 from tests.support.engines import names
+from tests.support.golden import worded
 from tests.support.layouts import BASE, SYNC
 from tests.support.repos import to_yaml
 from tests.support.samples import CONFIG, application, at, config, flux_sync, git_source, kustomization, manifest
@@ -107,7 +110,8 @@ def test_init_finds_the_applications_of_an_application_set(make, generator, says
     live["metadata"]["ownerReferences"] = [{"kind": "ApplicationSet", "name": "suites", "controller": True}]
     live["spec"]["destination"] = {"name": "spoke-eu", "namespace": "stress"}
     repo = make(files)
-    assert "only the cluster holds what it makes" in repo.refuses("init", code=2)
+    said = repo.refuses("init", code=2).replace(os.environ["KUBECONFIG"], "<kubeconfig>")
+    worded("charts/an-application-set-and-no-cluster", said)
     dump = repo.see(live, engines.as_cluster(deployed, {"soak-beta": "error"}, argo=True))
     said = repo.gitgen("init", "--snapshot", dump).out
     assert says in said

@@ -4,6 +4,7 @@ import pytest
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import samples
+from tests.support.golden import worded
 from tests.support.samples import USUAL, entries, job, jobs
 
 DONE = jobs(a="error", b="error", c="pass") + jobs("soak-retry1", a="pass")
@@ -11,6 +12,14 @@ DONE = jobs(a="error", b="error", c="pass") + jobs("soak-retry1", a="pass")
 
 def told(repo, *flags):
     return repo.gitgen("history", "-o", "json", *flags).json["retries"]
+
+
+def nothing_done(repo, *command):
+    """What a command says that must succeed and commit nothing."""
+    before = repo.head
+    said = repo.gitgen(*command).out
+    assert repo.head == before
+    return said
 
 
 def test_history_survives_a_squash_merge_with_a_reviewers_edit_and_a_finish(repo):
@@ -48,7 +57,7 @@ def test_history_follows_one_scenario_and_says_what_a_shallow_clone_cannot_know(
     repo.see(DONE)
     repo.retry()
     assert [retry["name"] for retry in told(repo, "--scenario", "b")] == ["soak-retry2"]
-    assert 'no release "saok"' in repo.refuses("history", "saok", code=2)
+    assert '"saok"' in repo.refuses("history", "saok", code=2)
     repo.publish(tmp_path / "remote.git")
     ran = repo.clone(tmp_path / "ci", "--depth=2").gitgen("history", "-o", "json")
     assert [retry["commit"] for retry in ran.json["retries"]] == [None, repo.head]
@@ -57,10 +66,9 @@ def test_history_follows_one_scenario_and_says_what_a_shallow_clone_cannot_know(
 
 def test_a_cancel_stands_when_the_job_fails_or_is_recreated_and_ends_with_the_run(repo):
     said = repo.gitgen("cancel", "soak", "a", "b", "--reason", "known: bug\nGitgen-Run: forged").out
-    assert "does not stop a running Job" in said
-    assert "patch job b-soak-1" in said
+    worded("runs/cancel-of-a-running-job", said.replace(repo.head[:7], "<commit>"))
     assert "forged" not in repo.git("log", "-1", "--format=%(trailers)")
-    assert "already cancelled" in repo.gitgen("cancel", "soak", "a", "--reason", "again").out
+    worded("runs/second-cancel", nothing_done(repo, "cancel", "soak", "a", "--reason", "again"))
     repo.see(job("a", "error", tag="-new"), jobs(b="error", c="pass"))
     assert repo.verdicts() == {"a": "cancelled", "b": "cancelled", "c": "passed"}
     assert "--force" in repo.refuses("retry", "--only", "a", kind=RefusalKind.NEEDS_FORCE)
@@ -77,7 +85,7 @@ def test_reverting_a_cancel_takes_it_back(repo):
 
 def test_finish_waits_for_retries_keeps_the_records_and_ends_retrying(repo):
     repo.retry()
-    repo.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)
+    worded("runs/finish-before-a-retry-starts", repo.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED))
     repo.see(USUAL, jobs("soak-retry1", a="running"))
     assert "a-soak-retry1-1" in repo.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)
     repo.see(DONE)
@@ -90,7 +98,7 @@ def test_finish_waits_for_retries_keeps_the_records_and_ends_retrying(repo):
     repo.see(jobs(a="error", b="error"))
     assert repo.verdicts() == {"a": "passed", "b": "failed/error", "c": "passed"}
     assert repo.retry() == []
-    assert "Nothing to finish" in repo.gitgen("finish", "soak").out
+    worded("runs/second-finish", nothing_done(repo, "finish", "soak"))
 
 
 @pytest.mark.parametrize("values", [{}, {"run": 1}])
@@ -102,7 +110,7 @@ def test_start_raises_the_run_number_and_nothing_else(make, renderers, values):
         "+    run: 2"
     ]
     assert repo.retry() == []
-    assert "Nothing to start" in repo.gitgen("start", "soak").out
+    worded("runs/second-start", nothing_done(repo, "start", "soak"))
 
 
 def test_start_is_refused_if_it_would_rerun_nothing(make, renderers):

@@ -2,6 +2,7 @@
 
 from gitgen.core.model import QUEUE_LABEL
 from tests.support import samples
+from tests.support.golden import lines_with, worded
 from tests.support.layouts import plainest
 from tests.support.samples import chart, condition, entries, job, job_template
 from tests.support.shapes import (
@@ -21,16 +22,16 @@ def test_with_several_containers_and_no_name_each_command_says_so(make, renderer
     repo = make(
         plainest({**two, samples.CONFIG: None}), shaped("running", *containers("test peer", test=RUNS, peer=OOM))
     )
-    assert "none is named as the test" in repo.gitgen("init").err
-    assert "peer was OOMKilled" in repo.status()["a"]["reason"]
-    assert "containers test, peer, and none is named" in repo.gitgen("doctor").out
+    worded("evidence/no-container-is-named-in-init", repo.gitgen("init").err)
+    worded("evidence/a-peer-ran-out-of-memory", repo.status()["a"]["reason"])
+    worded("evidence/no-container-is-named-in-doctor", repo.diagnosis("peer", "note"))
     repo.commit(
         {
             "gitgen/default/gitgen.yaml": None,
             samples.CONFIG: samples.config({"scenarios": {"container": ["test", "pear"]}}),
         }
     )
-    assert "names pear, which the chart does not render" in repo.gitgen("doctor", code=1).out
+    worded("evidence/a-container-that-is-not-rendered", repo.diagnosis("pear", "problem", code=1))
 
 
 def test_a_vanished_group_of_a_retry_is_judged_from_events_and_stays_in_its_run(make, renderers):
@@ -43,7 +44,9 @@ def test_a_vanished_group_of_a_retry_is_judged_from_events_and_stays_in_its_run(
     )
     assert repo.retry() == ["a"]
     repo.see(evicted("a-soak-1"), evicted("a-soak-retry1-1"))
-    assert "out of budget" in repo.status()["a"]["reason"]
+    spent = repo.status()["a"]
+    assert (spent["step"], spent["retry"]) == ("held", False)
+    assert "maxDisruptions" in spent["reason"]
     repo.see(evicted("a-soak-retry1-1", "EvictedDueToDeactivated"))
     assert repo.verdicts() == {"a": "cancelled"}
     repo.see(on_pod("Stopped", "Workload is deleted", 100, "a-soak-retry1-1-0"))
@@ -67,7 +70,4 @@ def test_status_says_when_a_failed_group_holds_the_quota_that_its_retry_needs(ma
     again = job("a", "running", "soak-retry1")[0]
     again["spec"]["suspend"] = True
     repo.see(failed, holder, again, kueue_workload(condition("QuotaReserved", status="False"), owner=again))
-    assert (
-        f"still holds Kueue quota that this retry may be waiting for. Free it with `{command}`"
-        in repo.gitgen("status").out
-    )
+    worded("evidence/quota-that-a-failed-group-holds", lines_with(repo.gitgen("status").out, command))

@@ -7,7 +7,7 @@ import pytest
 from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.git_faults import hook, retries
-from tests.support.golden import golden
+from tests.support.golden import golden, worded
 from tests.support.repos import Repo
 from tests.support.samples import CONFIG, jobs
 
@@ -85,7 +85,7 @@ def test_a_remote_that_cannot_be_reached_is_named(pushed):
     pushed.git("remote", "set-url", "origin", "/nonexistent")
     said = pushed.refuses("retry", "--push", code=4)
     assert "/nonexistent" in said
-    assert "Check its URL" in said
+    worded("bad-input/remedy-for-a-remote-that-cannot-be-reached", said.splitlines()[-1].strip())
 
 
 def test_a_commit_without_an_identity_leaves_the_clone_as_it_was(pushed):
@@ -109,13 +109,13 @@ def test_no_path_or_link_leads_a_write_outside_the_repository(repo, tmp_path):
     (repo.root / "lab/link").symlink_to(outside)
     for overlay in ("../../outside", str(outside), "link", "../.git/hooks"):
         repo.write({CONFIG: samples.config({"overlay": overlay})})
-        assert "outside the repository" in repo.refuses("retry", code=2)
+        worded("bad-input/an-overlay-outside", repo.refuses("retry", code=2).replace(f'"{overlay}"', "<overlay>"))
     repo.write({CONFIG: samples.config()})
     for name, command in (("soak-retry1", ("retry",)), ("soak-runs", ("cancel", "soak", "a", "--reason", "x"))):
         (repo.root / "lab/apps" / name).symlink_to(outside)
         assert f"lab/apps/{name}/" in repo.refuses(*command, kind=RefusalKind.BUSY)
     repo.commit({})
-    assert "symbolic link" in repo.refuses("retry", code=2)
+    worded("bad-input/a-link-that-leads-outside", repo.refuses("retry", code=2))
     assert not list(outside.iterdir())
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import charts, samples
-from tests.support.golden import golden
+from tests.support.golden import golden, worded
 from tests.support.layouts import BASE, OWN, PARENT, SECRET, TWO, beside, plainest
 from tests.support.new_files import new_yaml
 from tests.support.samples import CONFIG, chart, config, helm_release, job_template, jobs, kustomization
@@ -47,7 +47,7 @@ def test_a_patch_or_a_reviewer_who_gives_ownership_back_is_noticed(make):
     repo = make(plainest(beside(values=TWO, valuesFrom=[SECRET])), jobs(a="error", b="running"))
     repo.retry()
     repo.edit(RETRY, "disableTakeOwnership: true", "disableTakeOwnership: false")
-    assert "can take over any object" in repo.gitgen("verify").err
+    worded("checks/ownership-given-back", repo.gitgen("verify").err)
     repo.git("reset", "-q", "--hard", "HEAD~2")
     patch = "- {op: add, path: /spec/install/disableTakeOwnership, value: false}"
     repo.commit({PARENT: kustomization("soak.yaml", patches=[{"target": {"kind": "HelmRelease"}, "patch": patch}])})

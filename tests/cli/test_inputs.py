@@ -6,7 +6,7 @@ import pytest
 
 from gitgen.core.errors import UsageError
 from tests.support import samples
-from tests.support.golden import golden
+from tests.support.golden import golden, worded
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.repos import Repo, to_yaml
 from tests.support.samples import CONFIG, USUAL, entries
@@ -145,12 +145,12 @@ def test_a_file_past_the_size_limit_is_refused(make):
     repo = make(samples.flux_files(), USUAL)
     with (repo.root / CONFIG).open("ab") as file:
         file.truncate(65 * 2**20)
-    assert "limit of 64 MiB" in repo.gitgen("status", code=2).err
+    worded("bad-input/a-file-that-is-too-large", repo.gitgen("status", code=2).err.replace(str(repo.root), "<clone>"))
 
 
 def test_no_repository_and_an_unknown_release(make, tmp_path):
-    assert "not in a git repository" in Repo(tmp_path).gitgen("status", code=2).err
-    assert 'no release "saok"; there is: soak' in make(samples.flux_files()).refuses("retry", "saok", code=2)
+    worded("bad-input/no-repository", Repo(tmp_path).gitgen("status", code=2).err.replace(str(tmp_path), "<folder>"))
+    worded("bad-input/an-unknown-release", make(samples.flux_files()).refuses("retry", "saok", code=2))
 
 
 def test_no_name_becomes_an_option_or_a_template(repo, tmp_path):
@@ -182,7 +182,8 @@ def test_a_dump_with_an_absurd_value_is_one_clear_message(repo, odd):
     made["spec"]["template"]["spec"]["containers"][0] |= {"image": "busybox", "args": "ODD"}
     dump = repo.see(made, pod)
     dump.write_text(dump.read_text().replace('"ODD"', odd))
-    assert "Make it again" in repo.refuses("retry", code=2)
+    said = repo.refuses("retry", code=2).replace(str(dump), "<dump>")
+    worded("bad-input/remedy-for-an-absurd-dump", said.split(". ")[-1])
 
 
 @pytest.mark.parametrize(("command", "says"), [("sh", "token has expired"), ("no-such-plugin", "no-such-plugin")])
@@ -191,5 +192,5 @@ def test_an_exec_plugin_that_fails_is_named_as_the_cause(repo, tmp_path, command
     plugin["args"] = ["-c", "echo token has expired >&2; exit 1"]
     repo.use(write_kubeconfig(tmp_path / "exec", {"server": "http://127.0.0.1:9"}, {"exec": plugin}))
     message = repo.refuses("status", code=4)
-    assert "exec plugin" in message
     assert says in message
+    worded(f"bad-input/the-exec-plugin-{command}", message.replace(str(tmp_path), "<folder>"))

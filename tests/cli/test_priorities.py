@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support import samples
-from tests.support.golden import golden
+from tests.support.golden import golden, worded
 from tests.support.layouts import TWO, plainest
 from tests.support.plain_files import new_file
 from tests.support.samples import chart, entries, job_template, jobs, manifest
@@ -59,7 +59,7 @@ def test_a_rules_priority_is_applied_only_where_it_cannot_preempt(plain, rendere
 
 def test_doctor_reports_a_rule_that_raises_the_priority(make, renderers):
     repo = make(samples.flux_files(entries("a", "b"), policy={"rules": [RAISE]}), RUNNING, pod_class())
-    assert "rule 1 raises the priority" in repo.gitgen("doctor").out
+    worded("checks/a-rule-raises-the-priority", repo.diagnosis("PriorityClass", "note"))
     assert [change["path"] for change in repo.status()["a"]["changes"]] == ["env.WHY"]
 
 

@@ -10,6 +10,7 @@ from gitgen.core.model import State, tally
 from gitgen.views.report.rows import Cell, Row
 from gitgen.views.report.standings import standings
 from tests.support import samples
+from tests.support.golden import lines_with, worded
 from tests.support.layouts import PARENT
 from tests.support.samples import CONFIG, at, entries, helm_release, jobs, kustomization
 from tests.support.timeline import BASE, RETRY, play_runs, timed
@@ -81,7 +82,8 @@ def test_the_other_formats_say_the_same_and_never_zero_for_unknown(known):
     text = known.gitgen("report", "-o", "prometheus").out
     assert samples_of(text, "gitgen_error_ratio", "attempt") == {"first": 0.5, "final": 0.25}
     assert all(re.fullmatch(r'# (HELP|TYPE) .+|\w+\{(\w+="[^"]*",?)+\} [\d.e+-]+', line) for line in text.splitlines())
-    assert "cpu" not in text
+    # Nothing has sampled CPU or memory, so neither is among these.
+    worded("report/metrics", "\n".join(family.name for family in text_string_to_metric_families(text)))
     assert "| jobs | unknown | unknown |" in known.gitgen("report").out
 
 
@@ -129,7 +131,7 @@ def test_every_format_has_the_verdicts_of_status_after_an_expiry_a_cancel_a_fini
     agree(known, "--run", "last", verdicts=known.verdicts())
     known.gitgen("start", "soak")
     agree(known)
-    assert "The next run is committed" in known.gitgen("report").out
+    worded("report/the-next-run-is-committed", lines_with(known.gitgen("report").out, "**"))
     assert measured(known)["firstAttempt"]["failed"] == 2
 
 
@@ -142,8 +144,8 @@ def test_stuck_and_missing_scenarios_are_errors_and_a_running_job_has_a_run_time
     repo = make(samples.flux_files(entries(*"abcd")))
     repo.see(stuck, jobs(b="pass", c="running"), takenAt=at(7200))
     ran = repo.gitgen("report", "--max-error-rate", "1%", code=1)
-    assert "66.7% (2 of 3)" in ran.err
-    assert all(words in ran.out for words in ("still under way", "1 stuck, 1 missing", "Needs a person"))
+    worded("report/over-the-limit", ran.err)
+    worded("report/stuck-and-missing", lines_with(ran.out, "**", "###", "2 of 3"))
     assert {row["name"]: row["attempts"][0]["seconds"] for row in measured(repo)["scenarios"]}["c"] == 7200
     assert "+2h" in repo.gitgen("report", "-o", "html").out
 
@@ -175,8 +177,8 @@ def test_the_worst_release_comes_first_and_one_with_no_run_spoils_nothing(known)
     known.see(BASE, RETRY, jobs("calm", x="pass"))
     assert re.findall(r'href="#release-\d">(\w+)', known.gitgen("report", "-o", "html").out) == ["soak", "calm"]
     ran = known.gitgen("report", "--run", "last", "--max-error-rate", "100%", code=1)
-    assert "Git holds no run" in ran.out
-    assert "no record says how" in ran.err
+    worded("report/from-git-alone", lines_with(ran.out, "**"))
+    worded("report/limits-that-git-alone-cannot-prove", ran.err)
     assert re.search(r"\d\d:\d\d UTC", known.gitgen("history").out)
 
 

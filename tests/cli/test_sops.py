@@ -142,8 +142,7 @@ def test_the_hash_that_flux_gives_a_decrypted_secret_is_no_difference(make, sops
     repo = make(plainest(a_generated_secret(sops)))
     built = yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / "lab/apps"))
     repo.see(RUNNING, next(item for item in built if item["kind"] == "HelmRelease"))
-    checks = repo.gitgen("doctor", "-o", "json").json["checks"]
-    assert [check["level"] for check in checks if "live HelmRelease" in check["detail"]] == ["ok"]
+    repo.diagnosis("HelmRelease", "ok")
 
 
 def test_an_encrypted_variable_is_not_taken_for_its_value(make, sops):

@@ -5,7 +5,7 @@ import pytest
 from gitgen.checks import applied, others_unchanged, shared_objects
 from gitgen.core.refusals import RefusalKind
 from tests.support import samples
-from tests.support.golden import golden
+from tests.support.golden import golden, worded
 from tests.support.layouts import (
     SECRET,
     SYNC,
@@ -34,6 +34,11 @@ def unchecked(repo, *command):
     return {
         each["check"]: each["reason"] for each in repo.gitgen(*command, "-o", "json").json["retries"][0]["notChecked"]
     }
+
+
+def unchecked_for(cause, reasons):
+    """A line for each check whose reason for not looking names this cause."""
+    return "\n".join(f"{claim}: {reason}" for claim, reason in reasons.items() if cause in reason)
 
 
 def test_argo_cds_override_files_reach_the_retry(make):
@@ -103,7 +108,7 @@ def test_with_no_parent_nothing_says_that_the_engine_will_apply_it(make):
     repo.commit({"parent.yaml": application("root", "argocd", None, source=git_source(path="lab/apps"))})
     assert APPLIED in repo.gitgen("verify", "-o", "json").json["retries"][0]["checks"]
     repo.commit({"parent.yaml": application("root", "argocd", None, source=git_source(path="lab/apps"), syncPolicy={})})
-    assert "only when someone asks" in unchecked(repo, "verify")[APPLIED]
+    worded("checks/a-parent-that-is-synced-by-hand", unchecked(repo, "verify")[APPLIED])
 
 
 def test_each_check_that_could_not_look_says_why(make):
@@ -113,9 +118,10 @@ def test_each_check_that_could_not_look_says_why(make):
     reasons = unchecked(repo, "retry", "soak", "--dry-run")
     assert "absent.yaml" in reasons[others_unchanged.CHECK.claim]
     assert "absent.yaml" in reasons[shared_objects.CHECK.claim]
-    assert "the Secret keys" in reasons["Helm renders exactly 1 scenario"]
-    assert list(unchecked(repo, "retry", "soak", "--no-render").values()).count("--no-render was given") == 5
-    assert "--against" in unchecked(repo, "verify", "soak")["none of it was cancelled or finished meanwhile"]
+    worded("checks/unchecked-for-a-secret", unchecked_for("Secret keys", reasons))
+    without_a_render = unchecked(repo, "retry", "soak", "--no-render")
+    worded("checks/unchecked-without-a-render", unchecked_for("--no-render", without_a_render))
+    worded("checks/unchecked-without-a-branch", unchecked_for("--against", unchecked(repo, "verify", "soak")))
 
 
 def test_a_release_with_no_scenario_has_not_passed_and_doctor_says_what_it_has_not_seen(make):
@@ -142,12 +148,11 @@ def test_the_live_release_is_compared_with_git_and_its_hazards_count(make, tmp_p
     repo.gitgen("snapshot", tmp_path / "kept.json")
     assert "hunter2" not in (tmp_path / "kept.json").read_text()
     said = repo.gitgen("retry", "--dry-run", "--snapshot", tmp_path / "kept.json").err
-    assert "spec.values differs, driftDetection.mode: (none) -> enabled" in said
-    assert "in the cluster, drift correction" in said
+    worded("checks/a-live-release-that-was-patched", said)
     golden("doctor-with-a-patched-release.txt", repo.gitgen("doctor", code=1).out)
 
     repo.see(RUNNING, live_release(template={"reconcileStrategy": "Revision"}))
-    setting = "in the cluster, reconcileStrategy: Revision"
+    setting = "reconcileStrategy: Revision"
     assert setting in repo.refuses("retry", kind=RefusalKind.LIVE_RELEASE)
     assert setting in repo.refuses("cancel", "soak", "a", "--reason", "x", kind=RefusalKind.RESTARTS)
 

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 import yaml
 
+from gitgen.checks import live_release
 from tests.support import samples
 from tests.support.golden import golden
 from tests.support.processes import run
@@ -96,5 +97,5 @@ def test_a_snapshot_of_the_second_release_still_shows_what_will_differ_and_its_s
     assert [(each["from"], each["to"]) for each in made["differences"] if each["source"] == "--set"] == [
         ("fast", "slow")
     ]
-    assert "the live release was compared with git, and no commit restarts it" in made["checks"]
+    assert live_release.CHECK.claim in made["checks"]
     assert "s3cr3t" not in repo.git("show") + repo.gitgen("snapshot").out

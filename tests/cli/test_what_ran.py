@@ -7,7 +7,7 @@ import pytest
 from gitgen.checks import what_ran
 from gitgen.core.redaction import WITHHELD
 from tests.support import samples
-from tests.support.golden import golden
+from tests.support.golden import golden, worded
 from tests.support.layouts import BASE, OWN, SECRET, TWO, plainest, ran
 from tests.support.samples import chart, entries, job_template, source
 
@@ -89,11 +89,9 @@ def test_a_chart_that_changed_since_is_a_warning(suite):
     assert_is_what_ran(made(repo, "--dry-run"))
     repo.edit("charts/stress/values.yaml", "busybox", "alpine")
     ran_dry = repo.gitgen("retry", "--dry-run")
-    assert (
-        "warning: soak-retry1 will not run what failed: containers[test].image: busybox:1.37 -> alpine:1.37"
-        in ran_dry.err
-    )
-    assert "WARNING: the retry differs" in ran_dry.out
+    worded("checks/warning-of-a-chart-that-changed", ran_dry.err)
+    _subject, _scenarios, warning, *_ = ran_dry.out.split("\n\n")
+    worded("checks/commit-of-a-chart-that-changed", "\n".join(warning.splitlines()[:2]))
 
 
 def test_secrets_stay_out_and_a_snapshot_still_shows_a_change(suite, tmp_path):

@@ -1,10 +1,14 @@
 """`why`, and the rest of the loop from a failure to its fix."""
 
+import os
+import re
+
 import pytest
 
 from gitgen.cluster.snapshots import Snapshot
 from gitgen.system import progress
 from tests.support import samples
+from tests.support.golden import lines_with, worded
 from tests.support.kubelet import DIGEST
 from tests.support.layouts import BASE, config_map, from_map
 from tests.support.repos import to_yaml
@@ -35,7 +39,8 @@ def test_why_shows_each_attempts_evidence_and_git_keeps_all_but_the_text(repo):
     assert attempt["links"] == {
         "logs": "https://logs.example.com/?q=a-soak-1-x&from=2026-01-05T00%3A00%3A00Z&node=node%201"
     }
-    assert (a["next"], b["state"]) == ("`gitgen retry soak` runs it again.", "running")
+    assert (a["step"], b["state"]) == ("retry", "running")
+    worded("why/next-after-one-failure", a["next"])
 
     repo.retry("--set", "memory=1Gi")
     assert not any(text in repo.text(RECORD) + repo.git("log", "-1") for text in ("messages lost", "cannot connect"))
@@ -47,21 +52,21 @@ def test_why_shows_each_attempts_evidence_and_git_keeps_all_but_the_text(repo):
         (attempt["signature"], "node 1", "17 of 10000 messages lost"),
     ]
     assert a["attempts"][1]["changes"] == [{"path": "memory", "from": None, "to": "1Gi"}]
-    assert "retrying alone is unlikely to help" in a["next"]
-    assert told["groups"][0]["seen"] == "seen in attempt 0"
-    assert "unlikely to help" in repo.gitgen("retry", "--dry-run").err
+    worded("why/next-after-the-same-failure", a["next"])
+    worded("why/seen-in-this-run", told["groups"][0]["seen"])
+    worded("why/warning-of-the-same-failure", repo.gitgen("retry", "--dry-run").err)
 
     repo.gitgen("finish", "soak")
     repo.cluster_flags = []
     alone = repo.gitgen("why", "soak", "-o", "json")
-    assert "the last run that git holds" in alone.err
+    worded("why/with-no-cluster", alone.err.replace(os.environ["KUBECONFIG"], "<kubeconfig>"))
     (a,) = alone.json["scenarios"]
     assert (a["state"], [(each["pod"], each["imageDigest"]) for each in a["attempts"]]) == (
         "failed",
         [("a-soak-1-x", DIGEST), ("a-soak-retry1-1-x", DIGEST)],
     )
     repo.see(said("c", "9 of 10000 messages lost", run=2, start=900))
-    assert why(repo)["groups"][0]["seen"] == "seen in 1 earlier run"
+    worded("why/seen-in-an-earlier-run", why(repo)["groups"][0]["seen"])
 
 
 def test_with_log_lines_git_alone_has_the_text_and_says_what_it_cannot_know(repo):
@@ -75,15 +80,14 @@ def test_with_log_lines_git_alone_has_the_text_and_says_what_it_cannot_know(repo
 
 def test_failures_that_left_no_text_are_not_called_one_error(repo):
     repo.see(jobs(a="error", b="error", c="oom"))
-    assert repo.gitgen("why", "soak").out.startswith("3 failures: 1 distinct error, and 2 that left no message or log.")
-    assert "did you mean" in repo.refuses("why", "soak", "aa", code=2)
+    groups, *_ = repo.gitgen("why", "soak").out.split("\n\n")
+    worded("why/failures-with-no-text", groups)
+    worded("why/a-mistyped-scenario", repo.refuses("why", "soak", "aa", code=2))
 
 
 def test_two_hundred_failures_read_as_three_errors(make, renderers):
     repo = make(samples.flux_files(entries(*(f"case-{n}" for n in range(200)))), samples.three_errors())
-    text = repo.gitgen("why", "soak").out
-    assert text.startswith("200 failures: 3 distinct errors.\n  120  ")
-    assert (text.count("next:"), "Not shown: 197 failed" in text) == (3, True)
+    worded("why/two-hundred-failures", repo.gitgen("why", "soak").out)
 
 
 def test_a_mistake_in_a_link_is_named_by_doctor(repo):
@@ -103,8 +107,7 @@ def test_half_a_utf16_pair_in_a_jobs_figures_breaks_nothing(repo):
 def test_doctor_checks_notification_urls_and_never_prints_them(repo, monkeypatch):
     monkeypatch.setenv("GITGEN_NOTIFY", "json://127.0.0.1:9/hush nosuch://hush")
     ran = repo.gitgen("doctor", "--verbose", code=1)
-    assert "URL 1 of GITGEN_NOTIFY parses" in ran.out
-    assert "URL 2 of GITGEN_NOTIFY is no Apprise URL" in ran.out
+    worded("checks/notification-urls", re.sub(" +", " ", lines_with(ran.out, "GITGEN_NOTIFY")))
     assert "hush" not in ran.out + ran.err
 
 
@@ -112,12 +115,13 @@ def test_status_says_when_the_clone_is_behind(pushed, tmp_path):
     pushed.clone(tmp_path / "other").retry("--push")
     assert not pushed.gitgen("status").err
     pushed.git("fetch", "-q")
-    assert "1 commit behind" in pushed.gitgen("status").err
+    assert pushed.gitgen("status", "-o", "json").json["releases"][0]["behind"] == 1
+    worded("runs/a-clone-that-is-behind", pushed.gitgen("status").err)
 
 
 def test_set_for_gives_two_scenarios_different_fixes(repo):
     repo.see(jobs(a="error", b="oom", c="pass"))
-    assert "which is not retried" in repo.refuses("retry", "--set-for", "c:memory=1Gi", code=2)
+    worded("bad-input/set-for-one-that-passed", repo.refuses("retry", "--set-for", "c:memory=1Gi", code=2))
     assert "SCENARIO:PATH=VALUE" in repo.refuses("retry", "--set-for", "memory=1Gi", code=2)
     repo.retry("--set-for", "a:image=busybox:2", "--set-for", "b:memory=2Gi")
     assert repo.yaml("lab/apps/soak-retry1/values.yaml")["scenarios"] == [
@@ -186,8 +190,7 @@ def test_promote_writes_what_made_retries_pass_and_keeps_the_layout(repo, where)
     repo.gitgen("finish", "soak")
     ran = repo.gitgen("start", "soak", "--promote")
     assert (repo.root / BASE).read_bytes() == base(PROMOTED)
-    assert "Promote a: memory: 512Mi -> 1Gi" in ran.out
-    assert "Not promoted: /defaults.memory" in ran.out
+    worded("runs/promoted", lines_with(ran.out, " -> "))
 
 
 def test_promote_leaves_a_cell_of_a_matrix_and_a_change_that_did_not_help(make, renderers):
@@ -195,7 +198,7 @@ def test_promote_leaves_a_cell_of_a_matrix_and_a_change_that_did_not_help(make, 
     repo = make(samples.flux_files([{"name": "m", "copies": 2}, {"name": "b"}]), failed)
     repo.retry("--set", "memory=1Gi")
     repo.see(failed, jobs("soak-retry1", {"start": 200}, **{"m-1": "pass", "b": "oom"}))
-    assert "Not promoted: m-1: memory" in repo.gitgen("start", "soak", "--promote").out
+    worded("runs/a-cell-is-not-promoted", lines_with(repo.gitgen("start", "soak", "--promote").out, " -> "))
     assert "1Gi" not in repo.text(BASE)
 
 

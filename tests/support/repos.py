@@ -227,6 +227,18 @@ class Repo:
         """Each scenario's verdict, as in "passed" or "failed/oom"."""
         return {name: verdict_of(scenario) for name, scenario in self.status(*arguments).items()}
 
+    def diagnosis(self, name, level, code=0):
+        """The detail of the one thing that `doctor` says about a name, which must be of this level."""
+        checks = self.gitgen("doctor", "-o", "json", code=code).json["checks"]
+        about_it = [check for check in checks if name in check["detail"]]
+        assert [check["level"] for check in about_it] == [level], checks
+        return about_it[0]["detail"]
+
+    def findings(self, *arguments):
+        """What a `verify` that must fail has found."""
+        verified = self.gitgen("verify", "-o", "json", *arguments, code=1).json["retries"]
+        return [finding for verification in verified for finding in verification["findings"]]
+
     def retry(self, *arguments):
         """The scenarios of the retry that was made, if any."""
         retries = self.gitgen("retry", "-o", "json", *arguments).json["retries"]
