@@ -37,6 +37,7 @@ class Declared:
     supporting: frozenset[str] = frozenset()  # entries that make no workload, and that the scenarios need
     workloads: Mapping[str, str] | None = None  # the scenario of each, once a record holds them
     values_edited: bool = False
+    is_pinned: bool = False
 
     def mismatch(self, scenarios: frozenset[str]) -> str:
         """Say how these scenarios differ from the declared ones."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gitgen.checks import applied
 from gitgen.checks.candidate import SPARE_RETRIES, Candidate
 from gitgen.checks.check import Check
-from gitgen.checks.results import Note, Remark
+from gitgen.checks.results import Remark
 from gitgen.core.naming import LABEL_LIMIT
 from gitgen.core.paths import Path, format_path
 from gitgen.core.refusals import RefusalKind
@@ -26,9 +26,15 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
     release = candidate.after
     for risk in release.risks(Risk.RESTARTS_ON_COMMIT, Risk.RERUNS, Risk.REVIVES_ON_COMMIT, of=retry):
         yield Finding(risk.problem, f"Take that setting off the retry. {SPARE_RETRIES}", risk.file, risk.line)
-    if retry.chart.kind != "git" and not retry.chart.is_exact:
-        yield Note(f'its chart is not pinned: a new "{retry.chart.revision}" would upgrade the retry; --chart pins it')
+    yield from lost_pin(candidate)
     yield from release.risks(Risk.NEVER_STARTS, of=retry, layout=candidate.layout)
+
+
+def lost_pin(candidate: Candidate) -> list[Finding]:
+    """Find a retry that is declared to be pinned, and is not once it is built."""
+    if not candidate.declared.is_pinned:
+        return []
+    return candidate.after.risks(Risk.FOLLOWS_A_CHART, of=candidate.retry, layout=candidate.layout)
 
 
 def _patching_file(candidate: Candidate) -> str:

@@ -28,6 +28,8 @@ DESCRIPTIONS = {
         "ignoreDifferences": "Fields in which a retry may differ from the workload that failed without a warning.",
         "copyFromCluster": "For an ApplicationSet: the parameters, values and fields of its Application that may be "
         "copied into git, although git does not hold them.",
+        "pinByCommit": "Never pin a retry with a copy of its chart. Under Argo CD, a chart in this repository is then "
+        "pinned to a commit, and the Application holds a second copy of the values.",
         "runPath": "The value that `gitgen start` raises. Under Flux it is added if it is absent, which is enough "
         "for names that hold `.Release.Revision`.",
         "policy": "Each key that is given here replaces the same key of the environment's policy.",

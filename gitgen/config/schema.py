@@ -59,6 +59,7 @@ class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
     retry_values: dict[str, Any] | None = None
     ignore_differences: tuple[Text, ...] = ()
     copy_from_cluster: tuple[Text, ...] = ()
+    pin_by_commit: bool = False
     run_path: str = "run"
     policy: Policy = Policy()
 

@@ -152,6 +152,7 @@ class Sync(Frozen, frozen=True):
     revision: str | None = None
     chart_version: str | None = None
     chart_digest: str | None = None
+    source_revisions: tuple[str, ...] = ()  # what was last synced of each source, where a release can have several
     drifted: bool = False
     upgraded: datetime | None = None  # when the oldest upgrade or later sync began that the engine remembers
     problem: str = ""  # the reason that the engine gives, such as InstallFailed

@@ -8,6 +8,7 @@ from msgspec import field
 from gitgen.core.differences import Difference
 from gitgen.core.model import Cause, Frozen, Identity, Span, State, Times, Usage
 from gitgen.core.naming import short_hash
+from gitgen.core.pins import Pin
 from gitgen.core.values import ValueChange, Values
 
 SCHEMA = 1
@@ -97,7 +98,8 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     deployed_as: Identity
     scenarios: tuple[Retried, ...]
     changes: tuple[ValueChange, ...] = ()
-    chart: str | None = None
+    chart: str | None = None  # from --chart
+    pin: Pin | None = None  # None in the records of releases that pinned only some retries
     retry_values: Values | None = None
     by_hand: bool = False
     overrides: tuple[str, ...] | None = None  # with --force, the keys of the stops that it was meant to get past

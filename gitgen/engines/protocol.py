@@ -11,7 +11,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
-from gitgen.manifests.model import Applier, Document, Finding, Layout, ResolvedRelease, RetrySpec
+from gitgen.manifests.model import Applier, Document, Finding, Layout, ResolvedRelease, RetryFiles, RetrySpec
 from gitgen.system.tree import Files, Tree
 
 
@@ -28,6 +28,7 @@ class Risk(Enum):
     RERUNS = auto()  # jobs are run again, or a release that is merely slow fails
     REVIVES_ON_COMMIT = auto()  # any commit at all brings back a workload that is missing
     MAY_REVIVE = auto()  # the guard against that holds only some of the time
+    FOLLOWS_A_CHART = auto()  # a change to a chart that is not this retry's own would reach it
     KEEPS_OLD_RUN = auto()  # a fresh run would leave the old workloads beside the new
 
 
@@ -59,6 +60,12 @@ def find_risks(finders: RiskFinders, subject: Subject, wanted: Iterable[Risk]) -
         if risk in finders:
             findings.extend(finders[risk](subject))
     return findings
+
+
+def follows_a_chart(retry: ResolvedRelease) -> Finding:
+    """The finding of `Risk.FOLLOWS_A_CHART`, which reads the same under each engine."""
+    problem = f'once built, "{retry.identity.name}" is not pinned, so a later change to its chart would reach it.'
+    return Finding(problem, "Name its chart as gitgen did, or by another commit, version or digest.", retry.file)
 
 
 class Engine(Protocol):
@@ -157,8 +164,8 @@ class Engine(Protocol):
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         """Where the files of a retry of this name go, in an overlay's folder."""
 
-    def retry_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: RetrySpec) -> tuple[Identity, Files]:
-        """Make the files that deploy a retry, and say how the cluster will name it."""
+    def retry_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: RetrySpec) -> RetryFiles:
+        """Make the files that deploy a retry, and say how the cluster will name it and what pins it."""
 
     def patches_in(self, built: BuiltOverlay, text: str, file: str) -> list[Document]:
         """Read the kustomize patches from the text of a retry's `Layout.patches`."""

@@ -29,16 +29,21 @@ def is_inherited(key: str) -> bool:
 
 def retry_metadata(base: Document, retry: RetrySpec, annotations: dict[str, str] | None = None) -> Document:
     """The `metadata` of a retry's manifest: its own name, labels and annotations, and what it inherits."""
-    labels = _inherited(base, "labels")
-    labels[RETRY_OF_LABEL] = label_value(retry.retry_of)
-    labels[RETRY_LABEL] = str(retry.attempt)
     metadata = {
         "name": retry.name,
         "namespace": namespace_of(base),
-        "labels": labels,
+        "labels": retry_labels(base, retry),
         "annotations": _inherited(base, "annotations") | (annotations or {}),
     }
     return without_empty(metadata)
+
+
+def retry_labels(original: Document, retry: RetrySpec) -> dict[str, Any]:
+    """The labels of an object that a retry has in the place of the original."""
+    labels = _inherited(original, "labels")
+    labels[RETRY_OF_LABEL] = label_value(retry.retry_of)
+    labels[RETRY_LABEL] = str(retry.attempt)
+    return labels
 
 
 def _inherited(base: Document, part: str) -> dict[str, Any]:

@@ -170,4 +170,7 @@ def _same_meaning(made: Files, meant: Files) -> bool:
 
 
 def _meaning(data: bytes | None, path: str) -> object:
-    return data and load_all(decode(data, path), path)
+    try:
+        return data and load_all(decode(data, path), path)
+    except UsageError:  # a chart's template, in which every byte counts
+        return data

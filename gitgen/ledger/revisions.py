@@ -1,20 +1,25 @@
 """The files at a named revision, of this repository or of another."""
 
 import re
+import shutil
 import tempfile
 import threading
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
 from gitgen.core.errors import Unavailable
 from gitgen.core.naming import short_hash
 from gitgen.core.text import one_line
+from gitgen.core.urls import same_repository
 from gitgen.ledger.git_process import GitFailed
+from gitgen.ledger.published import Published
 from gitgen.ledger.remotes import Remote, reason_of, run_remote
 from gitgen.ledger.repository import Repository
 from gitgen.system.tree import Tree
 
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
+_ACCESS_SETTINGS = r"^(http|url|credential)\.|^core\.sshcommand$"
 
 
 class Revisions:
@@ -27,6 +32,7 @@ class Revisions:
         self._repo = repo
         self._fetched: dict[tuple[str, str], tuple[str, Tree]] = {}  # by URL and revision
         self._own_branches: set[tuple[str, str]] = set()  # by remote and name, those that were asked for
+        self._histories: dict[str, Published] = {}  # by URL
         self._lock = threading.Lock()  # renders ask from their own threads
 
     @property
@@ -40,17 +46,39 @@ class Revisions:
             commit = self._in_this_clone(name)
             if commit:
                 return commit, self._repo.tree(commit)
+        access = {} if url else self._own_access
         url = url or self._own_url(name)
         with self._lock:
             if (url, name) not in self._fetched:
-                self._fetched[url, name] = self._fetch(url, name)
+                self._fetched[url, name] = self._fetch(url, name, access)
             return self._fetched[url, name]
+
+    def published_here(self, url: str | None) -> Published:
+        """The branches of this clone's remote as they were last fetched: of the one with this URL, if one has it."""
+        names = [name for name, own_url in self.remotes.items() if url and same_repository(url, own_url)]
+        usual = Remote.of(self._repo).name
+        name = usual if usual in names or not names else names[0]
+        return Published(self._repo, f"refs/remotes/{name}/")
+
+    def published_at(self, url: str) -> Published:
+        """The branches of another repository, with their history and without their files."""
+        if url not in self._histories:
+            folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
+            try:
+                run_remote(Repository(folder), "clone", "--quiet", "--bare", "--filter=blob:none", "--", url, ".")
+            except GitFailed as error:
+                raise Unavailable(f"cannot fetch the history of {one_line(url)}: {reason_of(error)}") from None
+            self._histories[url] = Published(Repository(folder), "refs/heads/")
+        return self._histories[url]
 
     def refresh(self) -> bool:
         """Let whatever can move be read again. False if nothing of that kind was in use."""
         moving = [(url, name) for url, name in self._fetched if not _COMMIT.fullmatch(name)]
         for url, name in moving:
             del self._fetched[url, name]
+        while self._histories:
+            _, history = self._histories.popitem()
+            shutil.rmtree(history.repo.root, ignore_errors=True)
         for remote, name in sorted(self._own_branches):
             Remote(self._repo, remote, self.remotes[remote]).fetch(name)
         return bool(moving or self._own_branches)
@@ -75,18 +103,44 @@ class Revisions:
         url = self._repo.text("remote", "get-url", "--", Remote.of(self._repo).name)
         return str(self._repo.root / url) if url.startswith(".") else url
 
-    def _fetch(self, url: str, revision: str) -> tuple[str, Tree]:
-        """Fetch a revision into a scratch repository of its own."""
+    @cached_property
+    def _own_access(self) -> dict[str, str]:
+        """The settings by which this clone reaches its remote. CI keeps its token there, and makes shallow clones."""
+        options = ("--local", "--includes", "-z", "--get-regexp")
+        settings = (self._repo.ask("config", *options, _ACCESS_SETTINGS) or "").split("\0")
+        pairs = [setting.partition("\n") for setting in settings if setting]
+        return {name: value for name, _, value in pairs}
+
+    def _fetch(self, url: str, revision: str, access: Mapping[str, str]) -> tuple[str, Tree]:
+        """Fetch a revision into a scratch repository of its own, with these settings of git."""
         repo = Repository(Path(self._scratch.name) / short_hash(f"{url} {revision}", 16))
         repo.root.mkdir(exist_ok=True)
         try:
             repo.run("init", "--quiet", "--bare")
+            _write_settings(repo, access)
             commit = _fetch_into(repo, url, revision)
         except GitFailed as error:
             raise Unavailable(f"cannot fetch {revision} from {one_line(url)}: {reason_of(error)}") from None
         if commit is None:
             raise Unavailable(f'{one_line(url)} has no revision "{revision}"')
         return commit, repo.tree(commit)
+
+
+def _write_settings(repo: Repository, settings: Mapping[str, str]) -> None:
+    """Add settings to a scratch repository's own file, since a command line would show a token to other users."""
+    lines = []
+    for key, value in settings.items():
+        section, _, rest = key.partition(".")
+        subsection, _, name = rest.rpartition(".")
+        lines.append(f"[{section} {_quoted(subsection)}]" if subsection else f"[{section}]")
+        lines.append(f"{name} = {_quoted(value)}")
+    with (repo.root / "config").open("a", errors="surrogateescape") as file:
+        file.writelines(f"{line}\n" for line in lines)
+
+
+def _quoted(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'
 
 
 def _fetch_into(repo: Repository, url: str, revision: str) -> str | None:

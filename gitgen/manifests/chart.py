@@ -91,16 +91,28 @@ def _as_subchart(name: str, chart: Chart) -> Files:
     return {f"{folder}/{path}": chart.files.read(path) for path in chart.files.paths}
 
 
-def from_folder(tree: Tree, folder: str, depth: int = 0) -> Chart:
-    """Read the chart in a folder, with each `file://` dependency that the tree holds."""
+def _own_files(tree: Tree, folder: str) -> Chart:
+    """The chart in a folder, without anything from outside it."""
     paths = tree.under(folder)
     tree.prefetch(paths)
-    own_files = {posixpath.relpath(path, folder or "."): tree.read(path) for path in paths}
-    chart = Chart(Tree.of(own_files), folder)
+    return Chart(Tree.of({posixpath.relpath(path, folder or "."): tree.read(path) for path in paths}), folder)
+
+
+def from_folder(tree: Tree, folder: str, depth: int = 0) -> Chart:
+    """Read the chart in a folder, with each `file://` dependency that the tree holds."""
+    chart = _own_files(tree, folder)
     if depth >= _MOST_DEPENDENCY_DEPTH:
         return chart
 
     dependency_files: dict[str, bytes | None] = {}
+    for name, path in _dependencies_by_path(tree, chart, folder).items():
+        dependency_files.update(_as_subchart(name, from_folder(tree, path, depth + 1)))
+    return Chart(chart.files.changed(dependency_files), folder)
+
+
+def _dependencies_by_path(tree: Tree, chart: Chart, folder: str) -> dict[str, str]:
+    """By name, the folder of each `file://` dependency that the tree holds and the chart's own files lack."""
+    folders = {}
     for dependency in chart.dependencies:
         name = str(dependency.get("name"))
         repository = str(dependency.get("repository"))
@@ -108,8 +120,19 @@ def from_folder(tree: Tree, folder: str, depth: int = 0) -> Chart:
             continue
         path = inside(folder, repository.removeprefix("file://"))
         if path and tree.under(path):
-            dependency_files.update(_as_subchart(name, from_folder(tree, path, depth + 1)))
-    return Chart(chart.files.changed(dependency_files), folder)
+            folders[name] = path
+    return folders
+
+
+def paths_read(tree: Tree, path: str, depth: int = 0) -> list[str]:
+    """The folders and files that a chart at this path is read from, with its dependencies and what its links reach."""
+    files = tree.under(path)
+    linked = {tree.real(file) for file in files} - set(files)
+    paths = [path, *sorted(linked)]
+    if depth < _MOST_DEPENDENCY_DEPTH:
+        for folder in _dependencies_by_path(tree, _own_files(tree, path), path).values():
+            paths += paths_read(tree, folder, depth + 1)
+    return paths
 
 
 def from_archive(archive: bytes, where: str) -> Chart:

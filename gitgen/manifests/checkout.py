@@ -41,6 +41,10 @@ class Checkout:
             charts[source] = self._fetch(source)
         return charts[source]
 
+    def tree_of(self, source: ChartSource) -> Tree:
+        """The files of the repository that a chart in git is read from, at its revision."""
+        return self.tree if source.in_this_commit else self.tree_at(source.url, source.revision or "HEAD")
+
     def local_chart(self, source: ChartSource) -> Chart | None:
         """Get a chart, if it can be had without the network."""
         if source.kind != "git" or source.url is not None:
@@ -69,7 +73,7 @@ class Checkout:
 
     def _fetch(self, source: ChartSource) -> Chart:
         if source.kind == "git":
-            tree = self.tree if source.in_this_commit else self.tree_at(source.url, source.revision or "HEAD")
+            tree = self.tree_of(source)
             return _with_values_files(_read_chart(tree, source), source, tree)
         if source.url is None:
             raise Unavailable(

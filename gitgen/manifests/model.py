@@ -1,15 +1,17 @@
 """The types that the engines, the renderer and the checks share."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from gitgen.core.model import Frozen, Identity
+from gitgen.core.pins import UNDONE_BY_THE_BUILD, CannotPin, Pin, PinKind
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
+from gitgen.system.tree import Files
 
 Document = dict[str, Any]
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -123,12 +125,30 @@ class RetrySpec:
     chart: str | None  # from --chart
     deployed_version: str | None
     deployed_digest: str | None
+    deployed_revisions: tuple[str, ...]  # one for each of the base's sources
+    # The commit to pin a chart in git to, given the names of the engine's files of rules. It may raise CannotPin.
+    lasting_commit: Callable[[Sequence[str]], str]
+    undone_pins: frozenset[PinKind]  # those that were tried, and that the overlay's build undid
     rendered: bool
     rewritten: tuple[tuple[str | int, ...], ...]  # the paths, outside the scenarios, that differ from the base
     patches: tuple[Document, ...] = ()  # kustomize patches that leave objects out of the render, or change them
     manifests: tuple[Document, ...] | None = None  # what to commit, for an engine that cannot patch a render
     without_hooks: bool = False
     has_unseen_values: bool = False  # it, or a release beside it, so that no render shows all that they share
+
+    def check_may_pin_by(self, kind: PinKind) -> None:
+        """Raise CannotPin if this way was tried already."""
+        if kind in self.undone_pins:
+            raise CannotPin(UNDONE_BY_THE_BUILD)
+
+
+@dataclass(frozen=True)
+class RetryFiles:
+    """What an engine makes of a RetrySpec."""
+
+    identity: Identity  # how the cluster will name it
+    files: Files
+    pin: Pin
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from gitgen.assess.assessment import Assessment
 from gitgen.core.differences import Difference
 from gitgen.core.model import Output
+from gitgen.core.pins import Pin
 from gitgen.core.records import Unchecked
 from gitgen.retry.change import Change, NothingToDo
 
@@ -50,6 +51,7 @@ class Result(Output, frozen=True):
     checks: tuple[str, ...] = ()
     not_checked: tuple[Unchecked, ...] = ()
     held_up: str | None = None  # why gitgen leaves the open pull request as it is
+    pin: Pin | None = None  # of a retry
 
 
 def bare_result(assessment: Assessment, action: Action) -> Result:
@@ -73,4 +75,5 @@ def result_of(assessment: Assessment, change: Change, action: Action, commit: st
         differences=change.differences,
         checks=change.checks,
         not_checked=change.not_checked,
+        pin=change.pin,
     )

@@ -9,6 +9,7 @@ from gitgen.assess.plan import Plan
 from gitgen.checks import copyable
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.model import Identity, Sync
+from gitgen.core.pins import Pin, PinKind
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.values import Values, differences
@@ -19,6 +20,7 @@ from gitgen.manifests.renders import RenderFailed
 from gitgen.picking.protocol import Picked, Wanted
 from gitgen.picking.release import Release
 from gitgen.retry.draft import Draft
+from gitgen.retry.lasting_commits import LastingCommits
 from gitgen.system.tree import Files
 from gitgen.workspace.retry_names import retry_names
 
@@ -31,12 +33,14 @@ class Retry:
     attempt: int
     identity: Identity
     chart: str | None  # a revision, if it is not the base's
+    pin: Pin
     root: Values  # its values, without the scenarios
     entries: dict[str, Any]
     supporting: tuple[str, ...]  # entries that make no workload, and that the chosen ones need
     left_out: tuple[str, ...]  # objects of kinds that gitgen does not know
     files: Files
     values_with: Callable[[Values, Values], Values]  # its values file, if it had this root and these entries
+    pinned_otherwise: Callable[[], "Retry"]  # the same retry, if the overlay's build undoes this kind of pin
 
 
 def build(draft: Draft, planned: Plan, *, chart: str | None, scenarios: Collection[str], sync: Sync) -> Iterator[Retry]:
@@ -90,7 +94,9 @@ def _check_name_is_free(release: Release, name: str) -> None:
         )
 
 
-def _retry(draft: Draft, name: str, wanted: Wanted, picked: Picked, sync: Sync) -> Retry:
+def _retry(
+    draft: Draft, name: str, wanted: Wanted, picked: Picked, sync: Sync, undone_pins: frozenset[PinKind] = frozenset()
+) -> Retry:
     """Have the engine write what was picked, and list that in the overlay."""
     release = draft.release
     entries = dict(wanted.entries)
@@ -110,24 +116,29 @@ def _retry(draft: Draft, name: str, wanted: Wanted, picked: Picked, sync: Sync) 
         chart=wanted.chart,
         deployed_version=sync.chart_version,
         deployed_digest=sync.chart_digest,
+        deployed_revisions=sync.source_revisions,
+        lasting_commit=LastingCommits(draft).find,
+        undone_pins=undone_pins,
         rendered=draft.render,
         rewritten=tuple(change.path for change in differences(base_root, wanted.root)),
     )
-    identity, own_files = release.engine.retry_files(release.built, release.base, spec)
-    encrypted = list(copyable.ciphertext_in(release, own_files))
+    made = release.engine.retry_files(release.built, release.base, spec)
+    encrypted = list(copyable.ciphertext_in(release, made.files))
     if encrypted:
         raise refusal(f"{name} would hold ciphertext.", encrypted)
     return Retry(
         name=name,
         attempt=wanted.attempt,
-        identity=identity,
+        identity=made.identity,
         chart=wanted.chart,
+        pin=made.pin,
         root=wanted.root,
         entries=entries,
         supporting=picked.supporting,
         left_out=picked.left_out,
-        files={**own_files, **_listing(release, name)},
+        files={**made.files, **_listing(release, name)},
         values_with=values_with,
+        pinned_otherwise=partial(_retry, draft, name, wanted, picked, sync, undone_pins | {made.pin.kind}),
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gitgen.core.differences import Difference
+from gitgen.core.pins import Pin
 from gitgen.core.records import Unchecked
 from gitgen.system.tree import Files
 
@@ -24,6 +25,7 @@ class Change:
     differences: tuple[Difference, ...] = ()
     checks: tuple[str, ...] = ()
     not_checked: tuple[Unchecked, ...] = ()
+    pin: Pin | None = None
     proved: tuple[str, ...] = ()  # the retries in it
 
     @property

@@ -1,7 +1,7 @@
 """Which revision of the chart a retry runs."""
 
 from gitgen.core.errors import Unavailable, UsageError
-from gitgen.core.records import Attempt
+from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.request import Request
 from gitgen.manifests.model import ChartSource
 from gitgen.picking.release import Release
@@ -24,8 +24,21 @@ def chart_revision(draft: Draft, request: Request, last_retry: Attempt | None) -
 
 
 def chart_of(release: Release, retry: Attempt) -> ChartSource | None:
-    """The chart of an earlier retry as git holds it, which a reviewer may have edited. None if no build shows it."""
-    return release.picking.chart_of(retry.record, release.attempts.get(retry.record.attempt))
+    """The chart that a person chose for an earlier retry, or else the base's. None if no build shows it.
+
+    A reviewer may have chosen one by editing its manifest.
+    """
+    source = release.picking.chart_of(retry.record, release.attempts.get(retry.record.attempt))
+    if source and _was_the_bases(source, retry.record):
+        return release.base.chart
+    return source
+
+
+def _was_the_bases(source: ChartSource, record: RetryRecord) -> bool:
+    """Whether a retry's chart is only what the base had at the time, pinned or not."""
+    if record.chart or record.pin is None:
+        return False
+    return source.revision == record.pin.revision or not (record.pin.holds or source.is_exact)
 
 
 def _asked_for(request: Request) -> str | None:

@@ -7,8 +7,11 @@ from gitgen.assess.plan import Plan
 from gitgen.checks.candidate import SPARE_RETRIES, Candidate, Declared, Stage
 from gitgen.checks.exact_scenarios import owners
 from gitgen.checks.proof import Proof, prove
+from gitgen.checks.results import NotChecked
+from gitgen.checks.values_used import lost_pin
 from gitgen.core.differences import Origin
 from gitgen.core.errors import TooLarge
+from gitgen.core.pins import UNDONE_BY_THE_BUILD, not_pinned
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
 from gitgen.manifests import kustomize, objects
@@ -37,8 +40,8 @@ class CheckedRetry:
 def check(draft: Draft, options: Iterable[Retry], planned: Plan, evidence: Evidence) -> CheckedRetry:
     """Find the first option that is safe. If none is, refuse with the findings of the best."""
     refusals = []
-    for retry in options:
-        candidate = _candidate(draft, retry, planned, evidence)
+    for option in options:
+        retry, candidate = _with_a_pin_that_holds(draft, option, planned, evidence)
         proof = prove(candidate)
         if not proof.findings:
             unused = unused_changes(candidate, planned.last, retry) if draft.render else []
@@ -63,6 +66,24 @@ def _helpers(candidate: Candidate) -> tuple[str, ...]:
     return tuple(objects.workload_name(workload) for workload in workloads)
 
 
+def _with_a_pin_that_holds(draft: Draft, retry: Retry, planned: Plan, evidence: Evidence) -> tuple[Retry, Candidate]:
+    """The retry with the first pin that is still there once the overlay is built, or else with none."""
+    candidate = _candidate(draft, retry, planned, evidence)
+    if not _has_lost_its_pin(candidate):
+        return retry, candidate
+    other = retry.pinned_otherwise()
+    if other.pin.kind is retry.pin.kind:  # there is no other way
+        other = replace(other, pin=not_pinned(UNDONE_BY_THE_BUILD))
+    return _with_a_pin_that_holds(draft, other, planned, evidence)
+
+
+def _has_lost_its_pin(candidate: Candidate) -> bool:
+    try:
+        return bool(lost_pin(candidate))
+    except NotChecked:  # the proof says so
+        return False
+
+
 def _candidate(draft: Draft, retry: Retry, planned: Plan, evidence: Evidence) -> Candidate:
     """The retry as the checks see it: the release without it and with it, and all that it is compared with."""
     before = draft.with_earlier_retries
@@ -80,6 +101,7 @@ def _candidate(draft: Draft, retry: Retry, planned: Plan, evidence: Evidence) ->
             identity=retry.identity,
             scenarios=frozenset(retry.entries),
             supporting=frozenset(retry.supporting),
+            is_pinned=retry.pin.holds,
         ),
         chart=replace(draft.release.base.chart, revision=retry.chart) if retry.chart else None,
         before=before,

@@ -54,6 +54,7 @@ def change_of(draft: Draft, planned: Plan, request: Request, timeline: Timeline,
         differences=record.differences,
         checks=record.checks,
         not_checked=record.not_checked,
+        pin=record.pin,
         proved=tuple(part.name for part in draft.records),
     )
 

@@ -23,7 +23,7 @@ from gitgen.picking.release import Release
 from gitgen.retry.check import CheckedRetry
 from gitgen.retry.draft import Draft
 from gitgen.retry.revival import revival_warnings
-from gitgen.system.tree import Files, blob_id, is_under
+from gitgen.system.tree import Files, blob_id
 
 FUTILE = "it failed in the same way before, so retrying alone is unlikely to help"
 NOT_RENDERED = "made with --no-render: Helm did not check which jobs it starts, or what it shares"
@@ -62,6 +62,7 @@ def record_of(
         differences=proof.differences,
         not_checked=proof.not_checked,
         chart=retry.chart,
+        pin=retry.pin,
         retry_values=release.config.retry_values or None,
         by_hand=request != Request(),
         overrides=_overridden_stops(request, judgement),
@@ -82,7 +83,7 @@ def _generated_blobs(layout: Layout, files: Files) -> dict[str, str]:
     return {
         posixpath.basename(path): blob_id(content or b"")
         for path, content in files.items()
-        if is_under(path, layout.folder) and (path == layout.patches or layout.is_generated(path))
+        if posixpath.dirname(path) == layout.folder and (path == layout.patches or layout.is_generated(path))
     }
 
 

@@ -150,6 +150,7 @@ class _RetryVerifier:
             supporting=frozenset(record.supporting),
             workloads=record.workloads,
             values_edited=values_blob != record.values_blob,
+            is_pinned=record.pin is not None and record.pin.holds,
         )
         return Candidate(
             declared=declared,

@@ -50,6 +50,8 @@ class RetryVariables:
             "sharedNotes": self._shared_notes(),
             "changes": [self.safe(str(change)) for change in record.changes],
             "chart": self.safe(record.chart) if record.chart else None,
+            "pin": self.safe(wording.pin(record.pin)) if record.pin else None,
+            "pinned": record.pin is not None and record.pin.holds,
             "compared": self.was_compared,
             "checks": list(record.checks),
             "notChecked": [self.safe(str(unchecked)) for unchecked in record.not_checked],

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from gitgen.core.durations import format_duration
 from gitgen.core.model import UNKNOWN, WORST_FIRST, Cause, State, verdict_text
+from gitgen.core.pins import Pin, PinKind
 from gitgen.core.timeline import Scenario
 
 
@@ -21,6 +22,16 @@ class HasVerdict(Protocol):
 
 def verdict(judged: HasVerdict) -> str:
     return verdict_text(judged.state, judged.cause)
+
+
+def pin(held_by: Pin) -> str:
+    """Say whether a retry is pinned, to what, and why."""
+    if not held_by.holds:
+        return f"Not pinned, so it follows its chart, and a change to that can alter or restart it: {held_by.reason}."
+    targets = {PinKind.COPY: "a copy of the chart in its folder", PinKind.RENDER: "the manifests in its folder"}
+    target = targets.get(held_by.kind) or f"the chart's {held_by.kind} {held_by.revision}"
+    why = f" It names no commit, since {held_by.reason}." if held_by.reason else ""
+    return f"Pinned to {target}, so no later change to the chart reaches it.{why}"
 
 
 def earlier_endings(scenario: Scenario) -> list[str]:

@@ -297,7 +297,7 @@ def test_an_oci_source_that_can_move_is_pinned_and_stays_beside_its_secrets(plai
     assert pinned["metadata"]["namespace"] == "flux-system"
     assert new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]["chartRef"] == {
         **chart_ref,
-        "name": "soak-retry1",
+        "name": "stress-soak-retry1",
     }
 
 

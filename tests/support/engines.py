@@ -28,7 +28,7 @@ def under_flux(repo):
         spec = release["spec"]
         name = spec.get("releaseName", release["metadata"]["name"])
         flags = ["--no-hooks"] if "disableHooks" in spec["install"] else []
-        text = _helm(repo.root / spec["chart"]["spec"]["chart"], name, flux.values_of(release, built), *flags)
+        text = _helm(flux.chart_folder(repo.root, release, built), name, flux.values_of(release, built), *flags)
         for step in spec.get("postRenderers", ()):
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "all.yaml").write_text(text)

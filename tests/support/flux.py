@@ -5,6 +5,7 @@ helm-controller in it, those run instead.
 """
 
 import os
+import secrets
 from copy import deepcopy
 from pathlib import Path
 from typing import NamedTuple
@@ -50,11 +51,40 @@ def build(root, sync_file):
     )
 
 
+def checked_out(root, commit, folder):
+    """A folder with the files of one of a repository's commits."""
+    if not folder.exists():
+        run("git", "clone", "-q", "--shared", "--no-checkout", root, folder)
+        run("git", "checkout", "-q", commit, cwd=folder)
+    return folder
+
+
+def source_files(root, release, built):
+    """Where the files of a HelmRelease's source are: at the commit that its GitRepository names, or else in `root`."""
+    reference = release["spec"].get("chart", {}).get("spec", {}).get("sourceRef", {})
+    wanted = reference.get("name"), reference.get("namespace", release["metadata"].get("namespace"))
+    for source in (item for item in built if item["kind"] == "GitRepository"):
+        commit = source["spec"].get("ref", {}).get("commit")
+        if commit and (source["metadata"]["name"], source["metadata"].get("namespace")) == wanted:
+            return checked_out(root, commit, root.parent / commit)
+    return root
+
+
+def chart_folder(root, release, built):
+    """The folder of the chart that a HelmRelease gets."""
+    return source_files(root, release, built) / release["spec"]["chart"]["spec"]["chart"]
+
+
+def version_of(chart):
+    return yaml.safe_load((chart / "Chart.yaml").read_text())["version"]
+
+
 class Installed(NamedTuple):
-    """What a HelmRelease was last installed with."""
+    """What a HelmRelease was last installed with. An edit to its chart is no upgrade until the version changes."""
 
     spec: dict
     values: dict
+    chart_version: str
 
 
 class Flux(Servers):
@@ -82,33 +112,31 @@ class Flux(Servers):
         """Bring the cluster to what the remote's main holds."""
         repo.git("fetch", "-q", "origin")
         commit = repo.git("rev-parse", "origin/main")
-        tree = self.folder / commit
-        if not tree.exists():
-            run("git", "clone", "-q", "--shared", "--no-checkout", repo.root, tree)
-            run("git", "checkout", "-q", commit, cwd=tree)
+        tree = checked_out(repo.root, commit, self.folder / commit)
         built = build(tree, sync_file)
         if CONTROLLERS:
-            self._with_controllers(tree / sync_file, url, commit, built)
+            self._with_controllers(tree, sync_file, url, commit, built)
             return
         self.cluster.apply(*built)
         releases = {(d["metadata"]["namespace"], d["metadata"]["name"]): d for d in built if d["kind"] == "HelmRelease"}
         installed = self.installed.setdefault(url, {})
         for place, release in releases.items():
-            wanted = Installed(release["spec"], values_of(release, built))
+            chart = chart_folder(tree, release, built)
+            wanted = Installed(release["spec"], values_of(release, built), version_of(chart))
             if installed.get(place) != wanted:
                 installed[place] = wanted
-                self._install(tree, release, wanted.values)
+                self._install(chart, release, wanted.values)
         for namespace, name in installed.keys() - releases.keys():
             helm_name = installed.pop((namespace, name)).spec.get("releaseName", name)
             run("helm", "uninstall", helm_name, "-n", namespace, "--kubeconfig", self.cluster.kubeconfig)
             self.cluster.call("DELETE", HELM_RELEASES.format(namespace=namespace, name=name))
 
-    def _install(self, tree, release, values):
+    def _install(self, chart, release, values):
         name = release["metadata"]["name"]
         namespace = release["metadata"]["namespace"]
         helm_name = release["spec"].get("releaseName", name)
         self.cluster.namespace(namespace)
-        self.cluster.helm_install(helm_name, tree / release["spec"]["chart"]["spec"]["chart"], namespace, values)
+        self.cluster.helm_install(helm_name, chart, namespace, values)
         labels = [f"helm.toolkit.fluxcd.io/name={name}", f"helm.toolkit.fluxcd.io/namespace={namespace}"]
         self.cluster.kubectl("label", "jobs", "-n", namespace, "-l", f"release={helm_name}", *labels)
         ready = {
@@ -122,8 +150,8 @@ class Flux(Servers):
             "PATCH", HELM_RELEASES.format(**release["metadata"]) + "/status", {"status": {"conditions": [ready]}}
         )
 
-    def _with_controllers(self, sync_file, url, commit, built):
-        sync = yaml.safe_load(sync_file.read_text())
+    def _with_controllers(self, tree, sync_file, url, commit, built):
+        sync = yaml.safe_load((tree / sync_file).read_text())
         metadata = {"name": "flux-system", "namespace": "flux-system"}
         spec = {"url": url, "interval": "1s", "ref": {"branch": "main"}}
         self.cluster.apply(
@@ -135,10 +163,20 @@ class Flux(Servers):
             lambda: self.cluster.call("GET", path)["status"]["lastAppliedRevision"].endswith(commit),
             "kustomize-controller",
         )
+        for release in (item for item in built if item["kind"] == "HelmRelease"):
+            self._have_helm_controller_look(release, version_of(chart_folder(tree, release, built)))
 
-        def installed(release):
-            live = self.cluster.call("GET", HELM_RELEASES.format(**release["metadata"]))
-            ready = any(c["type"] == "Ready" and c["status"] == "True" for c in live["status"]["conditions"])
-            return ready and live["status"]["observedGeneration"] == live["metadata"]["generation"]
+    def _have_helm_controller_look(self, release, version):
+        """Wait until a release has this version of its chart, and has read its values anew as it does each interval."""
+        path = HELM_RELEASES.format(**release["metadata"])
+        request = secrets.token_hex(4)
+        self.cluster.call("PATCH", path, {"metadata": {"annotations": {"reconcile.fluxcd.io/requestedAt": request}}})
 
-        until(lambda: all(installed(d) for d in built if d["kind"] == "HelmRelease"), "helm-controller")
+        def has_looked():
+            status = self.cluster.call("GET", path)["status"]
+            (ready,) = (condition for condition in status["conditions"] if condition["type"] == "Ready")
+            assert ready["status"] == "True", ready["message"]
+            deployed = status["history"][0]["chartVersion"].partition("+")[0]
+            return (status["lastHandledReconcileAt"], deployed) == (request, version)
+
+        until(has_looked, "helm-controller")

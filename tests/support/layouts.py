@@ -68,7 +68,10 @@ def flux_runs(repo):
         for file in chart_spec.get("valuesFiles", ()):
             values = flux.merged(values, repo.yaml(file))
         runs[name] = template(
-            repo.root, chart_spec["chart"], name, flux.merged(values, flux.values_of(release, built, SECRETS))
+            flux.source_files(repo.root, release, built),
+            chart_spec["chart"],
+            name,
+            flux.merged(values, flux.values_of(release, built, SECRETS)),
         )
     return runs
 

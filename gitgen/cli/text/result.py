@@ -1,6 +1,7 @@
 """What became of a commit, as text."""
 
 from gitgen.publish.result import Action, Result
+from gitgen.views import wording
 from gitgen.views.trailers import without_trailers
 
 
@@ -11,6 +12,8 @@ def result_text(result: Result) -> str:
     lines = [_headline(result)]
     if result.action is not Action.UNCHANGED:
         lines += [f"  {line}".rstrip() for line in without_trailers(result.message).splitlines()]
+        if result.pin:
+            lines.append(wording.pin(result.pin))
         lines += [f"Not checked: {unchecked}" for unchecked in result.not_checked]
     if result.diff:
         lines += ["", result.diff]

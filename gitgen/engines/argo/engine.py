@@ -17,7 +17,7 @@ from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.documents import items
-from gitgen.manifests.model import Applier, Document, Finding, Layout, ResolvedRelease, RetrySpec
+from gitgen.manifests.model import Applier, Document, Finding, Layout, ResolvedRelease, RetryFiles, RetrySpec
 from gitgen.system.tree import Files, Tree
 from gitgen.system.yaml_read import load_map
 
@@ -89,7 +89,7 @@ class Argo:
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(tree, folder, name)
 
-    def retry_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: RetrySpec) -> tuple[Identity, Files]:
+    def retry_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: RetrySpec) -> RetryFiles:
         return retry.files(built, base, spec)
 
     def patches_in(self, built: BuiltOverlay, text: str, file: str) -> list[Document]:

@@ -4,6 +4,7 @@ import posixpath
 
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.retry_names import retry_folder
+from gitgen.engines import chart_copy
 from gitgen.manifests.model import Layout
 from gitgen.system.tree import Tree
 
@@ -26,7 +27,7 @@ def layout(tree: Tree, folder: str, name: str) -> Layout:
         entry=manifest,
         patches=f"{own_folder}/{_KUSTOMIZATION_NAME}",
         comments=(SKIP_MARK,),
-        generated=(VALUES_NAME, MANIFESTS_NAME, _KUSTOMIZATION_NAME),
+        generated=(VALUES_NAME, MANIFESTS_NAME, _KUSTOMIZATION_NAME, chart_copy.GENERATED),
     )
 
 

@@ -64,6 +64,7 @@ class LiveApplication(LiveRelease, frozen=True):
             revision=deployed.revision,
             chart_version=deployed.chart_version,
             chart_digest=deployed.chart_digest,
+            source_revisions=_last_synced(status),
             drifted=status.sync.status == "OutOfSync",
             upgraded=later_syncs[0].deploy_started_at if later_syncs else None,
             problem=one_line(trouble.reason),
@@ -85,11 +86,16 @@ class _Deployed:
     chart_digest: str | None = None
 
 
-def _deployed(status: _Status) -> _Deployed:
+def _last_synced(status: _Status) -> tuple[str, ...]:
+    """The revision of each source at the last sync."""
     if not status.history:
-        return _Deployed()
+        return ()
     last_sync = status.history[-1]
-    revision = last_sync.revision or next(iter(last_sync.revisions), None)
+    return (last_sync.revision,) if last_sync.revision else last_sync.revisions
+
+
+def _deployed(status: _Status) -> _Deployed:
+    revision = next(iter(_last_synced(status)), None)
     if not revision:
         return _Deployed()
     if _COMMIT.fullmatch(revision):

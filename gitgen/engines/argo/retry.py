@@ -10,8 +10,7 @@ from gitgen.engines.retry_manifest import in_order, retry_metadata
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import without
-from gitgen.manifests.model import Document, Layout, ResolvedRelease, RetrySpec
-from gitgen.system.tree import Files
+from gitgen.manifests.model import Document, Layout, ResolvedRelease, RetryFiles, RetrySpec
 from gitgen.system.yaml_write import dump
 
 # These would recreate the retry's Jobs, let it share an object, or keep its Jobs once it is removed.
@@ -20,7 +19,7 @@ _OPTIONS_NOT_INHERITED = ("Replace=", "Force=", "FailOnSharedResource=", "Delete
 _FINALIZER = "resources-finalizer.argocd.argoproj.io"
 
 
-def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple[Identity, Files]:
+def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> RetryFiles:
     """Make the retry's Application and its values, and by workload the folder that it deploys."""
     overlay = built.overlay
     where = layout(built.tree, overlay.folder, retry.name)
@@ -39,7 +38,8 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple
 
     name = overlay.built_name(retry.name)
     identity = Identity("argo", name, base.identity.namespace, retry.release_name, base.identity.target_namespace)
-    return identity, {file: text.encode() for file, text in texts.items()}
+    own_files = {file: text.encode() for file, text in texts.items()}
+    return RetryFiles(identity, {**own_files, **sources.chart.copy}, sources.chart.pin)
 
 
 def _application(base: Document, retry: RetrySpec, sources: RetrySources) -> Document:

@@ -1,36 +1,36 @@
 """The sources of a retry's Application: how it reaches its chart and its values."""
 
-import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from gitgen.core.errors import Refused, TooLarge
 from gitgen.core.paths import format_path, parse_path
+from gitgen.core.pins import Pin, PinKind
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.core.urls import same_repository
 from gitgen.engines.argo import main_source
 from gitgen.engines.argo.application import GROUP, Application, AppSource
-from gitgen.engines.argo.encrypted import FileEntry
 from gitgen.engines.argo.layers import Layers
 from gitgen.engines.argo.layout import manifests_file, values_file
 from gitgen.engines.argo.main_source import MainSource
+from gitgen.engines.argo.retry_chart import RetryChart, retry_chart, secret_entries
 from gitgen.engines.retry_manifest import in_order, without_empty
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, without
-from gitgen.manifests.model import Document, Layout, ResolvedRelease, RetrySpec
+from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease, RetrySpec
 from gitgen.system.yaml_write import dump
 
 # Argo CD applies an Application with a copy of it in an annotation, and those hold 256 KiB.
 INLINE_LIMIT = 230 * 1024
 _VALUE_KEYS = ("valueFiles", "values", "valuesObject", "parameters", "fileParameters", "ignoreMissingValueFiles")
-_SIGN_OF_A_RANGE = re.compile(r"[*<>~^x| ]")
 
 
 @dataclass(frozen=True)
 class RetrySources:
     """A retry's sources, with the main one first."""
 
+    chart: RetryChart
     sources: list[Document]
     watched_paths: list[str]  # those whose changes alone may sync it again
     # Argo CD honours the watched paths on every kind of refresh only for `sources`, even if that is a list of one.
@@ -53,7 +53,8 @@ def retry_sources(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, 
     main = main_source.read(built, base.manifest, base.file)
     if retry.manifests is not None:
         return _own_folder(built, base, main, where)
-    return _chart_with_own_values(built, base, main, retry, values_file(where))
+    chart = retry_chart(built, base, main, retry, where)
+    return _chart_with_own_values(built, base, main, chart, retry, values_file(where))
 
 
 def _own_folder(built: BuiltOverlay, base: ResolvedRelease, main: MainSource, where: Layout) -> RetrySources:
@@ -70,24 +71,25 @@ def _own_folder(built: BuiltOverlay, base: ResolvedRelease, main: MainSource, wh
             remedy="Commit the parent Application, and the AppProject with that URL in its sourceRepos.",
         )
     source = {**repository, "path": where.folder}
-    return RetrySources([source], [f"/{manifests_file(where)}", f"/{where.patches}"])
+    rendered = RetryChart(ChartSource("git", where.folder, is_folder=True), Pin(PinKind.RENDER))
+    return RetrySources(rendered, [source], [f"/{manifests_file(where)}", f"/{where.patches}"])
 
 
 def _chart_with_own_values(
-    built: BuiltOverlay, base: ResolvedRelease, main: MainSource, retry: RetrySpec, values_path: str
+    built: BuiltOverlay, base: ResolvedRelease, main: MainSource, chart: RetryChart, retry: RetrySpec, values_path: str
 ) -> RetrySources:
     """The base's chart, with the retry's values from its own source, from a second source, or inline."""
     _check_changes_no_secret_list(retry, main.layers)
     refs = _refs_to_secrets(Application(base.manifest), main.layers)
     if retry.chart:
         _check_chart_may_move(main.source, refs, base.file)
-    source = _chart_source(main, retry)
+    source = _chart_source(main, chart.source, retry)
     in_git = base.chart.kind == "git"
-    chart_paths = [f"/{base.chart.name}"] if in_git else []
+    chart_paths = [f"/{chart.source.name}"] if in_git else []
     watched_paths = [*chart_paths, f"/{values_path}"]
 
-    if base.chart.in_this_commit and not retry.chart:
-        return RetrySources([_with_values_file(source, f"/{values_path}"), *refs], watched_paths)
+    if chart.source.in_this_commit:
+        return RetrySources(chart, [_with_values_file(source, f"/{values_path}"), *refs], watched_paths)
 
     # One repository cannot appear at two revisions, and a pinned one cannot see the new file.
     is_this_repository = in_git and base.chart.url is None
@@ -95,13 +97,13 @@ def _chart_with_own_values(
     if repository:
         name = _free_ref_name(refs)
         source = _with_values_file(source, f"${name}/{values_path}")
-        return RetrySources([source, *refs, {**repository, "ref": name}], watched_paths)
+        return RetrySources(chart, [source, *refs, {**repository, "ref": name}], watched_paths)
 
     source = _with_inline_values(source, retry, values_path)
     follows_a_branch = in_git and not AppSource(source).is_pinned
     if refs or follows_a_branch:
-        return RetrySources([source, *refs], chart_paths)
-    return RetrySources([source], [], as_list=False)
+        return RetrySources(chart, [source, *refs], chart_paths)
+    return RetrySources(chart, [source], [], as_list=False)
 
 
 def _check_changes_no_secret_list(retry: RetrySpec, layers: Layers) -> None:
@@ -126,8 +128,7 @@ def _check_chart_may_move(chart: AppSource, refs: list[Document], file: str) -> 
 
 def _refs_to_secrets(base: Application, layers: Layers) -> list[Document]:
     """The base's sources through which its encrypted files are read, without any manifests that they bring."""
-    parameter_files = [FileEntry.parse(str(parameter["path"])) for parameter in layers.secret_parameters]
-    names = {entry.ref for entry in (*layers.secret_files, *parameter_files) if entry.ref}
+    names = {entry.ref for entry in secret_entries(layers) if entry.ref}
     return [{**source.repository, "ref": source.ref} for source in base.sources if source.ref in names]
 
 
@@ -136,11 +137,13 @@ def _free_ref_name(refs: list[Document]) -> str:
     return "retry-values" if is_taken else "values"
 
 
-def _chart_source(main: MainSource, retry: RetrySpec) -> Document:
+def _chart_source(main: MainSource, chart: ChartSource, retry: RetrySpec) -> Document:
     """The base's source under the retry's release name, with only those values that its file cannot hold."""
     source = in_order(without(main.source.document, "helm", "ref"), "repoURL", "chart", "path", "targetRevision")
-    if revision := _own_revision(main, retry):
-        source["targetRevision"] = revision
+    if chart.revision != main.chart.revision:
+        source["targetRevision"] = chart.revision
+    if chart.name != main.chart.name:
+        source["path"] = chart.name
     kept_values = {
         "parameters": _not_rewritten(main.layers.kept_parameters, retry),
         "fileParameters": _not_rewritten(main.layers.secret_parameters, retry),
@@ -152,15 +155,6 @@ def _chart_source(main: MainSource, retry: RetrySpec) -> Document:
         **without_empty(kept_values),
     }
     return source
-
-
-def _own_revision(main: MainSource, retry: RetrySpec) -> str | None:
-    """The revision that was asked for, or else the deployed version of a range, which could move."""
-    if retry.chart:
-        return retry.chart
-    if main.chart.kind != "git" and _SIGN_OF_A_RANGE.search(main.source.revision):
-        return retry.deployed_version
-    return None
 
 
 def _not_rewritten(parameters: list[Document], retry: RetrySpec) -> list[Document]:

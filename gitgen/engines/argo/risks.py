@@ -9,7 +9,7 @@ from gitgen.core.record_paths import VALUES_NAME
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application
 from gitgen.engines.argo.globs import matches_path
 from gitgen.engines.argo.not_applied import not_applied
-from gitgen.engines.protocol import Risk, RiskFinders, Subject
+from gitgen.engines.protocol import Risk, RiskFinders, Subject, follows_a_chart
 from gitgen.manifests.model import Finding
 from gitgen.system.tree import inside, is_under
 
@@ -69,10 +69,19 @@ def _keeps_old_run(subject: Subject) -> Iterator[Finding]:
         yield _finding_at(subject, "syncPolicy.automated", problem, "Set it.")
 
 
+def _follows_a_chart(subject: Subject) -> Iterator[Finding]:
+    """Find a retry whose chart is neither in its own folder nor at an exact revision."""
+    chart = subject.resolved.chart
+    is_its_own = chart.kind == "git" and is_under(chart.name, subject.layout.folder)
+    if not (is_its_own or chart.is_exact):
+        yield follows_a_chart(subject.resolved)
+
+
 FINDERS: RiskFinders = {
     Risk.NOT_APPLIED: not_applied,
     Risk.RESTARTS_ON_COMMIT: _restarts_on_commit,
     Risk.RERUNS: _reruns,
+    Risk.FOLLOWS_A_CHART: _follows_a_chart,
     Risk.REVIVES_ON_COMMIT: _revives_on_commit,
     Risk.MAY_REVIVE: _may_revive,
     Risk.KEEPS_OLD_RUN: _keeps_old_run,

@@ -53,7 +53,7 @@ def _as_patched(checkout: Checkout, applier: Applier, root: str, children: tuple
     find_parents = cache(partial(find_appliers, checkout, children=(*children, _Child(file, name))))
     try:
         place = overlay.locate(checkout.tree, posixpath.dirname(file), file, find_parents, always_kustomize=True)
-        if not _has_patches(checkout.tree, place):
+        if not has_patches(checkout.tree, place):
             return applier
         documents = overlay.build(checkout.tree, place, run_kustomize=True, build=checkout.renders.kustomize)
     except UsageError as error:
@@ -65,7 +65,8 @@ def _as_patched(checkout: Checkout, applier: Applier, root: str, children: tuple
     return applier
 
 
-def _has_patches(tree: Tree, place: Overlay) -> bool:
+def has_patches(tree: Tree, place: Overlay) -> bool:
+    """Whether anything between a folder and the cluster can change a spec."""
     layers = [kustomizations.read(tree, file) for file in place.chain]
     parents = [parent.kustomize for parent in place.appliers]
     return any(not _PATCHING_KEYS.isdisjoint(settings) for settings in (*layers, *parents))

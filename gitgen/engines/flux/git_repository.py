@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from gitgen.core.model import RETRY_LABEL
 from gitgen.core.paths import dig
 from gitgen.core.urls import same_repository
 from gitgen.manifests.checkout import Checkout
@@ -45,8 +46,15 @@ def is_another_repository(checkout: Checkout, url: str) -> bool:
     """
     if _is_a_remote(checkout, url):
         return False
-    repositories = search(checkout.tree, "GitRepository", SOURCE_GROUP)
-    return any(_is_a_remote(checkout, str(dig(repository, "spec", "url"))) for _, repository in repositories)
+    for _, repository in search(checkout.tree, "GitRepository", SOURCE_GROUP):
+        if not is_a_retrys(repository) and _is_a_remote(checkout, str(dig(repository, "spec", "url"))):
+            return True
+    return False
+
+
+def is_a_retrys(source: Document | None) -> bool:
+    """Whether a source is a copy that gitgen made for a retry."""
+    return bool(dig(source, "metadata", "labels", RETRY_LABEL))
 
 
 def _is_a_remote(checkout: Checkout, url: str) -> bool:

@@ -2,6 +2,7 @@
 
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.retry_names import retry_folder
+from gitgen.engines import chart_copy
 from gitgen.manifests.model import Layout
 
 MANIFEST_NAME = "helmrelease.yaml"
@@ -23,5 +24,5 @@ def layout(folder: str, name: str) -> Layout:
         manifest=manifest,
         entry=own_folder,
         patches=manifest,
-        generated=(VALUES_NAME, lower_values_name("[0-9]*"), SOURCE_NAME),
+        generated=(VALUES_NAME, lower_values_name("[0-9]*"), SOURCE_NAME, chart_copy.GENERATED),
     )

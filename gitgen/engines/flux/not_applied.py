@@ -9,9 +9,11 @@ from gitgen.engines.flux import encrypted
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.layout import KUSTOMIZATION_NAME, SOURCE_NAME
 from gitgen.engines.flux.source_ignore import ignored_by
+from gitgen.engines.flux.sources import origin_of
 from gitgen.engines.protocol import Subject
 from gitgen.manifests import kustomizations, overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
+from gitgen.manifests.documents import documents_in
 from gitgen.manifests.model import Finding, Layout
 
 _CATCHES_UP = (
@@ -30,7 +32,7 @@ def never_starts(subject: Subject) -> Iterator[Finding]:
     """Find what the overlay's build does to a retry that leaves it without its chart or its values."""
     retry = subject.resolved
     own_source = f"{subject.layout.folder}/{SOURCE_NAME}"
-    if subject.built.tree.has(own_source) and retry.chart.revision is None:
+    if _has_moved(subject, own_source):
         problem = "the overlay moves this source to another namespace, so the retry would not find its chart."
         yield Finding(problem, "Between runs, move the chart's source to the namespace of the HelmRelease.", own_source)
     unhashed_names = encrypted.names_as_written(subject.built).values()
@@ -38,6 +40,15 @@ def never_starts(subject: Subject) -> Iterator[Finding]:
         if entry.get("name") in unhashed_names:
             problem = f"kustomize does not give the retry the hashed name of the encrypted {entry['name']}."
             yield Finding(problem, "Between runs, set `disableNameSuffixHash: true` on its generator.", retry.file)
+
+
+def _has_moved(subject: Subject, own_source: str) -> bool:
+    """Whether the retry names the source in this file, and the build does not give that under the same names."""
+    built = subject.built
+    if not built.tree.has(own_source):
+        return False
+    source = origin_of(built, subject.resolved).source
+    return source not in built.documents and source in (None, *documents_in(built.tree, own_source))
 
 
 def _stray_files(built: BuiltOverlay) -> Iterator[Finding]:

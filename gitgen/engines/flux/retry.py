@@ -15,7 +15,7 @@ from gitgen.engines.retry_manifest import in_order, retry_metadata, without_empt
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import mapping, namespace_of, without
-from gitgen.manifests.model import Document, Layout, ResolvedRelease, RetrySpec
+from gitgen.manifests.model import Document, Layout, ResolvedRelease, RetryFiles, RetrySpec
 from gitgen.system.tree import Files
 from gitgen.system.yaml_write import dump
 
@@ -47,7 +47,7 @@ _FIRST_KEYS = (
 )
 
 
-def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple[Identity, Files]:
+def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> RetryFiles:
     """Make the retry's HelmRelease, its values, any source of its own, and the kustomization that lists them."""
     if retry.has_unseen_values:
         _check_can_refuse_ownership(base)
@@ -57,7 +57,7 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple
     own_values = retry_values(built, base, retry, layers)
     _check_values_fit(own_values, where)
 
-    chart = retry_chart(built, base, retry)
+    chart = retry_chart(built, base, retry, where)
     patches = escape(list(retry.patches)) if variables.in_use else list(retry.patches)
     manifest = {
         "apiVersion": base.manifest["apiVersion"],
@@ -78,7 +78,8 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> tuple
 
     name = built.overlay.built_name(retry.name)
     identity = Identity("flux", name, base.identity.namespace, retry.release_name, base.identity.target_namespace)
-    return identity, {f"{where.folder}/{file}": text.encode() for file, text in texts.items()}
+    own_files = {f"{where.folder}/{file}": text.encode() for file, text in texts.items()}
+    return RetryFiles(identity, {**own_files, **chart.copy}, chart.pin)
 
 
 def records_only(folder: str) -> Files:

@@ -1,19 +1,29 @@
-"""How a retry's HelmRelease names its chart, so that nothing upgrades it later."""
+"""How a retry's HelmRelease names its chart, so that nothing upgrades it later.
 
-from dataclasses import dataclass, replace
+It shares no source that says which revision is meant, even an exact one, since a person may edit that for the base.
+"""
 
-from gitgen.core.errors import Refused, UsageError
-from gitgen.core.paths import set_path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from gitgen.core.errors import Refused, Unavailable, UsageError
+from gitgen.core.paths import dig, set_path
+from gitgen.core.pins import CannotPin, Pin, PinKind, not_pinned
 from gitgen.core.refusals import RefusalKind
+from gitgen.engines import chart_copy, packaged
+from gitgen.engines.flux import own_source, source_ignore
+from gitgen.engines.flux.git_repository import git_ref
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.sources import ChartOrigin, origin_of
 from gitgen.engines.retry_manifest import in_order, without_empty
 from gitgen.manifests.built_overlay import BuiltOverlay
-from gitgen.manifests.documents import mapping, namespace_of, without
-from gitgen.manifests.model import Document, ResolvedRelease, RetrySpec
+from gitgen.manifests.documents import items, mapping, without
+from gitgen.manifests.model import Applier, Document, Layout, ResolvedRelease, RetrySpec
+from gitgen.system.tree import inside, is_under
 
-# These name objects in the source's own namespace, so a copy that has one must stay there.
-_IN_ITS_NAMESPACE = ("secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName", "verify", "include")
+# A commit never changes, and Flux clones the whole repository each time that it looks for one.
+_INTERVAL_OF_A_COMMIT = "24h"
 
 
 @dataclass(frozen=True)
@@ -21,128 +31,198 @@ class RetryChart:
     """A retry's chart."""
 
     spec: Document  # the `chart` or the `chartRef` of its HelmRelease
-    source: Document | None = None  # a source of its own, if it needs one
+    pin: Pin
+    source: Document | None = None  # a source of its own, if it has one
+    copy: Mapping[str, bytes] = field(default_factory=dict)  # the files of a chart of its own, if it has one
 
 
-def retry_chart(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> RetryChart:
-    """Give the retry the base's chart, or the one that was asked for."""
+def retry_chart(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, where: Layout) -> RetryChart:
+    """Give the retry the base's chart, or the one that was asked for, and pin it if that can be done."""
     origin = origin_of(built, base)
+    chooser = _Chooser(built, base, retry, origin)
     if base.chart.kind == "git":
-        return _from_git(built, base, retry, origin)
+        return chooser.from_git(where)
     if origin.template:
-        return _from_helm_repository(built, base, retry, origin)
-    return _from_oci_repository(built, base, retry, origin)
+        return chooser.from_helm_repository()
+    return chooser.from_oci_repository()
 
 
-def _from_git(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, origin: ChartOrigin) -> RetryChart:
-    if retry.chart is None:
-        if origin.upgrades_on_each_revision:
-            return RetryChart(_inline(base, origin))
-        return RetryChart(_as_the_base(base, origin))
-    if not replace(base.chart, revision=retry.chart).is_exact:
-        raise UsageError(f'--chart "{retry.chart}" is not a revision of the chart\'s git repository')
-    source = _pinned_source(origin, {"commit": retry.chart}, retry.name, base.manifest)
-    reference = _reference_to(source, built.overlay.built_name(retry.name), base.manifest)
-    return RetryChart(set_path(_inline(base, origin), ("chart", "spec", "sourceRef"), reference), source)
+@dataclass(frozen=True)
+class _Chooser:
+    """Chooses the chart of one retry, for each kind of source."""
 
+    built: BuiltOverlay
+    base: ResolvedRelease
+    retry: RetrySpec
+    origin: ChartOrigin
 
-def _from_helm_repository(
-    built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, origin: ChartOrigin
-) -> RetryChart:
-    version = retry.chart
-    if not version and not base.chart.is_exact:
-        # A range would upgrade the retry, and so restart it, when a new chart is published.
-        version = _deployed_version(built, base, retry)
-    if not version:
-        return RetryChart(_as_the_base(base, origin))
-    return RetryChart(set_path(_inline(base, origin), ("chart", "spec", "version"), version))
+    # From git
 
+    def from_git(self, where: Layout) -> RetryChart:
+        """Pin it to a commit, or else to a copy."""
+        if self.retry.chart:
+            return self._at_the_commit_asked_for(self.retry.chart)
+        try:
+            return self._at_a_lasting_commit()
+        except CannotPin as no_commit:
+            why_no_commit = no_commit.reason
+        try:
+            return self._as_a_copy(where, why_no_commit)
+        except CannotPin as no_copy:
+            return RetryChart(self._inline(), not_pinned(why_no_commit, no_copy.reason))
 
-def _from_oci_repository(
-    built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, origin: ChartOrigin
-) -> RetryChart:
-    ref = None
-    if retry.chart:
-        is_digest = ":" in retry.chart
-        ref = {"digest": retry.chart} if is_digest else {"tag": retry.chart}
-    elif origin.source and not base.chart.is_exact:
-        ref = _deployed_oci_ref(built, base, retry)
-    if ref is None:
-        return RetryChart(_as_the_base(base, origin))
-    source = _pinned_source(origin, ref, retry.name, base.manifest)
-    reference = _reference_to(source, built.overlay.built_name(retry.name), base.manifest)
-    return RetryChart({"chartRef": reference}, source)
+    def _at_the_commit_asked_for(self, commit: str) -> RetryChart:
+        if not replace(self.base.chart, revision=commit).is_exact:
+            raise UsageError(f'--chart "{commit}" is not a revision of the chart\'s git repository')
+        return self._with_own_git_repository(self._source_for_a_fix(), {"commit": commit})
 
+    def _at_a_lasting_commit(self) -> RetryChart:
+        self.retry.check_may_pin_by(PinKind.COMMIT)
+        source = self._git_repository()
+        if dig(source, "spec", "verify") and not self.base.chart.is_exact:
+            raise CannotPin("the chart's source verifies signatures, which an earlier commit may not pass")
+        commit = self.retry.lasting_commit([source_ignore.FILE_NAME])
+        branch = git_ref(source).branch or dig(source, "spec", "ref", "branch")
+        # With a branch, Flux does not need the remote to have a default one.
+        ref = without_empty({"branch": branch, "commit": commit})
+        chart = self._with_own_git_repository(source, ref)
+        own_source.check_can_be_applied(self.built, chart.source or {}, self.origin, self.base)
+        return chart
 
-def _as_the_base(base: ResolvedRelease, origin: ChartOrigin) -> Document:
-    """Name the chart in the way that the base does."""
-    release = HelmRelease(base.manifest)
-    if "chart" in release.spec:
-        return _inline(base, origin)
-    return {"chartRef": release.chart_ref}
+    def _git_repository(self) -> Document:
+        """The base's GitRepository, if it alone gives the chart."""
+        kind = dig(self.origin.template, "sourceRef", "kind")
+        if kind != "GitRepository":
+            raise CannotPin(f"the chart comes from a source of the kind {kind}, which has no commits")
+        source = own_source.as_applied(self.built, self.origin)
+        chart = self.base.chart.name
+        for include in items(source, "spec", "include"):
+            folder = _from_the_top(dig(include, "toPath") or dig(include, "repository", "name"))
+            if is_under(chart, folder) or is_under(folder, chart):
+                raise CannotPin("the chart's source includes files of another GitRepository in the chart")
+        return source
 
+    def _with_own_git_repository(self, source: Document, ref: Document) -> RetryChart:
+        commit = ref["commit"]
+        copy = own_source.copy_of(source, ref, self.origin, self.base, self.retry)
+        copy["spec"]["interval"] = _INTERVAL_OF_A_COMMIT
+        if folders := items(source, "spec", "sparseCheckout"):
+            copy["spec"]["sparseCheckout"] = self._those_in(commit, folders)
+        reference = own_source.reference_to(self.built, copy, self.base)
+        spec = set_path(self._inline(), ("chart", "spec", "sourceRef"), reference)
+        return RetryChart(spec, Pin(PinKind.COMMIT, commit), copy)
 
-def _inline(base: ResolvedRelease, origin: ChartOrigin) -> Document:
-    """A `chart` for the base's chart, which no commit upgrades and which is not suspended."""
-    release = HelmRelease(base.manifest)
-    template = without(origin.template, "reconcileStrategy", "suspend")
-    if "chartRef" in release.spec and template:
-        # A HelmChart's source is in the HelmChart's namespace, which need not be the release's.
-        namespace = release.chart_ref.get("namespace") or base.identity.namespace
-        template = set_path(template, ("sourceRef", "namespace"), namespace)
-    return {"chart": {**mapping(release.spec, "chart"), "spec": in_order(template, "chart", "version", "sourceRef")}}
+    def _those_in(self, commit: str, folders: list[str]) -> list[str]:
+        """The folders that a commit has. Flux fails a sparse checkout of any other."""
+        try:
+            tree = self.built.checkout.tree_at(self.base.chart.url, commit)
+        except Unavailable:  # only the commit that the base itself names has not been read yet
+            return folders
+        return [folder for folder in folders if tree.under(_from_the_top(folder))]
 
+    def _as_a_copy(self, where: Layout, why_no_commit: str) -> RetryChart:
+        """A copy of the chart, which the base's own source hands on with the rest of the retry's folder."""
+        source = self._git_repository()
+        if not self.base.chart.in_this_commit:
+            raise CannotPin("the chart's source would not hold a copy of it, being on another branch or repository")
+        files = chart_copy.copy(self.built, self.base.chart, self.retry, where)
+        if not self._hands_on(source, list(files), chart_copy.folder_of(where)):
+            raise CannotPin("the chart's source would leave out a copy of the chart")
+        chart = self._inline()["chart"]
+        # The copy's values.yaml is what `valuesFiles` add up to.
+        template = without(chart["spec"], "valuesFiles", "ignoreMissingValuesFiles")
+        template["chart"] = f"./{chart_copy.folder_of(where)}"
+        return RetryChart({"chart": {**chart, "spec": template}}, Pin(PinKind.COPY, reason=why_no_commit), copy=files)
 
-def _deployed_version(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> str | None:
-    """The base's chart version as the cluster says, or else the one that its range gives."""
-    if retry.deployed_version is None:
-        if not retry.rendered:
-            return None
-        return str(built.checkout.chart(base.chart).metadata.get("version"))
-    if base.chart.values_files or HelmRelease(base.manifest).chart_ref:
-        # Here Flux adds a suffix that no registry holds.
-        version, _, _ = retry.deployed_version.partition("+")
+    def _hands_on(self, source: Document, copies: list[str], folder: str) -> bool:
+        """Whether a GitRepository's artifact would have all that it has of the chart in this folder too."""
+        checked_out = [_from_the_top(path) for path in items(source, "spec", "sparseCheckout")] or [""]
+        if not any(is_under(folder, path) for path in checked_out):
+            return False
+        ignore = dig(source, "spec", "ignore")
+        reader = Applier("source", source, "", ignore=None if ignore is None else str(ignore))
+        is_ignored = partial(source_ignore.ignored_by, self.built.tree, reader)
+        originals = [self.base.chart.name + copy.removeprefix(folder) for copy in copies if is_ignored(copy)]
+        return all(map(is_ignored, originals))
+
+    # From a Helm repository
+
+    def from_helm_repository(self) -> RetryChart:
+        """Pin it to a version."""
+        try:
+            version = self.retry.chart or self._version()
+        except CannotPin as no_version:
+            return RetryChart(self._inline(), not_pinned(no_version.reason))
+        spec = set_path(self._inline(), ("chart", "spec", "version"), version)
+        return RetryChart(spec, packaged.pin_at(self.base.chart, version))
+
+    def _version(self) -> str:
+        return packaged.version_for(self.built, self.base.chart, self.retry, self._deployed_version())
+
+    def _deployed_version(self) -> str | None:
+        """The base's chart version as the cluster says."""
+        version = self.retry.deployed_version
+        if version and (self.base.chart.values_files or HelmRelease(self.base.manifest).chart_ref):
+            # Here Flux adds a suffix that no registry holds.
+            return version.partition("+")[0]
         return version
-    return retry.deployed_version
+
+    # From an OCIRepository
+
+    def from_oci_repository(self) -> RetryChart:
+        """Pin it to a digest, or else to the tag of a version."""
+        if self.retry.chart:
+            return self._with_own_oci_repository(self._source_for_a_fix(), self.retry.chart)
+        try:
+            source = own_source.as_applied(self.built, self.origin)
+            chart = self._with_own_oci_repository(source, self._oci_revision())
+            self.retry.check_may_pin_by(chart.pin.kind)
+            own_source.check_can_be_applied(self.built, chart.source or {}, self.origin, self.base)
+        except CannotPin as no_source:
+            return RetryChart({"chartRef": HelmRelease(self.base.manifest).chart_ref}, not_pinned(no_source.reason))
+        return chart
+
+    def _oci_revision(self) -> str:
+        """The digest that the base runs, since any tag can be pushed again. Failing that, the nearest thing to it."""
+        chart = self.base.chart
+        runs_what_git_names = not chart.is_exact or chart.revision == self._deployed_version()
+        if self.retry.deployed_digest and runs_what_git_names:
+            return self.retry.deployed_digest
+        if chart.is_tag and not chart.is_exact:
+            return packaged.digest_for(chart, self.retry)
+        return self._version()
+
+    def _with_own_oci_repository(self, source: Document, revision: str) -> RetryChart:
+        pin = packaged.pin_at(self.base.chart, revision)
+        ref = {"digest": revision} if ":" in revision else {"tag": revision}
+        copy = own_source.copy_of(source, ref, self.origin, self.base, self.retry)
+        return RetryChart({"chartRef": own_source.reference_to(self.built, copy, self.base)}, pin, copy)
+
+    # For any of them
+
+    def _source_for_a_fix(self) -> Document:
+        """The source to copy for --chart, which cannot do without one."""
+        if self.origin.source is None:
+            raise Refused(
+                "--chart has to copy the chart's source, and git does not hold that manifest; "
+                "commit it as the cluster has it",
+                RefusalKind.CANNOT_WRITE,
+            )
+        try:
+            return own_source.as_applied(self.built, self.origin)
+        except CannotPin:
+            return self.origin.source
+
+    def _inline(self) -> Document:
+        """A `chart` for the base's chart, which no commit upgrades and which is not suspended."""
+        release = HelmRelease(self.base.manifest)
+        template = without(self.origin.template, "reconcileStrategy", "suspend")
+        if "chartRef" in release.spec:
+            # A HelmChart's source is in the HelmChart's namespace, which need not be the release's.
+            template = set_path(template, ("sourceRef", "namespace"), self.origin.source_namespace)
+        spec = in_order(template, "chart", "version", "sourceRef")
+        return {"chart": {**mapping(release.spec, "chart"), "spec": spec}}
 
 
-def _deployed_oci_ref(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> dict[str, str] | None:
-    """The `ref` of an OCIRepository that stays at the chart which the base's moving one gave, if that is known."""
-    if not base.chart.is_tag:
-        version = _deployed_version(built, base, retry)
-        if version:
-            return {"tag": version}
-    if retry.deployed_digest:
-        return {"digest": retry.deployed_digest}
-    if not retry.rendered:
-        return None
-    from gitgen.manifests import registry  # which loads an HTTP library
-
-    return {"digest": registry.digest_of(base.chart)}
-
-
-def _pinned_source(origin: ChartOrigin, ref: Document, name: str, base: Document) -> Document:
-    """A copy of the base's source under the retry's name, at this `ref`."""
-    if origin.source is None:
-        raise Refused(
-            "--chart has to copy the chart's source, and git does not hold that manifest; "
-            "commit it as the cluster has it",
-            RefusalKind.CANNOT_WRITE,
-        )
-    spec = {**without(mapping(origin.source, "spec"), "suspend"), "ref": ref}
-    must_stay = any(key in spec for key in _IN_ITS_NAMESPACE)
-    namespace = namespace_of(origin.source if must_stay else base)
-    return {
-        "apiVersion": origin.source["apiVersion"],
-        "kind": origin.source["kind"],
-        "metadata": without_empty({"name": name, "namespace": namespace}),
-        "spec": spec,
-    }
-
-
-def _reference_to(source: Document, built_name: str, base: Document) -> Document:
-    """A `sourceRef` or `chartRef` for the retry's own source."""
-    reference = {"kind": source["kind"], "name": built_name}
-    if namespace_of(source) != namespace_of(base):
-        reference["namespace"] = namespace_of(source)
-    return reference
+def _from_the_top(path: object) -> str:
+    return inside("", str(path).lstrip("/")) or ""

@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from gitgen.core.errors import Unavailable
-from gitgen.core.paths import Path
-from gitgen.engines.flux.git_repository import git_ref
+from gitgen.core.paths import Path, dig
+from gitgen.engines.flux.git_repository import git_ref, is_a_retrys
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.not_applied import never_starts, not_applied
 from gitgen.engines.flux.sources import ChartOrigin, origin_of
-from gitgen.engines.protocol import Risk, RiskFinders, Subject
+from gitgen.engines.protocol import Risk, RiskFinders, Subject, follows_a_chart
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.model import Finding
+from gitgen.system.tree import is_under
 
 _BETWEEN_RUNS = "Change it between runs, since the change is itself an upgrade."
 
@@ -74,6 +75,21 @@ def _reruns(subject: Subject) -> Iterator[Finding]:
         yield _between_runs(subject, ("driftDetection",), problem, "Set driftDetection.mode to warn.")
 
 
+def _follows_a_chart(subject: Subject) -> Iterator[Finding]:
+    """Find a retry whose chart is neither its own copy, nor at a revision that only its own files name."""
+    built = subject.built
+    retry = subject.resolved
+    origin = origin_of(built, retry)
+    if retry.chart.in_this_commit:
+        is_pinned = is_under(retry.chart.name, subject.layout.folder)
+    elif dig(retry.manifest, "spec", "chart", "spec", "sourceRef", "kind") == "HelmRepository":
+        is_pinned = retry.chart.is_exact
+    else:
+        is_pinned = retry.chart.is_exact and is_a_retrys(origin.source) and origin.source in built.documents
+    if not is_pinned:
+        yield follows_a_chart(retry)
+
+
 def _between_runs(subject: Subject, field: Path, problem: str, remedy: str) -> Finding:
     """A finding at a field of the release's spec, whose remedy has to wait for the run's end."""
     return subject.built.finding(subject.resolved.file, ("spec", *field), problem, f"{remedy} {_BETWEEN_RUNS}")
@@ -84,4 +100,5 @@ FINDERS: RiskFinders = {
     Risk.NEVER_STARTS: never_starts,
     Risk.RESTARTS_ON_COMMIT: _restarts_on_commit,
     Risk.RERUNS: _reruns,
+    Risk.FOLLOWS_A_CHART: _follows_a_chart,
 }

@@ -1,6 +1,6 @@
 """Where a HelmRelease's chart comes from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig
@@ -21,6 +21,7 @@ class ChartOrigin:
     source: Document | None  # None if git does not hold it
     branch: str | None = None
     follows_commits: bool = False  # the source moves with each commit that gitgen makes
+    source_namespace: str = ""
 
     @property
     def upgrades_on_each_revision(self) -> bool:
@@ -39,15 +40,20 @@ def origin(built: BuiltOverlay, manifest: Document, namespace: str, file: str) -
     reference = release.chart_ref
     if not reference:
         return _from_template(built, release.chart_template, namespace, file)
+    target_namespace = _namespace_named_by(reference, namespace)
     target = _find(built, reference, namespace)
     if reference.get("kind") == "HelmChart" and target is not None:
-        return _from_template(built, mapping(target, "spec"), str(reference.get("namespace") or namespace), file)
-    return _from_oci_repository(target, str(reference.get("name")))
+        return _from_template(built, mapping(target, "spec"), target_namespace, file)
+    return replace(_from_oci_repository(target, str(reference.get("name"))), source_namespace=target_namespace)
+
+
+def _namespace_named_by(reference: Document, own_namespace: str) -> str:
+    return str(reference.get("namespace") or own_namespace)
 
 
 def _find(built: BuiltOverlay, reference: Document, own_namespace: str) -> Document | None:
     """The manifest that a `chartRef` or a `sourceRef` names, if git holds it."""
-    namespace = str(reference.get("namespace") or own_namespace)
+    namespace = _namespace_named_by(reference, own_namespace)
     return built.find(str(reference.get("kind")), SOURCE_GROUP, str(reference.get("name")), namespace)
 
 
@@ -75,8 +81,10 @@ def _from_template(built: BuiltOverlay, template: Document, namespace: str, file
     reference = mapping(template, "sourceRef")
     source = _find(built, reference, namespace)
     if reference.get("kind") == "HelmRepository":
-        return _from_helm_repository(template, source, file)
-    return _from_files(built, template, source, file)
+        found = _from_helm_repository(template, source, file)
+    else:
+        found = _from_files(built, template, source, file)
+    return replace(found, source_namespace=_namespace_named_by(reference, namespace))
 
 
 def _from_helm_repository(template: Document, repository: Document | None, file: str) -> ChartOrigin:

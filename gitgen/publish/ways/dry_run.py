@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from msgspec.structs import replace
 
 from gitgen.assess.assessment import Assessment
+from gitgen.core.errors import UsageError
 from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.text import redact
@@ -52,10 +53,17 @@ def _diff(tree: Tree, files: Files) -> str:
     """The changes as a unified diff, with credentials hidden."""
     lines: list[str] = []
     for path, data in sorted(files.items()):
-        old = tree.text(path) if tree.has(path) else None
-        new = None if data is None else decode(data, path)
+        old = _as_text(tree.read(path), path) if tree.has(path) else None
+        new = None if data is None else _as_text(data, path)
         lines += _diff_of_file(path, old, new)
     return "\n".join(lines) + "\n"
+
+
+def _as_text(data: bytes, path: str) -> str:
+    try:
+        return decode(data, path)
+    except UsageError:  # a copy of a chart may hold an archive
+        return f"({len(data):,} bytes that are not text)"
 
 
 def _diff_of_file(path: str, old: str | None, new: str | None) -> Iterator[str]:

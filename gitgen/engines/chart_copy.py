@@ -1,0 +1,54 @@
+"""A copy of the chart in a retry's own folder, which pins it where the retry has to read the branch."""
+
+import posixpath
+from fnmatch import fnmatchcase
+
+from gitgen.core.encryption import is_encrypted
+from gitgen.core.errors import Unavailable
+from gitgen.core.pins import CannotPin, PinKind
+from gitgen.manifests.built_overlay import BuiltOverlay
+from gitgen.manifests.chart import Chart
+from gitgen.manifests.model import ChartSource, Layout, RetrySpec
+from gitgen.system.tree import is_under
+
+FOLDER_NAME = "chart"
+GENERATED = f"{FOLDER_NAME}/*"  # for `Layout.generated`
+MOST_BYTES = 2**20
+_CONFIG_NAME = "gitgen.yaml"
+
+
+def folder_of(where: Layout) -> str:
+    """The folder that holds a retry's copy."""
+    return f"{where.folder}/{FOLDER_NAME}"
+
+
+def copy(
+    built: BuiltOverlay, source: ChartSource, retry: RetrySpec, where: Layout, *, without: str = ""
+) -> dict[str, bytes]:
+    """The files of the copy, other than those that match the glob `without`. Raises CannotPin if there can be none."""
+    retry.check_may_pin_by(PinKind.COPY)
+    if built.config.pin_by_commit:
+        raise CannotPin("pinByCommit rules out a copy of the chart")
+    if is_under(where.folder, source.name):
+        raise CannotPin("a copy of the chart would lie inside the chart")
+    try:
+        chart = built.checkout.chart(source)
+    except Unavailable:
+        raise CannotPin("git holds no chart to copy") from None
+    chart.files.prefetch(chart.files.paths)
+    files = {path: chart.files.read(path) for path in chart.files.paths if not fnmatchcase(path, without)}
+    _check_can_be_copied(chart, files)
+    return {f"{folder_of(where)}/{path}": data for path, data in files.items()}
+
+
+def _check_can_be_copied(chart: Chart, files: dict[str, bytes]) -> None:
+    if sum(map(len, files.values())) > MOST_BYTES:
+        raise CannotPin("the chart is too large to copy, at over 1 MiB")
+    if any(is_encrypted(data.decode(errors="replace")) for data in files.values()):
+        raise CannotPin("the chart holds encrypted text, which is never copied")
+    if any(posixpath.basename(path) == _CONFIG_NAME for path in files):
+        raise CannotPin(f"a copy of the chart's {_CONFIG_NAME} would be another environment")
+    # An engine that fetches one dependency fetches them all, and a path would lead nowhere from the copy.
+    has_paths = any(str(dependency.get("repository")).startswith("file://") for dependency in chart.dependencies)
+    if has_paths and not chart.has_all_dependencies:
+        raise CannotPin("a copy of the chart would not find its file:// dependencies")
