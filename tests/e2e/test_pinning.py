@@ -68,7 +68,6 @@ def test_under_flux_a_new_version_of_the_chart_upgrades_only_a_retry_that_is_not
 ):
     project, namespace = gitea.project(), kubelet.namespace
     files = pinning.under_flux(project.url, namespace)
-    files[SYNC]["metadata"]["name"] = namespace
     if kind == "none":
         del files[pinning.BOOTSTRAP]
     repo = make(files)

@@ -92,6 +92,7 @@ class Flux(Servers):
         super().__init__(folder)
         self.cluster = cluster
         self.installed = {}
+        self.followed_url = None
 
     def boot(self):
         exported = yaml.safe_load_all(
@@ -151,6 +152,9 @@ class Flux(Servers):
         )
 
     def _with_controllers(self, tree, sync_file, url, commit, built):
+        if url != self.followed_url:  # another test's Kustomizations would apply this repository too
+            self.cluster.kubectl("delete", "kustomizations", "--all", "-n", "flux-system")
+            self.followed_url = url
         sync = yaml.safe_load((tree / sync_file).read_text())
         metadata = {"name": "flux-system", "namespace": "flux-system"}
         spec = {"url": url, "interval": "1s", "ref": {"branch": "main"}}
