@@ -6,12 +6,10 @@ from gitgen.checks import values_used
 from gitgen.checks.candidate import Candidate
 from gitgen.checks.check import Check
 from gitgen.checks.results import Mend, Mendable, NotChecked, Note, Remark
-from gitgen.core.paths import dig
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural, some
-from gitgen.manifests import objects, patches
-from gitgen.manifests.documents import items, name_of
-from gitgen.manifests.model import Document, Finding
+from gitgen.manifests import objects
+from gitgen.manifests.model import Finding
 from gitgen.manifests.renders import RenderFailed
 from gitgen.picking.protocol import NO_SCENARIO
 
@@ -54,8 +52,6 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
         yield Note(f"the retry also runs {some(helpers)}, of no scenario")
     if copies := _copies_with_state(candidate):
         yield Note(f"the retry has its own {some(copies, 8)}, and does not use the base's")
-    for target in _missed_patch_targets(retry.post_renderers, candidate.rendered.objects):
-        yield Note(f'a postRenderers patch targets "{target}" by name, so it does not apply to the retry')
     if retry.unseen:
         raise NotChecked(f"the render could not see the values in {', '.join(retry.unseen)}")
 
@@ -89,17 +85,6 @@ def _copies_with_state(candidate: Candidate) -> list[str]:
         if item["kind"] in _KINDS_WITH_STATE or may_be_a_workload:
             titles.append(objects.title(item))
     return titles
-
-
-def _missed_patch_targets(post_renderers: Sequence[Document], retry_objects: Sequence[Document]) -> Iterator[str]:
-    """Find the names that a person's patches target, and that no object of the retry has."""
-    names = {name_of(item) for item in retry_objects}
-    for post_renderer in post_renderers:
-        for patch in items(post_renderer, "kustomize", "patches"):
-            target = str(dig(patch, "target", "name") or "")
-            is_plain_name = target.replace("-", "").isalnum()  # anything else may be a pattern
-            if is_plain_name and target not in names and not patches.is_ours(patch):
-                yield target
 
 
 def _claim(candidate: Candidate) -> str:

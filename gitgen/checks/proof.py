@@ -8,6 +8,7 @@ from gitgen.checks import (
     limits,
     live_release,
     others_unchanged,
+    relations,
     selectors,
     shared_objects,
     values_used,
@@ -28,6 +29,7 @@ CHECKS: tuple[Check, ...] = (
     limits.CHECK,
     shared_objects.CHECK,
     selectors.CHECK,
+    relations.CHECK,
     what_ran.CHECK,
     live_release.CHECK,
 )

@@ -14,6 +14,7 @@ from gitgen.core.naming import DEFAULT_RETRY_NAME, HELM_NAME_LIMIT, LABEL_LIMIT,
 
 BRANCH_ROOT = "gitgen/"
 _VALID_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
+_NUMBER_FIRST = "r{{ n }}-{{ release }}"
 _STEM_HASH_LENGTH = 4
 _SHORTENING_STEP = 8
 
@@ -80,7 +81,7 @@ class RetryNames:
         return _Pattern(self.template, release, attempt, self.revision)
 
     def _helm_names(self, attempt: int) -> Iterator[str]:
-        """The whole name, then one as long as the base's, then shorter ones, since a chart may limit the length."""
+        """The whole name, then shorter ones, since a chart may limit the length, and last one with the number first."""
         pattern = self._pattern(self.base.release_name, attempt)
         base_length = min(len(self.base.release_name), HELM_NAME_LIMIT)
         given = set()
@@ -89,6 +90,11 @@ class RetryNames:
             if name and name not in given:
                 given.add(name)
                 yield name
+        # A chart that cuts its objects' names short may cut the number off, so that two retries would clash.
+        number_first = _Pattern(_NUMBER_FIRST, self.base.release_name, attempt, None)
+        name = number_first.fit(HELM_NAME_LIMIT, self.other_helm_releases)
+        if given and name and name not in given:
+            yield name
 
 
 @dataclass(frozen=True)
@@ -171,8 +177,8 @@ def retry_folder(overlay_folder: str, name: str) -> str:
     return posixpath.join(overlay_folder, name)
 
 
-def renamed_workload(name: str, attempt: int, *, completions: object = None) -> str:
-    """The name of a retry's workload whose own name is taken. An Indexed Job leaves room for its `completions`."""
+def renamed_object(name: str, attempt: int, *, completions: object = None) -> str:
+    """The name of a retry's object whose own name is taken. An Indexed Job leaves room for its `completions`."""
     ending = f"-retry{attempt}"
     room = LABEL_LIMIT - len(ending)
     if completions:

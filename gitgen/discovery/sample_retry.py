@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gitgen.checks import exact_scenarios, limits, selectors, shared_objects
-from gitgen.checks.candidate import Candidate, Declared
+from gitgen.checks import exact_scenarios, limits, relations, selectors, shared_objects
+from gitgen.checks.candidate import Candidate, Declared, Stage
 from gitgen.core import scenarios
 from gitgen.core.errors import Refused, Unavailable, UsageError
 from gitgen.core.retry_names import RetryNames
@@ -15,7 +15,7 @@ from gitgen.picking.release import Release
 from gitgen.workspace.releases import Others
 
 # Those that need neither the retry's files nor a cluster.
-_CHECKS = (exact_scenarios.CHECK, limits.CHECK, shared_objects.CHECK, selectors.CHECK)
+_CHECKS = (exact_scenarios.CHECK, limits.CHECK, shared_objects.CHECK, selectors.CHECK, relations.CHECK)
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def check_sample_retry(release: Release, names: RetryNames, attempt: int = 1) ->
         return [too_long]
     first_findings: list[Finding] = []
     for identity in names.identities(attempt):
-        outcome = _check(release, Declared(name, attempt, identity, frozenset([scenario])))
+        outcome = _check(release, Declared(name, attempt, identity, _with_partners(release, scenario)))
         if not outcome.another_name_may_help:
             return outcome.findings
         first_findings = first_findings or outcome.findings
@@ -54,6 +54,12 @@ def _scenario_with_the_longest_name(release: Release) -> str | None:
     return owners[longest]
 
 
+def _with_partners(release: Release, scenario: str) -> frozenset[str]:
+    """The scenario, and those that always run again with it."""
+    partners = [name for group in release.spec.groups if scenario in group for name in group]
+    return frozenset(name for name in (scenario, *partners) if name in release.entries)
+
+
 def _check(release: Release, declared: Declared) -> _Outcome:
     """Run the checks until one fails."""
     wanted = _wanted(release, declared)
@@ -65,6 +71,7 @@ def _check(release: Release, declared: Declared) -> _Outcome:
             others=Others(),
             observation=None,
             render=True,
+            stages=[Stage(None, release.picking.values_with(wanted.root, wanted.entries), wanted.entries)],
             sample=release.picking.sample(wanted),
         )
         for check in _CHECKS:

@@ -8,28 +8,34 @@ from functools import cached_property
 from gitgen.manifests import objects
 from gitgen.manifests.documents import items, mapping, name_of, namespace_of
 from gitgen.manifests.model import Document
-from gitgen.manifests.selectors import Labels, selector_of, selects
+from gitgen.manifests.selectors import JOB_NAME_LABELS, Labels, selector_of, selects
 
-_JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
+
+@dataclass(frozen=True)
+class _Template:
+    """The pods that one template makes."""
+
+    owner: Document
+    labels: Labels
 
 
 class _Pods:
-    """The labels of the pods in one namespace, indexed so that 5,000 selectors do not each visit 5,000 pods."""
+    """The pods in one namespace, indexed so that 5,000 selectors do not each visit 5,000 pods."""
 
     def __init__(self) -> None:
-        self._all: list[Labels] = []
-        self._by_label: defaultdict[tuple[str, str], list[Labels]] = defaultdict(list)
+        self._all: list[_Template] = []
+        self._by_label: defaultdict[tuple[str, str], list[_Template]] = defaultdict(list)
 
-    def add(self, labels: Labels) -> None:
-        self._all.append(labels)
-        for name, value in labels.items():
-            self._by_label[name, str(value)].append(labels)
+    def add(self, template: _Template) -> None:
+        self._all.append(template)
+        for name, value in template.labels.items():
+            self._by_label[name, str(value)].append(template)
 
-    def has_match(self, selector: Document) -> bool:
+    def owners_matching(self, selector: Document) -> Iterator[Document]:
         wanted = mapping(selector, "matchLabels")
         with_each_label = [self._by_label.get((name, str(value)), []) for name, value in wanted.items()]
         candidates = min(with_each_label, key=len, default=self._all)
-        return any(selects(selector, labels) for labels in candidates)
+        return (template.owner for template in candidates if selects(selector, template.labels))
 
 
 @dataclass(frozen=True)
@@ -49,17 +55,17 @@ class RenderedRelease:
         """The namespace and the name of each pod group."""
         return {(namespace_of(item) or self.namespace, objects.pod_group(item)) for item in self.rendered}
 
-    def has_pod_for(self, selector: Document, namespace: str) -> bool:
-        """Whether the selector matches one of its pods in that namespace."""
-        pods = self._pods_by_namespace.get(namespace)
-        return pods is not None and pods.has_match(selector)
+    def with_pods_for(self, selector: Document, namespace: str) -> Iterator[Document]:
+        """Its objects that have a pod in that namespace which the selector matches."""
+        if namespace in self._pods_by_namespace:
+            yield from self._pods_by_namespace[namespace].owners_matching(selector)
 
     @cached_property
     def _pods_by_namespace(self) -> dict[str, _Pods]:
         pods: defaultdict[str, _Pods] = defaultdict(_Pods)
         for item in self.rendered:
             for template in objects.pod_templates(item):
-                pods[namespace_of(item) or self.namespace].add(_pod_labels(item, template))
+                pods[namespace_of(item) or self.namespace].add(_Template(item, _pod_labels(item, template)))
         return pods
 
 
@@ -67,7 +73,7 @@ def _pod_labels(item: Document, template: Document) -> Labels:
     """The template's labels, and those that the Job controller adds."""
     labels = mapping(template, "metadata", "labels")
     if item.get("kind") == "Job":
-        return labels | dict.fromkeys(_JOB_NAME_LABELS, name_of(item))
+        return labels | dict.fromkeys(JOB_NAME_LABELS, name_of(item))
     return labels
 
 
@@ -89,5 +95,5 @@ def reaching(rendered: list[Document], namespace: str, other: RenderedRelease) -
         if selector is None:
             continue
         for reached in items(selector, "namespaces") or [namespace_of(item) or namespace]:
-            if other.has_pod_for(selector, reached):
+            if any(other.with_pods_for(selector, reached)):
                 yield objects.title(item)

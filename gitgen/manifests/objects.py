@@ -11,6 +11,8 @@ from gitgen.manifests.documents import items, mapping, name_of, namespace_of
 from gitgen.manifests.model import Document
 
 DELETE_HOOKS = frozenset({"pre-delete", "post-delete"})
+BUILT_IN_WORKLOADS = ("Job", "Pod")
+_INSTALL_HOOKS = frozenset({"pre-install", "post-install"})
 _HELM_HOOK = "helm.sh/hook"
 
 
@@ -61,6 +63,20 @@ def hook_events(item: Document, annotation: str = _HELM_HOOK) -> set[str]:
     return {event.strip() for event in str(events).split(",")}
 
 
+def runs_on_install(item: Document) -> bool:
+    """Whether it is a hook that Helm makes as it installs a release."""
+    return bool(hook_events(item) & _INSTALL_HOOKS)
+
+
+def is_indexed(item: Document) -> bool:
+    return bool(dig(item, "spec", "completionMode") == "Indexed")
+
+
+def has_pods(item: Document) -> bool:
+    """Whether it is a Pod, or has a template for some."""
+    return next(pod_templates(item), None) is not None
+
+
 def is_custom(item: Document) -> bool:
     """Whether its kind is not one of Kubernetes' own."""
     group = _group_of(item)
@@ -79,7 +95,7 @@ def mentions(among: set[str], item: Document) -> bool:
 
 def workloads(objects: list[Document], kinds: Collection[str]) -> list[Document]:
     """The Jobs, the Pods, and the objects of these other kinds."""
-    return [item for item in objects if item.get("kind") in ("Job", "Pod") or item.get("kind") in kinds]
+    return [item for item in objects if item.get("kind") in BUILT_IN_WORKLOADS or item.get("kind") in kinds]
 
 
 def pod_templates(item: Any) -> Iterator[Document]:

@@ -7,6 +7,7 @@ from gitgen.manifests.documents import items, mapping
 from gitgen.manifests.model import Document
 
 Labels = dict[str, Any]
+JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")  # the Job controller puts them on its pods
 _SELECT_NO_PODS = ("PersistentVolumeClaim", "ServiceMonitor")
 
 

@@ -26,7 +26,7 @@ def invalid_names(item: Document) -> Iterator[str]:
     yield from _invalid_own_name(item)
     for holder in (item, *templates):
         for label, value in mapping(holder, "metadata", "labels").items():
-            if isinstance(value, str) and not _fits(_LABEL_VALUE, value):
+            if isinstance(value, str) and not is_label_value(value):
                 yield f'the label {label}="{value}" of {title(item)} is not a valid label {_AT_MOST}'
     for template in templates:
         for part in ("volumes", "containers", "initContainers"):
@@ -34,6 +34,10 @@ def invalid_names(item: Document) -> Iterator[str]:
                 name = str(dig(entry, "name") or "")
                 if not _fits(_DNS_NAME, name):
                     yield f'"{name}" in the {part} of {title(item)} is not a valid name {_AT_MOST}'
+
+
+def is_label_value(text: str) -> bool:
+    return _fits(_LABEL_VALUE, text)
 
 
 def _fits(pattern: re.Pattern[str], text: str) -> bool:

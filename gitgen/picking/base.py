@@ -16,12 +16,13 @@ from gitgen.core.paths import get_path
 from gitgen.core.scenarios import ScenarioSpec
 from gitgen.core.values import Values, merge
 from gitgen.engines.protocol import Engine
-from gitgen.manifests import objects
+from gitgen.manifests import objects, patches
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.model import ChartSource, Document, ResolvedRelease
 from gitgen.manifests.renders import Fact, Rendered
+from gitgen.picking import aiming
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -95,11 +96,19 @@ class BuiltBase:
         return replace(self.resolved, helm_values=merge(below, self.resolved.resolve(values)))
 
     def as_retry(self, values: Values, identity: Identity, chart: ChartSource) -> ResolvedRelease:
-        """The base as it would be with a retry's values file, names and chart."""
-        return self.named(replace(self.with_values(values), chart=chart), identity)
+        """The base as it would be with a retry's values file, names and chart, and with its patches aimed at that."""
+        retry = self.named(replace(self.with_values(values), chart=chart), identity)
+        return patches.with_own(retry, aiming.aimed_patches(self.misses(retry)))
+
+    def misses(self, retry: ResolvedRelease) -> list[aiming.Miss]:
+        """The post-renderer patches that would hit a retry's objects only if it had the base's name."""
+        return aiming.misses(retry, self.named(retry, self.resolved.identity), self.render)
 
     def named(self, resolved: ResolvedRelease, identity: Identity) -> ResolvedRelease:
         """The same release under other names."""
+        if identity == self.resolved.identity:
+            # The base's own patches hit by themselves, and none may be applied twice.
+            resolved = patches.without_aimed(resolved)
         return replace(resolved, identity=identity, marks=self.engine.marks(identity))
 
     def render(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> Rendered:

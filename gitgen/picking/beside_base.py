@@ -1,10 +1,13 @@
-"""How a retry's objects stand to the base's: whose names are taken, and which it can share."""
+"""How a retry's objects stand to the base's: whose names are taken, and which are alike."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from gitgen.manifests import collisions, objects, patches
+from gitgen.manifests import json_patches, objects, patches
+from gitgen.manifests.documents import without
 from gitgen.manifests.model import Document, ResolvedRelease
+from gitgen.picking import aiming
 from gitgen.picking.base import BuiltBase
 from gitgen.picking.protocol import Picked
 
@@ -44,14 +47,19 @@ class BesideBase:
         """Whether Helm runs it as a hook, which it does whatever a patch says."""
         return self.base.engine.installs_with_helm and objects.is_hook(item)
 
-    def shared(self) -> list[Document]:
-        """The objects that the retry can leave out, since the base's own serve as well."""
-        known_kinds = self.base.config.known_kinds
-        rendered = self.objects
-        others = [item for item in rendered if not objects.workloads([item], known_kinds)]
-        in_both = [item for item in others if self.is_taken(item) and not self.is_helm_hook(item)]
-        pods = collisions.RenderedRelease("", self.namespace, objects.workloads(rendered, known_kinds))
-        return [item for item in self.same_as_the_bases(in_both) if not self._needs_own_service(item, pods)]
+    def bases_version_of(self, item: Document) -> Document:
+        """The base's object of the same kind and name, which must be taken."""
+        return self._bases_objects[self.key(item)]
+
+    def is_random(self, item: Document) -> bool:
+        """Whether the base's object of that kind and name differs from render to render."""
+        return self.bases_version_of(item) != self._bases_objects_again.get(self.key(item))
+
+    def aimed_patches(self, left_out: Iterable[Document]) -> list[Document]:
+        """The base's patches that would miss an object which the retry keeps, aimed at that object."""
+        gone = set(map(self.key, left_out))
+        missed = self.base.misses(patches.without_aimed(self.retry))
+        return aiming.aimed_patches(miss for miss in missed if self.key(miss.item) not in gone)
 
     def same_as_the_bases(self, rendered: list[Document]) -> list[Document]:
         """Those whose content is the base's, apart from what follows the release's name or is random."""
@@ -60,33 +68,27 @@ class BesideBase:
         renamed = self._by_key(self.under_bases_name)
         same = []
         for item in rendered:
-            key = self.key(item)
-            if renamed.get(key) == self._bases_objects[key] or self._is_random(key):
+            if renamed.get(self.key(item)) == self.bases_version_of(item) or self.is_random(item):
                 same.append(item)
         return same
 
     def as_picked(self, picked: Picked) -> ResolvedRelease:
         """The retry with a post-renderer that keeps what was picked."""
-        retry = self.retry
+        retry = patches.without_aimed(self.retry)
         if picked.without_hooks:
             retry = replace(retry, helm_flags=(*retry.helm_flags, "--no-hooks"))
-        if not picked.patches:
-            return retry
-        keeping = patches.keeping_only(picked.manifests) if picked.manifests else []
-        post_renderer = {"kustomize": {"patches": [*keeping, *picked.patches]}}
-        return replace(retry, post_renderers=(*retry.post_renderers, post_renderer))
+        as_committed = self._turning_into(picked.manifests) if picked.manifests else []
+        return patches.with_own(retry, [*as_committed, *picked.patches])
 
-    def _needs_own_service(self, item: Document, pods: collisions.RenderedRelease) -> bool:
-        """Whether it is a Service that finds the jobs by their release, so that the base's would miss the retry's."""
-        if item["kind"] != "Service":
-            return False
-        bases_service = self._bases_objects[self.key(item)]
-        if any(collisions.reaching([bases_service], self.namespace, pods)):
-            return False
-        return any(collisions.reaching([item], self.namespace, pods))
-
-    def _is_random(self, key: ObjectKey) -> bool:
-        return self._bases_objects[key] != self._bases_objects_again.get(key)
+    def _turning_into(self, manifests: Sequence[Document]) -> list[Document]:
+        """The patches that turn the render into these manifests, which would be committed in its place."""
+        rendered = self._by_key(self.objects)
+        steps = patches.keeping_only(manifests)
+        for manifest in manifests:
+            old = without(rendered[self.key(manifest)], "metadata")
+            if changes := list(json_patches.operations(old, without(manifest, "metadata"))):
+                steps.append(patches.changing(manifest, changes))
+        return steps
 
     @cached_property
     def _bases_keys(self) -> set[ObjectKey]:

@@ -14,12 +14,14 @@ from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import RetryRecord
 from gitgen.core.values import ValueChange, Values
 from gitgen.manifests import objects, patches
-from gitgen.manifests.model import ChartSource, Layout, ResolvedRelease
+from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
 from gitgen.manifests.renders import RenderFailed
 from gitgen.picking import workload_names
 from gitgen.picking.base import BuiltBase
 from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.protocol import ByScenario, Entries, Picked, Wanted
+from gitgen.picking.second_net import second_net
+from gitgen.picking.sharing import Sharing
 from gitgen.picking.supporting import needed_entries, surely_idle
 from gitgen.picking.unlabelled import Unlabelled
 from gitgen.system.tree import Tree
@@ -126,20 +128,33 @@ class ByValues:
             supporting = self._supporting(wanted)
             if not self.base.engine.patches_renders:
                 return Picked(supporting=supporting)
-            shared = BesideBase(self.base, self._retry(wanted, supporting)).shared()
+            beside = BesideBase(self.base, self._retry(wanted, supporting))
+            return Picked(patches=self._patches(beside, wanted), supporting=supporting)
         except RenderFailed:  # the proof meets this too, and explains it
             return Picked()
-        return Picked(patches=tuple(patches.leaving_out(shared)), supporting=supporting)
+
+    def pick_without_render(self, wanted: Wanted) -> Picked:
+        return Picked(patches=tuple(second_net(self.base, wanted.entries, [])))
 
     def sample(self, wanted: Wanted) -> ResolvedRelease:
         retry = self._retry(wanted, self._supporting(wanted))
         return BesideBase(self.base, retry).as_picked(self.pick(wanted))
 
     def unpatched(self, retry: ResolvedRelease, values: Values, chart: ChartSource | None) -> ResolvedRelease:
-        return retry
+        return patches.without_picks(retry)
 
     def blobs_to_record(self, blobs: dict[str, str]) -> dict[str, str] | None:
         return None
+
+    def _patches(self, beside: BesideBase, wanted: Wanted) -> tuple[Document, ...]:
+        workloads = objects.workloads(beside.objects, self.base.config.known_kinds)
+        sharing = Sharing(beside, workloads, wanted.attempt)
+        return (
+            *beside.aimed_patches(left_out=sharing.shared),
+            *patches.leaving_out(sharing.shared),
+            *sharing.patches_for_copies,
+            *second_net(self.base, wanted.entries, beside.objects),
+        )
 
     def _supporting(self, wanted: Wanted) -> tuple[str, ...]:
         idle = [name for name in self.entries if name in wanted.idle]
@@ -197,6 +212,11 @@ class ByValues:
 
     @property
     def mismatch_remedy(self) -> str:
+        if self.base.resolved.unseen and self.base.engine.patches_renders:
+            return (
+                "Its postRenderers let only the scenarios through that it was made for, so add one with "
+                "`gitgen retry --only`. If nobody has edited it, check `scenarios` and `kinds` in gitgen.yaml."
+            )
         return (
             f"The chart must take its workloads from {self.base.spec.path} alone. "
             "Check `scenarios` and `kinds` in gitgen.yaml, or set scenarios.by to `workload`."

@@ -1,7 +1,7 @@
 """Picking by workload: a scenario is one rendered workload, and a retry's patches keep only the chosen ones."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -88,7 +88,7 @@ class ByWorkload:
         identity = self.base.resolved.identity
         if resolved.identity == identity:
             return [name_of(workload) for workload in workloads]
-        candidates = self.base.workloads(replace(resolved, identity=identity), outline=outline)
+        candidates = self.base.workloads(self.base.named(resolved, identity), outline=outline)
         matches = matching_objects(workloads, candidates, resolved.identity.release_name, identity.release_name)
         return [name_of(match) for match in matches]
 
@@ -111,6 +111,9 @@ class ByWorkload:
             for name, entry in wanted.entries.items()
         ]
         return keep_only(chosen, beside, wanted.attempt)
+
+    def pick_without_render(self, wanted: Wanted) -> Picked:
+        return Picked()
 
     def sample(self, wanted: Wanted) -> ResolvedRelease:
         return self._beside_base(wanted).as_picked(self.pick(wanted))

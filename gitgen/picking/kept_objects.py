@@ -1,26 +1,46 @@
 """What a retry by workload keeps of its render: the chosen workloads, and the objects that they need."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from gitgen.core.errors import Refused, UsageError
-from gitgen.core.paths import children, dig, set_path
+from gitgen.core.paths import dig, set_path
 from gitgen.core.refusals import RefusalKind
-from gitgen.core.retry_names import renamed_workload
+from gitgen.core.retry_names import renamed_object
 from gitgen.core.text import some
 from gitgen.core.values import merge
-from gitgen.manifests import objects, patches
-from gitgen.manifests.documents import mapping, name_of
+from gitgen.manifests import json_patches, objects, patches
+from gitgen.manifests.documents import mapping, name_of, without
 from gitgen.manifests.json_patches import Operation
 from gitgen.manifests.model import Document
+from gitgen.manifests.relations.references import references, secret_made_by
+from gitgen.manifests.relations.surroundings import Surroundings
+from gitgen.manifests.relations.ties import selections_of
 from gitgen.manifests.selectors import selector_of
 from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.matching import matching_objects
 from gitgen.picking.protocol import Picked
+from gitgen.picking.sharing import Sharing
 
 _CHANGEABLE_PATHS = ("/spec/", "/metadata/labels", "/metadata/annotations")
-_SECRET_REFERENCES = ("secretKeyRef", "secretRef", "imagePullSecrets", "secret")
+_KINDS_THAT_RUN_NO_JOB = (
+    "ConfigMap",
+    "Secret",
+    "ServiceAccount",
+    "Role",
+    "RoleBinding",
+    "ClusterRole",
+    "ClusterRoleBinding",
+    "NetworkPolicy",
+    "PodDisruptionBudget",
+    "PersistentVolumeClaim",
+    "Service",
+    "Deployment",
+    "StatefulSet",
+    "Certificate",
+    "ExternalSecret",
+    "SecretProviderClass",
+)
 
 
 @dataclass(frozen=True)
@@ -35,31 +55,81 @@ class ChosenWorkload:
 def keep_only(chosen: Sequence[ChosenWorkload], beside: BesideBase, attempt: int) -> Picked:
     """Work out the patches, or the manifests, with which a retry runs these workloads and no others."""
     workloads = [workload.manifest for workload in chosen]
-    companions = _companions(beside)
+    new_names = {name_of(item): _new_name(item, attempt) for item in workloads if beside.is_taken(item)}
+    sharing = Sharing(beside, workloads, attempt, new_names)
+    companions = _companions(beside, sharing.shared)
     unneeded = _unneeded(companions, workloads)
-    companions = [item for item in companions if item not in unneeded]
-    kept = [*companions, *workloads]
-    _check_needs_no_hook(kept, beside)
+    of_others = _only_for_other_workloads(companions, workloads, beside)
+    kept = [*(item for item in companions if item not in unneeded and item not in of_others), *workloads]
 
-    workload_patches = tuple(_patch(workload, beside, attempt) for workload in chosen)
+    changing = (
+        *_following_jobs(kept, sharing),
+        *sharing.patches_for_copies,
+        *(_patch(workload, new_names) for workload in chosen),
+    )
     left_out = tuple(map(objects.title, unneeded))
-    if beside.base.engine.patches_renders:
-        # Hooks are off whatever this render shows: a value that gitgen cannot see may switch one on.
-        return Picked(patches=(*patches.keeping_only(kept), *workload_patches), without_hooks=True, left_out=left_out)
-    return Picked(patches=workload_patches, manifests=_manifests_to_commit(kept, beside), left_out=left_out)
+    if not beside.base.engine.patches_renders:
+        return Picked(patches=changing, manifests=_manifests_to_commit(kept, beside), left_out=left_out)
+    kept_keys = set(map(beside.key, kept))
+    aimed = beside.aimed_patches(left_out=(item for item in beside.objects if beside.key(item) not in kept_keys))
+    keeping = (*_keeping_the_unseen(kept, of_others, beside), *patches.keeping_only(kept))
+    # Hooks are off whatever this render shows: a value that gitgen cannot see may switch one on.
+    return Picked(patches=(*aimed, *keeping, *changing), without_hooks=True, left_out=left_out)
 
 
-def _companions(beside: BesideBase) -> list[Document]:
+def _new_name(workload: Document, attempt: int) -> str:
+    completions = dig(workload, "spec", "completions") if objects.is_indexed(workload) else None
+    return renamed_object(name_of(workload), attempt, completions=completions)
+
+
+def _companions(beside: BesideBase, shared: list[Document]) -> list[Document]:
     """The retry's objects that are no workloads, and that it cannot share with the base."""
     base = beside.base
-    shared = set(map(beside.key, beside.shared()))
+    shared_keys = set(map(beside.key, shared))
     companions = []
     for item in beside.objects:
         # A second CronJob would run its jobs twice.
         runs_jobs = item["kind"] == "CronJob" or objects.workloads([item], base.config.known_kinds)
-        if base.engine.installs(item) and not runs_jobs and beside.key(item) not in shared:
+        if base.engine.installs(item) and not runs_jobs and beside.key(item) not in shared_keys:
             companions.append(item)
     return companions
+
+
+def _only_for_other_workloads(
+    companions: list[Document], workloads: list[Document], beside: BesideBase
+) -> list[Document]:
+    """The Services and policies that select only workloads which are left out, and that nothing kept names."""
+    everything = Surroundings(beside.objects, [], beside.namespace)
+    kept = [*companions, *workloads]
+    kept_keys = set(map(beside.key, kept))
+    # The name of a selecting object stands in that object too, and maybe in its labels.
+    words = objects.words([without(item, "metadata") for item in kept if not any(selections_of(item))])
+    of_others = []
+    for item in companions:
+        selected = [other for selection in selections_of(item) for other in everything.selected_by(selection)]
+        is_for_others = bool(selected) and kept_keys.isdisjoint(map(beside.key, selected))
+        if is_for_others and not objects.mentions(words, item):
+            of_others.append(item)
+    return of_others
+
+
+def _following_jobs(kept: list[Document], sharing: Sharing) -> Iterator[Document]:
+    for item in kept:
+        if changes := list(json_patches.operations(item, sharing.with_new_job_names(item))):
+            yield patches.following_jobs(item, changes)
+
+
+def _keeping_the_unseen(kept: list[Document], of_others: list[Document], beside: BesideBase) -> list[Document]:
+    """The patches that keep the retry's own objects which only unseen values make, unless they could run jobs."""
+    if not beside.retry.unseen:
+        return []
+    release_name = beside.retry.identity.release_name
+    # A name may be cut within the release's, so go by what is asked for as well.
+    asked_for = {reference.name for item in kept for reference in references(item)}
+    asked_for -= {reference.name for item in beside.under_bases_name for reference in references(item)}
+    asked_for -= set(map(name_of, beside.objects))
+    parts_of_names = [release_name, *sorted(name for name in asked_for if release_name not in name)]
+    return [*patches.leaving_out(of_others), patches.also_keeping(_KINDS_THAT_RUN_NO_JOB, parts_of_names)]
 
 
 def _unneeded(companions: list[Document], workloads: list[Document]) -> list[Document]:
@@ -71,35 +141,14 @@ def _unneeded(companions: list[Document], workloads: list[Document]) -> list[Doc
 
 def _serves(item: Document, words: set[str]) -> bool:
     """Whether the words name the object or the Secret that it makes, or it selects pods."""
-    secrets_made = {str(dig(item, "spec", "secretName")), str(dig(item, "spec", "target", "name"))}
-    return objects.mentions(words, item) or bool(secrets_made & words) or selector_of(item) is not None
+    return objects.mentions(words, item) or secret_made_by(item) in words or selector_of(item) is not None
 
 
-def _check_needs_no_hook(kept: list[Document], beside: BesideBase) -> None:
-    """Refuse if what is kept names a hook that the base does not have as well."""
-    hooks = [item for item in beside.objects if beside.is_helm_hook(item) and item["kind"] not in ("Job", "Pod")]
-    if not hooks:
-        return
-    words = objects.words([item.get("spec") for item in kept])
-    needed = [objects.title(hook) for hook in hooks if not beside.is_taken(hook) and objects.mentions(words, hook)]
-    if needed:
-        raise Refused(
-            f"a retry by workload runs no Helm hooks, and this one needs {some(needed)}.",
-            RefusalKind.CANNOT_WRITE,
-            remedy="Switch that hook off for retries, or name the base's object, with retryValues in gitgen.yaml.",
-        )
-
-
-def _patch(chosen: ChosenWorkload, beside: BesideBase, attempt: int) -> Document:
+def _patch(chosen: ChosenWorkload, new_names: Mapping[str, str]) -> Document:
     """The patch that marks a workload with its scenario, changes it, and renames it if its name is taken."""
     _check_changeable(chosen)
-    manifest = chosen.manifest
-    name = name_of(manifest)
-    if beside.is_taken(manifest):
-        is_indexed = dig(manifest, "spec", "completionMode") == "Indexed"
-        completions = dig(manifest, "spec", "completions") if is_indexed else None
-        name = renamed_workload(name, attempt, completions=completions)
-    return patches.for_workload(manifest, chosen.scenario, name, chosen.changes)
+    name = name_of(chosen.manifest)
+    return patches.for_workload(chosen.manifest, chosen.scenario, new_names.get(name, name), chosen.changes)
 
 
 def _check_changeable(chosen: ChosenWorkload) -> None:
@@ -164,20 +213,12 @@ def _check_needs_no_encrypted_value(manifests: list[Document], beside: BesideBas
         )
 
 
-def _with_secret_names(data: Any, new_names: Mapping[str, str], parent_key: str | int = "") -> Any:
-    """Copy a manifest or a part of one, with each reference to one of these Secrets renamed."""
-    if isinstance(data, list):
-        return [_with_secret_names(item, new_names, parent_key) for item in data]
-    if not isinstance(data, dict):
-        return data
-    copy = {}
-    for key, value in children(data):
-        names_a_secret = key == "secretName" or (key == "name" and parent_key in _SECRET_REFERENCES)
-        if names_a_secret and isinstance(value, str):
-            copy[key] = new_names.get(value, value)
-        else:
-            copy[key] = _with_secret_names(value, new_names, key)
-    return copy
+def _with_secret_names(item: Document, new_names: Mapping[str, str]) -> Document:
+    """The manifest with each reference to one of these Secrets renamed."""
+    for reference in list(references(item)):
+        if reference.kind == "Secret" and reference.name in new_names:
+            item = set_path(item, reference.path, new_names[reference.name])
+    return item
 
 
 def _as_plain_object(item: Document, hook_annotations: tuple[str, ...]) -> Document:

@@ -37,7 +37,31 @@ def matching_objects(
             alike = by_what_runs[_what_runs(item).replace(new_name, old_name)]
             if len(alike) == 1:
                 matches[place] = alike[0]
+
+    matched = {id(match) for match in matches}
+    unmatched = [candidate for candidate in candidates if id(candidate) not in matched]
+    for place, item in enumerate(rendered):
+        if matches[place] is None:
+            alike = [other for other in unmatched if _is_cut_alike(item, other, new_name, old_name)]
+            if len(alike) == 1:
+                matches[place] = alike[0]
     return matches
+
+
+def _is_cut_alike(item: Document, candidate: Document, new_name: str, old_name: str) -> bool:
+    """Whether the two names can be one name, which was cut at its end once it held each release's."""
+    if item["kind"] != candidate["kind"]:
+        return False
+    name = name_of(item)
+    if new_name in name:
+        expected = name.replace(new_name, old_name)
+    else:
+        cut_lengths = [length for length in range(1, len(new_name)) if name.endswith(f"-{new_name[:length]}")]
+        if not cut_lengths:
+            return False
+        expected = name[: -max(cut_lengths)] + old_name
+    old = name_of(candidate)
+    return old.startswith(expected) or expected.startswith(old)
 
 
 def _what_runs(item: Document) -> str:

@@ -84,11 +84,14 @@ class Picking(Protocol):
     def pick(self, wanted: Wanted) -> Picked:
         """Work out what a retry keeps of its render, shares with the base, and renames."""
 
+    def pick_without_render(self, wanted: Wanted) -> Picked:
+        """As much of `pick` as needs no Helm."""
+
     def sample(self, wanted: Wanted) -> ResolvedRelease:
         """The retry as its engine would render it, for a check that writes no files."""
 
     def unpatched(self, retry: ResolvedRelease, values: Values, chart: ChartSource | None) -> ResolvedRelease:
-        """The retry as Helm renders it from its values file, before any workloads are picked from that."""
+        """The retry as Helm renders it from its values file, before anything is left out of that or renamed."""
 
     def blobs_to_record(self, blobs: dict[str, str]) -> dict[str, str] | None:
         """Of the blobs of a retry's files besides its values, those in which a reviewer can edit its scenarios."""

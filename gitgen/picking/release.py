@@ -91,18 +91,18 @@ class Release:
     def picking(self) -> Picking:
         """The way in which its scenarios are told apart. Nothing else asks which way that is."""
         if self.config.scenarios.by == "workload":
-            return ByWorkload(self._built_base)
-        return ByValues(self._built_base, self.names_in_cluster)
+            return ByWorkload(self.built_base)
+        return ByValues(self.built_base, self.names_in_cluster)
 
     @property
     def spec(self) -> ScenarioSpec:
         """The configured `scenarios`, with what the chart says of them."""
-        return self._built_base.spec
+        return self.built_base.spec
 
     @property
     def collection(self) -> Any:
         """The list or map of entries that the chart sees, if there is one."""
-        return self._built_base.collection
+        return self.built_base.collection
 
     @property
     def entries(self) -> Entries:
@@ -123,39 +123,39 @@ class Release:
     # Its chart and its renders
 
     @cached_property
-    def _built_base(self) -> BuiltBase:
+    def built_base(self) -> BuiltBase:
         return BuiltBase(self.engine, self.config, self.built, self.base)
 
     @property
     def local_chart(self) -> Chart | None:
         """The chart, if it can be had without the network."""
-        return self._built_base.local_chart
+        return self.built_base.local_chart
 
     @property
     def defaults(self) -> Values:
         """The chart's own values. A chart from elsewhere is fetched only if they can add scenarios."""
-        return self._built_base.defaults
+        return self.built_base.defaults
 
     @property
     def rendered_kinds(self) -> frozenset[str] | None:
         """The kinds of the base's objects, saved between commands. None if it cannot be rendered."""
-        return self._built_base.rendered_kinds
+        return self.built_base.rendered_kinds
 
     def render(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> Rendered:
         """Render the base, a retry or a variant of either. `Renders.render` explains the options."""
-        return self._built_base.render(resolved, outline=outline, again=again)
+        return self.built_base.render(resolved, outline=outline, again=again)
 
     def start_render(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> None:
         """Begin a render in the background, so that `render` need not wait as long."""
-        self._built_base.start_render(resolved, outline=outline, again=again)
+        self.built_base.start_render(resolved, outline=outline, again=again)
 
     def base_with(self, root: Values, entries: Entries) -> ResolvedRelease:
         """The base as it would be with these values, to see what it would render."""
-        return self._built_base.with_values(self.picking.values_with(root, entries))
+        return self.built_base.with_values(self.picking.values_with(root, entries))
 
     def named(self, resolved: ResolvedRelease, identity: Identity) -> ResolvedRelease:
         """The base or a retry under other names."""
-        return self._built_base.named(resolved, identity)
+        return self.built_base.named(resolved, identity)
 
     # Its retries
 

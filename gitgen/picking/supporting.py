@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Collection, Sequence
 
-from gitgen.manifests import collisions, objects
+from gitgen.manifests import objects
 from gitgen.manifests.model import ResolvedRelease
+from gitgen.manifests.relations.breaks import Flaw, Relations
+from gitgen.manifests.relations.surroundings import Surroundings
 from gitgen.manifests.renders import RenderFailed
 from gitgen.picking.base import BuiltBase
+from gitgen.picking.bases_terms import Unchanged
 from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.protocol import NO_SCENARIO
 
@@ -38,7 +41,7 @@ def needed_entries(
 
 
 def _misses_anything(fuller: BesideBase, leaner: ResolvedRelease) -> bool:
-    """Whether the leaner retry's workloads differ from the fuller one's, or use an object that only that one has."""
+    """Whether the leaner retry's workloads differ from the fuller one's, or lack a relation that those have."""
     base = fuller.base
     all_objects = fuller.objects
     try:
@@ -51,13 +54,9 @@ def _misses_anything(fuller: BesideBase, leaner: ResolvedRelease) -> bool:
     if [workload.get("spec") for workload in workloads] != former_specs:
         return True
 
-    remaining_keys = set(map(fuller.key, remaining))
-    # What the base has under the same name is there already.
-    lost = [item for item in all_objects if fuller.key(item) not in remaining_keys and not fuller.is_taken(item)]
-    words = objects.words(workloads)
-    if any(objects.mentions(words, item) for item in lost):
-        return True
-
-    used_services = [item for item in remaining if item["kind"] == "Service" and objects.mentions(words, item)]
-    lost_pods = collisions.RenderedRelease("", fuller.namespace, lost)
-    return any(collisions.reaching(used_services, fuller.namespace, lost_pods))
+    bases_objects = base.render(base.resolved, outline=True).objects
+    before = Surroundings(all_objects, bases_objects, fuller.namespace)
+    after = Surroundings(remaining, bases_objects, fuller.namespace)
+    terms = Unchanged(fuller.retry.identity.release_name)
+    breaks = Relations(before, after, terms, base.config.known_kinds).breaks(workloads)
+    return any(broken.flaw is not Flaw.BORROWED for broken in breaks)

@@ -9,6 +9,7 @@ from typing import Any
 
 from gitgen.core import scenarios
 from gitgen.core.errors import UsageError
+from gitgen.manifests import objects, patches
 from gitgen.manifests.documents import mapping, name_of
 from gitgen.manifests.model import Document, ResolvedRelease
 from gitgen.manifests.renders import RenderFailed
@@ -34,10 +35,21 @@ class Unlabelled:
 
     def workloads_by_scenario(self, *, outline: bool, again: bool) -> ByScenario:
         """Render it, and say whose each workload is."""
+        unpicked = patches.without_picks(self.resolved)
+        if unpicked is not self.resolved:
+            return self._as_picked(Unlabelled(self.base, unpicked), outline=outline, again=again)
         self.base.start_render(self._with_stand_ins, outline=True)  # side by side with the real render
         workloads = self.base.workloads(self.resolved, outline=outline, again=again)
         owners = self._owners_by_stand_ins(workloads) or self._owners_one_by_one(workloads)
         return by_owner(workloads, owners)
+
+    def _as_picked(self, unpicked: "Unlabelled", *, outline: bool, again: bool) -> ByScenario:
+        """Take the owners from the retry without its own patches, since those would not fit other entries."""
+        owners = {}
+        for owner, of_owner in unpicked.workloads_by_scenario(outline=outline, again=again).items():
+            owners.update(dict.fromkeys(map(objects.title, of_owner), owner))
+        workloads = self.base.workloads(self.resolved, outline=outline, again=again)
+        return by_owner(workloads, [owners.get(objects.title(workload)) for workload in workloads])
 
     @cached_property
     def _collection(self) -> Any:

@@ -85,7 +85,7 @@ def test_a_branch_leads_back_to_its_change_and_its_environment():
     assert retry_names.is_branch_of("another-clone", branch, at_root=True)
 
 
-def test_a_renamed_workload_fits_a_label_with_its_index():
-    assert retry_names.renamed_workload("a", 1) == "a-retry1"
-    assert len(retry_names.renamed_workload(LONG, 1)) == 63
-    assert len(retry_names.renamed_workload(LONG, 1, completions=100) + "-100") == 63
+def test_a_renamed_object_fits_a_label_with_its_index():
+    assert retry_names.renamed_object("a", 1) == "a-retry1"
+    assert len(retry_names.renamed_object(LONG, 1)) == 63
+    assert len(retry_names.renamed_object(LONG, 1, completions=100) + "-100") == 63

@@ -1,0 +1,249 @@
+"""The relations that a failed workload had, and that its retry lacks."""
+
+from collections import deque
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Protocol
+
+from gitgen.manifests import objects
+from gitgen.manifests.documents import name_of
+from gitgen.manifests.model import Document
+from gitgen.manifests.relations.mentions import FreeText
+from gitgen.manifests.relations.references import Reference, keys_of, references
+from gitgen.manifests.relations.surroundings import Surroundings
+from gitgen.manifests.relations.ties import ROLE_KINDS, Selection, accounts_of, resource_names, selections_of
+
+
+class Flaw(Enum):
+    """What is wrong between an object of the retry and another object."""
+
+    ABSENT = auto()  # it names an object that is not there
+    NO_KEY = auto()  # it asks a Secret or a ConfigMap for a key that is not there
+    RENAMED = auto()  # it names a Job by the name that the base's has
+    NOT_SELECTED = auto()  # a selector matched it, and no longer does
+    NOT_A_PEER = auto()  # a network policy let it through, and no longer does
+    NOT_GRANTED = auto()  # a binding granted its account a role, and no longer does
+    NO_PODS = auto()  # its selector no longer matches the pods that it was there for
+
+    # These prove no harm.
+    MAYBE_ABSENT = auto()  # a file of it has a word that may stand for a workload which is not there
+    BORROWED = auto()  # it is a Service that leads only to a workload of another release
+    OTHER_ACCOUNT = auto()  # it runs as another account, which no grant from outside git reaches
+    UNSEEN = auto()  # it names another object than it did, and no render holds either
+    UNMATCHED = auto()  # nothing shows what it was under the base's name
+
+
+@dataclass(frozen=True)
+class Break:
+    """One relation that the retry lacks, or may lack."""
+
+    flaw: Flaw
+    workload: Document  # the retry's workload that needs it
+    subject: Document  # the object that lacks it: that workload, or something that it uses
+    other: Document | None = None  # the object at the other end, as it was for the base
+    detail: str = ""  # the name or the key that is asked for
+
+
+class BasesTerms(Protocol):
+    """What the retry's objects and words would be under the base's release name."""
+
+    @property
+    def release_name(self) -> str:
+        """The retry's own."""
+
+    def twin(self, item: Document) -> Document | None:
+        """An object of the retry as it would be there, if that can be told."""
+
+    def translate(self, text: str) -> str:
+        """A name or a key as it would be there."""
+
+
+class Relations:
+    """Compares what a retry's workloads can reach with what they could under the base's name.
+
+    It starts at the workloads, and goes on to whatever they name and whatever selects them. So an object that
+    none of them needs is never held against the retry.
+    """
+
+    def __init__(self, before: Surroundings, after: Surroundings, terms: BasesTerms, kinds: Collection[str]) -> None:
+        self._before = before
+        self._after = after
+        self._terms = terms
+        self._kinds = kinds  # of workloads, besides Jobs and Pods
+        self._waiting: deque[Document] = deque()
+        self._reached: set[objects.ObjectKey] = set()
+        self._workload: Document = {}
+        self._new_names: dict[str, str] = {}  # the name of each object of the retry, by the title of its twin
+        for item in after.own:
+            if twin := terms.twin(item):
+                self._new_names[objects.title(twin)] = name_of(item)
+        self._renamed_jobs = [job for job in before.own if job.get("kind") == "Job" and self._is_renamed(job)]
+
+    def breaks(self, workloads: Iterable[Document]) -> Iterator[Break]:
+        """Find the breaks of these workloads of the retry, each once."""
+        workloads = list(workloads)
+        self._reached.update(map(self._after.key, workloads))
+        for workload in workloads:
+            self._workload = workload
+            self._waiting.append(workload)
+            while self._waiting:
+                yield from self._examine(self._waiting.popleft())
+
+    def _examine(self, item: Document) -> Iterator[Break]:
+        text = FreeText(item)
+        for reference in references(item):
+            yield from self._named(item, reference, text)
+        yield from self._mentioned(item, text)
+        is_tied = objects.has_pods(item) or item.get("kind") in ROLE_KINDS or any(selections_of(item))
+        if not is_tied:
+            return
+        twin = self._twin(item)
+        if twin is None:
+            yield self._break(Flaw.UNMATCHED, item)
+            return
+        yield from self._selected(item, twin)
+        yield from self._granted(item, twin)
+        yield from self._selecting(item, twin)
+        yield from self._allowing(item, twin)
+
+    # What it names
+
+    def _named(self, item: Document, reference: Reference, text: FreeText) -> Iterator[Break]:
+        old_name = self._terms.translate(reference.name)
+        was = self._before.find(reference.kind, old_name)
+        now = self._after.find(reference.kind, reference.name)
+        title = f"{reference.kind} {reference.name}"
+        if now is None:
+            if was:
+                yield self._break(Flaw.ABSENT, item, was, title)
+            elif old_name != reference.name:
+                yield self._break(Flaw.UNSEEN, item, detail=title)
+            return
+        self._reach(now)
+        old_keys = keys_of(was) if was else None
+        keys = keys_of(now)
+        if old_keys is None or keys is None:
+            return
+        for key in sorted({*reference.keys, *text.file_names} - keys):
+            if self._terms.translate(key) in old_keys:
+                yield self._break(Flaw.NO_KEY, item, was, key)
+
+    def _mentioned(self, item: Document, text: FreeText) -> Iterator[Break]:
+        """Go through its free text. A word that names nothing counts only if it did name something for the base."""
+        jobs = text.jobs
+        for job in self._renamed_jobs:
+            if name_of(job) in jobs or text.has_host_in(job):
+                yield self._break(Flaw.RENAMED, item, job, self._new_names[objects.title(job)])
+        for word in text.words:
+            present = self._after.named(word)
+            for other in present:
+                if other.get("kind") == "Service" or self._after.is_own(other):
+                    self._reach(other)
+            old_word = self._terms.translate(word)
+            is_surely_a_job = word in jobs
+            if word == self._terms.release_name and not is_surely_a_job:
+                continue
+            if is_surely_a_job:
+                was = self._before.find("Job", old_word)
+                if was and not self._after.find("Job", word):
+                    yield self._break(Flaw.ABSENT, item, was, f"Job {word}")
+            elif not present:
+                yield from self._absent_word(item, word, old_word)
+
+    def _absent_word(self, item: Document, word: str, old_word: str) -> Iterator[Break]:
+        for was in self._before.named(old_word)[:1]:
+            # One file often holds the settings of every workload, each under its name.
+            may_be_a_list = self._is_workload(was) and not objects.has_pods(item)
+            flaw = Flaw.MAYBE_ABSENT if may_be_a_list else Flaw.ABSENT
+            yield self._break(flaw, item, was, f"{was.get('kind')} {word}")
+
+    # What is tied to it
+
+    def _selected(self, item: Document, twin: Document) -> Iterator[Break]:
+        selections = self._after.selecting(item)
+        for was in self._before.selecting(twin):
+            same_place = [selection.holder for selection in selections if selection.place == was.place]
+            holder = self._counterpart(was.holder, same_place)
+            if holder:
+                self._reach(holder)
+            else:
+                yield self._break(Flaw.NOT_A_PEER if was.is_peer else Flaw.NOT_SELECTED, item, was.holder)
+
+    def _granted(self, item: Document, twin: Document) -> Iterator[Break]:
+        namespace = self._after.namespace
+        for account, old_account in zip(accounts_of(item, namespace), accounts_of(twin, namespace), strict=False):
+            if self._terms.translate(account.name) != old_account.name:
+                continue  # a person has chosen another account
+            if account != old_account:
+                yield self._break(Flaw.OTHER_ACCOUNT, item, detail=account.name)
+            bindings = self._after.binding(account)
+            for was in self._before.binding(old_account):
+                if binding := self._counterpart(was, bindings):
+                    self._reach(binding)
+                else:
+                    yield self._break(Flaw.NOT_GRANTED, item, was, account.name)
+
+    # What it is tied to
+
+    def _selecting(self, item: Document, twin: Document) -> Iterator[Break]:
+        for selection, old_selection in zip(selections_of(item), selections_of(twin), strict=False):
+            selected = self._after.selected_by(selection)
+            for server in selected:
+                if self._after.is_own(server):
+                    self._reach(server)
+            needed = self._needed_pods(old_selection)
+            if needed and not selected:
+                yield self._break(Flaw.NO_PODS, item, needed[0])
+            elif item.get("kind") == "Service" and selected and all(map(self._is_anothers_workload, selected)):
+                yield self._break(Flaw.BORROWED, item, selected[0])
+
+    def _needed_pods(self, selection: Selection) -> list[Document]:
+        """The objects that a selector has to match. A policy for a workload that is left out has nothing to do."""
+        selected = self._before.selected_by(selection)
+        if selection.holder.get("kind") == "Service":
+            return selected
+        return [item for item in selected if self._before.is_own(item) and not self._is_workload(item)]
+
+    def _allowing(self, role: Document, twin: Document) -> Iterator[Break]:
+        """Find the objects that a role was limited to, and that have another name in the retry."""
+        names = resource_names(role)
+        for old_name in sorted(resource_names(twin)):
+            for was in self._before.named(old_name):
+                new_name = self._new_names.get(objects.title(was), old_name)
+                if new_name != old_name and new_name not in names:
+                    yield self._break(Flaw.RENAMED, role, was, new_name)
+
+    # Small steps
+
+    def _reach(self, item: Document) -> None:
+        """Examine this object too, unless it runs the pods of another release."""
+        key = self._after.key(item)
+        if key in self._reached or (objects.has_pods(item) and not self._after.is_own(item)):
+            return
+        self._reached.add(key)
+        self._waiting.append(item)
+
+    def _twin(self, item: Document) -> Document | None:
+        """The object as it was for the base. One that the retry does not own is the same for both."""
+        return self._terms.twin(item) if self._after.is_own(item) else item
+
+    def _counterpart(self, was: Document, candidates: Iterable[Document]) -> Document | None:
+        """The candidate that stands for an object of the base. One with no twin gets the benefit of the doubt."""
+        for candidate in candidates:
+            twin = self._twin(candidate)
+            if candidate.get("kind") == was.get("kind") and (twin is None or name_of(twin) == name_of(was)):
+                return candidate
+        return None
+
+    def _is_renamed(self, was: Document) -> bool:
+        return self._new_names.get(objects.title(was), name_of(was)) != name_of(was)
+
+    def _is_workload(self, item: Document) -> bool:
+        return bool(objects.workloads([item], self._kinds))
+
+    def _is_anothers_workload(self, item: Document) -> bool:
+        return self._is_workload(item) and not self._after.is_own(item)
+
+    def _break(self, flaw: Flaw, subject: Document, other: Document | None = None, detail: str = "") -> Break:
+        return Break(flaw, self._workload, subject, other, detail)
