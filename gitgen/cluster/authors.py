@@ -6,7 +6,6 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from gitgen.cluster.objects import Event, EventSource
-from gitgen.config.schema import PRESETS
 from gitgen.core.disclosure import Author, may_quote
 
 # Kubernetes' own components, and those that queue, place or evict pods for it.
@@ -15,8 +14,9 @@ _KUBERNETES_COMPONENTS = re.compile(
     r"|.*(kueue|jobset|scheduler|karpenter|cluster-autoscaler|vpa-updater).*"
     r"|(tf|pytorch|mpi-?|train)job-controller"
 )
-# The controllers of the presets only tell of their Jobs and pods.
-_KUBERNETES_KINDS = frozenset({"Job", "Pod", "Workload", *PRESETS})
+# The controllers of these kinds only tell of their Jobs and pods. Listing a kind lets its messages into git, so read
+# its controller's source first.
+_KUBERNETES_KINDS = frozenset({"Job", "Pod", "Workload", "JobSet", "TrainJob", "TFJob", "PyTorchJob", "MPIJob"})
 
 
 def author_of(kind: str) -> Author:

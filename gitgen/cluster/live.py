@@ -46,7 +46,7 @@ class LiveCluster:
         *,
         engines: Sequence[EngineResource],
     ) -> None:
-        """`engine_context` names a hub that holds the releases of the cluster that runs the jobs."""
+        """`engine_context` names the hub: another cluster, which holds the releases of the one that runs the jobs."""
         self._engines = Engines(tuple(engines))
         self.decoder = Decoder(self._engines)
         self.client = Client(kubeconfig, context, self.decoder.keep_annotations)

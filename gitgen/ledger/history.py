@@ -114,6 +114,7 @@ class FolderHistory:
         first = self._first_commit
         if first is None or not first.parents or not self._folder:
             return None
+        # Each file that was moved here votes for the folder that it came from.
         votes: Counter[str] = Counter()
         for old_path, new_path in self._repo.renamed_by(first.id):
             below = new_path.removeprefix(self._folder)

@@ -77,7 +77,7 @@ class Upstream:
         return tip
 
     def _check_no_stop_is_unpushed(self, tip: str) -> None:
-        """Refuse if a cancel or a finish is only in this clone, since a plan made on the tip would not know of it."""
+        """Refuse if a cancel, a finish or a start is only in this clone, since a plan on the tip would miss it."""
         folder = runs_folder(self.target.config.folder, self.workspace.releases.get(self.target, tip).name)
         for path in self.repo.added_between(tip, "HEAD", folder):
             here = self.repo.tree(self.repo.head())

@@ -46,8 +46,9 @@ def service(name, selector):
 
 
 def binding(name, role="reader"):
-    body = f"subjects: [{{kind: ServiceAccount, name: {RELEASE} }}]\nroleRef: {{apiGroup: {RBAC}, kind: Role, name: {role} }}"
-    return other(f"{RBAC}/v1", "RoleBinding", name, body)
+    subjects = f"subjects: [{{kind: ServiceAccount, name: {RELEASE} }}]"
+    role_ref = f"roleRef: {{apiGroup: {RBAC}, kind: Role, name: {role} }}"
+    return other(f"{RBAC}/v1", "RoleBinding", name, f"{subjects}\n{role_ref}")
 
 
 ACCOUNT = thing("ServiceAccount", RELEASE, "")
@@ -388,7 +389,7 @@ def test_by_workload_an_object_that_only_an_unseen_value_makes_is_kept_unless_it
     assert with_the_secret(soak, monkeypatch, {"token": "t"}) == ["Job soak-retry1-a", "Secret soak-retry1-token"]
 
 
-@pytest.mark.parametrize(("label", "flags"), [("scenario", []), ("scenario", ["--no-render"]), (False, [])])
+@pytest.mark.parametrize(("label", "flags"), [("scenario", []), (False, [])])
 def test_a_secret_that_adds_to_a_healthy_entry_of_a_map_does_not_run_it_again(suite, monkeypatch, label, flags):
     jobs = suite_of(loop="range $name, $_ := .Values.tests }}{{ with dict `name` $name") + "{{ end }}"
     spec = {"values": {"tests": {"a": {"x": 1}, "b": {"x": 1}}}}

@@ -1,12 +1,13 @@
 """A reader for each kind of workload. A reader gives `Facts`, and `cluster.evidence` judges all kinds alike.
 
-A custom resource whose conditions say how it ended needs no code, since `owners.OwnerFacts` reads it. For any other:
+A release lists its custom kinds under `kinds` in gitgen.yaml. A line in `config.schema.PRESETS` lets it give only the
+kind's name. If conditions say how the kind ended, that is all, since `owners.OwnerFacts` reads it. For any other:
 
 1. Add a file here with a subclass of `owners.OwnerFacts`, whose docstring says what to supply.
-   `workflows.py` is an example.
-2. Add that class to READERS.
+   `workflows.py` is an example, and `test_an_argo_workflow_is_judged_by_its_phase` is its test.
+2. Add that class to READERS. It then decides for every release, in the place of `passed` and `failed` in `kinds`.
 
-Either way, a release uses a kind that `kinds` in its gitgen.yaml describes, or that `config.schema.PRESETS` does.
+The kind's messages stay out of git unless `cluster.authors` lists it.
 """
 
 from gitgen.cluster.kinds import jobs, owners, pod_groups, workflows

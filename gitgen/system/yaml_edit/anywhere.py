@@ -83,7 +83,8 @@ def with_entries_changed(
 ) -> Iterator[str]:
     """Change each entry that `new` names, from what `old` has, in a collection whose place ends in the path.
 
-    The collection is a map of entries, or a list of entries that have their names at `name_key`.
+    The collection is a map of entries, or a list of entries that have their names at `name_key`. Each place that may
+    hold it gives one text, and the caller takes the one that has the right effect.
     """
 
     def entry_changes(text: str, node: Node) -> Iterator[Sequence[Edit]]:

@@ -1,4 +1,8 @@
-"""The formats of a report, by name."""
+"""The formats of a report, by name.
+
+A format is given a `Page` for each release: its Timeline, with the figures and the advice that all formats share.
+The help of `-o` in `cli/report.py` lists the formats too, and a test holds the two equal.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
