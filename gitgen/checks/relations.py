@@ -67,7 +67,7 @@ class _Examiner:
 
     def __init__(self, candidate: Candidate) -> None:
         self._candidate = candidate
-        self._release = candidate.before
+        self._release = candidate.after  # whose tree may hold the retry's copy of the chart
         self._deployed = self._made(candidate.rendered.objects)
         unpatched = self._release.picking.unpatched(candidate.retry, self._values, candidate.chart)
         self._beside = BesideBase(self._release.built_base, unpatched)

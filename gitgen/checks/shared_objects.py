@@ -20,8 +20,12 @@ _REMEDY = (
 
 
 def _examine(candidate: Candidate) -> Iterator[Remark]:
-    for finding in _name_clashes(candidate):
+    clashes = list(_name_clashes(candidate))
+    for finding in clashes:
         yield Mendable(finding, Mend.ANOTHER_NAME)
+    if not clashes and (live := _already_in_the_cluster(candidate.rendered.objects, candidate.observation)):
+        # Another name is no way out of this, since the same job could then run twice.
+        yield Finding(f"{some(live)} is in the cluster already.", _REMEDY, _chart_file(candidate))
     unseen = _unseen_sources(candidate)
     if unseen and candidate.retry.takes_ownership:
         problem = f"{candidate.declared.name} can take over any object that {unseen} makes it share."
@@ -37,30 +41,29 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
 
 
 def _name_clashes(candidate: Candidate) -> Iterator[Finding]:
-    """Find the names of the retry, and of its objects, that another release or the cluster has already."""
+    """Find the names of the retry, and of its objects, that another release has already."""
     identity = candidate.retry.identity
     retry_objects = candidate.rendered.objects
     manifest = candidate.layout.manifest
-    chart_file = candidate.after.built.checkout.chart(candidate.retry.chart).where or manifest
-    shares_with_a_release = False
     for neighbour in candidate.neighbours.rendered:
         if neighbour.name == identity.release_name:
             yield Finding(f"the release name {neighbour.name} is taken.", "Change retryName in gitgen.yaml.", manifest)
         if shared := sorted(set(collisions.shared(retry_objects, identity.target_namespace, neighbour))):
-            shares_with_a_release = True
             problem = (
                 f'{candidate.declared.name} and "{neighbour.name}" would both own {some(shared)}. '
                 "The retry would take it over, and removing the retry would delete it."
             )
-            yield Finding(problem, _REMEDY, chart_file)
-    if shares_with_a_release or candidate.observation is None:
-        return
-    if clashes := _already_in_the_cluster(retry_objects, candidate.observation):
-        yield Finding(f"{some(clashes)} is in the cluster already.", _REMEDY, chart_file)
+            yield Finding(problem, _REMEDY, _chart_file(candidate))
 
 
-def _already_in_the_cluster(retry_objects: Sequence[Document], observation: Observation) -> list[str]:
+def _chart_file(candidate: Candidate) -> str:
+    return candidate.after.built.checkout.chart(candidate.retry.chart).where or candidate.layout.manifest
+
+
+def _already_in_the_cluster(retry_objects: Sequence[Document], observation: Observation | None) -> list[str]:
     """The titles of the objects that have the kind and the name of a live workload."""
+    if observation is None:
+        return []
     live = {(workload.kind, workload.name) for workload in observation.workloads}
     return [objects.title(item) for item in retry_objects if (item.get("kind"), name_of(item)) in live]
 

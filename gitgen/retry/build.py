@@ -67,7 +67,7 @@ def build(draft: Draft, planned: Plan, *, chart: str | None, scenarios: Collecti
             chart=chart,
         )
         try:
-            picked = release.picking.pick(wanted) if draft.render else Picked()
+            picked = release.picking.pick(wanted) if draft.render else release.picking.pick_without_render(wanted)
         except RenderFailed:  # a chart may limit the length of a release's name
             if identity == identities[-1]:
                 raise

@@ -157,6 +157,7 @@ class _RetryVerifier:
             before=self._load(self._tree_without(stored, after), record),
             after=after,
             others=self._others,
+            chart=after.picking.chart_of(record, None),
             observation=None,
             render=self.render,
             is_built=self._can_build or not needs_kustomize,

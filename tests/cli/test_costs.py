@@ -7,13 +7,13 @@ from datetime import timedelta
 
 import pytest
 
-from gitgen.core.refusals import RefusalKind
 from gitgen.ledger import record_store
 from gitgen.ledger.repository import Repository
 from gitgen.picking import base
 from tests.support import large, samples
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.layouts import TWO, beside, plainest
+from tests.support.new_files import new_yaml
 from tests.support.samples import chart, entries, flux_files, job_template, jobs
 from tests.support.web import Web
 
@@ -27,9 +27,9 @@ def calls(repo, *command):
     )
 
 
-def test_each_release_is_rendered_twice_however_many_share_its_namespace(tmp_path):
+def test_each_release_is_rendered_three_times_however_many_share_its_namespace(tmp_path):
     few, many = (calls(large.many_releases(tmp_path / str(count), count), "retry", "--dry-run") for count in (2, 6))
-    assert (few["helm"], many["helm"]) == (4, 12)
+    assert (few["helm"], many["helm"]) == (6, 18)
     assert (few["kustomize"], many["kustomize"]) == (2, 6)
     assert 0 < many["git"] - few["git"] <= 3 * 4
 
@@ -94,9 +94,9 @@ def test_a_job_of_an_old_retry_that_runs_still_holds_its_scenario(old, days):
 
 
 @pytest.mark.parametrize("other", ["b", "b-Retry"])
-def test_a_retry_renders_itself_and_the_base_once_each_whatever_the_names_are(make, other):
+def test_a_retry_renders_the_base_once_and_itself_under_both_names_whatever_the_names_are(make, other):
     repo = make(flux_files(entries("a", other)), jobs(a="error", **{other: "running"}))
-    assert calls(repo, "retry", "--dry-run")["helm"] == 2
+    assert calls(repo, "retry", "--dry-run")["helm"] == 3
 
 
 @pytest.mark.parametrize(
@@ -106,8 +106,8 @@ def test_a_base_that_can_spell_a_name_of_the_retry_is_still_compared_with_it(pla
     extra = f"apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: {name}\n"
     extra = "{{- if eq .Release.Name `soak` }}\n" + extra + "{{- end }}"
     files = chart(job_template(), extra) | beside(values={**TWO, "x": value})
-    refusal = plain(plainest(files), jobs(a="error", b="running")).refusal(RefusalKind.SHARED_OBJECT)
-    assert "Job a-soak-retry1" in str(refusal)
+    proof = plain(plainest(files), jobs(a="error", b="running")).proof()
+    assert new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]["releaseName"] == "r1-soak"
 
 
 def test_a_retry_that_is_applied_between_two_releases_turns_is_not_called_missing(tmp_path):

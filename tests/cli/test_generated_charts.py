@@ -27,7 +27,6 @@ EXAMPLES = int(os.environ.get("CHARTS_EXAMPLES", USUAL_EXAMPLES))
 FAIR_SHARE = 0.4
 
 
-@pytest.mark.xfail(strict=False, reason="gitgen still commits retries that have lost a relation")
 def test_a_retry_is_refused_or_is_whole_and_disturbs_nothing(tmp_path):
     outcomes = []
     for seed in range(FIRST_SEED, FIRST_SEED + EXAMPLES):

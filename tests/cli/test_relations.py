@@ -389,7 +389,7 @@ def test_by_workload_an_object_that_only_an_unseen_value_makes_is_kept_unless_it
     assert with_the_secret(soak, monkeypatch, {"token": "t"}) == ["Job soak-retry1-a", "Secret soak-retry1-token"]
 
 
-@pytest.mark.parametrize(("label", "flags"), [("scenario", []), (False, [])])
+@pytest.mark.parametrize(("label", "flags"), [("scenario", []), ("scenario", ["--no-render"]), (False, [])])
 def test_a_secret_that_adds_to_a_healthy_entry_of_a_map_does_not_run_it_again(suite, monkeypatch, label, flags):
     jobs = suite_of(loop="range $name, $_ := .Values.tests }}{{ with dict `name` $name") + "{{ end }}"
     spec = {"values": {"tests": {"a": {"x": 1}, "b": {"x": 1}}}}
@@ -409,7 +409,7 @@ def test_a_retry_whose_values_are_all_seen_gets_no_patch(plain):
 # Long names.
 
 
-@pytest.mark.parametrize(("engine", "by"), [("flux", "values"), ("flux", "workload"), ("argo", "values")])
+@pytest.mark.parametrize(("engine", "by"), [(engine, by) for engine in ("flux", "argo") for by in BY])
 def test_names_that_are_cut_before_the_retrys_number_do_not_collide(suite, engine, by):
     stem = "x" * 52
     name = f'{{{{ printf "%s{stem}-%s" .name $.Release.Name | trunc 63 }}}}'

@@ -45,7 +45,8 @@ def test_a_long_name_is_cut_and_gets_a_hash_only_if_another_would_be_cut_to_the_
 
 def test_helm_release_names_get_shorter_by_steps():
     tried = [identity.release_name for identity in names("network-scenario-example").identities(1)]
-    assert tried == ["network-scenario-example-retry1", "network-scenario-retry1", "network-s-retry1", "n-retry1"]
+    shorter = ["network-scenario-retry1", "network-s-retry1", "n-retry1"]
+    assert tried == ["network-scenario-example-retry1", *shorter, "r1-network-scenario-example"]
 
 
 def test_a_template_that_leaves_no_room_gives_no_name():

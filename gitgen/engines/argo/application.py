@@ -12,6 +12,8 @@ KIND = "Application"
 GENERATOR_KIND = "ApplicationSet"
 HOME_NAMESPACE = "argocd"
 PATHS_ANNOTATION = "argocd.argoproj.io/manifest-generate-paths"
+# A folder of rendered objects has no Helm settings, so this says under which release name they were rendered.
+RENDERED_AS_ANNOTATION = "gitgen/rendered-as"
 _NO_BRANCH = re.compile(
     r"""
       [0-9a-f]{7,64}         # a commit

@@ -3,9 +3,10 @@
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity
+from gitgen.core.paths import dig
 from gitgen.core.redaction import WITHHELD
 from gitgen.engines.argo import main_source
-from gitgen.engines.argo.application import HOME_NAMESPACE, Application
+from gitgen.engines.argo.application import HOME_NAMESPACE, RENDERED_AS_ANNOTATION, Application
 from gitgen.engines.argo.folder_options import folder_options
 from gitgen.engines.argo.marks import marks_for
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -23,7 +24,8 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
 
     name = name_of(manifest)
     namespace = _own_namespace(manifest, built.overlay.applier)
-    identity = Identity("argo", name, namespace, str(helm.get("releaseName") or name), main.target_namespace)
+    release_name = helm.get("releaseName") or dig(manifest, "metadata", "annotations", RENDERED_AS_ANNOTATION) or name
+    identity = Identity("argo", name, namespace, str(release_name), main.target_namespace)
 
     ciphertext_in = layers.mixed_file
     if not ciphertext_in and is_encrypted([layers.merged, application.spec]):

@@ -3,7 +3,7 @@
 import posixpath
 
 from gitgen.core.model import Identity
-from gitgen.engines.argo.application import KIND, PATHS_ANNOTATION, Application
+from gitgen.engines.argo.application import KIND, PATHS_ANNOTATION, RENDERED_AS_ANNOTATION, Application
 from gitgen.engines.argo.layout import MANIFESTS_NAME, layout, manifests_file, values_file
 from gitgen.engines.argo.retry_sources import RetrySources, retry_sources
 from gitgen.engines.retry_manifest import in_order, retry_metadata
@@ -25,7 +25,8 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Retry
     where = layout(built.tree, overlay.folder, retry.name)
     sources = retry_sources(built, base, retry, where)
 
-    application = dump(_application(base.manifest, retry, sources))
+    name = overlay.built_name(retry.name)
+    application = dump(_application(base.manifest, retry, sources, name))
     is_template_of_parent = posixpath.dirname(where.manifest) != overlay.folder
     if is_template_of_parent:
         application = application.replace("{{", '{{ "{{" }}')
@@ -36,14 +37,15 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Retry
     if retry.manifests is not None:
         texts |= _folder_files(retry, where)
 
-    name = overlay.built_name(retry.name)
     identity = Identity("argo", name, base.identity.namespace, retry.release_name, base.identity.target_namespace)
     own_files = {file: text.encode() for file, text in texts.items()}
     return RetryFiles(identity, {**own_files, **sources.chart.copy}, sources.chart.pin)
 
 
-def _application(base: Document, retry: RetrySpec, sources: RetrySources) -> Document:
+def _application(base: Document, retry: RetrySpec, sources: RetrySources, built_name: str) -> Document:
     annotations = {}
+    if retry.manifests is not None and retry.release_name != built_name:
+        annotations[RENDERED_AS_ANNOTATION] = retry.release_name
     if sources.watched_paths:
         annotations[PATHS_ANNOTATION] = ";".join(sources.watched_paths)
     metadata = retry_metadata(base, retry, annotations)
