@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from gitgen.ledger import repository
 from gitgen.system import process
 from gitgen.system.process import NOTIFY_VARIABLE, TOKEN_VARIABLES
 from tests.support import forges, samples, timeline
@@ -19,6 +20,7 @@ from tests.support.kubelet import Kubelet
 from tests.support.kubernetes import Cluster
 from tests.support.plain_files import PlainFiles
 from tests.support.programs import need
+from tests.support.repeated_reads import RepeatedReads
 from tests.support.repeated_renders import RepeatedRenders
 from tests.support.repos import Repo
 
@@ -76,6 +78,14 @@ def quick_programs():
         # Without bytecode, each gitgen that is spawned first compiles itself.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setattr(process, "run", RepeatedRenders(process.run))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def objects_are_read_once():
+    """Spare each test's later commands the git calls whose answers cannot have changed."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(repository, "run_git", RepeatedReads(repository.run_git))
         yield
 
 

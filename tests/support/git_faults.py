@@ -44,10 +44,9 @@ def each_kill(wrapped_git, fresh, *command):
         repo = fresh(nth)
         repo.write({"staged": "mine", "untracked": "mine"})
         repo.git("add", "staged")
-        process = repo.spawn(*command, env={"PATH": wrapped_git(nth, "kill -9 $PPID; exit 1")})
-        said = process.communicate()[0]
-        if process.returncode != -signal.SIGKILL:
-            assert nth > 3, said
+        ran = repo.fork(*command, env={"PATH": wrapped_git(nth, "kill -9 $PPID; exit 1")})
+        if ran.code != -signal.SIGKILL:
+            assert nth > 3, ran.out
             return
         yield repo
         assert repo.git("status", "--porcelain").splitlines() == ["A  staged", "?? untracked"], nth

@@ -6,6 +6,10 @@ import subprocess
 import time
 from pathlib import Path
 
+from tests.support.repeated_renders import template_key
+
+_RENDERED = {}
+
 
 def free_port():
     with socket.socket() as probe:
@@ -28,8 +32,19 @@ def until(condition, what, seconds=90):
 
 
 def run(*command, stdin=None, env=None, cwd=None):
+    """The output of a program that must succeed. Helm is not asked twice to render the same chart and values."""
+    words = [str(word) for word in command]
+    key = None if env or cwd else template_key(words, stdin or "")
+    if key is None:
+        return _run(words, stdin, env, cwd)
+    if key not in _RENDERED:
+        _RENDERED[key] = _run(words, stdin, env, cwd)
+    return _RENDERED[key]
+
+
+def _run(command, stdin, env, cwd):
     done = subprocess.run(
-        [str(word) for word in command],
+        command,
         input=stdin,
         env={**os.environ, **(env or {})},
         cwd=cwd,

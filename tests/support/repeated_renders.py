@@ -51,6 +51,15 @@ class RepeatedRenders:
         return hashlib.sha256(repr((words, stdin, files)).encode()).digest()
 
 
+def template_key(words, stdin):
+    """A digest of all that a test's own `helm template NAME CHART -n NAMESPACE -f -` reads. None for any other call."""
+    match words:
+        case ["helm", "template", name, chart, "-n", namespace, "-f", "-", *flags] if flags in ([], ["--no-hooks"]):
+            files = _chart_files(Path(chart), stdin.encode())
+            return hashlib.sha256(repr((name, namespace, flags, stdin, files)).encode()).digest() if files else None
+    return None
+
+
 def _chart_files(chart, values):
     """The files of a chart, or None if it may leave something to chance."""
     files = _files_under(chart)

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import yaml
 
 from gitgen.cli.main import run as run_cli
+from tests.support.forked import run_forked
 from tests.support.processes import run, until
 
 ROOT = Path(__file__).parent.parent.parent
@@ -205,6 +206,11 @@ class Repo:
         return subprocess.Popen(
             command, cwd=self.root, env={**os.environ, **(env or {})}, text=True, **{**streams, **options}
         )
+
+    def fork(self, *arguments, env):
+        """Run a command to its end as a process of its own, more quickly than `spawn`."""
+        code, said = run_forked(self.root, self._words(arguments), {**os.environ, **env})
+        return Ran(code, said, "")
 
     def refuses(self, *arguments, kind=None, code=3):
         """The message of a command that must fail and change nothing.

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 
 import pytest
 
@@ -11,10 +12,15 @@ SOURCES = {path.relative_to(ROOT / "gitgen").as_posix(): path.read_text() for pa
 REFUSALS = ("Refused", "TooLarge", "Behind", "BehindCluster")
 
 
-def places(is_wrong):
+@cache
+def calls_and_loops():
     nodes = [(name, node) for name, text in SOURCES.items() for node in ast.walk(ast.parse(text))]
     assert len(nodes) > 10_000
-    return [f"{name}: {ast.unparse(node)[:60]}" for name, node in nodes if is_wrong(node)]
+    return [(name, node) for name, node in nodes if isinstance(node, ast.Call | ast.For)]
+
+
+def places(is_wrong):
+    return [f"{name}: {ast.unparse(node)[:60]}" for name, node in calls_and_loops() if is_wrong(node)]
 
 
 def test_no_constructor_is_given_more_than_six_positional_arguments():
