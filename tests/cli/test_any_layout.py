@@ -7,7 +7,7 @@ import pytest
 from gitgen.core.refusals import RefusalKind
 from tests.support import charts, engines, samples
 from tests.support.engines import names
-from tests.support.golden import worded
+from tests.support.golden import lines_with, worded
 from tests.support.layouts import BASE, SYNC
 from tests.support.repos import to_yaml
 from tests.support.samples import CONFIG, application, at, config, flux_sync, git_source, kustomization, manifest
@@ -91,16 +91,10 @@ def test_a_kustomization_may_not_bring_helm_plugins(make):
 
 
 @pytest.mark.parametrize(
-    ("generator", "says"),
-    [
-        ({"list": {}}, "Its retries go in lab/apps, which root.yaml applies."),
-        (
-            {"git": {"directories": [{"path": "lab/apps/*"}]}},
-            "Its retries go in gitgen-retries. Add a parent Application",
-        ),
-    ],
+    ("generator", "folder"),
+    [({"list": {}}, "lab/apps"), ({"git": {"directories": [{"path": "lab/apps/*"}]}}, "gitgen-retries")],
 )
-def test_init_finds_the_applications_of_an_application_set(make, generator, says):
+def test_init_finds_the_applications_of_an_application_set(make, generator, folder):
     files = charts.under_argo(charts.UNLABELLED)
     live = files[BASE]
     deployed = engines.under_argo(make(files, name="plain"))
@@ -114,7 +108,7 @@ def test_init_finds_the_applications_of_an_application_set(make, generator, says
     worded("charts/an-application-set-and-no-cluster", said)
     dump = repo.see(live, engines.as_cluster(deployed, {"soak-beta": "error"}, argo=True))
     said = repo.gitgen("init", "--snapshot", dump).out
-    assert says in said
+    worded(f"charts/an-application-set-of-{next(iter(generator))}", lines_with(said, f" {folder},", f" {folder}."))
     assert "gitgen/spoke-eu/gitgen.yaml" in said
     assert "engineContext" in said
     repo.commit({})

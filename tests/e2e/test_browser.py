@@ -1,6 +1,7 @@
 """The HTML report in a real browser, at the widths of a phone and of a desktop."""
 
 from tests.support import browser, samples
+from tests.support.golden import worded
 from tests.support.samples import entries, jobs, said
 from tests.support.timeline import timed
 
@@ -48,7 +49,7 @@ def test_the_page_leads_with_failures_fits_filters_prints_and_makes_no_request(m
         assert (found["passed"], found["url"]) == (["a", "b"], "?state=passed")
         assert (found["tooWide"], found["offScreen"], found["cutNames"], found["barsApart"]) == (False, 0, 0, True)
         assert (found["visibleBefore"], found["printed"], found["loads"]) == (0, 6, 0)
-        assert found["panels"][0].startswith("6 failures: 2 distinct errors")
-        assert not any("Resources" in panel for panel in found["panels"])
+        # Nothing was sampled, so there is no panel of resources.
+        worded("report/panels-of-the-page", "\n".join(found["panels"]))
         assert found["fates"] == ["needs a person", *["will be retried"] * 5]
         assert found["text"] == "<img src=x> 3 messages lost"

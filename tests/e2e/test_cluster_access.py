@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 import sys
 
 import pytest
@@ -9,6 +10,7 @@ import yaml
 
 from gitgen.cluster import client
 from tests.support import samples
+from tests.support.golden import worded
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.processes import free_port, until
 from tests.support.samples import entries
@@ -62,7 +64,7 @@ def test_events_and_helmreleases_may_be_forbidden_but_pods_may_not(suite, proxy)
     forbidden = (403, {"message": "pods is forbidden"})
     proxy.fault = lambda request: ("/events" in request.path or "/helmreleases" in request.path) and forbidden
     assert suite.verdicts() == EXPECTED
-    assert "events cannot be read" in suite.gitgen("doctor").out
+    suite.diagnosis("events", "note")
     proxy.fault = lambda request: "/pods" in request.path and forbidden
     assert "pods is forbidden" in suite.refuses("retry", code=4)
 
@@ -97,7 +99,9 @@ def test_a_snapshot_and_kubectls_dumps_give_the_live_verdicts_and_a_snapshot_hol
         (tmp_path / "dump").write_text(dump)
         assert suite.status("--snapshot", tmp_path / "dump") == live
         (tmp_path / "dump").write_text(dump[: dump.rindex("\n", 0, len(dump) // 2) + 1])
-        assert "cut off" in suite.refuses("retry", "--snapshot", tmp_path / "dump", code=2)
+        said = suite.refuses("retry", "--snapshot", tmp_path / "dump", code=2)
+        form = "json" if dump.startswith("{") else "yaml"
+        worded(f"cluster/a-{form}-dump-that-is-cut-off", re.sub(r"/\S+/dump(:\d+)?", "<dump>", said))
 
 
 def test_exec_credentials_and_a_service_account_in_a_pod_both_work(suite, cluster, tmp_path, monkeypatch):
@@ -121,8 +125,9 @@ def test_a_cluster_that_is_down_or_unknown_is_one_clear_message(make, tmp_path):
     repo.use(write_kubeconfig(tmp_path / "down", {"server": f"http://127.0.0.1:{free_port()}"}, {"token": "x"}))
     assert repo.refuses("status", code=4).count("\n") == 1
     assert "get-contexts" in repo.refuses("status", "--context", "typo", code=2)
-    assert "no kubeconfig" in repo.refuses("status", "--kubeconfig", tmp_path / "absent", code=2)
-    assert "cannot read the cluster" in repo.gitgen("doctor", code=1).out
+    said = repo.refuses("status", "--kubeconfig", tmp_path / "absent", code=2)
+    worded("cluster/no-kubeconfig", said.replace(str(tmp_path), "<folder>"))
+    repo.diagnosis("127.0.0.1", "problem", code=1)
 
 
 def test_a_hub_holds_the_release_and_a_spoke_its_jobs_and_one_snapshot_holds_both(live, cluster, kubelet, tmp_path):

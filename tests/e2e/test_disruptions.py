@@ -3,6 +3,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
 from tests.support import samples
+from tests.support.golden import worded
 from tests.support.kubelet import node_controllers
 from tests.support.processes import until
 from tests.support.samples import JVM, MEMORY, entries
@@ -128,7 +129,8 @@ def test_exit_0_on_a_preemption_is_retried_and_the_retry_preempts_no_healthy_job
     kubelet.settle(["victim-soak-1"])
     until(lambda: repo.verdicts() == {"victim": "failed/disrupted", "healthy": "running"}, "the event")
 
-    assert "keeps the base's priority" in repo.gitgen("retry").err
+    said = repo.gitgen("retry").err
+    worded("cluster/a-retry-keeps-its-priority", said.replace(namespace, "<namespace>"))
     repo.install("soak-retry1")
     until(
         lambda: kubelet.pod("victim-soak-retry1-1")["status"]["conditions"][0]["reason"] == "Unschedulable",

@@ -5,6 +5,7 @@ import pytest
 from gitgen.core.refusals import RefusalKind
 from tests.support import charts, samples
 from tests.support.flux import CONTROLLERS
+from tests.support.golden import lines_with, worded
 from tests.support.kubelet import Kubelet
 from tests.support.layouts import BASE, OWN, SYNC
 from tests.support.processes import until
@@ -62,7 +63,7 @@ def test_the_scale_example_retries_only_the_failed_copies_and_cells_and_reports(
             pod, "error" if pod["metadata"]["labels"]["scenario"] in failing else "pass", message='{"requests": 1000}'
         )
     kubelet.settle(cluster.jobs("scale"))
-    assert "Not listed: 103 passed" in repo.gitgen("status").out
+    worded("cluster/status-of-a-large-suite", lines_with(repo.gitgen("status").out, "103"))
 
     assert repo.retry("--push") == failing
     reconcile()

@@ -1,12 +1,14 @@
 """Installing with pip, outside the checkout."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from tests.support.golden import lines_with, worded
 from tests.support.processes import run
 from tests.support.repos import ROOT, Repo
 
@@ -47,9 +49,11 @@ def test_an_install_outside_the_checkout_runs_the_demo_with_only_git_and_no_iden
     )
     assert where.startswith(str(tmp_path / "site"))
     said = subprocess.check_output([tmp_path / "site/bin/gitgen", "demo", "a demo"], env=env, cwd=tmp_path, text=True)
-    assert "the render check is skipped" in said
+    worded(
+        "cluster/demo-without-helm", lines_with(said, str(tmp_path)).splitlines()[0].replace(str(tmp_path), "<folder>")
+    )
     assert "memory: 512Mi -> 1Gi" in said
-    assert "someone may have stopped it" in said
+    worded("cluster/demo-of-a-deleted-pod", re.sub(" +", " ", lines_with(said, "pod-gone").splitlines()[0]))
     assert Repo(tmp_path / "a demo").git("log", "--format=%s").splitlines()[1:] == [
         "Retry 1 of 9 scenarios in soak as soak-retry2",
         "Retry 3 of 9 scenarios in soak as soak-retry1",

@@ -3,6 +3,7 @@
 import base64
 import json
 import os
+import re
 import ssl
 import subprocess
 import sys
@@ -15,6 +16,7 @@ from gitgen.cluster.kubeconfig import connect
 from gitgen.core.errors import Unreachable
 from gitgen.system import http
 from tests.support import samples
+from tests.support.golden import worded
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.processes import run
 from tests.support.programs import need
@@ -97,8 +99,8 @@ def test_a_certificate_that_is_not_trusted_is_named_as_the_cause(make, keys, ser
     repo = make(samples.flux_files())
     repo.use(write_kubeconfig(keys / "other", {"server": server.origin}, {"token": "t"}))
     message = repo.refuses("status", code=4)
-    assert "certificate is not trusted" in message
-    assert "certificate-authority" in message
+    # The words in brackets are OpenSSL's.
+    worded("cluster/an-untrusted-certificate", re.sub(r"\(.*\)", "(<why>)", message.replace(server.origin, "<server>")))
     assert not server.callers
 
 
@@ -129,8 +131,10 @@ def test_an_expired_login_is_never_renewed_with_the_token_of_another_cluster(tmp
         lab.answer = lambda request: (401, {"message": "Unauthorized"})
         client = Client(write_kubeconfig(tmp_path / "config", {"server": lab.origin}, {"token": "lab"}), None)
         write_kubeconfig(tmp_path / "config", {"server": f"{lab.origin}/prod"}, {"token": "prod"})
-        with pytest.raises(Unreachable, match="another cluster"):
+        with pytest.raises(Unreachable) as raised:
             client.get("/version", dict)
+    said = str(raised.value).replace(lab.origin, "<server>").replace(str(tmp_path), "<folder>")
+    worded("cluster/a-kubeconfig-that-now-names-another", said)
     assert [request.headers["Authorization"] for request in lab.requests] == ["Bearer lab"]
 
 
@@ -249,4 +253,4 @@ def test_a_token_that_would_leave_the_machine_unencrypted_brings_a_warning(tmp_p
     warnings = []
     monkeypatch.setattr("logging.Logger.warning", lambda _, text, *words: warnings.append(text % words))
     connect(write_kubeconfig(tmp_path / "config", {"server": address}, user), None)  # which sends nothing yet
-    assert any("plain http://" in warning for warning in warnings) == warns
+    assert len(warnings) == warns

@@ -13,6 +13,7 @@ from gitgen.core.refusals import RefusalKind
 from gitgen.forges.connect import connect
 from gitgen.publish.pull_requests import PullRequests
 from tests.support import samples
+from tests.support.golden import lines_with, worded
 from tests.support.processes import run
 from tests.support.repos import ROOT
 from tests.support.samples import CONFIG, USUAL, entries, job, jobs
@@ -37,6 +38,12 @@ def ask(repo, *flags):
     return retries[0]["action"] if retries else "nothing"
 
 
+def worded_without(forge, name, text):
+    """As `worded`, without the forge's address, which differs from run to run."""
+    text = text.replace(forge.url.removesuffix(".git"), "<project>")
+    worded(f"pull-requests/{name}", re.sub(r"http://127.0.0.1:\d+", "<forge>", text))
+
+
 def tip(repo, branch=BRANCH):
     return repo.git("ls-remote", "origin", f"refs/heads/{branch}")[:40]
 
@@ -51,7 +58,8 @@ def test_a_pull_request_is_opened_kept_updated_and_merged_without_touching_the_c
     ops.see(TWO_FAILED)
     assert ask(ops) == "updated"
     (pull,) = forge.pulls()
-    assert (pull["branch"], pull["title"]) == (BRANCH, "Retry 2 of 3 scenarios in soak as soak-retry1")
+    assert pull["branch"] == BRANCH
+    worded("pull-requests/title", pull["title"])
     forge.merge(1)
     assert ask(ops) == "nothing"
     assert ops.state() == before
@@ -62,7 +70,7 @@ def test_one_that_is_no_longer_needed_is_closed_with_a_comment_and_declines_noth
     ops.see(jobs(a="pass", b="running", c="pass"))
     assert ask(ops) == "nothing"
     assert forge.pulls()[0]["state"] == "closed"
-    assert "no longer needed" in forge.comments(1)[0]
+    worded("pull-requests/comment-on-one-that-is-not-needed", forge.comments(1)[0])
     ops.see(USUAL)
     assert ask(ops) == "opened"
 
@@ -71,7 +79,8 @@ def test_failures_that_a_person_declined_need_force(ops, forge):
     ask(ops)
     forge.close(1)
     ops.git("push", "-q", "origin", f":{BRANCH}")
-    assert "declined in" in ops.gitgen("retry", "--pr").out
+    said = ops.gitgen("retry", "--pr").out
+    worded("pull-requests/declined", re.sub(r"http\S+/1\b", "<url>", said))
     assert ops.retry("--push") == []
     ops.see(TWO_FAILED)
     assert ops.retry("--pr") == ["b"]
@@ -194,24 +203,25 @@ def test_auto_merge_is_not_turned_on_for_a_commit_that_someone_else_has_just_pus
     monkeypatch.setenv("GITGEN_TIMEOUT", "1s")
     configure(ops, forge, autoMerge=True)
     forge.fault = push_first
-    assert "does not match" in ops.gitgen("retry", "--pr").err
+    worded_without(forge, f"auto-merge-of-a-moved-branch-on-{forge.kind}", ops.gitgen("retry", "--pr").err)
     assert not forge.auto_merges(1)
 
 
 @pytest.mark.parametrize(
-    ("forge", "state", "remedy"),
+    ("forge", "state"),
     [
-        ("github", {"allows_auto_merge": False}, 'Turn on "Allow auto-merge"'),
-        ("github", {"requires_checks": False}, "Merge it yourself, and make `verify` a required check"),
-        ("gitlab", {"pipeline_failed": True}, "its pipeline has failed or not begun"),
+        ("github", {"allows_auto_merge": False}),
+        ("github", {"requires_checks": False}),
+        ("gitlab", {"pipeline_failed": True}),
     ],
     indirect=["forge"],
 )
-def test_an_auto_merge_that_is_refused_merges_nothing_and_names_its_remedy(ops, forge, monkeypatch, state, remedy):
+def test_an_auto_merge_that_is_refused_merges_nothing_and_names_its_remedy(ops, forge, monkeypatch, state):
     monkeypatch.setenv("GITGEN_TIMEOUT", "1s")
     configure(ops, forge, autoMerge=True)
     vars(forge).update(state)
-    assert remedy in ops.gitgen("retry", "--pr").err
+    (setting,) = state
+    worded_without(forge, f"auto-merge-refused-by-{setting}", ops.gitgen("retry", "--pr").err)
     assert (forge.pulls()[0]["state"], forge.auto_merges(1)) == ("open", False)
 
 
@@ -265,7 +275,7 @@ def test_an_unknown_reviewer_does_not_unassign_the_others(ops, forge):
 
     configure(ops, forge, reviewers=["nobody"])
     forge.fault = assign
-    assert "no user nobody" in ops.gitgen("retry", "--pr").err
+    worded_without(forge, "an-unknown-reviewer-on-gitlab", ops.gitgen("retry", "--pr").err)
     assert forge.pulls()[0]["reviewers"] == ["code-owner"]
 
 
@@ -307,7 +317,8 @@ def test_cancel_finish_and_start_go_the_same_ways_and_start_closes_retries(ops, 
     ask(ops)
     forge.merge(1)
     assert ops.retry("--pr") == ["a"]
-    assert "Would commit" in ops.gitgen("finish", "soak", "--pr", "--dry-run").out
+    (result,) = ops.gitgen("finish", "soak", "--pr", "--dry-run", "-o", "json").json["changes"]
+    assert result["action"] == "dry-run"
     ops.gitgen("finish", "soak", "--pr")
     forge.merge(3)
     ops.gitgen("start", "soak", "--push")
@@ -318,7 +329,7 @@ def test_cancel_finish_and_start_go_the_same_ways_and_start_closes_retries(ops, 
 def test_a_protected_branch_names_pr_and_leaves_the_clone_as_it_was(ops, forge):
     forge.call("POST", "/branch_protections", {"rule_name": "main"})
     said = ops.refuses("retry", "--push", code=4)
-    assert "use --pr" in said
+    assert "--pr" in said
     assert forge.token not in said
 
 
@@ -338,12 +349,11 @@ def test_the_body_is_enough_to_decide_on_and_the_clusters_text_is_inert(ops, for
         "1m40s",
         "memory: (none) → 1Gi",
         "| c | failed |",
-        "leaves 1 running",
-        "Helm renders exactly",
         "logs a-soak-1-x -c test",
         "7 \\* 7",
     ):
         assert part in body
+    worded("pull-requests/what-it-leaves-and-proves", lines_with(body, "1 running", "Helm "))
     row = next(line for line in body.splitlines() if line.startswith("| a |"))
     assert len(re.findall(r"(?<!\\)\|", row)) == 6
     assert not re.search(r"@\w|#\d|(?<!\\)[<\[`]", row)
@@ -358,7 +368,8 @@ def test_5000_failures_fit_the_body_and_can_be_declined(ops, forge):
     ops.git("push", "-q")
     ops.see(jobs(**dict.fromkeys(names, "error")))
     assert ask(ops, "--no-render") == "opened"
-    assert "more, listed in `retry.yaml`" in forge.pulls()[0]["body"]
+    note_of_the_cut = lines_with(forge.pulls()[0]["body"], "`retry.yaml`")
+    worded("pull-requests/a-body-that-is-cut", re.sub(r"\d[\d,]+", "<count>", note_of_the_cut))
     forge.close(1)
     assert ask(ops, "--no-render") == "nothing"
 
@@ -410,7 +421,9 @@ def test_a_cancel_holds_whether_it_is_only_committed_or_comes_after_the_pull_req
     ops.gitgen("cancel", "soak", "a", "--reason", "known")
     assert "lab/apps/soak-runs/" in ops.refuses("retry", "--pr", kind=RefusalKind.UNPUSHED)
     ops.git("checkout", "-q", "--detach", f"origin/{BRANCH}")
-    assert "has stopped what" in ops.gitgen("verify", "--against", "main", code=1).out
+    (finding,) = ops.findings("--against", "main")
+    assert finding["kind"] == RefusalKind.OUT_OF_DATE
+    assert ops.git("show", f"main:{finding['file']}").count("type: cancel") == 1
     ops.git("checkout", "-qB", "main", "origin/main")
     ops.gitgen("cancel", "soak", "a", "--reason", "known", "--push")
     assert forge.pulls()[0]["state"] == "closed"
@@ -472,9 +485,9 @@ def test_a_second_call_adds_to_the_open_pull_request_and_skip_takes_out(ops, for
 
     ops.see(TWO_FAILED)
     ask(ops, "--only", "a", "--set", "memory=1Gi")
-    assert "Added b. Kept a." in ops.gitgen("retry", "--pr", "--only", "b").out
+    worded("pull-requests/added-to", ops.gitgen("retry", "--pr", "--only", "b").out.splitlines()[-1])
     assert held() == [{"name": "a", "memory": "1Gi"}, {"name": "b"}]
-    assert "Kept b. Took out a." in ops.gitgen("retry", "--pr", "--skip", "a").out
+    worded("pull-requests/taken-from", ops.gitgen("retry", "--pr", "--skip", "a").out.splitlines()[-1])
     assert held() == [{"name": "b"}]
     ask(ops, "--skip", "b", "--skip", "a")
     assert [pull["state"] for pull in forge.pulls()] == ["closed"]
@@ -500,10 +513,9 @@ def test_the_first_screen_says_what_broke_and_status_says_that_it_is_open(ops, f
     ops.see(samples.three_errors())
     ask(ops, *(word for n in range(180, 200) for word in ("--set-for", f"case-{n}:memory=1Gi")))
     screen = "\n".join(forge.pulls()[0]["body"].splitlines()[:25])
-    assert "200 failures: 3 distinct errors" in screen
-    assert re.search(r"\*\*120\*\*.*messages lost.*new.*\(https://l.example.com/case-0-soak-1-x\)", screen)
+    worded("pull-requests/errors-on-the-first-screen", lines_with(screen, "200", "https://l.example.com/case-0-"))
     assert re.search(r"limits.memory: \S+ → 1Gi", screen)
-    assert "pull request is already open" in ops.gitgen("status").out
+    worded_without(forge, "status-while-one-is-open", lines_with(ops.gitgen("status").out, "/pulls/1"))
 
 
 @on_github
@@ -525,7 +537,7 @@ def test_a_deleted_users_pull_request_is_no_obstacle_and_an_unchanged_list_costs
 def test_a_role_that_may_not_merge_is_not_told_to_check_its_token(ops, forge):
     ops.commit({CONFIG: samples.config(forge={"type": "gitlab", "autoMerge": True})})
     forge.fault = lambda request: request.path.endswith("/merge") and (401, {"message": "401 Unauthorized"})
-    assert "role may not merge" in ops.gitgen("retry", "--pr").err
+    worded_without(forge, "a-role-that-may-not-merge", ops.gitgen("retry", "--pr").err)
 
 
 @on_gitlab
@@ -549,29 +561,32 @@ def test_the_verify_example_sees_what_is_ahead_in_a_merge_queue(ops, forge):
     ops.git("checkout", "-q", "--detach", f"origin/{BRANCH}")
     parent = ops.head
     ops.git("merge", "-q", "--no-edit", f"origin/{forge.pulls()[0]['branch']}")
-    words = shlex.split(step["run"].replace("$BASE", parent))[1:]
-    assert "made before soak-retry1" in ops.gitgen(*words, code=1).out
+    _gitgen, command, *options = shlex.split(step["run"].replace("$BASE", parent))
+    (finding,) = ops.findings(*options)
+    assert (command, finding["kind"]) == ("verify", RefusalKind.OUT_OF_DATE)
+    assert finding["file"].endswith("-finish.yaml")
+    assert "soak-retry1" in finding["problem"]
 
 
 @on_gitea
 def test_a_push_does_not_overtake_a_fix_that_is_under_review(ops, forge):
     ops.retry("--pr", "--set", "memory=1Gi")
     url, before = ops.gitgen("status", "-o", "json").json["releases"][0]["pullRequests"][0], ops.head
-    assert f"Merge or close {url}" in ops.gitgen("why", "soak").out
+    worded_without(forge, "next-step-under-review", lines_with(ops.gitgen("why", "soak").out, url))
     assert ops.status()["a"]["step"] == "review"
     for flags in (["--dry-run"], [], ["--set", "memory=2Gi"]):
-        assert f"Already open: {url}\ngitgen pushes no retry past it" in ops.gitgen("retry", "--push", *flags).out
+        worded_without(forge, "a-push-is-held-up", ops.gitgen("retry", "--push", *flags).out)
     assert ops.head == before
     ops.retry()
-    assert "pushes no retry past it" in ops.gitgen("retry", "--push").out
+    worded_without(forge, "a-push-is-held-up", ops.gitgen("retry", "--push").out)
     assert ops.git("rev-parse", "origin/main") == before
 
 
 @on_gitea
 def test_a_push_closes_the_plain_pull_request_whose_place_it_takes(ops, forge):
     ops.retry("--pr")
-    assert "no longer needed" in ops.gitgen("retry", "--push").err
-    assert ops.gitgen("retry", "--pr").out.startswith("Nothing to retry")
+    worded_without(forge, "closed-by-a-push", ops.gitgen("retry", "--push").err)
+    assert ask(ops) == "nothing"
     assert [pull["state"] for pull in forge.pulls()] == ["closed"]
 
 
@@ -580,7 +595,5 @@ def test_memory_that_is_added_to_an_open_pull_request_ends_the_warning_and_a_str
     ops.commit({CONFIG: samples.config(forge={"type": "gitea", "reviewers": ["nobody"]})})
     ops.git("push", "-q")
     ops.see(jobs(a="oom", b="running", c="pass"))
-    first = ops.gitgen("retry", "--pr").err
-    assert "gets no more" in first
-    assert "Check that nobody may review" in first
+    worded_without(forge, "no-more-memory-and-a-stranger", ops.gitgen("retry", "--pr").err)
     assert ops.gitgen("retry", "--pr", "--set-for", "a:memory=1Gi").err == ""

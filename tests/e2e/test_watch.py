@@ -17,6 +17,7 @@ from gitgen.api import Scope
 from gitgen.commands.report import report
 from gitgen.views.report.server import ReportServer
 from tests.support import samples
+from tests.support.golden import lines_with, worded
 from tests.support.processes import free_port, until
 from tests.support.programs import need
 from tests.support.prometheus import Prometheus
@@ -28,6 +29,10 @@ from tests.support.web import Proxy, Web
 QUICK = ("--settle=1s", "--interval=1s", "--timeout=3m")
 # The chart without its podFailurePolicy, so that only `watch` can know why a pod went.
 FORGETFUL = ("charts/stress/templates/_workloads.tpl", "if not .backoffLimit", "if false")
+
+
+def without_times(text):
+    return re.sub(r"(?m)^\S*\d\d:\d\d:\d\d\S* +", "", text)
 
 
 def test_it_tells_a_drain_from_a_kill_and_remembers_how_an_expired_job_ended(live, cluster, kubelet, tmp_path):
@@ -101,7 +106,7 @@ def test_it_holds_when_most_of_a_suite_fails_at_once(live, kubelet, tmp_path):
     before = repo.head
     with watching(repo, tmp_path, "--push", *QUICK) as watch:
         assert watch.wait(90) == 1
-    assert "3 of its 4 scenarios failed at once" in watch.said()
+    worded("watch/a-mass-failure", without_times(lines_with(watch.said(), "3 of")))
     assert repo.head == before
 
 
@@ -211,7 +216,8 @@ def test_it_tells_people_once_and_says_whose_pull_request_holds_it_up(live, kube
             repo.install("soak-retry1", repo.clone(tmp_path / "flux").yaml("lab/apps/soak-retry1/values.yaml"))
             kubelet.play({"a-soak-retry1-1": "pass"})
             assert watch.wait(60) == 1
-        assert "could not be delivered to URL 2" in watch.said()
+        (warning,) = set(without_times(lines_with(watch.said(), "URL 2")).splitlines())
+        worded("watch/a-message-is-not-delivered", warning)
         assert "hush" not in watch.said()
         with watching(repo, tmp_path, "--pr", *QUICK) as again:
             assert again.wait(60) == 1

@@ -9,6 +9,7 @@ FAILURES = {"cold-start": "init", "receive": "error", "large-batch": "oom"}
 
 def nine_scenarios_whittle_down(repo, kubelet, applied):
     """`applied(name)` returns once the engine has dealt with the newest commit for that release."""
+    engines_kind = repo.yaml(next(repo.root.glob("environments/*/apps/soak.yaml")))["kind"]
     cluster = kubelet.cluster
     namespace = kubelet.namespace
 
@@ -34,7 +35,7 @@ def nine_scenarios_whittle_down(repo, kubelet, applied):
     (made,) = repo.gitgen("retry", "--push", "-o", "json").json["retries"]
     assert set(made["scenarios"]) == FAILURES.keys()
     assert (made["notChecked"], {each["source"] for each in made["differences"]} - {"rule"}) == ([], set())
-    assert "differs from the one that git builds" not in repo.gitgen("doctor").out
+    repo.diagnosis(engines_kind, "ok")
     assert repo.retry("--push") == []
     applied("soak-retry1")
     first = {f"{name}-soak-retry1-1" for name in FAILURES}
@@ -72,7 +73,9 @@ def a_sweep_is_retried_by_workload(repo, kubelet, applied):
     applied("soak")
     until(lambda: len(cluster.jobs(namespace)) == 4, "the base")
     base = held()
-    assert "by workload" in repo.gitgen("init").out
+    repo.gitgen("init")
+    (release,) = repo.yaml(next(repo.root.glob("gitgen/*/gitgen.yaml")))["releases"]
+    assert release["scenarios"] == {"by": "workload"}
     repo.commit({})
     repo.git("push", "-q")
     kubelet.play(dict.fromkeys(cluster.jobs(namespace), "running") | {"sweep-slow-big": "oom"})

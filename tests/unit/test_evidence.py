@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import samples
+from tests.support.golden import worded
 from tests.support.samples import at, condition, entries, job
 from tests.support.shapes import (
     OOM,
@@ -216,7 +217,7 @@ def test_a_lost_pod_that_its_job_will_replace_is_not_retried_in_the_meantime(one
 def test_an_unnamed_stall_gives_the_newest_warning(one):
     warning = on_pod("FailedKillPod", "the runtime is away", 9, "a-soak-1-x")
     one.see(shaped("running", *PENDING, CREATING), warning)
-    assert one.status()["a"]["reason"].startswith("test is in ContainerCreating; FailedKillPod: the runtime is away")
+    worded("evidence/an-unnamed-stall", one.status()["a"]["reason"])
 
 
 @pytest.mark.parametrize(

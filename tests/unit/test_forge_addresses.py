@@ -26,13 +26,13 @@ def test_the_forges_address_comes_from_the_remote(monkeypatch, remote, settings,
     for name in ("GITHUB_TOKEN", "GITLAB_TOKEN", "GITEA_TOKEN"):
         monkeypatch.setenv(name, "token")
     assert connect(remote, settings).api.url == api
-    with pytest.raises(UsageError, match="own host"):
+    with pytest.raises(UsageError, match=r"forge\.url"):
         connect(remote, ForgeConfig("gitea", "https://elsewhere.example.org"))
 
 
 def test_a_token_is_not_sent_in_the_clear_where_git_uses_https(monkeypatch):
     monkeypatch.setenv("GITEA_TOKEN", "token")
-    with pytest.raises(UsageError, match="own host"):
+    with pytest.raises(UsageError, match=r"forge\.url"):
         connect("https://example.com/team/ops", ForgeConfig("gitea", "http://example.com"))
 
 
