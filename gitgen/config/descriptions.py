@@ -22,8 +22,8 @@ DESCRIPTIONS = {
         "namespace": "Where the jobs run, if git does not say, or if the chart chooses another namespace.",
         "scenarios": "Where the scenarios are, and how their workloads are recognised.",
         "kinds": "The workload kinds to read besides Jobs and Pods. Without it, the presets that the chart renders.",
-        "retryName": "A retry's name, in Jinja. It may also use `revision`, the base's Helm revision or synced "
-        "commit, which is `0` if it is not known.",
+        "retryName": "A retry's name, in Jinja. It may also use `revision`, the base's Helm revision, or the first "
+        "7 characters of its synced commit or digest. That is `0` if it is not known.",
         "retryValues": "Values that every retry gets, and the base does not.",
         "ignoreDifferences": "Fields in which a retry may differ from the workload that failed without a warning.",
         "copyFromCluster": "For an ApplicationSet: the parameters, values and fields of its Application that may be "
