@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gitgen.core.paths import dig
 from gitgen.manifests import objects
@@ -26,26 +26,29 @@ def matching_objects(
         renamed = by_name.get((item["kind"], name_of(item).replace(new_name, old_name)))
         matches.append(same_name or renamed)
 
-    # A name that was cut short or hashed says nothing, so what it runs has to, beyond doubt.
-    matched = {id(match) for match in matches}
+    # A name that was cut short or hashed says little, so what it runs comes first.
     by_what_runs = defaultdict(list)
-    for candidate in candidates:
-        if id(candidate) not in matched:
-            by_what_runs[_what_runs(candidate).replace(new_name, old_name)].append(candidate)
-    for place, item in enumerate(rendered):
-        if matches[place] is None:
-            alike = by_what_runs[_what_runs(item).replace(new_name, old_name)]
-            if len(alike) == 1:
-                matches[place] = alike[0]
+    for candidate in _unmatched(candidates, matches):
+        by_what_runs[_what_runs(candidate).replace(new_name, old_name)].append(candidate)
+    _fill_in(matches, rendered, lambda item: by_what_runs[_what_runs(item).replace(new_name, old_name)])
 
-    matched = {id(match) for match in matches}
-    unmatched = [candidate for candidate in candidates if id(candidate) not in matched]
-    for place, item in enumerate(rendered):
-        if matches[place] is None:
-            alike = [other for other in unmatched if _is_cut_alike(item, other, new_name, old_name)]
-            if len(alike) == 1:
-                matches[place] = alike[0]
+    rest = _unmatched(candidates, matches)
+    _fill_in(matches, rendered, lambda item: [old for old in rest if _is_cut_alike(item, old, new_name, old_name)])
     return matches
+
+
+def _unmatched(candidates: Sequence[Document], matches: Sequence[Document | None]) -> list[Document]:
+    matched = {id(match) for match in matches}
+    return [candidate for candidate in candidates if id(candidate) not in matched]
+
+
+def _fill_in(
+    matches: list[Document | None], rendered: Sequence[Document], alike: Callable[[Document], list[Document]]
+) -> None:
+    """Give each object that lacks a match the candidate which is alike, if there is only one."""
+    for place, item in enumerate(rendered):
+        if matches[place] is None and len(found := alike(item)) == 1:
+            matches[place] = found[0]
 
 
 def _is_cut_alike(item: Document, candidate: Document, new_name: str, old_name: str) -> bool:

@@ -3,11 +3,29 @@
 import pytest
 
 from gitgen.core.refusals import RefusalKind
-from tests.support import charts, engines, flux
+from tests.support import charts, engines, flux, samples
 from tests.support.charts import RELEASE, each, job, server, thing
 from tests.support.golden import golden
-from tests.support.layouts import BASE, OWN, PARENT, SECRET, SYNC
+from tests.support.layouts import BASE, OWN, PARENT, SECRET
 from tests.support.new_files import new_yaml
+from tests.support.related import (
+    ACCOUNT,
+    AS_ACCOUNT,
+    ASKS_FOR_KEY,
+    FIXED_NAME,
+    INDEXED,
+    KEYED_SECRET,
+    ON_BIG_NODES,
+    OWN_NAME,
+    RBAC,
+    binding,
+    other,
+    patched,
+    policy,
+    service,
+    suite_of,
+    suite_of_a_map,
+)
 from tests.support.repos import to_yaml
 from tests.support.samples import CONFIG, chart, config, entries, helm_release, kustomization, manifest
 
@@ -16,46 +34,9 @@ LOST = RefusalKind.LOST_RELATION
 CLAIM = "it has every relation that the failed workloads had"
 BY = {"values": {"path": "tests"}, "workload": {"by": "workload"}}
 TESTS = {"tests": entries("a", "b")}
-OWN_NAME = f"{RELEASE}-{{{{ .name }}}}"
-FIXED_NAME = "{{ .name }}"
-RBAC = "rbac.authorization.k8s.io"
 every_way = pytest.mark.parametrize(("engine", "by"), [("flux", "values"), ("flux", "workload"), ("argo", "workload")])
 both_ways = pytest.mark.parametrize("by", BY)
 both_engines = pytest.mark.parametrize("engine", ["flux", "argo"])
-
-
-def suite_of(name=OWN_NAME, args="[]", container="", pod="", spec="", loop="range .Values.tests"):
-    """A Job for each entry of `tests`, with one more line in its container, its pod and its spec."""
-    text = job(name, args, container, "labels: {scenario: {{ .name }}, release: " + RELEASE + " }")
-    text = text.replace("restartPolicy: Never", f"restartPolicy: Never\n      {pod}")
-    text = text.replace("labels: {release:", "labels: {test: {{ .name }}, release:")
-    return each(loop, text.replace("backoffLimit: 0", f"backoffLimit: 0\n  {spec}"))
-
-
-def other(version, kind, name, body):
-    return thing(kind, name, body).replace("apiVersion: v1", f"apiVersion: {version}")
-
-
-def policy(name, selector=f"release: {RELEASE}", rules="policyTypes: [Egress]"):
-    body = f"spec: {{podSelector: {{matchLabels: {{{selector} }} }}, {rules} }}"
-    return other("networking.k8s.io/v1", "NetworkPolicy", name, body)
-
-
-def service(name, selector):
-    return thing("Service", name, f"spec: {{clusterIP: None, selector: {{{selector} }} }}")
-
-
-def binding(name, role="reader"):
-    subjects = f"subjects: [{{kind: ServiceAccount, name: {RELEASE} }}]"
-    role_ref = f"roleRef: {{apiGroup: {RBAC}, kind: Role, name: {role} }}"
-    return other(f"{RBAC}/v1", "RoleBinding", name, f"{subjects}\n{role_ref}")
-
-
-ACCOUNT = thing("ServiceAccount", RELEASE, "")
-AS_ACCOUNT = suite_of(pod=f"serviceAccountName: {RELEASE}")
-KEYED_SECRET = thing("Secret", "creds", f"stringData: {{ {RELEASE}-key: s }}")
-ASKS_FOR_KEY = f"env: [{{name: K, valueFrom: {{secretKeyRef: {{name: creds, key: {RELEASE}-key }} }} }}]"
-INDEXED = "completionMode: Indexed\n  completions: 2"
 
 
 class Suite:
@@ -325,12 +306,7 @@ def test_a_config_map_that_lists_every_job_holds_no_retry_up(suite):
 
 # The base's patches.
 
-ON_BIG_NODES = "- {op: add, path: /spec/template/spec/nodeSelector, value: {size: big}}"
 ADDS_AN_ARGUMENT = "- {op: add, path: /spec/template/spec/containers/0/args/-, value: -v}"
-
-
-def patched(*patches):
-    return {"postRenderers": [{"kustomize": {"patches": list(patches)}}]}
 
 
 @both_ways
@@ -391,7 +367,7 @@ def test_by_workload_an_object_that_only_an_unseen_value_makes_is_kept_unless_it
 
 @pytest.mark.parametrize(("label", "flags"), [("scenario", []), ("scenario", ["--no-render"]), (False, [])])
 def test_a_secret_that_adds_to_a_healthy_entry_of_a_map_does_not_run_it_again(suite, monkeypatch, label, flags):
-    jobs = suite_of(loop="range $name, $_ := .Values.tests }}{{ with dict `name` $name") + "{{ end }}"
+    jobs = suite_of_a_map()
     spec = {"values": {"tests": {"a": {"x": 1}, "b": {"x": 1}}}}
     soak = with_unseen_values(suite, jobs, values={}, spec=spec, scenarios={"label": label})
     assert soak.repo.retry(*flags) == ["a"]
@@ -401,8 +377,7 @@ def test_a_secret_that_adds_to_a_healthy_entry_of_a_map_does_not_run_it_again(su
 
 def test_a_retry_whose_values_are_all_seen_gets_no_patch(plain):
     files = {**charts.under_flux(chart(suite_of(), values=TESTS)), CONFIG: config({"scenarios": BY["values"]})}
-    del files[SYNC]
-    proof = plain(files, engines.samples.job("a", "error")).proof()
+    proof = plain(files, samples.job("a", "error")).proof()
     assert "postRenderers" not in new_yaml(proof, "lab/apps/soak-retry1/helmrelease.yaml")["spec"]
 
 
