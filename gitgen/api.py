@@ -6,12 +6,13 @@ from gitgen.commands.history import history
 from gitgen.commands.retry import retry
 from gitgen.commands.start import start
 from gitgen.commands.status import status
-from gitgen.commands.verify import verify
+from gitgen.commands.verify import Verified, verify, verify_merge
 from gitgen.commands.why import why
 from gitgen.core.errors import GitgenError, Refused, Unreachable, UsageError
 from gitgen.core.history import History
 from gitgen.core.model import Cause, State
 from gitgen.core.timeline import Step
+from gitgen.merge.model import EffectKind, Excuse, MergePreview
 from gitgen.publish.result import Action, Result, Via
 from gitgen.retry.verification import Verification
 from gitgen.views.status import ReleaseStatus
@@ -21,9 +22,12 @@ from gitgen.workspace.environments import Scope
 __all__ = [
     "Action",
     "Cause",
+    "EffectKind",
+    "Excuse",
     "Explained",
     "GitgenError",
     "History",
+    "MergePreview",
     "Refused",
     "ReleaseStatus",
     "Result",
@@ -33,6 +37,7 @@ __all__ = [
     "Unreachable",
     "UsageError",
     "Verification",
+    "Verified",
     "Via",
     "cancel",
     "finish",
@@ -41,5 +46,6 @@ __all__ = [
     "start",
     "status",
     "verify",
+    "verify_merge",
     "why",
 ]

@@ -1,6 +1,6 @@
 # It needs no secret and no cluster. Write gitgen's git URL into GITGEN_URL below: a pull request from a fork does not
 # get the repository's variables.
-name: Verify retries
+name: Verify pull requests
 on:
   pull_request:
   # Without this, a merge queue waits for a required check that never starts.
@@ -19,7 +19,8 @@ jobs:
           persist-credentials: false
       - name: Install gitgen
         run: pipx install "git+$GITGEN_URL"
-      - run: gitgen verify --against "$BASE"
+      # Without --strict, a merge that would disturb jobs is only a warning.
+      - run: gitgen verify --strict --against "$BASE"
         env:
           # In a merge queue, the base includes the pull requests that are ahead of this one.
           BASE: ${{ github.event.merge_group.base_sha || format('origin/{0}', github.base_ref) }}

@@ -25,4 +25,5 @@ verify:
     # In a fork's pipeline, origin is the fork, whose copy of the target branch may be old.
     - git fetch "https://gitlab-ci-token:$CI_JOB_TOKEN@$CI_SERVER_FQDN/$CI_MERGE_REQUEST_PROJECT_PATH.git"
       "+refs/heads/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME:refs/remotes/origin/$CI_MERGE_REQUEST_TARGET_BRANCH_NAME"
-    - gitgen verify
+    # Without --strict, a merge that would disturb jobs is only a warning.
+    - gitgen verify --strict

@@ -22,9 +22,14 @@ _VALUES_KEYS = ("retryValues", "set")  # these hold a chart's values, where null
 
 
 def load_environment(root: Path, file: str) -> Environment:
-    """Read one gitgen.yaml. Each release gets its whole policy, and each path starts at the repository's root."""
+    """Read one gitgen.yaml from the working tree."""
+    real_file = _Paths(root, file).rooted(posixpath.basename(file))
+    return parse_environment(root, file, decode(read_bytes(root / real_file), file))
+
+
+def parse_environment(root: Path, file: str, text: str) -> Environment:
+    """Read the text of a gitgen.yaml. Each release gets its whole policy, and each path starts at the root."""
     paths = _Paths(root, file)
-    text = decode(read_bytes(root / paths.rooted(posixpath.basename(file))), file)
     written = _without_blanks(load_map(text, file, unique_keys=True))
     try:
         config = msgspec.convert(written, Config)
@@ -37,7 +42,7 @@ def load_environment(root: Path, file: str) -> Environment:
         releases.append(paths.in_release(replace(release, policy=policy)))
     templates = Templates(paths.optional(config.templates.commit), paths.optional(config.templates.body))
     config = replace(config, releases=tuple(releases), templates=templates)
-    return Environment(_environment_name(root, file), file, config)
+    return Environment(environment_name(root, file), file, config)
 
 
 def choose_files(root: Path, files: Sequence[str], name: str | None) -> list[str]:
@@ -49,8 +54,8 @@ def choose_files(root: Path, files: Sequence[str], name: str | None) -> list[str
         raise UsageError("a folder holds both gitgen.yaml and gitgen.yml; keep one")
     if name is None:
         return list(files)
-    names = {file: _environment_name(root, file) for file in files}
-    chosen = [file for file in files if name.rstrip("/") in (names[file], folders[file])]
+    names = {file: environment_name(root, file) for file in files}
+    chosen = [file for file in files if is_chosen(root, file, name)]
     if not chosen:
         raise UsageError(f'no environment "{name}"; there is: {", ".join(names.values())}')
     if len(chosen) > 1:
@@ -58,7 +63,12 @@ def choose_files(root: Path, files: Sequence[str], name: str | None) -> list[str
     return chosen
 
 
-def _environment_name(root: Path, file: str) -> str:
+def is_chosen(root: Path, file: str, name: str | None) -> bool:
+    """Whether --env means this gitgen.yaml, by its folder's name or path. Without it, all are meant."""
+    return name is None or name.rstrip("/") in (environment_name(root, file), posixpath.dirname(file))
+
+
+def environment_name(root: Path, file: str) -> str:
     """The name of the folder that holds the file."""
     return posixpath.basename(posixpath.dirname(file)) or root.name
 

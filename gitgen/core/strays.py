@@ -157,7 +157,7 @@ def _proven_helpers(record: RetryRecord) -> list[str]:
         return list(record.helpers)
     for note in record.notes:
         if match := _NOTE_ON_HELPERS.fullmatch(note):
-            names = [title.partition(" ")[2] for title in match["titles"].split(", ")]
+            names = [title.split(" ").pop() for title in match["titles"].split(", ")]
             unnamed_count = int((match["more"] or "0").replace(",", ""))
             return names + [""] * unnamed_count
     return []

@@ -9,6 +9,7 @@ from gitgen.cluster.engine import EngineResource
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
+from gitgen.engines.rollout import InGit, Rollout
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.model import Applier, Document, Finding, Layout, ResolvedRelease, RetryFiles, RetrySpec
@@ -153,6 +154,12 @@ class Engine(Protocol):
 
     def risks(self, subject: Subject, *wanted: Risk) -> list[Finding]:
         """Find the settings that lead to any of these risks."""
+
+    def rollout(self, before: InGit, after: InGit, *, moves_branch: bool) -> Rollout:
+        """Work out what it does about a change. `moves_branch` says whether gitgen's branch gains a commit."""
+
+    def outlives_removal(self, release: InGit) -> str | None:
+        """Say why a release's jobs go on once git no longer holds it, if they do."""
 
     # Reading the cluster
 

@@ -1,6 +1,7 @@
 """The last check of what is bound for the applied branch, which both `verify` and `--push` run."""
 
 import logging
+import posixpath
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -134,8 +135,15 @@ class _RetryVerifier:
         stand_in = None
         if is_generated:
             stand_in = documents_in(self.incoming.tree, self.incoming.manifest_of(record))[0]
+            checkout = replace(checkout, tree=self._with_files_of(record, tree))
         release = load(checkout, target.config, lambda *_: stand_in, run_kustomize=self._can_build)
         return replace(release, known=not is_generated)
+
+    def _with_files_of(self, record: RetryRecord, tree: Tree) -> Tree:
+        """The tree with those files of the retry's folder that it lacks, since a stand-in reads them."""
+        incoming = self.incoming.tree
+        folder = posixpath.join(self.incoming.target.config.folder, record.name)
+        return tree.with_files_of(incoming, frozenset(incoming.under(folder)).difference(tree.blobs))
 
     def _candidate(self, stored: StoredRetry, after: Release) -> Candidate:
         record = stored.record

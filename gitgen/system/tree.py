@@ -70,6 +70,14 @@ class Tree:
                 self._contents[blobs[path]] = data
         return Tree(blobs, self._load, self._links - files.keys(), self._contents)
 
+    def with_files_of(self, other: "Tree", paths: frozenset[str]) -> "Tree":
+        """A copy that has what another tree of the same repository has at these paths, be that nothing."""
+        blobs = {path: blob for path, blob in self.blobs.items() if path not in paths}
+        blobs.update({path: blob for path, blob in other.blobs.items() if path in paths})
+        links = (self._links - paths) | (other._links & paths)
+        # Only the other tree's cache has the files that were never committed.
+        return Tree(blobs, self._load, links, other._contents)
+
     @cached_property
     def paths(self) -> list[str]:
         return sorted(self.blobs)

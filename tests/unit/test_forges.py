@@ -17,7 +17,7 @@ def test_verify_runs_in_a_merge_queue_and_compares_with_the_groups_parent():
     # PyYAML reads the key `on` as true.
     assert set(yaml.safe_load(TEXTS["github-verify"])[True]) == {"pull_request", "merge_group"}
     step = job_of("github-verify")["steps"][-1]
-    assert step["run"] == 'gitgen verify --against "$BASE"'
+    assert step["run"] == 'gitgen verify --strict --against "$BASE"'
     assert step["env"]["BASE"] == "${{ github.event.merge_group.base_sha || format('origin/{0}', github.base_ref) }}"
 
 

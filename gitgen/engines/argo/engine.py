@@ -13,7 +13,9 @@ from gitgen.engines.argo.live import RESOURCE
 from gitgen.engines.argo.marks import INSTANCE_LABEL, marks_for
 from gitgen.engines.argo.resolve import resolve
 from gitgen.engines.argo.risks import FINDERS
+from gitgen.engines.argo.rollout import outlives_removal, rollout
 from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
+from gitgen.engines.rollout import InGit, Rollout
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.documents import items
@@ -82,6 +84,12 @@ class Argo:
 
     def risks(self, subject: Subject, *wanted: Risk) -> list[Finding]:
         return find_risks(FINDERS, subject, wanted)
+
+    def rollout(self, before: InGit, after: InGit, *, moves_branch: bool) -> Rollout:
+        return rollout(before, after, moves_branch=moves_branch)
+
+    def outlives_removal(self, release: InGit) -> str | None:
+        return outlives_removal(release)
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)

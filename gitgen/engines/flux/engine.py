@@ -13,9 +13,11 @@ from gitgen.engines.flux.live import RESOURCE
 from gitgen.engines.flux.marks import marks_for
 from gitgen.engines.flux.resolve import resolve
 from gitgen.engines.flux.risks import FINDERS
+from gitgen.engines.flux.rollout import outlives_removal, rollout
 from gitgen.engines.flux.sources import origin_of
 from gitgen.engines.flux.substitution import Variables
 from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
+from gitgen.engines.rollout import InGit, Rollout
 from gitgen.manifests import objects
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
@@ -84,6 +86,12 @@ class Flux:
 
     def risks(self, subject: Subject, *wanted: Risk) -> list[Finding]:
         return find_risks(FINDERS, subject, wanted)
+
+    def rollout(self, before: InGit, after: InGit, *, moves_branch: bool) -> Rollout:
+        return rollout(before, after, moves_branch=moves_branch)
+
+    def outlives_removal(self, release: InGit) -> str | None:
+        return outlives_removal(release)
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)
