@@ -1,5 +1,6 @@
 """Fetching and pushing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from gitgen.core.errors import Behind, Unreachable, UsageError
@@ -10,11 +11,11 @@ from gitgen.ledger.repository import Repository
 from gitgen.system.timeout import request_timeout
 
 
-def run_remote(repo: Repository, *arguments: str) -> str:
+def run_remote(repo: Repository, *arguments: str, config: Mapping[str, str] | None = None) -> str:
     """Run a git command that uses the network, and give up on a transfer that stalls."""
     timeout = request_timeout()
     stall = {"http.lowSpeedLimit": "1", "http.lowSpeedTime": str(max(1, round(2 * timeout)))}
-    return repo.run(*arguments, config=stall, timeout=20 * timeout).decode(errors="replace")
+    return repo.run(*arguments, config={**stall, **(config or {})}, timeout=20 * timeout).decode(errors="replace")
 
 
 def reason_of(error: GitFailed) -> str:

@@ -60,15 +60,19 @@ class Revisions:
         name = usual if usual in names or not names else names[0]
         return Published(self._repo, f"refs/remotes/{name}/")
 
-    def published_at(self, url: str) -> Published:
-        """The branches of another repository, with their history and without their files."""
+    def published_at(self, url: str | None) -> Published:
+        """The branches of a remote as they are now, with their history and without their files."""
+        access = {} if url else self._own_access
+        url = url or self._own_url("HEAD")
         if url not in self._histories:
             folder = Path(tempfile.mkdtemp(dir=self._scratch.name))
+            _write_settings(folder / "config", access)
+            arguments = ("--quiet", "--bare", "--filter=blob:none", "--", url, "clone")
             try:
-                run_remote(Repository(folder), "clone", "--quiet", "--bare", "--filter=blob:none", "--", url, ".")
+                run_remote(Repository(folder), "clone", *arguments, config={"include.path": str(folder / "config")})
             except GitFailed as error:
                 raise Unavailable(f"cannot fetch the history of {one_line(url)}: {reason_of(error)}") from None
-            self._histories[url] = Published(Repository(folder), "refs/heads/")
+            self._histories[url] = Published(Repository(folder / "clone"), "refs/heads/")
         return self._histories[url]
 
     def refresh(self) -> bool:
@@ -78,7 +82,7 @@ class Revisions:
             del self._fetched[url, name]
         while self._histories:
             _, history = self._histories.popitem()
-            shutil.rmtree(history.repo.root, ignore_errors=True)
+            shutil.rmtree(history.repo.root.parent, ignore_errors=True)
         for remote, name in sorted(self._own_branches):
             Remote(self._repo, remote, self.remotes[remote]).fetch(name)
         return bool(moving or self._own_branches)
@@ -117,7 +121,7 @@ class Revisions:
         repo.root.mkdir(exist_ok=True)
         try:
             repo.run("init", "--quiet", "--bare")
-            _write_settings(repo, access)
+            _write_settings(repo.root / "config", access)
             commit = _fetch_into(repo, url, revision)
         except GitFailed as error:
             raise Unavailable(f"cannot fetch {revision} from {one_line(url)}: {reason_of(error)}") from None
@@ -126,15 +130,15 @@ class Revisions:
         return commit, repo.tree(commit)
 
 
-def _write_settings(repo: Repository, settings: Mapping[str, str]) -> None:
-    """Add settings to a scratch repository's own file, since a command line would show a token to other users."""
+def _write_settings(path: Path, settings: Mapping[str, str]) -> None:
+    """Add settings to a file of git's configuration, since a command line would show a token to other users."""
     lines = []
     for key, value in settings.items():
         section, _, rest = key.partition(".")
         subsection, _, name = rest.rpartition(".")
         lines.append(f"[{section} {_quoted(subsection)}]" if subsection else f"[{section}]")
         lines.append(f"{name} = {_quoted(value)}")
-    with (repo.root / "config").open("a", errors="surrogateescape") as file:
+    with path.open("a", errors="surrogateescape") as file:
         file.writelines(f"{line}\n" for line in lines)
 
 

@@ -50,20 +50,22 @@ class LastingCommits:
 
     def _candidates(self, paths: Sequence[str]) -> list[str]:
         """The commits that may do, best first. The tip comes last, since any commit to the branch moves it."""
-        published = self._published()
-        revision = self._chart.revision
-        tip = published.tip(revision or "HEAD") if not self._chart.in_this_commit else self._last_pushed(published)
-        if tip:
+        chart = self._chart
+        if chart.in_this_commit:
+            published = self._last_fetched()
+            tip = self._last_pushed(published)
             return [published.last_change(tip, paths), tip]
-        tagged = published.repo.commit_of(str(revision))
-        if tagged is None or not published.holds(tagged):
-            raise CannotPin(f'no branch of the remote is known to hold "{revision}", so its commit may not last')
-        return [tagged]
+        revision = chart.revision or "HEAD"
+        commits = [] if chart.url else _commits_for(self._last_fetched(), revision, paths)
+        # CI's clones hold one branch, so the remote may know more than this clone does.
+        commits = commits or _commits_for(self.draft.releases.revisions.published_at(chart.url), revision, paths)
+        if not commits:
+            raise CannotPin(f'no branch of the remote holds "{revision}", so its commit may not last')
+        return commits
 
-    def _published(self) -> Published:
+    def _last_fetched(self) -> Published:
+        """The branches of this repository's remote, as this clone knows them."""
         revisions = self.draft.releases.revisions
-        if self._chart.url:
-            return revisions.published_at(self._chart.url)
         if not revisions.remotes:
             raise CannotPin("this clone has no remote")
         applier = self.draft.committed.built.overlay.applier
@@ -92,6 +94,14 @@ class LastingCommits:
             return checkout.chart(replace(self._chart, revision=commit)).digest == proven.digest
         except Unavailable:  # the chart came later
             return False
+
+
+def _commits_for(published: Published, revision: str, paths: Sequence[str]) -> list[str]:
+    """The commits that may stand for a branch, or the one of a tag if a branch holds that too."""
+    if tip := published.tip(revision):
+        return [published.last_change(tip, paths), tip]
+    tagged = published.repo.commit_of(revision)
+    return [tagged] if tagged and published.holds(tagged) else []
 
 
 def _folders_above(path: str) -> list[str]:

@@ -7,13 +7,25 @@ import pytest
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import engines, samples
+from tests.support.golden import golden
 from tests.support.layouts import BASE, OWN, PARENT, SYNC, seen_values
-from tests.support.new_files import new_files, new_yaml
+from tests.support.new_files import new_yaml
 from tests.support.pinning import BOOTSTRAP, CHART, GROWN_CHART, RETRY, SYSTEM, under_argo, under_flux
 from tests.support.processes import run
 from tests.support.programs import need
 from tests.support.repos import Repo, to_yaml
-from tests.support.samples import CONFIG, config, flux_sync, helm_release, jobs, kustomization, manifest, source
+from tests.support.samples import (
+    CONFIG,
+    application,
+    config,
+    flux_sync,
+    git_source,
+    helm_release,
+    jobs,
+    kustomization,
+    manifest,
+    source,
+)
 from tests.support.web import Files, Registry
 
 pytestmark = pytest.mark.usefixtures("renderers")
@@ -170,6 +182,24 @@ def test_verify_finds_a_pin_that_someone_took_out(published, url):
     ]
 
 
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+@pytest.mark.parametrize("kind", ["commit", "copy", "none"])
+def test_the_dry_run_and_the_pull_request_say_what_pins_a_retry_or_why_nothing_does(make, forge, kind):
+    files = under_argo(recurse=kind != "copy")
+    files[CONFIG] = config({"pinByCommit": kind == "commit"}, forge={"type": forge.kind})
+    repo = make(files, FAILED_UNDER_ARGO)
+    repo.publish(forge)
+    printed, _, diff = repo.gitgen("retry", "--dry-run").out.partition("\n--- ")
+    copies = [line for line in diff.splitlines() if line.startswith("copy ")]
+    repo.gitgen("retry", "--pr")
+    push(repo, {"README.md": "Unrelated"})
+    assert retry(repo, "--pr")["action"] == "unchanged"
+    _marker, _, body = forge.pulls()[0]["body"].partition("-->")
+    opening, _, _ = body.partition("###")
+    said = "\n".join([printed, *copies, opening])
+    golden(f"pinning/{kind}.txt", said.replace(repo.git("rev-parse", "HEAD~"), "COMMIT"))
+
+
 # Flux's sources
 
 
@@ -216,6 +246,7 @@ NO_COMMIT = {
     "a patch for every chart": ({}, {PARENT: kustomization("soak.yaml", patches=[SAME_CHART])}, "none"),
     "an included chart": ({"include": [{"repository": {"name": "x"}, "toPath": "charts/own/charts"}]}, {}, "none"),
     "a variable": ({"secretRef": {"name": "${KEY}"}}, {}, "none"),
+    "ciphertext": ({"ignore": "ENC[AES256_GCM,data:x,type:str]"}, {}, "none"),
     "a source that git lacks": ({}, {BOOTSTRAP: None}, "none"),
     "a copy that is ignored": ({"verify": KEY, "ignore": "/lab/**/templates/"}, {}, "none"),
     "a copy that is ruled out": ({"verify": KEY}, {CONFIG: config({"pinByCommit": True})}, "none"),
@@ -247,9 +278,19 @@ def test_a_copy_of_a_chart_has_what_its_values_files_add_up_to(plain):
 # Argo CD's copies
 
 
+def generating(rules):
+    spec = {"generators": [{"git": {"repoURL": samples.URL, **rules}}]}
+    return {"set.yaml": manifest("argoproj.io/v1alpha1", "ApplicationSet", "suites", "argocd", spec=spec)}
+
+
 NO_COPY = {
     "an unknown parent": {"root.yaml": None},
     "ciphertext": {"charts/own/keys.yaml": "key: ENC[AES256_GCM,data:x,type:str]"},
+    "a parent with a plugin": {
+        "root.yaml": application("root", "argocd", None, source={**git_source(path="lab/apps"), "plugin": {}})
+    },
+    "a generator that would deploy its folder": generating({"directories": [{"path": "lab/apps/*/*"}]}),
+    "a generator that would deploy its file": generating({"files": [{"path": "lab/**/Chart.yaml"}]}),
     "a large chart": {"charts/own/data.txt": "x" * 2**20},
 }
 
@@ -263,7 +304,7 @@ def test_where_a_copy_is_not_safe_an_argo_cd_retry_follows_the_branch(plain, cha
 def test_a_copy_has_the_charts_archives_and_leaves_its_overrides_to_the_source(plain):
     more = {"charts/own/data.bin": b"\xff\xfe\xfd", "charts/own/.argocd-source.yaml": {"helm": {"skipCrds": True}}}
     proof = plain({**under_argo(), **more}, FAILED_UNDER_ARGO).proof()
-    copied = {path.removeprefix(f"{RETRY}/chart/") for path in new_files(proof) if "/chart/" in path}
+    copied = {path.removeprefix(f"{RETRY}/chart/") for path in proof["files"] if "/chart/" in path}
     assert copied == {"Chart.yaml", "values.yaml", "templates/0.yaml", "data.bin"}
     assert main_source(proof)["helm"]["skipCrds"] is True
 
@@ -279,7 +320,7 @@ def elsewhere(engine, url, charts_url, revision):
         files = {**under_flux(url), BASE: base}
     else:
         files = under_argo(url)
-        files[BASE]["spec"]["sources"] = [samples.git_source(charts_url, "charts/own", revision)]
+        files[BASE]["spec"]["sources"] = [git_source(charts_url, "charts/own", revision)]
     return {path: content for path, content in files.items() if path not in CHART}
 
 
@@ -320,6 +361,15 @@ def test_a_tag_of_this_repository_is_pinned_to_its_commit(published, url):
     push(repo, GROWN_CHART)
     proof = retry(repo, "--dry-run")
     assert (proof["pin"], main_source(proof)["targetRevision"]) == (at(commit), commit)
+
+
+@pytest.mark.parametrize("ref", [{"tag": "v1"}, {"branch": "charts"}], ids=str)
+def test_a_clone_of_one_branch_pins_another_revision_as_a_full_clone_does(published, url, tmp_path, ref):
+    repo = published({**under_flux(url), BASE: (source(url=url, ref=ref), helm_release(path=OWN))})
+    commit = repo.head
+    repo.git("push", "-q", "origin", "main:charts", "main:refs/tags/v1")
+    push(repo, GROWN_CHART)
+    assert pin_of(repo.clone(tmp_path / "shallow", "--depth=1")) == at(commit)
 
 
 # A packaged chart

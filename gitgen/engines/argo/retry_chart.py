@@ -4,18 +4,21 @@ Argo CD does not read one repository at two revisions. So a retry that names a c
 values file, which came later. To keep that file, it gets a copy of the chart beside it instead.
 """
 
+import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from gitgen.core.pins import CannotPin, Pin, PinKind, not_pinned
 from gitgen.core.urls import same_repository
 from gitgen.engines import chart_copy, packaged
-from gitgen.engines.argo.application import Application
+from gitgen.engines.argo.application import GENERATOR_KIND, GROUP, Application
 from gitgen.engines.argo.encrypted import FileEntry
+from gitgen.engines.argo.generators import git_generators
 from gitgen.engines.argo.layers import Layers
 from gitgen.engines.argo.main_source import MainSource
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
+from gitgen.manifests.documents import search
 from gitgen.manifests.model import ChartSource, Layout, ResolvedRelease, RetrySpec
 from gitgen.system.tree import inside
 
@@ -102,6 +105,7 @@ def _as_a_copy(built: BuiltOverlay, main: MainSource, retry: RetrySpec, where: L
     try:
         _check_no_parent_reads_subfolders(built)
         files = chart_copy.copy(built, main.chart, retry, where, without=_OVERRIDES)
+        _check_no_generator_catches(built, list(files), where)
     except CannotPin as obstacle:
         raise CannotPin(f"{obstacle.reason}; {_HOW_TO_PIN}") from None
     return RetryChart(replace(main.chart, name=chart_copy.folder_of(where)), Pin(PinKind.COPY), files)
@@ -113,5 +117,18 @@ def _check_no_parent_reads_subfolders(built: BuiltOverlay) -> None:
     if not overlay.appliers:
         raise CannotPin("git does not show the parent Application, which may read a copy of the chart as manifests")
     for parent in overlay.appliers:
+        if "plugin" in Application(parent.document).sources[0].document:
+            raise CannotPin(f"the plugin of the parent in {parent.file} may read a copy of the chart as manifests")
         if parent.recursive and not kustomizations.file_in(built.tree, parent.path):
             raise CannotPin(f"the parent in {parent.file} recurses, and would read a copy of the chart as manifests")
+
+
+def _check_no_generator_catches(built: BuiltOverlay, files: list[str], where: Layout) -> None:
+    """Raise if an ApplicationSet might deploy the copy, which would run the chart's own scenarios."""
+    folders = sorted({chart_copy.folder_of(where), *map(posixpath.dirname, files)})
+    for file, application_set in search(built.tree, GENERATOR_KIND, GROUP):
+        for generator in git_generators(application_set):
+            catches_a_folder = any(rule.folders_among(folders) for rule in generator.folder_rules if not rule.excludes)
+            catches_a_file = any(rule.files_among(files) for rule in generator.file_rules if not rule.excludes)
+            if catches_a_folder or catches_a_file:
+                raise CannotPin(f"the {GENERATOR_KIND} in {file} may deploy a copy of the chart")

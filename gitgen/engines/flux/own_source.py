@@ -3,6 +3,7 @@
 import posixpath
 from functools import cache, partial
 
+from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig
 from gitgen.core.pins import CannotPin
@@ -16,7 +17,6 @@ from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import is_kind, is_named, mapping, name_of, namespace_of, search, without
 from gitgen.manifests.model import Document, ResolvedRelease, RetrySpec
 
-NOT_IN_GIT = "git does not hold the manifest of the chart's source"
 # These name objects in the source's own namespace, so a copy that has one must stay there.
 _IN_ITS_NAMESPACE = ("secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName", "verify", "include")
 
@@ -25,7 +25,9 @@ def as_applied(built: BuiltOverlay, origin: ChartOrigin) -> Document:
     """The base's source as the cluster gets it. Raises CannotPin if git does not show that."""
     source = origin.source
     if source is None:
-        raise CannotPin(NOT_IN_GIT)
+        raise CannotPin("git does not hold the manifest of the chart's source")
+    if is_encrypted(mapping(source, "spec")):
+        raise CannotPin("the chart's source holds encrypted text, which is never copied")
     if source in built.documents:
         return source
     patched = _as_patched(built, source, origin.source_namespace)

@@ -11,11 +11,12 @@ from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.text import redact
 from gitgen.core.verdicts import Judgement
+from gitgen.engines import chart_copy
 from gitgen.publish.protocol import Way
 from gitgen.publish.result import Action, Result, nothing_done, result_of
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.system.files import decode
-from gitgen.system.tree import Files, Tree
+from gitgen.system.tree import Files, Tree, blob_id
 
 
 class DryRun:
@@ -50,13 +51,31 @@ class DryRun:
 
 
 def _diff(tree: Tree, files: Files) -> str:
-    """The changes as a unified diff, with credentials hidden."""
+    """The changes as a unified diff, with credentials hidden. A chart's copy is only listed, as git would list it."""
     lines: list[str] = []
+    originals = _originals(tree, files)
     for path, data in sorted(files.items()):
+        if path in originals:
+            continue
         old = _as_text(tree.read(path), path) if tree.has(path) else None
         new = None if data is None else _as_text(data, path)
         lines += _diff_of_file(path, old, new)
+    for path, original in originals.items():
+        lines += [f"diff --git a/{original} b/{path}", f"copy from {original}", f"copy to {path}"]
     return "\n".join(lines) + "\n"
+
+
+def _originals(tree: Tree, files: Files) -> dict[str, str]:
+    """For each file of a chart's copy, the nearest to the top of the committed files that it is equal to."""
+    originals = {}
+    for path, data in sorted(files.items()):
+        _, is_copy, name = path.rpartition(f"/{chart_copy.FOLDER_NAME}/")
+        if is_copy and data is not None and not tree.has(path):
+            blob = blob_id(data)
+            equal = [other for other, its_blob in tree.blobs.items() if its_blob == blob and other.endswith(name)]
+            if equal:
+                originals[path] = min(equal, key=len)
+    return originals
 
 
 def _as_text(data: bytes, path: str) -> str:
