@@ -1,11 +1,18 @@
 """The command line of `gitgen finish`."""
 
+from typing import Annotated
+
+import typer
+
 from gitgen.cli import options
 from gitgen.cli.results import shown_afterwards
 
 
 def finish(
     release: options.OneRelease,
+    delete_volumes: Annotated[
+        bool, typer.Option("--delete-volumes", help="Also delete the retries' PersistentVolumeClaims.")
+    ] = False,
     dry_run: options.DryRun = False,
     push: options.Push = False,
     pull_request: options.PullRequest = False,
@@ -16,7 +23,7 @@ def finish(
     trust_cluster: options.TrustCluster = False,
     form: options.OutputFormat = options.Format.TABLE,
 ) -> None:
-    """Commit the run's outcome, and remove its ended retries. Their records stay.
+    """Commit the run's outcome, and remove its ended retries. Their records and their volumes stay.
 
     If jobs of the base still run, it warns, and you can run it again later. Files that you added to a retry stay.
 
@@ -27,4 +34,4 @@ def finish(
     scope = options.scope(release, env, kubeconfig, context, snapshot, trust_cluster)
     via = options.via(push, pull_request)
     with shown_afterwards(form, "changes") as results:
-        results.append(finish(scope, via=via, dry_run=dry_run))
+        results.append(finish(scope, via=via, dry_run=dry_run, delete_volumes=delete_volumes))

@@ -8,8 +8,11 @@ from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
 
 
-def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False) -> Result:
-    """Commit the run's outcome and summary, and remove its ended retry releases."""
+def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False, delete_volumes: bool = False) -> Result:
+    """Commit the run's outcome and summary, and remove its ended retry releases.
+
+    Their PersistentVolumeClaims are kept, unless `delete_volumes` is set.
+    """
     workspace = Workspace(scope)
     target = workspace.one_target()
     publisher = publisher_for(workspace, target, via, dry_run=dry_run)
@@ -17,7 +20,7 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False) -> Res
     def steps() -> Result:
         commit = publisher.catch_up()
         assessment = assess(workspace, target, commit, Depth.REPORT)
-        change = finish_change(workspace, assessment)
+        change = finish_change(workspace, assessment, delete_volumes=delete_volumes)
         result = publisher.publish(assessment, change)
         if result.action is Action.PUSHED:
             publisher.close_retries("The run is finished.")

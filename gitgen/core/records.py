@@ -10,6 +10,7 @@ from gitgen.core.model import Cause, Frozen, Identity, Span, State, Times, Usage
 from gitgen.core.naming import short_hash
 from gitgen.core.pins import Pin
 from gitgen.core.values import ValueChange, Values
+from gitgen.core.volumes import RetryVolumes, Volume
 
 SCHEMA = 1
 # Scenario names by verdict: "passed", "running", "failed/pod-gone".
@@ -108,6 +109,8 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     helpers: tuple[str, ...] = ()  # the names of its workloads that belong to no scenario
     supporting: tuple[str, ...] = ()  # entries that make no workload, kept because the scenarios need them
     other_blobs: dict[str, str] | None = None  # by file name, those that hold a retry by workload
+    volumes: tuple[Volume, ...] | None = None  # its claims; None if it was not rendered, or git shows it has none
+    volumes_digest: str | None = None  # of its files, where an edit of them could change its claims
     differences: tuple[Difference, ...] = ()
     checks: tuple[str, ...] = ()  # those that passed
     not_checked: tuple[Unchecked, ...] = ()
@@ -133,6 +136,7 @@ class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
     outcome: str
     verdicts: Verdicts
     endings: tuple[Retried, ...] = ()  # of the last attempts that failed or were stuck
+    volumes: tuple[RetryVolumes, ...] = ()  # for each retry that had claims
 
 
 class StartRecord(Record, frozen=True, tag="start", kw_only=True):

@@ -11,6 +11,7 @@ class RefusalKind(StrEnum):
     NO_SIGN = "no-sign-of-the-release"
     NEEDS_FORCE = "the-scenario-needs-force"
     NOT_ENDED = "the-run-has-not-ended"
+    VOLUMES = "a-retry-would-lose-its-volumes"
     NO_NEW_RUN = "no-new-run"
     RESTARTS = "the-commit-would-restart-jobs"
     NOT_APPLIED = "the-retry-would-not-be-applied"

@@ -10,6 +10,7 @@ from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.engines.rollout import InGit, Rollout
+from gitgen.engines.volumes import Volumes
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.model import Applier, Document, Finding, Layout, ResolvedRelease, RetryFiles, RetrySpec
@@ -122,6 +123,9 @@ class Engine(Protocol):
 
     patches_renders: bool
     """Whether it can patch a render, so that a retry leaves objects out without committing what is rendered."""
+
+    volumes: Volumes
+    """How it keeps and deletes a retry's PersistentVolumeClaims."""
 
     def installs(self, item: Document) -> bool:
         """Whether a rendered object is part of the installed release, as some hooks are not."""

@@ -133,6 +133,8 @@ class RetrySpec:
     rewritten: tuple[tuple[str | int, ...], ...]  # the paths, outside the scenarios, that differ from the base
     patches: tuple[Document, ...] = ()  # kustomize patches that leave objects out of the render, or change them
     manifests: tuple[Document, ...] | None = None  # what to commit, for an engine that cannot patch a render
+    may_have_claims: bool = False
+    claims: tuple[Document, ...] = ()  # those to commit with a mark, for an engine that cannot patch a render
     without_hooks: bool = False
     has_unseen_values: bool = False  # it, or a release beside it, so that no render shows all that they share
 

@@ -19,6 +19,7 @@ from gitgen.manifests.refusal import refusal
 from gitgen.manifests.renders import RenderFailed
 from gitgen.picking.protocol import Picked, Wanted
 from gitgen.picking.release import Release
+from gitgen.retry import volumes
 from gitgen.retry.draft import Draft
 from gitgen.retry.lasting_commits import LastingCommits
 from gitgen.system.tree import Files
@@ -122,6 +123,7 @@ def _retry(
         rendered=draft.render,
         rewritten=tuple(change.path for change in differences(base_root, wanted.root)),
     )
+    spec = volumes.keeping_claims(release, spec, _listing(release, name))
     made = release.engine.retry_files(release.built, release.base, spec)
     encrypted = list(copyable.ciphertext_in(release, made.files))
     if encrypted:

@@ -24,6 +24,7 @@ from gitgen.retry.chart import chart_of
 from gitgen.retry.draft import Draft
 from gitgen.retry.evidence import Evidence
 from gitgen.retry.unused_changes import UnusedChange, unused_changes
+from gitgen.retry.volumes import RecordedVolumes, to_record
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +35,7 @@ class CheckedRetry:
     proof: Proof
     unused_changes: list[UnusedChange]
     workloads: dict[str, str] | None  # the scenario of each, where no label says it
+    volumes: RecordedVolumes
     helpers: tuple[str, ...]  # the names of the workloads of no scenario
 
 
@@ -46,8 +48,14 @@ def check(draft: Draft, options: Iterable[Retry], planned: Plan, evidence: Evide
         if not proof.findings:
             unused = unused_changes(candidate, planned.last, retry) if draft.render else []
             helpers = _helpers(candidate) if draft.render else ()
+            volumes = to_record(candidate.after, retry.attempt, candidate.layout) if draft.render else RecordedVolumes()
             return CheckedRetry(
-                retry=retry, proof=proof, unused_changes=unused, workloads=owners(candidate), helpers=helpers
+                retry=retry,
+                proof=proof,
+                unused_changes=unused,
+                workloads=owners(candidate),
+                volumes=volumes,
+                helpers=helpers,
             )
         if proof.is_only_too_large:
             raise refusal(f"{retry.name} is too large.", proof.findings, RefusalKind.TOO_LARGE, TooLarge)

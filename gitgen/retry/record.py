@@ -20,6 +20,7 @@ from gitgen.core.values import ValueChange, Values, changes
 from gitgen.core.verdicts import Judgement, compact
 from gitgen.manifests.model import Layout
 from gitgen.picking.release import Release
+from gitgen.retry import volumes
 from gitgen.retry.check import CheckedRetry
 from gitgen.retry.draft import Draft
 from gitgen.retry.revival import revival_warnings
@@ -51,6 +52,7 @@ def record_of(
     notes += proof.notes
     notes += [str(change) for change in checked.unused_changes if change.scenario is None]
     notes += _warnings(release, checked, judgement, sync)
+    notes += volumes.warnings(checked.volumes.volumes or (), draft.committed_records)
     return RetryRecord(
         **run_fields,
         name=retry.name,
@@ -74,6 +76,8 @@ def record_of(
         workloads=checked.workloads,
         helpers=checked.helpers,
         supporting=retry.supporting,
+        volumes=checked.volumes.volumes,
+        volumes_digest=checked.volumes.digest,
         others=compact(decision.verdict for decision in planned.decisions if not decision.retry),
     )
 

@@ -24,6 +24,7 @@ from gitgen.manifests import kustomize
 from gitgen.manifests.documents import documents_in
 from gitgen.manifests.model import Finding
 from gitgen.picking.release import Release, load
+from gitgen.retry import edited_claims
 from gitgen.retry.incoming import Incoming
 from gitgen.retry.removal import removal
 from gitgen.system.tree import Tree, is_under
@@ -114,6 +115,8 @@ class _RetryVerifier:
         after = self._load(self.incoming.tree, stored.record)
         candidate = self._candidate(stored, after)
         results = [*prove(candidate).results, self._base_unchanged(stored.record, after)]
+        if stored.record.volumes_digest:  # only a chart that can make claims has one
+            results.append(edited_claims.check(candidate))
         if candidate.declared.values_edited:
             results += map(CheckResult, after.picking.claims_about_edited_values)
         results.append(self._merged_retries_unedited(stored, after))

@@ -19,7 +19,7 @@ def warnings(release: Release, attempts: Sequence[Attempt], under_way_count: int
         retry = release.attempts.get(attempt.record.attempt)
         if retry and not retry.runs_delete_hooks:
             continue
-        hooks = _delete_hooks(release, retry) if retry else None
+        hooks = of_retry(release, retry) if retry else None
         if retry is None or hooks is None:
             yield f"{name} could not be rendered, so gitgen cannot tell which delete hooks its removal sets off"
             continue
@@ -30,7 +30,7 @@ def warnings(release: Release, attempts: Sequence[Attempt], under_way_count: int
             yield f"Removing {name} also sets off any delete hook that depends on {', '.join(retry.unseen)}"
 
 
-def _delete_hooks(release: Release, retry: ResolvedRelease) -> list[str] | None:
+def of_retry(release: Release, retry: ResolvedRelease) -> list[str] | None:
     """The kinds and names of a retry's delete hooks, or None if it cannot be rendered."""
     # Flux applies no post-renderer to a hook, and a release installed without hooks still holds them.
     flags = tuple(flag for flag in retry.helm_flags if flag != "--no-hooks")

@@ -13,13 +13,16 @@ from gitgen.core.records import Attempt, FinishRecord, Retried
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import plural
 from gitgen.core.verdicts import Judgement, Verdict, compact
+from gitgen.core.volumes import RetryVolumes
 from gitgen.manifests import kustomize
 from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.removal import removal
-from gitgen.runs import delete_hooks
+from gitgen.runs import delete_hooks, emptying, volume_lines
 from gitgen.runs.ended import check_retries_have_ended
 from gitgen.runs.run_commit import RunCommit, change_of
+from gitgen.runs.volumes import Disposal, Disposer
+from gitgen.system.tree import Files
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -42,7 +45,7 @@ def run_outcome(states: Sequence[State]) -> RunOutcome:
     return RunOutcome.FAILED
 
 
-def finish_change(workspace: Workspace, assessment: Assessment) -> Change | NothingToDo:
+def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volumes: bool) -> Change | NothingToDo:
     """Record the run's outcome and summary, and take its retries out of the build."""
     release = assessment.release
     judgement = assessment.judgement
@@ -56,10 +59,19 @@ def finish_change(workspace: Workspace, assessment: Assessment) -> Change | Noth
 
     states = [verdict.outcome.state for verdict in judgement.verdicts]
     outcome = run_outcome(states)
+    earlier_volumes = _earlier_volumes(judgement)
     if not deployed and _adds_nothing(outcome, judgement):
-        return NothingToDo(f"Nothing to finish: run {assessment.run} of {release.name} is finished.")
+        details = volume_lines.kept_earlier(earlier_volumes) if delete_volumes else []
+        return NothingToDo(f"Nothing to finish: run {assessment.run} of {release.name} is finished.", details)
     under_way_count = sum(state in UNDER_WAY for state in states)
     _warn_if_unfinished(release.name, len(states), under_way_count)
+
+    # Retries show only in a real build.
+    run_kustomize = bool(deployed and kustomize.tool())
+    with_retries = workspace.releases.get(assessment.target, assessment.commit, run_kustomize=run_kustomize)
+    disposer = Disposer(workspace, assessment, with_retries)
+    disposals = [disposer.dispose(attempt.record, delete=delete_volumes) for attempt in deployed]
+    spent = _spent_retries(assessment, earlier_volumes)
 
     record = FinishRecord(
         **assessment.record_fields,
@@ -67,19 +79,19 @@ def finish_change(workspace: Workspace, assessment: Assessment) -> Change | Noth
         outcome=outcome.value,
         endings=_endings(assessment.cluster, judgement.verdicts),
         verdicts=compact(judgement.verdicts),
+        volumes=(*earlier_volumes, *filter(None, (disposal.to_record for disposal in disposals))),
     )
 
-    # Retries show only in a real build.
-    run_kustomize = bool(deployed and kustomize.tool())
-    with_retries = workspace.releases.get(assessment.target, assessment.commit, run_kustomize=run_kustomize)
     lines = _announce_removal(with_retries, deployed, under_way_count)
+    lines += _announce_volumes(disposals, delete=delete_volumes)
+    lines += [f"Remove what was left of {name} in order to delete its claims" for name in spent]
     lines += [_describe(verdict) for verdict in judgement.verdicts if verdict.outcome.state is not State.PASSED]
     commit = RunCommit(
         name=f"{release.name}-finish-{record.run}",
         records={"finish": record, "summary": summary_of(assessment)},
         subject=f"Finish run {record.run} of {release.name}: {tally(states)}",
         lines=lines,
-        edits=removal(release, [attempt.record for attempt in deployed]),
+        edits=_edits(release, disposals, spent),
     )
     return change_of(workspace, assessment, commit)
 
@@ -123,6 +135,39 @@ def _announce_removal(release: Release, retries: Sequence[Attempt], under_way_co
         log.warning("%s", warning)
         lines.append(warning)
     return lines
+
+
+def _announce_volumes(disposals: Sequence[Disposal], *, delete: bool) -> list[str]:
+    """Warn where a claim's fate is not the one that was asked for, and give the commit's lines on all of them."""
+    lines = []
+    for disposal in disposals:
+        for warning in volume_lines.warnings(disposal, delete=delete):
+            log.warning("%s", warning)
+        lines += volume_lines.describe(disposal, delete=delete)
+    return lines
+
+
+def _earlier_volumes(judgement: Judgement) -> tuple[RetryVolumes, ...]:
+    """What an earlier finish of this run did with claims. A new record takes the place of that one's."""
+    for event in judgement.run.records.events:
+        if isinstance(event, FinishRecord):
+            return event.volumes
+    return ()
+
+
+def _spent_retries(assessment: Assessment, of_this_run: Sequence[RetryVolumes]) -> list[str]:
+    """The retries that an earlier run's finish emptied. A later run shows that the engine has applied that commit."""
+    too_recent = {volumes.retry for volumes in of_this_run}
+    names = [attempt.record.name for attempt in assessment.records.attempts if not attempt.deployed]
+    return emptying.left_emptied(assessment.release, [name for name in names if name not in too_recent])
+
+
+def _edits(release: Release, disposals: Sequence[Disposal], spent: Sequence[str]) -> Files:
+    edits = removal(release, [disposal.inventory.record for disposal in disposals])
+    for disposal in disposals:
+        if disposal.emptied:
+            edits = emptying.with_emptied(release, edits, disposal.emptied)
+    return emptying.without_emptied(release, edits, spent)
 
 
 def _describe(verdict: Verdict) -> str:

@@ -14,8 +14,10 @@ from gitgen.engines.argo.marks import INSTANCE_LABEL, marks_for
 from gitgen.engines.argo.resolve import resolve
 from gitgen.engines.argo.risks import FINDERS
 from gitgen.engines.argo.rollout import outlives_removal, rollout
+from gitgen.engines.argo.volumes import ArgoVolumes
 from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
 from gitgen.engines.rollout import InGit, Rollout
+from gitgen.engines.volumes import Volumes
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.documents import items
@@ -47,6 +49,7 @@ class Argo:
     builds_plain_folders = False
     installs_with_helm = False
     patches_renders = False
+    volumes: Volumes = ArgoVolumes()
 
     def installs(self, item: Document) -> bool:
         return hooks.is_synced(item)

@@ -27,3 +27,15 @@ def runs_on_removal(item: Document) -> bool:
     phases = objects.hook_events(item, ANNOTATION)
     helm_events = objects.hook_events(item)
     return bool(phases & _DELETE_PHASES or helm_events & objects.DELETE_HOOKS)
+
+
+def is_hook(item: Document) -> bool:
+    """Whether it is a hook of either kind, which a sync never prunes."""
+    return bool(objects.hook_events(item, ANNOTATION)) or objects.is_hook(item)
+
+
+def is_deleted_after_sync(item: Document) -> bool:
+    """Whether it is a hook that a sync which goes well deletes again."""
+    policies = objects.hook_events(item, f"{ANNOTATION}-delete-policy")
+    helm_policies = objects.hook_events(item, "helm.sh/hook-delete-policy")
+    return is_hook(item) and ("HookSucceeded" in policies or "hook-succeeded" in helm_policies)

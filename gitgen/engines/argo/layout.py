@@ -10,7 +10,10 @@ from gitgen.system.tree import Tree
 
 SKIP_MARK = "+argocd:skip-file-rendering"  # a parent passes over a file that holds this text
 MANIFESTS_NAME = "manifests.yaml"
+CLAIMS_NAME = "claims.yaml"
 _KUSTOMIZATION_NAME = "kustomization.yaml"
+_VOLUMES_NAME = "volumes"
+_VOLUMES_FILES = (f"{_VOLUMES_NAME}/{CLAIMS_NAME}", f"{_VOLUMES_NAME}/{_KUSTOMIZATION_NAME}")
 
 
 def layout(tree: Tree, folder: str, name: str) -> Layout:
@@ -27,7 +30,7 @@ def layout(tree: Tree, folder: str, name: str) -> Layout:
         entry=manifest,
         patches=f"{own_folder}/{_KUSTOMIZATION_NAME}",
         comments=(SKIP_MARK,),
-        generated=(VALUES_NAME, MANIFESTS_NAME, _KUSTOMIZATION_NAME, chart_copy.GENERATED),
+        generated=(VALUES_NAME, MANIFESTS_NAME, _KUSTOMIZATION_NAME, *_VOLUMES_FILES, chart_copy.GENERATED),
     )
 
 
@@ -38,3 +41,14 @@ def values_file(where: Layout) -> str:
 def manifests_file(where: Layout) -> str:
     """The file that holds the render of a retry by workload."""
     return f"{where.folder}/{MANIFESTS_NAME}"
+
+
+def volumes_folder(where: Layout) -> str:
+    """The folder that holds the marked claims of a retry by values."""
+    return f"{where.folder}/{_VOLUMES_NAME}"
+
+
+def as_applied_by_parent(application: str, where: Layout) -> str:
+    """The text of an Application's file, escaped if that is a template of its parent's chart."""
+    is_a_template = posixpath.dirname(where.manifest) != posixpath.dirname(where.folder)
+    return application.replace("{{", '{{ "{{" }}') if is_a_template else application

@@ -1,10 +1,12 @@
 """The files of an Argo CD retry."""
 
 import posixpath
+from dataclasses import replace
 
 from gitgen.core.model import Identity
+from gitgen.engines.argo import volumes
 from gitgen.engines.argo.application import KIND, PATHS_ANNOTATION, RENDERED_AS_ANNOTATION, Application
-from gitgen.engines.argo.layout import MANIFESTS_NAME, layout, manifests_file, values_file
+from gitgen.engines.argo.layout import MANIFESTS_NAME, as_applied_by_parent, layout, manifests_file, values_file
 from gitgen.engines.argo.retry_sources import RetrySources, retry_sources
 from gitgen.engines.retry_manifest import in_order, retry_metadata
 from gitgen.manifests import kustomizations
@@ -24,22 +26,30 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Retry
     overlay = built.overlay
     where = layout(built.tree, overlay.folder, retry.name)
     sources = retry_sources(built, base, retry, where)
+    claims_source = volumes.source_for_claims(built, base.manifest, sources.sources, where) if retry.claims else None
+    if claims_source:
+        sources = _with_last_source(sources, claims_source)
 
     name = overlay.built_name(retry.name)
-    application = dump(_application(base.manifest, retry, sources, name))
-    is_template_of_parent = posixpath.dirname(where.manifest) != overlay.folder
-    if is_template_of_parent:
-        application = application.replace("{{", '{{ "{{" }}')
+    application = as_applied_by_parent(dump(_application(base.manifest, retry, sources, name)), where)
     texts = {
         where.manifest: application,
         values_file(where): dump(retry.values, _about_values(retry, sources, where), *where.comments),
     }
     if retry.manifests is not None:
         texts |= _folder_files(retry, where)
+    if claims_source:
+        texts |= volumes.claims_files(retry.claims, where)
 
     identity = Identity("argo", name, base.identity.namespace, retry.release_name, base.identity.target_namespace)
     own_files = {file: text.encode() for file, text in texts.items()}
     return RetryFiles(identity, {**own_files, **sources.chart.copy}, sources.chart.pin)
+
+
+def _with_last_source(sources: RetrySources, source: Document) -> RetrySources:
+    """Add a folder on the branch, which may sync the retry again only when it changes itself."""
+    watched_paths = [*sources.watched_paths, f"/{source['path']}"]
+    return replace(sources, sources=[*sources.sources, source], watched_paths=watched_paths, as_list=True)
 
 
 def _application(base: Document, retry: RetrySpec, sources: RetrySources, built_name: str) -> Document:
@@ -86,7 +96,7 @@ def _folder_files(retry: RetrySpec, where: Layout) -> dict[str, str]:
     """
     about = f"What {retry.name} runs, as it was rendered. kustomization.yaml holds the changes."
     comments = "".join(f"# {line}\n" for line in (about, *where.comments))
-    documents = "---\n".join(dump(manifest) for manifest in retry.manifests or ())
+    documents = "---\n".join(dump(volumes.marked(manifest)) for manifest in retry.manifests or ())
     kustomization = {**kustomizations.HEADER, "resources": [MANIFESTS_NAME], "patches": list(retry.patches)}
     return {
         manifests_file(where): comments + documents,

@@ -16,8 +16,10 @@ from gitgen.engines.flux.risks import FINDERS
 from gitgen.engines.flux.rollout import outlives_removal, rollout
 from gitgen.engines.flux.sources import origin_of
 from gitgen.engines.flux.substitution import Variables
+from gitgen.engines.flux.volumes import FluxVolumes
 from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
 from gitgen.engines.rollout import InGit, Rollout
+from gitgen.engines.volumes import Volumes
 from gitgen.manifests import objects
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.checkout import Checkout
@@ -54,6 +56,7 @@ class Flux:
     builds_plain_folders = True
     installs_with_helm = True
     patches_renders = True
+    volumes: Volumes = FluxVolumes()
 
     def installs(self, item: Document) -> bool:
         return not objects.is_hook(item)  # Helm keeps no record of a hook in its release

@@ -5,7 +5,7 @@ from gitgen.core.model import Identity
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.engines.flux import values
+from gitgen.engines.flux import values, volumes
 from gitgen.engines.flux.helm_release import KIND, Action, HelmRelease
 from gitgen.engines.flux.layout import KUSTOMIZATION_NAME, MANIFEST_NAME, SOURCE_NAME, layout
 from gitgen.engines.flux.retry_chart import retry_chart
@@ -59,6 +59,8 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Retry
 
     chart = retry_chart(built, base, retry, where)
     patches = escape(list(retry.patches)) if variables.in_use else list(retry.patches)
+    if retry.may_have_claims:
+        patches.append(volumes.MARK)
     manifest = {
         "apiVersion": base.manifest["apiVersion"],
         "kind": KIND,

@@ -67,12 +67,14 @@ class Deployer:
         for application in _of_kind(_load(_plain_manifests(top / OVERLAY)), "Application"):
             spec = application["spec"]
             sources = spec.get("sources") or [spec["source"]]
-            (source,) = (source for source in sources if "path" in source)
             name = application["metadata"]["name"]
             revisions = {each["targetRevision"] for each in sources}
             assert len(revisions) == 1, "Argo CD cannot read one repository at two revisions"
             assert name not in found, f"two Applications are named {name}"
-            found[name] = _installed(self._argo_source(source, name))
+            objects = []
+            for source in (source for source in sources if "path" in source):
+                objects = _laid_over(objects, _installed(self._argo_source(source, name)))
+            found[name] = objects
         return found
 
     def _argo_source(self, source, name):
@@ -116,6 +118,12 @@ class Deployer:
 
 def _load(text):
     return [item for item in yaml.load_all(text, yaml.CSafeLoader) if item]
+
+
+def _laid_over(earlier, later):
+    """Where two sources of an Application give the same object, the later one wins."""
+    replaced = {(item["kind"], item["metadata"]["name"]) for item in later}
+    return [item for item in earlier if (item["kind"], item["metadata"]["name"]) not in replaced] + later
 
 
 def _of_kind(objects, kind):
