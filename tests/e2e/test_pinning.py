@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support import pinning
+from tests.support.flux import CONTROLLERS
 from tests.support.layouts import SYNC, seen_values
 from tests.support.pinning import GROWN_CHART, RETRY
 from tests.support.processes import until
@@ -33,6 +34,7 @@ def test_under_argo_cd_a_new_default_scenario_reaches_only_the_retry_that_is_not
     repo = make({**files, "parents.yaml": tuple(parents), CONFIG: {"version": 1, "releases": releases}})
     repo.publish(project)
     repo.use(cluster)
+    argo.register(project.url)
     cluster.apply(*parents)
     kubelet.play(
         {f"{scenario}-{name}-1": how for name in recurses for scenario, how in (("a", "error"), ("b", "pass"))}
@@ -47,14 +49,9 @@ def test_under_argo_cd_a_new_default_scenario_reaches_only_the_retry_that_is_not
     assert seen_values(cluster.jobs(namespace)["a-copied-retry1-1"]) == {"reviewed": True}
     before = {name: uids(cluster, namespace, f"{name}-retry1") for name in ("copied", "inline")}
 
-    # Argo CD skips the sync of a commit that lands while it compares the watched paths, and makes it with the next.
-    for number in range(5):
-        repo.commit({**GROWN_CHART, "charts/own/README.md": str(number)})
-        repo.git("push", "-q")
-        argo.has_seen("follows-retry1", repo.head)
-        if "new-follows-retry1-1" in cluster.jobs(namespace):
-            break
-    assert "new-follows-retry1-1" in cluster.jobs(namespace)
+    repo.commit(GROWN_CHART)
+    repo.git("push", "-q")
+    until(lambda: "new-follows-retry1-1" in cluster.jobs(namespace), "the retry that follows the branch to change")
     argo.has_seen("copied-retry1", repo.head)
     assert {argo.application(f"{name}-retry1")["status"]["sync"]["status"] for name in before} == {"Synced"}
     assert {name: uids(cluster, namespace, f"{name}-retry1") for name in before} == before
@@ -62,7 +59,7 @@ def test_under_argo_cd_a_new_default_scenario_reaches_only_the_retry_that_is_not
 
 
 @pytest.mark.xdist_group("flux")
-@pytest.mark.parametrize("kind", ["commit", "copy", "none"])
+@pytest.mark.parametrize("kind", ["commit", "none", *(["copy"] if CONTROLLERS else [])])
 def test_under_flux_a_new_version_of_the_chart_upgrades_only_a_retry_that_is_not_pinned(
     make, flux, gitea, cluster, kubelet, kind
 ):

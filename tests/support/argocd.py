@@ -1,5 +1,6 @@
 """Argo CD's application controller and repository server, with Redis."""
 
+import secrets
 from contextlib import contextmanager
 
 from tests.support.processes import Servers, free_port, until
@@ -77,6 +78,13 @@ class ArgoCD(Servers):
         finally:
             self.stop("sets")
             self.cluster.kubectl("delete", "secret", "lab", "-n", "argocd")
+
+    def register(self, url):
+        """Register a repository. Until then, an Application that watches some of its paths sees no change to them."""
+        labels = {"argocd.argoproj.io/secret-type": "repository"}
+        metadata = {"name": f"repository-{secrets.token_hex(4)}", "namespace": "argocd", "labels": labels}
+        data = {"type": "git", "url": url}
+        self.cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
 
     def application(self, name):
         return self.cluster.call("GET", f"{APPLICATIONS}/{name}")
