@@ -26,6 +26,7 @@ class Volume(Frozen, frozen=True):
     name: str
     namespace: str
     fate: Fate
+    labelled: bool = False  # it is apart and has no mark, but has the label by which its engine may track the release
 
     @property
     def is_named(self) -> bool:

@@ -1,5 +1,6 @@
 """What the rest of gitgen may ask of an engine about a retry's PersistentVolumeClaims."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -36,6 +37,12 @@ class Volumes(Protocol):
 
     def fate(self, claim: Document) -> Fate | None:
         """What removing its release does to a rendered claim. None if the claim does not last until then."""
+
+    def is_labelled(self, identity: Identity, claim: Document) -> bool:
+        """Whether a claim that the engine did not make would go with the release, if the engine tracks by label."""
+
+    def may_track_by_label(self, marks: Collection[str]) -> bool:
+        """Whether the engine may know its objects by a label, going by the marks of the workloads in the cluster."""
 
     def replacements(self, built: BuiltOverlay, retry: ResolvedRelease, layout: Layout) -> list[Document]:
         """The committed claims that a retry deploys in the place of those that its chart renders."""

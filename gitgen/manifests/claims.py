@@ -1,9 +1,9 @@
 """The PersistentVolumeClaims that a chart or a render brings about."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from gitgen.core.paths import dig
+from gitgen.core.paths import dig, set_path
 from gitgen.core.volumes import ANY_TEXT, Fate, Volume
 from gitgen.manifests import objects
 from gitgen.manifests.chart import Chart
@@ -55,24 +55,28 @@ def may_come_from_values(chart: Chart) -> bool:
     return any(may_come_from_values(subchart) for subchart in chart.subcharts.values())
 
 
-def made_by_kubernetes(rendered: Iterable[Document], namespace: str) -> Iterator[Volume]:
-    """The claims that Kubernetes makes from templates in these objects."""
+def made_by_kubernetes(
+    rendered: Iterable[Document], namespace: str, is_labelled: Callable[[Document], bool] = lambda _: False
+) -> Iterator[Volume]:
+    """The claims that Kubernetes makes from templates in these objects. `is_labelled` gives `Volume.labelled`."""
     for item in rendered:
         own_namespace = namespace_of(item) or namespace
         if item.get("kind") == "StatefulSet":
-            yield from _of_stateful_set(item, own_namespace)
+            yield from _of_stateful_set(item, own_namespace, is_labelled)
         yield from _of_pods(item, own_namespace)
 
 
-def _of_stateful_set(item: Document, namespace: str) -> Iterator[Volume]:
+def _of_stateful_set(item: Document, namespace: str, is_labelled: Callable[[Document], bool]) -> Iterator[Volume]:
     spec = mapping(item, "spec")
     goes_with_it = dig(spec, "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
     fate = Fate.EPHEMERAL if goes_with_it else Fate.APART
     first = _number(dig(spec, "ordinals", "start"), default=0)
     replicas = _number(spec.get("replicas"), default=1)
     for template in items(spec, "volumeClaimTemplates"):
+        labels = mapping(template, "metadata", "labels") | mapping(spec, "selector", "matchLabels")
+        labelled = fate is Fate.APART and is_labelled(set_path(template, ("metadata", "labels"), labels))
         for ordinal in range(first, first + replicas):
-            yield Volume(f"{name_of(template)}-{name_of(item)}-{ordinal}", namespace, fate)
+            yield Volume(f"{name_of(template)}-{name_of(item)}-{ordinal}", namespace, fate, labelled)
 
 
 def _number(value: object, *, default: int) -> int:

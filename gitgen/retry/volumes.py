@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from gitgen.core.errors import UsageError
 from gitgen.core.naming import short_hash
@@ -44,7 +45,8 @@ def deployed_by(release: Release, retry: ResolvedRelease, layout: Layout) -> Dep
         if fate := release.engine.volumes.fate(claim):
             lasting[Volume(wildcards.get(key.name, key.name), key.namespace, fate)] = claim
     installed = [item for item in rendered if release.engine.installs(item)]
-    return Deployed(rendered, lasting, list(claims.made_by_kubernetes(installed, namespace)))
+    is_labelled = partial(release.engine.volumes.is_labelled, retry.identity)
+    return Deployed(rendered, lasting, list(claims.made_by_kubernetes(installed, namespace, is_labelled)))
 
 
 def _random_names(release: Release, retry: ResolvedRelease) -> dict[str, str]:

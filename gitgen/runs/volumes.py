@@ -70,6 +70,8 @@ class Disposer:
         shared = self._shared(whole)
         self._check_takes_no_shared_claim(record, shared)
         inventory = replace(whole, volumes=tuple(volume for volume in whole.volumes if volume not in shared))
+        if not delete:
+            self._check_none_goes_by_its_label(inventory)
         disposal = self._delete(inventory, shared) if delete else _keep(inventory)
         return replace(disposal, commands=self._commands(disposal))
 
@@ -105,6 +107,21 @@ class Disposer:
                 RefusalKind.SHARED_OBJECT,
                 remedy=f"Run `flux suspend helmrelease {identity.name} -n {identity.namespace}`, so that Flux "
                 "uninstalls nothing. Then revert the retry's commit, and delete its Jobs yourself.",
+            )
+
+    def _check_none_goes_by_its_label(self, inventory: Inventory) -> None:
+        """A StatefulSet copies its selector to its claims, so an engine that tracks by label takes them for its own."""
+        labelled = [volume for volume in inventory.volumes if volume.labelled]
+        if not labelled:
+            return
+        marks = {mark for workload in self.assessment.observation.workloads for mark in workload.marks}
+        if self.release.engine.volumes.may_track_by_label(marks):
+            raise Refused(
+                f"removing {inventory.record.name} could delete its claim {some(names_of(labelled), 20)}: "
+                f"{self.release.engine.title} seems to track objects by a label that it has.",
+                RefusalKind.VOLUMES,
+                remedy=f"{_TO_GO_ON} Between runs, give the StatefulSet's volumeClaimTemplates the annotation "
+                f"{claims.HELM_POLICY}: {claims.KEEP}.",
             )
 
     def _delete(self, inventory: Inventory, shared: Sequence[Volume]) -> Disposal:

@@ -20,6 +20,7 @@ FOLDER = "lab/apps/soak-retry1"
 RECORD = f"{FOLDER}/retry.yaml"
 MANIFEST = {"flux": f"{FOLDER}/helmrelease.yaml", "argo": f"{FOLDER}.yaml"}
 EMPTIED = {"flux": f"{FOLDER}-emptied/helmrelease.yaml", "argo": f"{FOLDER}-emptied.yaml"}
+INSTANCE = "app.kubernetes.io/instance"
 OWN_CLAIM = "soak-retry1-results"
 DELETE = "kubectl -n stress delete pvc"
 KEPT = {"retry": "soak-retry1", "kept": [OWN_CLAIM], "deleteWith": [f"{DELETE} {OWN_CLAIM}"]}
@@ -110,6 +111,15 @@ def test_what_a_retry_adds_and_what_finish_prints(retried, engine):
     else:
         golden("volumes/argo-claims.yaml", repo.text(f"{FOLDER}/volumes/claims.yaml"))
     golden("volumes/kept.txt", "".join(repo.gitgen("finish", "soak").out.splitlines(keepends=True)[3:]))
+
+
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_the_pull_request_names_the_claim_and_the_command(retried, forge):
+    repo = retried("flux", RESULTS, files={CONFIG: config(forge={"type": forge.kind})})
+    repo.publish(forge)
+    repo.gitgen("finish", "soak", "--pr")
+    (pull,) = forge.pulls()
+    assert f"{DELETE} {OWN_CLAIM}" in pull["body"]
 
 
 @both_engines
@@ -238,6 +248,18 @@ def test_a_mark_that_a_reviewer_took_off_is_missed_with_or_without_helm(retried,
 )
 def test_under_argo_a_claim_that_could_not_be_copied_is_not_lost(retried, template, options):
     repo = retried("argo", template, options=options)
+    repo.refuses("finish", "soak", kind=RefusalKind.VOLUMES)
+
+
+def test_a_stateful_sets_claim_is_not_left_to_an_argo_cd_that_tracks_by_label(retried):
+    by_instance = stateful_set(f"{RELEASE}-db").replace(f"server: {RELEASE}-db", f"{INSTANCE}: {RELEASE}")
+    repo = retried("argo", by_instance)
+    repo.gitgen("finish", "soak", "--dry-run")
+    objects = repo.base + repo.job("a", "pass", "soak-retry1", start=200, end=300)
+    for job in (item for item in objects if item["kind"] == "Job"):
+        application, _, _ = job["metadata"].pop("annotations")["argocd.argoproj.io/tracking-id"].partition(":")
+        job["metadata"]["labels"][INSTANCE] = application
+    repo.see(objects)
     repo.refuses("finish", "soak", kind=RefusalKind.VOLUMES)
 
 

@@ -37,6 +37,10 @@ def weak_marks_of(metadata: Metadata) -> tuple[str, ...]:
     return (_instance_mark(application),) if application else ()
 
 
+def is_from_the_annotation(mark: str) -> bool:
+    return mark.startswith(_tracking_mark(""))
+
+
 def _tracking_mark(application: str) -> str:
     return f"argo:{application}"
 

@@ -8,6 +8,7 @@ source deletes marked claims.
 """
 
 import posixpath
+from collections.abc import Collection
 from dataclasses import replace
 
 from gitgen.core.model import RETRY_OF_LABEL, Identity
@@ -18,6 +19,7 @@ from gitgen.engines.argo import hooks
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application, AppSource
 from gitgen.engines.argo.git_source import git_source_of
 from gitgen.engines.argo.layout import CLAIMS_NAME, as_applied_by_parent, values_file, volumes_folder
+from gitgen.engines.argo.marks import LABELS, is_from_the_annotation
 from gitgen.engines.retry_manifest import in_order, without_empty
 from gitgen.engines.volumes import CannotEmpty, Emptying
 from gitgen.manifests import claims, kustomizations, objects
@@ -77,6 +79,13 @@ class ArgoVolumes:
         if not hooks.is_synced(claim) or hooks.is_deleted_after_sync(claim):
             return None
         return Fate.MARKED if _outlasts_application(claim) else Fate.UNMARKED
+
+    def is_labelled(self, identity: Identity, claim: Document) -> bool:
+        labels = mapping(claim, "metadata", "labels")
+        return any(labels.get(label) == identity.name for label in LABELS) and not _outlasts_application(claim)
+
+    def may_track_by_label(self, marks: Collection[str]) -> bool:
+        return not any(map(is_from_the_annotation, marks))
 
     def replacements(self, built: BuiltOverlay, retry: ResolvedRelease, layout: Layout) -> list[Document]:
         folder = volumes_folder(layout)

@@ -6,6 +6,7 @@ exist, and Kubernetes' garbage collector does the rest.
 """
 
 import posixpath
+from collections.abc import Collection
 
 from gitgen.core.errors import UsageError
 from gitgen.core.model import RETRY_OF_LABEL, Identity
@@ -57,6 +58,12 @@ class FluxVolumes:
         if is_deleted_at_once or not is_made_on_install:
             return None
         return Fate.APART  # no post-renderer reaches a hook, and no uninstall deletes one
+
+    def is_labelled(self, identity: Identity, claim: Document) -> bool:
+        return False
+
+    def may_track_by_label(self, marks: Collection[str]) -> bool:
+        return False  # Helm deletes what its stored release lists
 
     def replacements(self, built: BuiltOverlay, retry: ResolvedRelease, layout: Layout) -> list[Document]:
         return []
