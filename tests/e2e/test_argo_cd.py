@@ -30,7 +30,9 @@ def example(make, project, namespace):
 
 
 def test_the_example_retries_only_what_failed_and_a_deleted_job_stays_deleted(make, argo, gitea, cluster, kubelet):
-    repo = example(make, gitea.project(), kubelet.namespace)
+    project = gitea.project()
+    argo.register(project.url)
+    repo = example(make, project, kubelet.namespace)
     repo.use(cluster)
     cluster.apply(repo.text("environments/argocd/parent.yaml"))
     nine_scenarios_whittle_down(repo, kubelet, lambda name: argo.has_seen(name, repo.head))
@@ -91,6 +93,7 @@ def test_each_layout_syncs_its_retry_and_no_later_commit_brings_a_deleted_job_ba
 ):
     project, namespace, values = gitea.project(), kubelet.namespace, {"scenarios": entries("a", "b")}
     url = project.url
+    argo.register(url)
     run("helm", "package", ROOT / "charts/stress", "--version", "0.1.0", "-d", tmp_path / "index")
     run("helm", "repo", "index", tmp_path / "index")
     repo = make({**samples.STRESS, "values/all.yaml": values})
