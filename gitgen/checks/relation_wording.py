@@ -1,5 +1,6 @@
 """The words for a relation that a retry lacks, and for the way out."""
 
+from gitgen.core.text import some
 from gitgen.manifests import objects
 from gitgen.manifests.relations.breaks import Break, Flaw
 from gitgen.system.yaml_write import Flow, dump
@@ -31,6 +32,10 @@ FOR_A_HOOK = (
     "A retry by workload runs no Helm hooks. "
     "Pick by values, or have the retry use the base's objects with retryValues in gitgen.yaml."
 )
+FOR_ANOTHER_SCENARIOS = (
+    "Only another scenario makes that object. Have the two run again as one, with `together` under `scenarios` in "
+    "gitgen.yaml. Or, between runs, have the chart make it whichever scenarios run."
+)
 FOR_AN_OUTSIDER = (
     "That object is no part of the chart. Add one like it for the retry, or have it cover every release; "
     "or give the retry the base's names with retryValues in gitgen.yaml."
@@ -40,6 +45,8 @@ FOR_AN_OUTSIDER = (
 def problem(broken: Break) -> str:
     """What is wrong, as a sentence without its full stop."""
     other = objects.title(broken.other) if broken.other else ""
+    if broken.servers:
+        other = some([objects.title(server) for server in broken.servers])
     return _PROBLEMS[broken.flaw].format(subject=objects.title(broken.subject), other=other, detail=broken.detail)
 
 

@@ -7,6 +7,7 @@ from gitgen.checks import exact_scenarios, relation_wording
 from gitgen.checks.candidate import Candidate
 from gitgen.checks.check import Check
 from gitgen.checks.results import NotChecked, Note, Remark
+from gitgen.core.paths import dig
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import some
@@ -31,17 +32,19 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
     if not candidate.before.known:
         raise NotChecked("git does not hold the base")
     examiner = _Examiner(candidate)
-    findings = list(examiner.missed_patches())
+    findings = dict.fromkeys(examiner.missed_patches())  # each once, in order
     notes = list(_about_copies(candidate.rendered.objects))
     unseen = []
     for broken in examiner.breaks():
         if broken.flaw in _UNSEEN:
             unseen.append(relation_wording.problem(broken))
         elif examiner.is_harmful(broken):
-            findings.append(examiner.finding(broken))
+            findings[examiner.finding(broken)] = None
+            if len(findings) == _MOST_FINDINGS:
+                break
         else:
             notes.append(relation_wording.note(broken))
-    yield from list(dict.fromkeys(findings))[:_MOST_FINDINGS]
+    yield from findings
     yield from map(Note, _first_few(notes))
     if candidate.retry.unseen:
         unseen.append(f"no render shows what depends on {', '.join(candidate.retry.unseen)}")
@@ -100,11 +103,11 @@ class _Examiner:
         if broken.flaw in _ONLY_DOUBTS or broken.other is None:
             return False
         if broken.flaw is Flaw.BORROWED:
-            return self._has_ended(broken.other)
+            return all(map(self._has_ended, broken.servers))
         if broken.flaw in _LOST_TIES and self._only_the_base_makes(broken.other):
             # What serves or guards only the pods of another scenario has nothing to do in the retry.
             is_for_other_pods = broken.flaw is Flaw.NOT_A_PEER or broken.other["kind"] == "Service"
-            return not (is_for_other_pods or self._was_switched_off(broken.other))
+            return not (is_for_other_pods or self._has_its_own(broken) or self._was_switched_off(broken.other))
         return True
 
     def finding(self, broken: Break) -> Finding:
@@ -121,6 +124,8 @@ class _Examiner:
             return relation_wording.FOR_A_HOOK
         if other in self._release.built.documents:
             return relation_wording.FOR_AN_OUTSIDER
+        if broken.flaw in _LOST_TIES and self._only_the_base_makes(other):
+            return relation_wording.FOR_ANOTHER_SCENARIOS
         return relation_wording.remedy(broken)
 
     @property
@@ -142,11 +147,19 @@ class _Examiner:
 
     def _has_ended(self, workload: Document) -> bool:
         """Whether the cluster shows that a workload of another release no longer runs. False with no cluster."""
-        observation = self._candidate.observation
-        if observation is None:
+        return self._candidate.observation is not None and objects.workload_name(workload) not in self._still_running
+
+    @cached_property
+    def _still_running(self) -> set[str]:
+        return {live.name for live in self._candidate.need_cluster().workloads if live.active}
+
+    def _has_its_own(self, broken: Break) -> bool:
+        """Whether the retry selects the pods with an object of the kind that it lost, such as a chaos experiment."""
+        kind = dig(broken.other, "kind")
+        if kind == "NetworkPolicy":  # each adds rules, and its own may be the laxer
             return False
-        name = objects.workload_name(workload)
-        return not any(live.name == name and live.active for live in observation.workloads)
+        holders = [selection.holder for selection in self._after.selecting(broken.subject)]
+        return any(holder["kind"] == kind and self._after.is_own(holder) for holder in holders)
 
     def _only_the_base_makes(self, item: Document) -> bool:
         """Whether the base has the object, and the retry's values would not make it under any name."""

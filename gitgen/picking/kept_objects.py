@@ -60,7 +60,8 @@ def keep_only(chosen: Sequence[ChosenWorkload], beside: BesideBase, attempt: int
     companions = _companions(beside, sharing.shared)
     unneeded = _unneeded(companions, workloads)
     of_others = _only_for_other_workloads(companions, workloads, beside)
-    kept = [*(item for item in companions if item not in unneeded and item not in of_others), *workloads]
+    dropped_keys = set(map(beside.key, [*unneeded, *of_others]))
+    kept = [*(item for item in companions if beside.key(item) not in dropped_keys), *workloads]
 
     changing = (
         *_following_jobs(kept, sharing),

@@ -32,7 +32,9 @@ class Sharing:
     @cached_property
     def shared(self) -> list[Document]:
         """The objects that the retry leaves out."""
-        return [item for item in self._alike if item not in self.copied and not self._needs_own_service(item)]
+        copied = set(map(self.beside.key, self.copied))
+        others = [item for item in self._alike if self.beside.key(item) not in copied]
+        return [item for item in others if not self._needs_own_service(item)]
 
     @cached_property
     def copied(self) -> list[Document]:
@@ -41,7 +43,7 @@ class Sharing:
         copied_titles = set(map(objects.title, copies))
         for item in self._alike:
             role = f"{dig(item, 'roleRef', 'kind')} {dig(item, 'roleRef', 'name')}"
-            if role in copied_titles and item not in copies:
+            if role in copied_titles and objects.title(item) not in copied_titles:
                 copies.append(item)
         return copies
 
@@ -69,13 +71,17 @@ class Sharing:
         return beside.same_as_the_bases(in_both)
 
     @cached_property
-    def _own(self) -> list[Document]:
+    def _own(self) -> Surroundings:
         """The objects that are the retry's own whatever is shared, under the names that they will have."""
         own = [item for item in self._companions if not self.beside.is_taken(item)]
         for workload in self.workloads:
             name = self.new_job_names.get(name_of(workload), name_of(workload))
             own.append(set_path(workload, ("metadata", "name"), name))
-        return own
+        return Surroundings(own, [], self.beside.namespace)
+
+    @cached_property
+    def _own_accounts(self) -> set[ties.Account]:
+        return {account for item in self._own.own for account in ties.accounts_of(item, self.beside.namespace)}
 
     def _needs_own_service(self, item: Document) -> bool:
         return item["kind"] == "Service" and self._gives_more(item)
@@ -111,24 +117,20 @@ class Sharing:
         }
 
     def _selected_by(self, holder: Document) -> set[tuple[str, Path]]:
-        surroundings = Surroundings(self._own, [holder], self.beside.namespace)
         selected = set()
-        for item in self._own:
-            for selection in surroundings.selecting(item):
-                if selection.holder is holder:
-                    selected.add((objects.title(item), selection.place))
+        for selection in ties.selections_of(holder):
+            for item in self._own.own_selected_by(selection):
+                selected.add((objects.title(item), selection.place))
         return selected
 
     def _roles_granted_by(self, binding: Document) -> set[tuple[ties.Account, str]]:
-        namespace = self.beside.namespace
-        bound = ties.accounts_bound_by(binding, namespace)
-        used = {account for item in self._own for account in ties.accounts_of(item, namespace)}
-        return {(account, str(dig(binding, "roleRef", "name"))) for account in bound & used}
+        bound = ties.accounts_bound_by(binding, self.beside.namespace)
+        return {(account, str(dig(binding, "roleRef", "name"))) for account in bound & self._own_accounts}
 
     def _own_objects_named_in(self, item: Document) -> set[str]:
         if item["kind"] not in KINDS_WITH_KEYS:
             return set()
         text = FreeText(item)
-        jobs = [workload for workload in self._own if text.has_host_in(workload)]
-        named = [other for other in self._own if name_of(other) in text.words]
+        jobs = [job for name in text.subdomains_by_job for job in self._own.named(name) if text.has_host_in(job)]
+        named = [other for word in text.words for other in self._own.named(word)]
         return set(map(objects.title, [*jobs, *named]))

@@ -7,10 +7,10 @@ from enum import Enum, auto
 from typing import Protocol
 
 from gitgen.manifests import objects
-from gitgen.manifests.documents import name_of
+from gitgen.manifests.documents import name_of, without
 from gitgen.manifests.model import Document
 from gitgen.manifests.relations.mentions import FreeText
-from gitgen.manifests.relations.references import Reference, keys_of, references
+from gitgen.manifests.relations.references import KINDS_WITH_KEYS, Reference, has_key, references
 from gitgen.manifests.relations.surroundings import Surroundings
 from gitgen.manifests.relations.ties import ROLE_KINDS, Selection, accounts_of, resource_names, selections_of
 
@@ -43,6 +43,7 @@ class Break:
     subject: Document  # the object that lacks it: that workload, or something that it uses
     other: Document | None = None  # the object at the other end, as it was for the base
     detail: str = ""  # the name or the key that is asked for
+    servers: tuple[Document, ...] = ()  # all the workloads that a borrowed Service leads to
 
 
 class BasesTerms(Protocol):
@@ -78,7 +79,9 @@ class Relations:
         for item in after.own:
             if twin := terms.twin(item):
                 self._new_names[objects.title(twin)] = name_of(item)
-        self._renamed_jobs = [job for job in before.own if job.get("kind") == "Job" and self._is_renamed(job)]
+        jobs = [item for item in before.own if item.get("kind") == "Job"]
+        self._renamed_jobs = {name_of(job): job for job in jobs if self._is_renamed(job)}
+        self._bases_name = terms.translate(terms.release_name)
 
     def breaks(self, workloads: Iterable[Document]) -> Iterator[Break]:
         """Find the breaks of these workloads of the retry, each once."""
@@ -94,6 +97,7 @@ class Relations:
         text = FreeText(item)
         for reference in references(item):
             yield from self._named(item, reference, text)
+        yield from self._mentioned_jobs(item, text)
         yield from self._mentioned(item, text)
         is_tied = objects.has_pods(item) or item.get("kind") in ROLE_KINDS or any(selections_of(item))
         if not is_tied:
@@ -121,42 +125,47 @@ class Relations:
                 yield self._break(Flaw.UNSEEN, item, detail=title)
             return
         self._reach(now)
-        old_keys = keys_of(was) if was else None
-        keys = keys_of(now)
-        if old_keys is None or keys is None:
+        if was is None or now.get("kind") not in KINDS_WITH_KEYS:
             return
-        for key in sorted({*reference.keys, *text.file_names} - keys):
-            if self._terms.translate(key) in old_keys:
+        for key in sorted({*reference.keys, *text.file_names}):
+            if not has_key(now, key) and has_key(was, self._terms.translate(key)):
                 yield self._break(Flaw.NO_KEY, item, was, key)
+
+    def _mentioned_jobs(self, item: Document, text: FreeText) -> Iterator[Break]:
+        """Go through what its free text surely says of Jobs."""
+        for name in dict.fromkeys([*text.jobs, *text.subdomains_by_job]):
+            job = self._renamed_jobs.get(name)
+            if job and (name in text.jobs or text.has_host_in(job)):
+                yield self._break(Flaw.RENAMED, item, job, self._new_names[objects.title(job)])
+        for name in text.jobs:
+            was = self._before.find("Job", self._terms.translate(name))
+            if was and not self._after.find("Job", name):
+                yield self._break(Flaw.ABSENT, item, was, f"Job {name}")
 
     def _mentioned(self, item: Document, text: FreeText) -> Iterator[Break]:
         """Go through its free text. A word that names nothing counts only if it did name something for the base."""
-        jobs = text.jobs
-        for job in self._renamed_jobs:
-            if name_of(job) in jobs or text.has_host_in(job):
-                yield self._break(Flaw.RENAMED, item, job, self._new_names[objects.title(job)])
         for word in text.words:
+            # A release is often named after its tool, its test or its namespace, so the word may be there by chance.
+            is_bases_name = word == self._bases_name and word != self._terms.release_name
+            if is_bases_name and not text.has_address(word):
+                continue
             present = self._after.named(word)
             for other in present:
                 if other.get("kind") == "Service" or self._after.is_own(other):
                     self._reach(other)
-            old_word = self._terms.translate(word)
-            is_surely_a_job = word in jobs
-            if word == self._terms.release_name and not is_surely_a_job:
-                continue
-            if is_surely_a_job:
-                was = self._before.find("Job", old_word)
-                if was and not self._after.find("Job", word):
-                    yield self._break(Flaw.ABSENT, item, was, f"Job {word}")
-            elif not present:
-                yield from self._absent_word(item, word, old_word)
+            if not present and word != self._terms.release_name and word not in text.jobs:
+                yield from self._absent_word(item, word, text)
 
-    def _absent_word(self, item: Document, word: str, old_word: str) -> Iterator[Break]:
-        for was in self._before.named(old_word)[:1]:
+    def _absent_word(self, item: Document, word: str, text: FreeText) -> Iterator[Break]:
+        for was in self._before.named(self._terms.translate(word)):
+            # Charts give a CronJob the name of the whole application, and hardly anything uses one.
+            if was.get("kind") == "CronJob" and not text.speaks_of("CronJob"):
+                continue
             # One file often holds the settings of every workload, each under its name.
             may_be_a_list = self._is_workload(was) and not objects.has_pods(item)
             flaw = Flaw.MAYBE_ABSENT if may_be_a_list else Flaw.ABSENT
             yield self._break(flaw, item, was, f"{was.get('kind')} {word}")
+            return
 
     # What is tied to it
 
@@ -196,7 +205,7 @@ class Relations:
             if needed and not selected:
                 yield self._break(Flaw.NO_PODS, item, needed[0])
             elif item.get("kind") == "Service" and selected and all(map(self._is_anothers_workload, selected)):
-                yield self._break(Flaw.BORROWED, item, selected[0])
+                yield Break(Flaw.BORROWED, self._workload, item, selected[0], servers=tuple(selected))
 
     def _needed_pods(self, selection: Selection) -> list[Document]:
         """The objects that a selector has to match. A policy for a workload that is left out has nothing to do."""
@@ -229,12 +238,21 @@ class Relations:
         return self._terms.twin(item) if self._after.is_own(item) else item
 
     def _counterpart(self, was: Document, candidates: Iterable[Document]) -> Document | None:
-        """The candidate that stands for an object of the base. One with no twin gets the benefit of the doubt."""
+        """The candidate that stands for an object of the base, by its name or else by doing just the same.
+
+        One with no twin gets the benefit of the doubt.
+        """
+        equal = None
         for candidate in candidates:
+            if candidate.get("kind") != was.get("kind"):
+                continue
             twin = self._twin(candidate)
-            if candidate.get("kind") == was.get("kind") and (twin is None or name_of(twin) == name_of(was)):
+            if twin is None or name_of(twin) == name_of(was):
                 return candidate
-        return None
+            # A chart may make the same binding or policy for each scenario. A Service's name is part of what it does.
+            if was.get("kind") != "Service" and without(twin, "metadata") == without(was, "metadata"):
+                equal = candidate
+        return equal
 
     def _is_renamed(self, was: Document) -> bool:
         return self._new_names.get(objects.title(was), name_of(was)) != name_of(was)

@@ -11,6 +11,7 @@ from gitgen.manifests.documents import items, mapping, name_of
 from gitgen.manifests.model import Document
 
 KINDS_WITH_KEYS = ("Secret", "ConfigMap")
+_PARTS_WITH_KEYS = ("data", "stringData", "binaryData")
 _KIND_BY_FIELD = {
     "secretName": "Secret",
     "configMapName": "ConfigMap",
@@ -75,7 +76,12 @@ def keys_of(item: Document) -> set[str] | None:
     """The keys of a Secret or a ConfigMap. None for any other object."""
     if item.get("kind") not in KINDS_WITH_KEYS:
         return None
-    return {str(key) for part in ("data", "stringData", "binaryData") for key in mapping(item, part)}
+    return {str(key) for part in _PARTS_WITH_KEYS for key in mapping(item, part)}
+
+
+def has_key(item: Document, key: str) -> bool:
+    """Whether a Secret or a ConfigMap has this key."""
+    return any(key in mapping(item, part) for part in _PARTS_WITH_KEYS)
 
 
 def secret_made_by(item: Document) -> str | None:

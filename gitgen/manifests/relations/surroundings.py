@@ -45,9 +45,13 @@ class Surroundings:
         """The objects whose pods a selector matches."""
         return _matches(selection, self._all_pods)
 
+    def own_selected_by(self, selection: Selection) -> list[Document]:
+        """The release's own objects whose pods a selector matches."""
+        return _matches(selection, self._own_pods)
+
     def binding(self, account: Account) -> list[Document]:
         """The bindings that grant this account a role."""
-        return [item for item in self._bindings if account in accounts_bound_by(item, self.namespace)]
+        return self._bindings_by_account.get(account, [])
 
     @cached_property
     def _all(self) -> list[Document]:
@@ -73,15 +77,20 @@ class Surroundings:
         return {secret_made_by(item): item for item in reversed(self._all)}
 
     @cached_property
-    def _bindings(self) -> list[Document]:
-        return [item for item in self._all if item.get("kind") in BINDING_KINDS]
+    def _bindings_by_account(self) -> dict[Account, list[Document]]:
+        by_account = defaultdict(list)
+        for item in self._all:
+            if item.get("kind") in BINDING_KINDS:
+                for account in accounts_bound_by(item, self.namespace):
+                    by_account[account].append(item)
+        return dict(by_account)
 
     @cached_property
     def _selections_by_selected(self) -> dict[objects.ObjectKey, list[Selection]]:
         by_selected = defaultdict(list)
         for holder in self._all:
             for selection in selections_of(holder):
-                for item in _matches(selection, self._own_pods):
+                for item in self.own_selected_by(selection):
                     by_selected[self.key(item)].append(selection)
         return dict(by_selected)
 

@@ -1,5 +1,6 @@
 """The ties that other objects have to pods: selectors of their labels, and bindings of their accounts."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ from gitgen.manifests.selectors import JOB_NAME_LABELS, selector_of
 ROLE_KINDS = ("Role", "ClusterRole")
 BINDING_KINDS = ("RoleBinding", "ClusterRoleBinding")
 _PEER_LISTS = {"ingress": "from", "egress": "to"}
+_NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
+_ACCOUNT_AS_USER = re.compile(r"system:serviceaccount:(?P<namespace>[^:]+):(?P<name>[^:]+)")
 
 
 @dataclass(frozen=True)
@@ -47,9 +50,14 @@ def selections_of(item: Document) -> Iterator[Selection]:
     for direction, peer_list in _PEER_LISTS.items():
         for rule_index, rule in enumerate(items(item, "spec", direction)):
             for peer_index, peer in enumerate(items(rule, peer_list)):
-                peer_selector = dig(peer, "podSelector")
-                if isinstance(peer_selector, dict):
-                    yield Selection(item, (direction, rule_index, peer_index), peer_selector)
+                if isinstance(dig(peer, "podSelector"), dict):
+                    yield Selection(item, (direction, rule_index, peer_index), _selector_of_peer(peer))
+
+
+def _selector_of_peer(peer: Document) -> Document:
+    """The peer's selector of pods, with its namespace if it names one."""
+    namespace = dig(peer, "namespaceSelector", "matchLabels", _NAMESPACE_NAME_LABEL)
+    return {**peer["podSelector"], "namespaces": [str(namespace)] if namespace else []}
 
 
 def accounts_of(item: Document, namespace: str) -> list[Account]:
@@ -68,6 +76,8 @@ def accounts_bound_by(item: Document, namespace: str) -> set[Account]:
         if dig(subject, "kind") == "ServiceAccount":
             subjects_namespace = subject.get("namespace") or namespace_of(item) or namespace
             accounts.add(Account(str(subjects_namespace), str(subject.get("name"))))
+        elif user := _ACCOUNT_AS_USER.fullmatch(str(dig(subject, "name"))):
+            accounts.add(Account(user["namespace"], user["name"]))
     return accounts
 
 
