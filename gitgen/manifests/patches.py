@@ -18,6 +18,7 @@ SCENARIO = "gitgen/scenario"
 _COPY_OF = "gitgen/copy-of"
 _AIMED = "# gitgen: a patch of the base, aimed at the retry's own objects.\n"
 _FOLLOWING = "gitgen: these follow a Job that the retry renames."
+_USING_COPIES = "gitgen: these lead to the copies that the retry has."
 _SCENARIO_PATH = pointer(("metadata", "annotations", SCENARIO))
 _NAME_PATH = pointer(("metadata", "name"))
 # With a target, kustomize ignores the kind and the name in a patch, though it wants them.
@@ -88,6 +89,12 @@ def following_jobs(item: Document, changes: Iterable[Operation]) -> Document:
     return {"target": target, "patch": dump(list(changes), _FOLLOWING)}
 
 
+def using_copies(item: Document, changes: Iterable[Operation]) -> Document:
+    """The patch that puts the names of copies into an object's references."""
+    (target,) = _targets([item])
+    return {"target": target, "patch": dump(list(changes), _USING_COPIES)}
+
+
 def changing(item: Document, changes: Iterable[Operation]) -> Document:
     """The patch that makes these changes to one object."""
     (target,) = _targets([item])
@@ -134,7 +141,7 @@ def _is_aimed(patch: Any) -> bool:
 
 def _is_a_pick(patch: Any) -> bool:
     text = str(dig(patch, "patch"))
-    signs = (KEPT, _SCENARIO_PATH, pointer((_COPY_OF,)), _FOLLOWING)
+    signs = (KEPT, _SCENARIO_PATH, pointer((_COPY_OF,)), _FOLLOWING, _USING_COPIES)
     return text == _DELETE or any(sign in text for sign in signs)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from gitgen.core.paths import Path, dig, set_path
 from gitgen.core.retry_names import renamed_object
-from gitgen.manifests import objects, patches
+from gitgen.manifests import json_patches, objects, patches
 from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import Document
 from gitgen.manifests.relations import ties
@@ -49,8 +49,13 @@ class Sharing:
 
     @property
     def patches_for_copies(self) -> list[Document]:
-        """The patches that rename the copies. kustomize then renames the references to them."""
-        return [patches.for_copy(item, renamed_object(name_of(item), self.attempt)) for item in self.copied]
+        """The patches that rename the copies, and the references to them."""
+        steps = [patches.for_copy(item, self._name_of_copy(name_of(item))) for item in self.copied]
+        # kustomize renames the references in Kubernetes' own kinds by itself.
+        for item in filter(objects.is_custom, [*self._companions, *self.workloads]):
+            if changes := list(json_patches.operations(item, self._with_names_of_copies(item))):
+                steps.append(patches.using_copies(item, changes))
+        return steps
 
     def with_new_job_names(self, item: Document) -> Document:
         """The object with labels and selectors that follow the Jobs which are renamed."""
@@ -58,6 +63,19 @@ class Sharing:
             if job_name in self.new_job_names:
                 item = set_path(item, path, self.new_job_names[job_name])
         return item
+
+    def _name_of_copy(self, name: str) -> str:
+        return renamed_object(name, self.attempt)
+
+    def _with_names_of_copies(self, item: Document) -> Document:
+        for reference in list(references(item)):
+            if f"{reference.kind} {reference.name}" in self._copied_titles:
+                item = set_path(item, reference.path, self._name_of_copy(reference.name))
+        return item
+
+    @cached_property
+    def _copied_titles(self) -> set[str]:
+        return set(map(objects.title, self.copied))
 
     @cached_property
     def _companions(self) -> list[Document]:

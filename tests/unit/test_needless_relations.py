@@ -12,8 +12,10 @@ from tests.support.layouts import PARENT
 from tests.support.related import (
     ACCOUNT,
     AS_ACCOUNT,
+    ASKS_FOR_KEY,
     FIXED_NAME,
     INDEXED,
+    KEYED_SECRET,
     OWN_NAME,
     binding,
     other,
@@ -131,6 +133,19 @@ def test_a_binding_may_name_an_account_as_a_user(suite):
     as_user = binding("readers").replace("ServiceAccount, name: ", "User, name: system:serviceaccount:stress:")
     proof = suite(AS_ACCOUNT, ACCOUNT, as_user).proof()
     assert "readers-retry1" in proof["diff"]
+
+
+@pytest.mark.parametrize(("by", "scenario"), [(BY_VALUES, "a"), (BY_WORKLOAD, "soak-a")], ids=["values", "workload"])
+def test_a_workload_of_a_kind_that_kustomize_does_not_know_uses_the_copy_of_a_secret(plain, by, scenario):
+    version = "jobset.x-k8s.io/v1alpha2"
+    pod = f"{{spec: {{containers: [{{name: test, image: busybox, {ASKS_FOR_KEY} }}] }} }}"
+    spec = f"spec: {{replicatedJobs: [{{name: all, template: {{spec: {{template: {pod} }} }} }}] }}"
+    job_set = other(version, "JobSet", OWN_NAME, "  labels: {scenario: {{ .name }} }\n" + spec)
+    files = charts.under_flux(chart(for_each_test(job_set), KEYED_SECRET, values={"tests": entries("a")}))
+    failed_job, _pod = samples.job("a", "error", name="soak-a")
+    failed = {**failed_job, "apiVersion": version, "kind": "JobSet", "spec": {}}
+    proof = plain({**files, CONFIG: config({"scenarios": by})}, failed).proof(only=[scenario])
+    assert CLAIM in proof["checks"]
 
 
 def steps_in_relations(soak):
