@@ -77,13 +77,13 @@ class _Examiner:
         others = [*self._release.built.documents]
         for neighbour in candidate.neighbours.rendered:
             others += self._made(neighbour.rendered)
-        self._before = Surroundings(self._made(self._beside.under_bases_name), others, self._beside.namespace)
-        self._after = Surroundings(self._deployed, others, self._beside.namespace)
+        self._as_base = Surroundings(self._made(self._beside.under_bases_name), others, self._beside.namespace)
+        self._retry = Surroundings(self._deployed, others, self._beside.namespace)
 
     def breaks(self) -> Iterator[Break]:
         kinds = self._release.config.known_kinds
         terms = UnderBasesName(self._beside, self._deployed)
-        return Relations(self._before, self._after, terms, kinds).breaks(objects.workloads(self._deployed, kinds))
+        return Relations(self._as_base, self._retry, terms, kinds).breaks(objects.workloads(self._deployed, kinds))
 
     def missed_patches(self) -> Iterator[Finding]:
         """Find the objects of the retry that a post-renderer patches under the base's name alone."""
@@ -158,12 +158,12 @@ class _Examiner:
         kind = dig(broken.other, "kind")
         if kind == "NetworkPolicy":  # each adds rules, and its own may be the laxer
             return False
-        holders = [selection.holder for selection in self._after.selecting(broken.subject)]
-        return any(holder["kind"] == kind and self._after.is_own(holder) for holder in holders)
+        holders = [selection.holder for selection in self._retry.selecting(broken.subject)]
+        return any(holder["kind"] == kind and self._retry.is_own(holder) for holder in holders)
 
     def _only_the_base_makes(self, item: Document) -> bool:
         """Whether the base has the object, and the retry's values would not make it under any name."""
-        return self._beside.is_taken(item) and not self._before.is_own(item)
+        return self._beside.is_taken(item) and not self._as_base.is_own(item)
 
     def _was_switched_off(self, item: Document) -> bool:
         """Whether the retry would have the object but for a change to its values or its chart."""

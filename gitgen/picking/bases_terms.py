@@ -39,7 +39,10 @@ class UnderBasesName:
 
     @cached_property
     def _dictionary(self) -> dict[str, str]:
-        """The words that stand in the same place of both renders and differ. A chart may cut or hash a name."""
+        """The words that stand in the same place of both renders and differ.
+
+        A chart may cut or hash a name, so that `load-soak-re` in the retry stands for `load-soak` in the base.
+        """
         pairs: dict[str, str] = {}
         for item, twin in zip(self._rendered, self._matches, strict=True):
             pairs.update(_differing_words(item, twin))

@@ -67,26 +67,26 @@ class Relations:
     none of them needs is never held against the retry.
     """
 
-    def __init__(self, before: Surroundings, after: Surroundings, terms: BasesTerms, kinds: Collection[str]) -> None:
-        self._before = before
-        self._after = after
+    def __init__(self, as_base: Surroundings, retry: Surroundings, terms: BasesTerms, kinds: Collection[str]) -> None:
+        self._as_base = as_base
+        self._retry = retry
         self._terms = terms
         self._kinds = kinds  # of workloads, besides Jobs and Pods
         self._waiting: deque[Document] = deque()
         self._reached: set[objects.ObjectKey] = set()
         self._workload: Document = {}
         self._new_names: dict[str, str] = {}  # the name of each object of the retry, by the title of its twin
-        for item in after.own:
+        for item in retry.own:
             if twin := terms.twin(item):
                 self._new_names[objects.title(twin)] = name_of(item)
-        jobs = [item for item in before.own if item.get("kind") == "Job"]
+        jobs = [item for item in as_base.own if item.get("kind") == "Job"]
         self._renamed_jobs = {name_of(job): job for job in jobs if self._is_renamed(job)}
         self._bases_name = terms.translate(terms.release_name)
 
     def breaks(self, workloads: Iterable[Document]) -> Iterator[Break]:
         """Find the breaks of these workloads of the retry, each once."""
         workloads = list(workloads)
-        self._reached.update(map(self._after.key, workloads))
+        self._reached.update(map(self._retry.key, workloads))
         for workload in workloads:
             self._workload = workload
             self._waiting.append(workload)
@@ -115,8 +115,8 @@ class Relations:
 
     def _named(self, item: Document, reference: Reference, text: FreeText) -> Iterator[Break]:
         old_name = self._terms.translate(reference.name)
-        was = self._before.find(reference.kind, old_name)
-        now = self._after.find(reference.kind, reference.name)
+        was = self._as_base.find(reference.kind, old_name)
+        now = self._retry.find(reference.kind, reference.name)
         title = f"{reference.kind} {reference.name}"
         if now is None:
             if was:
@@ -138,8 +138,8 @@ class Relations:
             if job and (name in text.jobs or text.has_host_in(job)):
                 yield self._break(Flaw.RENAMED, item, job, self._new_names[objects.title(job)])
         for name in text.jobs:
-            was = self._before.find("Job", self._terms.translate(name))
-            if was and not self._after.find("Job", name):
+            was = self._as_base.find("Job", self._terms.translate(name))
+            if was and not self._retry.find("Job", name):
                 yield self._break(Flaw.ABSENT, item, was, f"Job {name}")
 
     def _mentioned(self, item: Document, text: FreeText) -> Iterator[Break]:
@@ -149,15 +149,15 @@ class Relations:
             is_bases_name = word == self._bases_name and word != self._terms.release_name
             if is_bases_name and not text.has_address(word):
                 continue
-            present = self._after.named(word)
+            present = self._retry.named(word)
             for other in present:
-                if other.get("kind") == "Service" or self._after.is_own(other):
+                if other.get("kind") == "Service" or self._retry.is_own(other):
                     self._reach(other)
             if not present and word != self._terms.release_name and word not in text.jobs:
                 yield from self._absent_word(item, word, text)
 
     def _absent_word(self, item: Document, word: str, text: FreeText) -> Iterator[Break]:
-        for was in self._before.named(self._terms.translate(word)):
+        for was in self._as_base.named(self._terms.translate(word)):
             # Charts give a CronJob the name of the whole application, and hardly anything uses one.
             if was.get("kind") == "CronJob" and not text.speaks_of("CronJob"):
                 continue
@@ -170,8 +170,8 @@ class Relations:
     # What is tied to it
 
     def _selected(self, item: Document, twin: Document) -> Iterator[Break]:
-        selections = self._after.selecting(item)
-        for was in self._before.selecting(twin):
+        selections = self._retry.selecting(item)
+        for was in self._as_base.selecting(twin):
             same_place = [selection.holder for selection in selections if selection.place == was.place]
             holder = self._counterpart(was.holder, same_place)
             if holder:
@@ -180,14 +180,14 @@ class Relations:
                 yield self._break(Flaw.NOT_A_PEER if was.is_peer else Flaw.NOT_SELECTED, item, was.holder)
 
     def _granted(self, item: Document, twin: Document) -> Iterator[Break]:
-        namespace = self._after.namespace
+        namespace = self._retry.namespace
         for account, old_account in zip(accounts_of(item, namespace), accounts_of(twin, namespace), strict=False):
             if self._terms.translate(account.name) != old_account.name:
                 continue  # a person has chosen another account
             if account != old_account:
                 yield self._break(Flaw.OTHER_ACCOUNT, item, detail=account.name)
-            bindings = self._after.binding(account)
-            for was in self._before.binding(old_account):
+            bindings = self._retry.binding(account)
+            for was in self._as_base.binding(old_account):
                 if binding := self._counterpart(was, bindings):
                     self._reach(binding)
                 else:
@@ -197,9 +197,9 @@ class Relations:
 
     def _selecting(self, item: Document, twin: Document) -> Iterator[Break]:
         for selection, old_selection in zip(selections_of(item), selections_of(twin), strict=False):
-            selected = self._after.selected_by(selection)
+            selected = self._retry.selected_by(selection)
             for server in selected:
-                if self._after.is_own(server):
+                if self._retry.is_own(server):
                     self._reach(server)
             needed = self._needed_pods(old_selection)
             if needed and not selected:
@@ -209,16 +209,16 @@ class Relations:
 
     def _needed_pods(self, selection: Selection) -> list[Document]:
         """The objects that a selector has to match. A policy for a workload that is left out has nothing to do."""
-        selected = self._before.selected_by(selection)
+        selected = self._as_base.selected_by(selection)
         if selection.holder.get("kind") == "Service":
             return selected
-        return [item for item in selected if self._before.is_own(item) and not self._is_workload(item)]
+        return [item for item in selected if self._as_base.is_own(item) and not self._is_workload(item)]
 
     def _allowing(self, role: Document, twin: Document) -> Iterator[Break]:
         """Find the objects that a role was limited to, and that have another name in the retry."""
         names = resource_names(role)
         for old_name in sorted(resource_names(twin)):
-            for was in self._before.named(old_name):
+            for was in self._as_base.named(old_name):
                 new_name = self._new_names.get(objects.title(was), old_name)
                 if new_name != old_name and new_name not in names:
                     yield self._break(Flaw.RENAMED, role, was, new_name)
@@ -227,15 +227,15 @@ class Relations:
 
     def _reach(self, item: Document) -> None:
         """Examine this object too, unless it runs the pods of another release."""
-        key = self._after.key(item)
-        if key in self._reached or (objects.has_pods(item) and not self._after.is_own(item)):
+        key = self._retry.key(item)
+        if key in self._reached or (objects.has_pods(item) and not self._retry.is_own(item)):
             return
         self._reached.add(key)
         self._waiting.append(item)
 
     def _twin(self, item: Document) -> Document | None:
         """The object as it was for the base. One that the retry does not own is the same for both."""
-        return self._terms.twin(item) if self._after.is_own(item) else item
+        return self._terms.twin(item) if self._retry.is_own(item) else item
 
     def _counterpart(self, was: Document, candidates: Iterable[Document]) -> Document | None:
         """The candidate that stands for an object of the base, by its name or else by doing just the same.
@@ -261,7 +261,7 @@ class Relations:
         return bool(objects.workloads([item], self._kinds))
 
     def _is_anothers_workload(self, item: Document) -> bool:
-        return self._is_workload(item) and not self._after.is_own(item)
+        return self._is_workload(item) and not self._retry.is_own(item)
 
     def _break(self, flaw: Flaw, subject: Document, other: Document | None = None, detail: str = "") -> Break:
         return Break(flaw, self._workload, subject, other, detail)
