@@ -37,6 +37,7 @@ def check(views, cluster, *, restarting):
             _check_history(views.history, status, rows[name], cluster)
     _check_prometheus(views.reports["prometheus"], views.status.values())
     _check_next_retry(views.retry, views.status.values())
+    _check_strays(views, cluster)
     _check_notifications(views)
 
 
@@ -195,11 +196,25 @@ def _check_next_retry(change, statuses):
             assert f"| {name} | {status['state']} | " in body, body
 
 
+def _is_about_a_stray(notice):
+    return notice.key.startswith("stray ")
+
+
+def _check_strays(views, cluster):
+    """People are told of each stray that `status` lists. In the model, only a person can make one."""
+    replaced = {(job.scenario, job.attempt) for job in cluster.ever if job.by_a_person}
+    for stray in views.strays:
+        assert (stray["scenario"], stray["attempt"]) in replaced, stray
+    told = [notice.scenario for notice in views.needing_a_person if _is_about_a_stray(notice)]
+    assert told == [stray["scenario"] for stray in views.strays if views.run], views.needing_a_person
+
+
 def _check_notifications(views):
+    notices = [notice for notice in views.needing_a_person if not _is_about_a_stray(notice)]
     # Before the base is deployed, every scenario is missing, and nobody is told.
     expected = {name for name, why in views.why.items() if why["needsPerson"] and views.run}
-    assert {notice.scenario for notice in views.needing_a_person} == expected, views.needing_a_person
-    for notice in views.needing_a_person:
+    assert {notice.scenario for notice in notices} == expected, notices
+    for notice in notices:
         why = views.why[notice.scenario]
         assert notice.next == why["next"], (notice, why)
         assert notice.reason.startswith(f"{why['state']}, "), (notice, why)

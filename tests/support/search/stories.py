@@ -262,6 +262,18 @@ def an_attempt_fails_after_a_forced_one_has_begun(world):
 
 
 @story
+def a_person_replaces_a_job_whose_end_is_recorded(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "error")
+    world.retry(*FORCE)
+    world.engine_applies()
+    world.a_person_replaces_a_job("a", 1)
+    world.job_ends("a", 1, "error")
+    world.views_agree()
+    assert [(stray["kind"], stray["attempt"]) for stray in world.strays()] == [("made-again", 1)]
+
+
+@story
 def a_cancelled_retry_goes_on_to_pass(world):
     a_is_retried(world)
     world.cancel("a")

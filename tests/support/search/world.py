@@ -128,6 +128,11 @@ class World:
             restarting = self.wanted["soak"] != self.cluster.releases["soak"]
             agreement.check(views.look(self._forge), self.cluster, restarting=restarting)
 
+    def strays(self):
+        """What `status` says that the retries run beyond their records."""
+        self._show(self._forge, Where.HERE)
+        return views.look(self._forge).strays
+
     def outcomes_in_history(self, scenario):
         """How each retry of a scenario ended, as the applied branch alone tells it."""
         retries = self._forge.gitgen("history", "--scenario", scenario, "-o", "json").json["retries"]
