@@ -106,9 +106,6 @@ class Flux(Servers):
             flags = [f"--metrics-addr=127.0.0.1:{free_port()}", f"--health-addr=127.0.0.1:{free_port()}"]
             if name == "source":
                 flags += [f"--storage-path={self.folder}", f"--storage-addr={storage}", f"--storage-adv-addr={storage}"]
-            if name == "helm":
-                # An uninstall waits five minutes for each claim that an earlier test left in use, and holds a worker.
-                flags += ["--concurrent=20"]
             env = {"KUBECONFIG": str(self.cluster.kubeconfig), "RUNTIME_NAMESPACE": "flux-system"}
             self.start(name, Path(CONTROLLERS) / f"{name}-controller", *flags, env=env)
 

@@ -8,7 +8,7 @@ import yaml
 
 from tests.support.processes import Servers, free_port, run, until
 
-CONTROLLERS = "job,garbagecollector,serviceaccount,namespace,ttl-after-finished,resourcequota"
+CONTROLLERS = "job,garbagecollector,serviceaccount,namespace,ttl-after-finished,resourcequota,pvc-protection"
 
 
 class Cluster(Servers):
