@@ -131,7 +131,8 @@ class World:
     def strays(self):
         """What `status` says that the retries run beyond their records."""
         self._show(self._forge, Where.HERE)
-        return views.look(self._forge).strays
+        (status,) = self._forge.gitgen("status", "-o", "json").json["releases"]
+        return status["strays"]
 
     def outcomes_in_history(self, scenario):
         """How each retry of a scenario ended, as the applied branch alone tells it."""
