@@ -38,7 +38,7 @@ author:
 rbac:
   # Where the jobs run. Default: the release's namespace.
   namespaces: []
-  # Where the HelmReleases or Applications are, if that is elsewhere.
+  # Where the engine's objects are, if that is elsewhere: usually flux-system or argocd.
   engineNamespaces: []
   # Where `operators` of gitgen.yaml run.
   operatorNamespaces: []

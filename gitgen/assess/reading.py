@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gitgen.assess.endings import Endings, JobText
+from gitgen.cluster.engine import EngineObject, LiveRelease, Unread
 from gitgen.cluster.source import ClusterObjects, Query, Source
-from gitgen.cluster.whole_objects import Wanted
+from gitgen.cluster.whole_objects import ObjectName, Wanted
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.model import Workload
 from gitgen.core.paths import children
@@ -69,6 +70,22 @@ class ClusterReading:
         wanted = [Wanted(self.query.engine.kind, self.query.base.namespace, name) for name in self.release_names]
         fetched = self.source.specs(self.query, wanted)
         return {item.name: manifest for item, manifest in fetched.items() if manifest["spec"]}
+
+    def engine_objects(self, *also: ObjectName) -> dict[ObjectName, EngineObject | Unread]:
+        """The base, its retries and these objects, with all of the engine's objects on which they depend."""
+        kind = self.query.engine.kind
+        found: dict[ObjectName, EngineObject | Unread] = {}
+        pending = list(also)
+        for release in self.objects.of(kind, LiveRelease, self.query.base.namespace):
+            if release.metadata.name in self.release_names:
+                found[ObjectName(kind, self.query.base.namespace, release.metadata.name)] = release
+                pending += release.links
+        while pending:
+            name = pending.pop()
+            if name not in found:
+                item = found[name] = self.source.engine_object(name)
+                pending += item.links if isinstance(item, EngineObject) else ()
+        return found
 
     def _objects_of(self, workload: Workload) -> list[Wanted]:
         """The objects that a workload consists of, with its scenario's label so that many can be listed at once."""

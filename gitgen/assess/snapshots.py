@@ -7,6 +7,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.endings import JobText
 from gitgen.assess.reading import ClusterReading
 from gitgen.cluster import snapshots
+from gitgen.cluster.engine import EngineObject
 from gitgen.cluster.sharing import Sharing
 from gitgen.cluster.source import ClusterObjects, container_key
 from gitgen.config.schema import Environment
@@ -39,12 +40,22 @@ def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[U
         verdicts = assessment.judgement.verdicts
         snapshot.add(sharing.cut(cluster.objects))
         snapshot.add(sharing.cut(cluster.priorities()))
+        snapshot.add(sharing.cut(_engine_objects(cluster)))
         _add_specs(snapshot, cluster, assessment.release, verdicts)
         if not sharing.job_text:
             snapshot.signatures |= _signatures(cluster, verdicts)
         if logs:
             snapshot.logs |= _logs(cluster, verdicts)
     return snapshots.encode(snapshot, assessments[0].target.environment.name)
+
+
+def _engine_objects(cluster: ClusterReading) -> ClusterObjects:
+    """The engine's objects on which the release depends, as far as they can be read."""
+    kept = ClusterObjects(cluster.objects.now, engines=cluster.objects.engines)
+    for name, item in cluster.engine_objects().items():
+        if isinstance(item, EngineObject):
+            kept.objects.setdefault(name.kind, []).append(item)
+    return kept
 
 
 def _add_specs(

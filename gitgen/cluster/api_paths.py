@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from urllib.parse import quote
 
-from gitgen.cluster.engine import EngineResource
+from gitgen.cluster.engine import EngineKind
 from gitgen.config.schema import Kind
 
 _KUEUE_VERSIONS = ("kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1")
@@ -28,9 +28,9 @@ def of_events(namespace: str) -> str:
     return in_namespace("v1", namespace, "events")
 
 
-def of_releases(engine: EngineResource, namespace: str) -> list[str]:
-    """The paths of an engine's releases, newest API version first."""
-    return [in_namespace(version, namespace, engine.plural) for version in engine.api_versions]
+def of_engine_kind(kind: EngineKind, namespace: str) -> list[str]:
+    """The paths of one kind of an engine's objects, newest API version first."""
+    return [in_namespace(version, namespace, kind.plural) for version in kind.api_versions]
 
 
 def of_kueue_workloads(namespace: str) -> list[str]:

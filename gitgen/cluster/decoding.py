@@ -33,8 +33,8 @@ class Decoder:
         self._shapes = dict(_SHAPES)
         for reader in kinds.READERS:
             self._shapes[reader.kind_name] = reader.shape
-        for engine in engines.resources:
-            self._shapes[engine.kind] = engine.shape
+        for kind in engines.kinds.values():
+            self._shapes[kind.kind] = kind.shape
         for engine in engines.with_generators:
             self._shapes[generated_kind(engine.kind)] = GeneratedRelease
 

@@ -18,12 +18,12 @@ from cachetools import TTLCache
 from gitgen.cluster import api_paths
 from gitgen.cluster.client import Client, Denied
 from gitgen.cluster.decoding import Decoder
-from gitgen.cluster.engine import EngineResource, Engines
+from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.listings import Listing, listings_for
 from gitgen.cluster.metadata import Metadata, Object
 from gitgen.cluster.objects import Event, Job, Pod, PodMetrics
 from gitgen.cluster.source import ClusterObjects, Query, names_owned_by
-from gitgen.cluster.whole_objects import Manifest, Wanted, as_in_git, labels_and_spec
+from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, as_in_git, labels_and_spec
 from gitgen.core.errors import Unreachable
 from gitgen.core.model import NO_NAMESPACE, QUEUE_LABEL, RETRY_OF_LABEL
 
@@ -87,7 +87,7 @@ class LiveCluster:
     def _releases(self, query: Query, pool: ThreadPoolExecutor) -> list[Object]:
         """The base, and every retry beside it. Releases share the lists of workloads, so they share that one too."""
         kind = query.engine.kind
-        paths = api_paths.of_releases(query.engine, query.base.namespace)
+        paths = api_paths.of_engine_kind(query.engine, query.base.namespace)
         base = pool.submit(self._list_if_allowed, kind, paths, fieldSelector=f"metadata.name={query.base.name}")
         retries = self._list_if_allowed(kind, paths, labelSelector=RETRY_OF_LABEL)
         return (base.result() or []) + (retries or [])
@@ -116,8 +116,7 @@ class LiveCluster:
             return NO_NAMESPACE if denial.status == HTTPStatus.NOT_FOUND else None
 
     def _client_for(self, kind: str) -> Client:
-        is_release = any(engine.kind == kind for engine in self._engines.resources)
-        return self._hub if is_release else self.client
+        return self._hub if kind in self._engines.kinds else self.client
 
     def _list(self, kind: str, path: str, **selectors: str) -> list[Any]:
         key = f"{path}{selectors}"
@@ -152,7 +151,7 @@ class LiveCluster:
     def _fetch_specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[tuple[str, str], Manifest]:
         """The specs of these objects and perhaps of more, by kind and name."""
         paths = {kind: [path] for kind, path in api_paths.of_workloads(query.namespace, query.kinds).items()}
-        paths[query.engine.kind] = api_paths.of_releases(query.engine, query.base.namespace)
+        paths[query.engine.kind] = api_paths.of_engine_kind(query.engine, query.base.namespace)
         with ThreadPoolExecutor(8) as pool:
             lists = pool.map(partial(self._list_specs, paths), listings_for(wanted))
             return {(spec["kind"], spec["metadata"]["name"]): spec for spec in chain.from_iterable(lists)}
@@ -173,6 +172,16 @@ class LiveCluster:
             objects[kind] = self._list_if_allowed(kind, paths) or []
         return ClusterObjects(datetime.now(UTC), objects, engines=self._engines)
 
+    def engine_object(self, name: ObjectName) -> EngineObject | Unread:
+        kind = self._engines.kinds.get(name.kind)
+        if kind is None:
+            return Unread.ABSENT
+        paths = api_paths.of_engine_kind(kind, name.namespace)
+        listed = self._list_if_allowed(name.kind, paths, fieldSelector=f"metadata.name={name.name}")
+        if listed is None:
+            return Unread.FORBIDDEN
+        return listed[0] if listed else Unread.ABSENT
+
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         for engine in self._engines.with_generators:
             path = api_paths.in_namespace(engine.api_versions[0], namespace, engine.plural, name)
@@ -186,7 +195,7 @@ class LiveCluster:
     def made_by(self, namespace: str, generator: str) -> list[str]:
         releases = []
         for engine in self._engines.with_generators:
-            releases += self._list_if_allowed(engine.kind, api_paths.of_releases(engine, namespace)) or []
+            releases += self._list_if_allowed(engine.kind, api_paths.of_engine_kind(engine, namespace)) or []
         return names_owned_by(releases, generator)
 
     def log(self, namespace: str, pod: str, container: str) -> str | None:
@@ -212,7 +221,7 @@ class LiveCluster:
 
     def access(self, query: Query) -> dict[str, bool]:
         """Whether each thing that gitgen can do without is readable."""
-        newest_path, *_ = api_paths.of_releases(query.engine, query.base.namespace)
+        newest_path, *_ = api_paths.of_engine_kind(query.engine, query.base.namespace)
         return {
             "events": _can_list(self.client, api_paths.of_events(query.namespace)),
             query.engine.plural: _can_list(self._hub, newest_path),

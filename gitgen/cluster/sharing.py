@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gitgen.cluster import kueue
 from gitgen.cluster.authors import author_of, quotable
-from gitgen.cluster.engine import LiveRelease
+from gitgen.cluster.engine import EngineObject
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.objects import ContainerState, ContainerStatus, Event, Job, Owner, Phase, Pod, Status
 from gitgen.cluster.source import ClusterObjects
@@ -52,7 +52,7 @@ class Sharing:
         if isinstance(item, Event):
             event = quotable(item)
             return replace(event, message=redact(event.message))
-        if isinstance(item, LiveRelease):
+        if isinstance(item, EngineObject):
             return item.without_errors()
         return item
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from gitgen.cluster import dumps
 from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.dumps import bad_dump
-from gitgen.cluster.engine import EngineResource, Engines
+from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Metadata, Object, Part, Time
 from gitgen.cluster.source import ClusterObjects, Query, key_of, names_owned_by, without_repeats
 from gitgen.cluster.whole_objects import (
@@ -84,12 +84,19 @@ class Snapshot:
                 item = _decoded(decoder, kind, manifest, where)
                 objects[kind].append(item)
                 self._manifests[ObjectName(kind, item.metadata.namespace, item.metadata.name)] = manifest
-                if kind in may_be_generated and "spec" in manifest:
+                # A snapshot's own objects have no apiVersion, and only a part of their spec.
+                if kind in may_be_generated and "spec" in manifest and "apiVersion" in manifest:
                     objects[generated_kind(kind)].append(GeneratedRelease(item.metadata, as_in_git(kind, manifest)))
         return {kind: without_repeats(items) for kind, items in objects.items()}
 
     def read(self, query: Query) -> ClusterObjects:
         return self.cluster_objects
+
+    def engine_object(self, name: ObjectName) -> EngineObject | Unread:
+        for item in self.cluster_objects.of(name.kind, EngineObject, name.namespace):
+            if isinstance(item, EngineObject) and item.metadata.name == name.name:
+                return item
+        return Unread.NOT_IN_DUMP
 
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         for engine in self._engines.with_generators:

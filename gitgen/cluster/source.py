@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol, TypeVar
 
-from gitgen.cluster.engine import EngineResource, Engines
+from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Object
-from gitgen.cluster.whole_objects import Manifest, Spec, Wanted
+from gitgen.cluster.whole_objects import Manifest, ObjectName, Spec, Wanted
 from gitgen.config.schema import Kind
 from gitgen.core.model import Identity, Outcome, Usage
 
@@ -95,6 +95,9 @@ class Source(Protocol):
 
     def read(self, query: Query) -> ClusterObjects:
         """A release's own objects, and the workloads and pods of its namespace."""
+
+    def engine_object(self, name: ObjectName) -> EngineObject | Unread:
+        """One of an engine's objects, such as a source or a parent, or else why it cannot be had."""
 
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         """A release that a generator has made, as git would hold it."""

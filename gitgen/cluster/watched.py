@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from gitgen.cluster import api_paths
 from gitgen.cluster.client import Denied, Expired, ListMeta
+from gitgen.cluster.engine import EngineObject, Unread
 from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.source import ClusterObjects, Query
@@ -102,6 +103,9 @@ class WatchedCluster:
 
     def refresh(self) -> None:
         self.live.refresh()
+
+    def engine_object(self, name: ObjectName) -> EngineObject | Unread:
+        return self.live.engine_object(name)
 
     def generated_release(self, namespace: str, name: str) -> Manifest | None:
         return self.live.generated_release(namespace, name)

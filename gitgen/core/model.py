@@ -154,6 +154,7 @@ class Sync(Frozen, frozen=True):
     chart_digest: str | None = None
     source_revisions: tuple[str, ...] = ()  # what was last synced of each source, where a release can have several
     drifted: bool = False
+    suspended: bool = False  # the engine has been told to leave it alone
     upgraded: datetime | None = None  # when the oldest upgrade or later sync began that the engine remembers
     problem: str = ""  # the reason that the engine gives, such as InstallFailed
     error_text: str = ""  # the engine's own words, which can quote any value, and so are for the terminal alone

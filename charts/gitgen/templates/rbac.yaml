@@ -28,6 +28,11 @@ rules:
   {{- if or (has $namespace $jobs) (has $namespace $.Values.rbac.engineNamespaces) }}
   - {apiGroups: [helm.toolkit.fluxcd.io], resources: [helmreleases], verbs: [get, list]}
   - {apiGroups: [argoproj.io], resources: [applications], verbs: [get, list]}
+  - {apiGroups: [argoproj.io], resources: [appprojects], verbs: [list]}
+  - {apiGroups: [kustomize.toolkit.fluxcd.io], resources: [kustomizations], verbs: [list]}
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [gitrepositories, ocirepositories, helmrepositories, buckets, externalartifacts, helmcharts]
+    verbs: [list]
   {{- end }}
   - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
 ---

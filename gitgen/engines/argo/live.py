@@ -6,13 +6,15 @@ from typing import Self
 
 from msgspec.structs import replace
 
-from gitgen.cluster.engine import EngineResource, LiveRelease
+from gitgen.cluster.engine import EngineKind, EngineObject, EngineResource, LiveRelease
 from gitgen.cluster.metadata import Part, Time
+from gitgen.cluster.whole_objects import ObjectName
 from gitgen.core.model import Sync
 from gitgen.core.text import one_line
 from gitgen.engines.argo import marks
 from gitgen.engines.argo.application import GROUP, KIND
 
+PROJECT_KIND = "AppProject"
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIGEST = re.compile(r"sha\d+:(?P<hash>[0-9a-f]+)")
 _SHORT_HASH_LENGTH = 7
@@ -45,12 +47,38 @@ class _Status(Part, frozen=True):
     conditions: tuple[_Condition, ...] = ()
     operation_state: _Operation = _Operation()
     sync: _Comparison = _Comparison()
+    controller_namespace: str = ""
+
+
+class _Spec(Part, frozen=True):
+    project: str = ""
 
 
 class LiveApplication(LiveRelease, frozen=True):
-    """An Application, with the part of its status that gitgen reads."""
+    """An Application, with the part of it that gitgen reads."""
 
+    spec: _Spec = _Spec()
     status: _Status = _Status()
+
+    @property
+    def applier(self) -> ObjectName | None:
+        parent = marks.parent_of(self.metadata)
+        if not parent:
+            return None
+        namespace, _, name = parent.rpartition("_")
+        return ObjectName(KIND, namespace or self._argo_namespace, name)
+
+    @property
+    def project(self) -> ObjectName | None:
+        return ObjectName(PROJECT_KIND, self._argo_namespace, self.spec.project) if self.spec.project else None
+
+    @property
+    def links(self) -> tuple[ObjectName, ...]:
+        return tuple(name for name in (self.applier, self.project) if name)
+
+    @property
+    def _argo_namespace(self) -> str:
+        return self.status.controller_namespace or self.metadata.namespace
 
     def sync(self) -> Sync:
         status = self.status
@@ -75,6 +103,19 @@ class LiveApplication(LiveRelease, frozen=True):
         conditions = tuple(replace(condition, message="") for condition in self.status.conditions)
         operation = replace(self.status.operation_state, message="")
         return replace(self, status=replace(self.status, conditions=conditions, operation_state=operation))
+
+
+class _ProjectSpec(Part, frozen=True):
+    signature_keys: tuple[Part, ...] = ()  # only how many there are
+
+
+class LiveProject(EngineObject, frozen=True):
+    """An AppProject."""
+
+    spec: _ProjectSpec = _ProjectSpec()
+
+    def without_errors(self) -> Self:
+        return self
 
 
 @dataclass(frozen=True)
@@ -132,4 +173,5 @@ RESOURCE = EngineResource(
     labels=marks.LABELS,
     annotations=marks.ANNOTATIONS,
     has_generators=True,
+    further_kinds=(EngineKind(PROJECT_KIND, "appprojects", (f"{GROUP}/v1alpha1",), LiveProject),),
 )

@@ -37,6 +37,14 @@ def weak_marks_of(metadata: Metadata) -> tuple[str, ...]:
     return (_instance_mark(application),) if application else ()
 
 
+def parent_of(metadata: Metadata) -> str | None:
+    """The Application that applied an object, as `marks_for` names it: NAME, or NAMESPACE_NAME."""
+    for mark in marks_of(metadata) or weak_marks_of(metadata):
+        if mark != _MARK_OF_A_COPY:
+            return mark.partition(":")[2]
+    return None
+
+
 def is_from_the_annotation(mark: str) -> bool:
     return mark.startswith(_tracking_mark(""))
 

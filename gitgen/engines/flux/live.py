@@ -1,15 +1,13 @@
 """A HelmRelease in the cluster: where to find it, and what it says of itself."""
 
-from typing import Self
-
-from msgspec.structs import replace
-
 from gitgen.cluster.engine import EngineResource, LiveRelease
 from gitgen.cluster.metadata import Part, Time
+from gitgen.cluster.whole_objects import ObjectName
 from gitgen.core.model import Sync
 from gitgen.core.text import one_line
-from gitgen.engines.flux import marks
+from gitgen.engines.flux import live_objects, marks
 from gitgen.engines.flux.helm_release import GROUP, KIND
+from gitgen.engines.flux.live_objects import Condition, FluxObject, FluxSpec, FluxStatus, SourceReference
 
 
 class _HelmRevision(Part, frozen=True):
@@ -20,29 +18,34 @@ class _HelmRevision(Part, frozen=True):
     last_deployed: Time | None = None
 
 
-class _Condition(Part, frozen=True):
-    type: str = ""
-    status: str = ""
-    reason: str = ""
-    message: str = ""
+class _Spec(FluxSpec, frozen=True):
+    chart_ref: SourceReference | None = None
 
 
-class _Status(Part, frozen=True):
+class _Status(FluxStatus, frozen=True):
     history: tuple[_HelmRevision, ...] = ()  # newest first
-    conditions: tuple[_Condition, ...] = ()
+    helm_chart: str = ""  # as NAMESPACE/NAME
 
 
-class LiveHelmRelease(LiveRelease, frozen=True):
-    """A HelmRelease, with the part of its status that gitgen reads."""
+class LiveHelmRelease(FluxObject, LiveRelease, frozen=True):
+    """A HelmRelease, with the part of it that gitgen reads."""
 
+    spec: _Spec = _Spec()
     status: _Status = _Status()
+
+    @property
+    def source(self) -> ObjectName | None:
+        if self.spec.chart_ref:
+            return self._named_by(self.spec.chart_ref)
+        namespace, _, name = self.status.helm_chart.partition("/")
+        return ObjectName("HelmChart", namespace, name) if name else None
 
     def sync(self) -> Sync:
         history = self.status.history
         newest = history[0] if history else _HelmRevision()
         was_deployed = any(revision.status in ("deployed", "superseded") for revision in history)
-        ready = next((condition for condition in self.status.conditions if condition.type == "Ready"), _Condition())
-        trouble = ready if ready.status == "False" else _Condition()
+        ready = self.status.condition("Ready")
+        trouble = ready if ready.status == "False" else Condition()
         upgrades = [revision for revision in history if (revision.version or 1) > 1]
         return Sync(
             applied=ready.status == "True" or was_deployed,
@@ -50,14 +53,11 @@ class LiveHelmRelease(LiveRelease, frozen=True):
             revision=str(newest.version) if newest.version else None,
             chart_version=newest.chart_version,
             chart_digest=newest.oci_digest,
+            suspended=self.spec.suspend,
             upgraded=upgrades[-1].last_deployed if upgrades else None,
             problem=one_line(trouble.reason),
             error_text=one_line(trouble.message),
         )
-
-    def without_errors(self) -> Self:
-        conditions = tuple(replace(condition, message="") for condition in self.status.conditions)
-        return replace(self, status=replace(self.status, conditions=conditions))
 
 
 RESOURCE = EngineResource(
@@ -68,4 +68,5 @@ RESOURCE = EngineResource(
     marks_of=marks.marks_of,
     labels=marks.LABELS,
     annotations=marks.ANNOTATIONS,
+    further_kinds=live_objects.KINDS,
 )

@@ -1,14 +1,22 @@
-"""The marks that tie a workload to its HelmRelease: one from Helm's annotations, and one from Flux's labels."""
+"""The marks that tie a workload to its HelmRelease: one from Helm's annotations, and one from Flux's labels.
+
+Labels also tie an object to the Kustomization that applied it.
+"""
 
 from gitgen.cluster.metadata import Metadata
+from gitgen.cluster.whole_objects import ObjectName
 from gitgen.core.model import Identity
 
+KUSTOMIZATION = "Kustomization"
+KUSTOMIZE_GROUP = "kustomize.toolkit.fluxcd.io"
+_APPLIER_NAME = f"{KUSTOMIZE_GROUP}/name"
+_APPLIER_NAMESPACE = f"{KUSTOMIZE_GROUP}/namespace"
 _HELM_NAME = "meta.helm.sh/release-name"
 _HELM_NAMESPACE = "meta.helm.sh/release-namespace"
 _FLUX_NAME = "helm.toolkit.fluxcd.io/name"
 _FLUX_NAMESPACE = "helm.toolkit.fluxcd.io/namespace"
 ANNOTATIONS = (_HELM_NAME, _HELM_NAMESPACE)
-LABELS = (_FLUX_NAME, _FLUX_NAMESPACE)
+LABELS = (_FLUX_NAME, _FLUX_NAMESPACE, _APPLIER_NAME, _APPLIER_NAMESPACE)
 
 
 def marks_for(identity: Identity) -> tuple[str, ...]:
@@ -24,6 +32,14 @@ def marks_of(metadata: Metadata) -> tuple[str, ...]:
     if name := metadata.label(_FLUX_NAME):
         marks.append(_flux_mark(metadata.label(_FLUX_NAMESPACE), name))
     return tuple(marks)
+
+
+def kustomization_of(metadata: Metadata) -> ObjectName | None:
+    """The Kustomization that applied an object."""
+    name = metadata.label(_APPLIER_NAME)
+    if not name:
+        return None
+    return ObjectName(KUSTOMIZATION, metadata.label(_APPLIER_NAMESPACE) or metadata.namespace, name)
 
 
 def _helm_mark(namespace: str, release_name: str) -> str:
