@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections import Counter
 from datetime import timedelta
 
 import pytest
@@ -11,6 +10,7 @@ from gitgen.ledger import record_store
 from gitgen.ledger.repository import Repository
 from gitgen.picking import base
 from tests.support import large, samples
+from tests.support.calls import calls
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.layouts import TWO, beside, plainest
 from tests.support.new_files import new_yaml
@@ -18,13 +18,6 @@ from tests.support.samples import chart, entries, flux_files, job_template, jobs
 from tests.support.web import Web
 
 pytestmark = pytest.mark.usefixtures("renderers")
-
-
-def calls(repo, *command):
-    """By program."""
-    return Counter(
-        re.findall(r"^debug: (?:run )?(git|helm|kustomize)\b", repo.gitgen(*command, "-v").err, re.MULTILINE)
-    )
 
 
 def test_each_release_is_rendered_three_times_however_many_share_its_namespace(tmp_path):

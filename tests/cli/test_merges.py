@@ -1,6 +1,5 @@
 """What `verify` says that any pull request's merge would do to jobs."""
 
-import re
 from dataclasses import dataclass
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from gitgen import api
 from gitgen.core.refusals import RefusalKind
 from tests.support import charts, samples
+from tests.support.calls import calls
 from tests.support.golden import golden
 from tests.support.layouts import BASE, PARENT, SECRET, SYNC
 from tests.support.merges import (
@@ -288,9 +288,9 @@ def test_a_broken_gitgen_yaml_is_an_error_that_hides_no_warning(make):
 def test_an_unrelated_pull_request_renders_nothing(repo):
     def programs():
         proposed(repo, README)
-        debug = repo.gitgen("verify", "--strict", "--against", "main", "-v").err
-        assert "debug: git" in debug
-        return re.findall(r"^debug: run (helm|kustomize)\b", debug, re.MULTILINE)
+        counted = calls(repo, "verify", "--strict", "--against", "main")
+        assert counted.pop("git")
+        return list(counted.elements())
 
     assert programs() == []
     repo.git("checkout", "-q", "main")

@@ -3,7 +3,6 @@
 An object never changes, and each command of a test would read the same ones again.
 """
 
-import logging
 import re
 
 COMMIT_ID = re.compile("[0-9a-f]{40}")
@@ -17,9 +16,7 @@ class RepeatedReads:
         self._answers = {}
 
     def __call__(self, folder, arguments, *, stdin, **options):
-        # Tests count calls in the log of --verbose, so those are all made.
-        is_counted = logging.getLogger("gitgen").isEnabledFor(logging.DEBUG)
-        if is_counted or not _reads_by_id(arguments):
+        if not _reads_by_id(arguments):
             return self._run_git(folder, arguments, stdin=stdin, **options)
         key = (folder, tuple(arguments), stdin)
         answer = self._answers.get(key)

@@ -4,7 +4,6 @@ Most tests render the same chart with the same values, and starting Helm is a fi
 """
 
 import hashlib
-import logging
 import re
 import shutil
 from pathlib import Path
@@ -26,9 +25,7 @@ class RepeatedRenders:
 
     def __call__(self, command, **options):
         key = self._key(command, options.get("stdin", b""))
-        # Tests count calls in the log of --verbose, so those are all made.
-        is_counted = logging.getLogger("gitgen").isEnabledFor(logging.DEBUG)
-        if key is None or is_counted:
+        if key is None:
             return self._run(command, **options)
         if key in self._answers:
             return self._answers[key]
