@@ -13,6 +13,7 @@ from gitgen.core.durations import format_duration
 from gitgen.core.failure_groups import FailureGroup, count_of, grouped
 from gitgen.core.links import links_of
 from gitgen.core.model import UNDER_WAY, State, Times
+from gitgen.core.pins import PinKind
 from gitgen.core.records import Retried, RetryRecord
 from gitgen.core.text import inert, some
 from gitgen.core.timeline import Scenario, Timeline
@@ -52,6 +53,7 @@ class RetryVariables:
             "chart": self.safe(record.chart) if record.chart else None,
             "pin": self.safe(wording.pin(record.pin)) if record.pin else None,
             "pinned": record.pin is not None and record.pin.holds,
+            "copiesChart": record.pin is not None and record.pin.kind is PinKind.COPY,
             "compared": self.was_compared,
             "checks": list(record.checks),
             "notChecked": [self.safe(str(unchecked)) for unchecked in record.not_checked],
