@@ -1,29 +1,40 @@
 """Making one commit of gitgen's own files, whole or not at all.
 
 The commit is made by `git commit`, so the user's identity, signing and hooks apply. It is staged
-in an index of its own, so the user's staged work stays out.
+in an index of its own, so the user's staged work stays out. If a hook formats the files, they
+are committed again as it left them.
 """
 
 import os
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from gitgen.core.errors import Behind, Refused, UsageError
 from gitgen.core.refusals import RefusalKind
+from gitgen.ledger import hook_edits
 from gitgen.ledger.authorship import changed_by, with_content_trailer
 from gitgen.ledger.git_process import GitFailed
 from gitgen.ledger.journal import check_idle, journalled
 from gitgen.ledger.repository import Repository, literal
-from gitgen.system.files import decode
 from gitgen.system.tree import Files, Tree
-from gitgen.system.yaml_read import load_all
 
 # By path. None removes the file.
 _Blobs = Mapping[str, str | None]
 
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_MOST_TRIES = 4  # several formatters may each stop the commit in turn
+
+
+@dataclass(frozen=True)
+class _Try:
+    """How one call of `git commit` ended."""
+
+    commit: str | None
+    files: Files  # as its hooks left them
+    complaint: str = ""
 
 
 def commit_here(repo: Repository, files: Files, message: str, parent: str) -> str:
@@ -34,9 +45,13 @@ def commit_here(repo: Repository, files: Files, message: str, parent: str) -> st
     before = repo.tree(parent)
     _check_no_links(repo.root, list(files))
     _check_no_edits(repo, list(files), before)
-    blobs = _store(repo, files)
-    with journalled(repo, {path: [before.blobs.get(path), blob] for path, blob in blobs.items()}):
-        return _commit(repo, blobs, files, message, config={})
+
+    def try_once(files: Files) -> _Try:
+        blobs = _store(repo, files)
+        with journalled(repo, {path: [before.blobs.get(path), blob] for path, blob in blobs.items()}):
+            return _try_commit(repo, blobs, files, message, config={})
+
+    return _until_hooks_are_content(try_once, files)
 
 
 def commit_apart(repo: Repository, parent: str, files: Files, message: str) -> str:
@@ -46,11 +61,16 @@ def commit_apart(repo: Repository, parent: str, files: Files, message: str) -> s
     # Hooks may need the repository's other files. Without any, checking those out is wasted.
     has_hooks = any((hooks / name).exists() for name in _COMMIT_HOOKS)
     checkout = "--checkout" if has_hooks else "--no-checkout"
+
+    def try_once(files: Files) -> _Try:
+        config = {"core.hooksPath": str(hooks)}
+        return _try_commit(Repository(scratch), _store(repo, files), files, message, config=config)
+
     _remove_worktree(repo, scratch)
     try:
         no_hooks = {"core.hooksPath": os.devnull}
         repo.run("worktree", "add", "--quiet", "--detach", checkout, str(scratch), parent, config=no_hooks)
-        return _commit(Repository(scratch), _store(repo, files), files, message, config={"core.hooksPath": str(hooks)})
+        return _until_hooks_are_content(try_once, files)
     finally:
         _remove_worktree(repo, scratch)
 
@@ -121,8 +141,24 @@ def _store(repo: Repository, files: Files) -> _Blobs:
     return {path: stored.get(path) for path in files}
 
 
-def _commit(repo: Repository, blobs: _Blobs, files: Files, message: str, *, config: Mapping[str, str]) -> str:
-    """Commit the stored blobs on HEAD, and undo that if a hook changed what they mean."""
+def _until_hooks_are_content(try_once: Callable[[Files], _Try], files: Files) -> str:
+    """Try to commit, and again for as long as a hook has formatted the files."""
+    for _ in range(_MOST_TRIES):
+        tried = try_once(files)
+        if tried.commit:
+            return tried.commit
+        if tried.files == files:
+            break
+        files = hook_edits.taken_over(tried.files, files)
+    last_lines = tried.complaint.splitlines()[-12:]
+    raise UsageError(
+        "git did not make the commit, and nothing was changed. Check its hooks, identity, signing and disk:",
+        remedy="\n  ".join(last_lines) or "(it gave no reason)",
+    )
+
+
+def _try_commit(repo: Repository, blobs: _Blobs, files: Files, message: str, *, config: Mapping[str, str]) -> _Try:
+    """Commit the stored blobs on HEAD, and undo that if a hook changed them."""
     parent = repo.head()
     index = repo.git_dir / "gitgen-index"
     own_index = {"GIT_INDEX_FILE": str(index)}
@@ -130,23 +166,29 @@ def _commit(repo: Repository, blobs: _Blobs, files: Files, message: str, *, conf
     index.with_suffix(".lock").unlink(missing_ok=True)
     try:
         _stage(repo, parent, blobs, own_index)
-        repo.run("commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=text, env=own_index, config=config)
+        try:
+            repo.run("commit", "--quiet", "--cleanup=whitespace", "--file=-", stdin=text, env=own_index, config=config)
+        except GitFailed as error:
+            return _Try(None, _as_on_disk(repo, files, own_index), error.detail)
     except GitFailed as error:
-        last_lines = error.detail.splitlines()[-12:]
-        raise UsageError(
-            "git did not make the commit, and nothing was changed. Check its hooks, identity, signing and disk:",
-            remedy="\n  ".join(last_lines) or "(it gave no reason)",
-        ) from None
+        return _Try(None, files, error.detail)
     finally:
         index.unlink(missing_ok=True)
     commit = repo.head()
-    if not _same_meaning(changed_by(repo, commit), files):
-        repo.run("update-ref", "HEAD", parent, commit)
-        raise Refused(
-            "a commit hook changed what gitgen had checked, so the commit was undone; exempt gitgen's files",
-            RefusalKind.BUSY,
-        )
-    return commit
+    committed = changed_by(repo, commit)
+    if committed == files:
+        return _Try(commit, files)
+    repo.run("update-ref", "HEAD", parent, commit)
+    return _Try(None, committed, "A hook changes the files again each time.")
+
+
+def _as_on_disk(repo: Repository, files: Files, own_index: Mapping[str, str]) -> Files:
+    """The files with a hook's edits, as `git add` would take them."""
+    written = [path for path, data in files.items() if data is not None]
+    repo.run("update-index", "--remove", "--", *written, env=own_index)
+    tree = repo.tree(repo.text("write-tree", env=own_index))
+    tree.prefetch(written)
+    return {path: tree.read(path) if tree.has(path) else None for path in files}
 
 
 def _stage(repo: Repository, parent: str, blobs: _Blobs, own_index: Mapping[str, str]) -> None:
@@ -159,18 +201,3 @@ def _stage(repo: Repository, parent: str, blobs: _Blobs, own_index: Mapping[str,
     repo.run("checkout-index", "--force", "--", *written, env=own_index)
     for path in blobs.keys() - written:
         (repo.root / path).unlink(missing_ok=True)
-
-
-def _same_meaning(made: Files, meant: Files) -> bool:
-    """Whether the files are the same, but for what a formatter may change."""
-    if made.keys() != meant.keys():
-        return False
-    differing = [path for path in made if made[path] != meant[path]]
-    return all(_meaning(made[path], path) == _meaning(meant[path], path) for path in differing)
-
-
-def _meaning(data: bytes | None, path: str) -> object:
-    try:
-        return data and load_all(decode(data, path), path)
-    except UsageError:  # a chart's template, in which every byte counts
-        return data
