@@ -57,6 +57,6 @@ class Rollout:
     note: str | None = None  # about a change that it does not deploy yet
     doubt: str | None = None  # why git cannot show all that it does
     keeps_chart: bool = False  # it renders from the chart that it had before
-    chart_version: str | None = None  # what it tells the templates, if that is not the version in Chart.yaml
+    version_suffix: str | None = None  # what it puts after a `+` in the chart's version, if that is new each time
     treats: Callable[[Document], Treatment] = lambda _: Treatment.PATCH
     prunes: Callable[[Document], bool] = lambda _: True  # whether it deletes an object that is no longer rendered

@@ -26,6 +26,7 @@ class Chart:
 
     files: Tree
     where: str  # how messages name it
+    oci_digest: str = ""  # if it was pulled from a registry
 
     def read_map(self, name: str) -> Values:
         """Read one of the chart's YAML files. One that it lacks counts as empty."""

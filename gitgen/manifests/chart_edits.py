@@ -5,7 +5,10 @@ import re
 from collections.abc import Callable
 
 from gitgen.manifests.chart import Chart
+from gitgen.manifests.model import DIGEST_SUFFIX
+from gitgen.system.yaml_write import dump
 
+_DIGEST_SUFFIX_LENGTH = 12
 _REVISION = re.compile(rb"(?:\$\w*)?(?:\.\w+)*\.Release\.Revision\b")
 _ACTION = re.compile(rb"\{\{.*?\}\}", re.DOTALL)
 # Within an action: a string, which must stay as it is, or a call of `now`.
@@ -19,6 +22,20 @@ def at_revision(chart: Chart, revision: int) -> Chart:
         return chart
     number = b"(int %d)" % revision
     return _with_templates_edited(chart, lambda text: _REVISION.sub(number, text))
+
+
+def with_version_suffix(chart: Chart, suffix: str) -> Chart:
+    """Put a suffix after the `+` in the chart's version, in the place of any that it has."""
+    if suffix == DIGEST_SUFFIX:
+        suffix = chart.oci_digest.partition(":")[2][:_DIGEST_SUFFIX_LENGTH]
+    if not suffix:
+        return chart
+    version, _, _ = str(chart.metadata.get("version")).partition("+")
+    # Flux writes the version anew, as three numbers with no `v` before them.
+    numbers, dash, prerelease = version.removeprefix("v").partition("-")
+    numbers += ".0" * (2 - numbers.count("."))
+    metadata = dump({**chart.metadata, "version": f"{numbers}{dash}{prerelease}+{suffix}"})
+    return Chart(chart.files.changed({"Chart.yaml": metadata.encode()}), chart.where)
 
 
 def at_another_time(chart: Chart) -> Chart:

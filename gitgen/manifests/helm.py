@@ -1,6 +1,7 @@
 """The calls to Helm. Only `Renders` makes them."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from gitgen.core.errors import Unavailable, UsageError
@@ -14,6 +15,7 @@ from gitgen.system import process
 from gitgen.system.tree import Tree
 from gitgen.system.yaml_write import dump
 
+_PULLED_DIGEST = re.compile(r"^Digest: (\w+:[0-9a-f]+)$", re.MULTILINE)
 # Both engines tell a chart the cluster's kinds. Without these, many charts fall back to an API that is long gone.
 _BUILT_IN_KINDS = {
     "v1": ("ConfigMap", "Secret", "Service", "ServiceAccount", "Pod", "PersistentVolumeClaim"),
@@ -135,7 +137,9 @@ def pull(programs: Programs, source: ChartSource) -> Chart:
         if finished.failure or not archives:
             name = source.name or one_line(url)
             raise Unavailable(f"cannot get the chart {name} {revision}: {one_line(finished.complaint)}")
-        return from_archive(archives[0].read_bytes(), source.name or url)
+        chart = from_archive(archives[0].read_bytes(), source.name or url)
+    digest = _PULLED_DIGEST.search(finished.output.decode(errors="replace") + finished.errors)
+    return replace(chart, oci_digest=digest[1] if digest else "")
 
 
 def _revision_to_pull(source: ChartSource) -> str:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from gitgen.core.model import Frozen, Identity
+from gitgen.core.paths import Path
 from gitgen.core.pins import UNDONE_BY_THE_BUILD, CannotPin, Pin, PinKind
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
@@ -14,6 +15,7 @@ from gitgen.core.values import Values
 from gitgen.system.tree import Files
 
 Document = dict[str, Any]
+DIGEST_SUFFIX = "<digest>"  # as a version's suffix, it stands for the start of the chart's OCI digest
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?|sha256:[0-9a-f]+")
 
@@ -93,6 +95,7 @@ class ResolvedRelease:
     values: Values  # all that git holds, merged; any variables still in it
     start: Values  # the part of them that a retry's values.yaml begins with
     helm_values: Values  # what Helm is given, Secrets aside
+    set_paths: tuple[Path, ...] = ()  # those of them that Helm gets as from `--set`, and not from a file
     resolve: Callable[[Any], Any] = lambda value: value  # fills in variables as in a retry's values.yaml
     literal: Callable[[Any], Any] = lambda value: value  # protects text from that
     helm_flags: tuple[str, ...] = ()
@@ -100,8 +103,10 @@ class ResolvedRelease:
     follows_commits: bool = False  # Argo CD sees each commit that gitgen makes as a new revision of it
     values_copied: bool = False  # the manifest holds a copy of all its values
     post_renderers: tuple[Document, ...] = ()
+    common_metadata: Mapping[str, Any] = field(default_factory=dict)  # labels and annotations for all but its hooks
     folder_options: Mapping[str, Any] = field(default_factory=dict)  # for a source that is no chart
     revision: int = 1  # what the chart is told is `.Release.Revision`
+    version_suffix: str = ""  # what the engine puts after a `+` in `.Chart.Version`
     cluster: str | None = None  # where it runs, if not on its engine's own cluster
     paused: str | None = None  # the setting that keeps its engine from applying it
     unseen: tuple[str, ...] = ()  # sources of values that git does not hold, or holds encrypted

@@ -8,10 +8,12 @@ from typing import Any
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig
+from gitgen.core.values import merge
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.documents import flatten, mapping
 from gitgen.manifests.kustomizations import Builder
 from gitgen.manifests.model import Document, ResolvedRelease
+from gitgen.manifests.objects import is_hook
 from gitgen.system.tree import Tree
 from gitgen.system.yaml_read import load_all
 
@@ -58,6 +60,14 @@ def post_rendered(output: bytes, resolved: ResolvedRelease, build: Builder) -> l
             tree, {"resources": ["rendered.yaml"], **edits}, f"the postRenderers of {resolved.identity.name}"
         )
     return objects
+
+
+def with_common_metadata(objects: list[Document], resolved: ResolvedRelease) -> list[Document]:
+    """Lay the release's common labels and annotations over those of each object that is no hook."""
+    if not resolved.common_metadata:
+        return objects
+    common = {"metadata": dict(resolved.common_metadata)}
+    return [item if is_hook(item) else merge(item, common) for item in objects]
 
 
 def stored_size(chart: Chart, values: bytes, manifests: bytes) -> int:

@@ -9,13 +9,21 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from gitgen.core.naming import short_hash
-from gitgen.manifests import chart_edits, folders, helm, kustomize
+from gitgen.manifests import chart_edits, folders, helm, kustomize, strvals
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.helm import RenderFailed
 from gitgen.manifests.model import ChartSource, Document, ResolvedRelease
 from gitgen.manifests.programs import Programs
 from gitgen.manifests.render_cache import RenderCache, content_key, load_saved, save
-from gitgen.manifests.rendered import Rendered, as_stream, as_yaml, objects_in, post_rendered, stored_size
+from gitgen.manifests.rendered import (
+    Rendered,
+    as_stream,
+    as_yaml,
+    objects_in,
+    post_rendered,
+    stored_size,
+    with_common_metadata,
+)
 from gitgen.system.background import in_background
 from gitgen.system.tree import Tree, blob_id
 
@@ -104,7 +112,7 @@ class Renders:
             return work()
         # Another Helm or another gitgen may give another result.
         program_times = [os.stat(path).st_mtime_ns for path in (helm.program(), __file__)]
-        edits = [resolved.revision, resolved.check_schema]
+        edits = [resolved.revision, resolved.check_schema, resolved.version_suffix, chart.oci_digest]
         key = content_key(fact.name, repr(fact.settings), chart.digest, edits, _inputs(resolved), program_times)
         # One file for each fact of each release, so that old results do not pile up.
         release_hash = short_hash(f"{resolved.file} {resolved.identity}", 16)
@@ -126,6 +134,7 @@ class Renders:
 
     def _cached_chart_render(self, chart: Chart, resolved: ResolvedRelease, *, outline: bool, again: bool) -> Rendered:
         helm.program()  # its absence is the first thing to report
+        chart = chart_edits.with_version_suffix(chart, resolved.version_suffix)
         chart = chart_edits.at_revision(self.with_dependencies(chart), resolved.revision)
         if not resolved.check_schema:
             chart = chart_edits.without_schemas(chart)
@@ -140,7 +149,7 @@ class Renders:
             release_name=resolved.identity.release_name,
             namespace=resolved.identity.target_namespace,
             values=as_yaml(resolved.helm_values),
-            flags=resolved.helm_flags,
+            flags=(*resolved.helm_flags, *strvals.flags_for(resolved.helm_values, resolved.set_paths)),
         )
         manifests = helm.template(self._programs, chart, installation)
         objects = post_rendered(manifests, resolved, self.kustomize)
@@ -148,6 +157,7 @@ class Renders:
             objects = objects_in(manifests, f"the render of {installation.release_name}", outline=outline)
         else:
             manifests = as_stream(objects)
+        objects = with_common_metadata(objects, resolved)
         if outline:
             return Rendered(objects)
         return Rendered(objects, stored_size(chart, installation.values, manifests))
@@ -160,8 +170,10 @@ def _inputs(resolved: ResolvedRelease) -> list[object]:
         resolved.identity.release_name,
         resolved.identity.target_namespace,
         resolved.helm_values,
+        strvals.flags_for(resolved.helm_values, resolved.set_paths),
         resolved.helm_flags,
         resolved.post_renderers,
+        resolved.common_metadata,
         resolved.folder_options,
     ]
 

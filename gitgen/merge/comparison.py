@@ -129,7 +129,7 @@ class Comparison:
     def _has_edits_since_its_version(self, old: Attempt, rollout: Rollout) -> bool:
         """Whether an upgrade may start from an older chart than the branch holds, since only a version deploys one."""
         source = old.resolved.chart
-        if rollout.action is not Action.UPGRADE or rollout.chart_version or not source.in_this_commit:
+        if rollout.action is not Action.UPGRADE or rollout.version_suffix or not source.in_this_commit:
             return False
         file = posixpath.join(source.name, "Chart.yaml")
         versioned = last_change(self.repo, self.merge.commit, file, of_lines="^version:")

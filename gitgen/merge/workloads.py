@@ -6,13 +6,11 @@ from dataclasses import dataclass, field, replace
 from gitgen.core.paths import dig
 from gitgen.engines.rollout import Action, Rollout, Treatment
 from gitgen.manifests import objects
-from gitgen.manifests.chart import Chart
 from gitgen.manifests.documents import mapping, without
 from gitgen.manifests.model import Document
 from gitgen.manifests.objects import ObjectKey
 from gitgen.merge.deployed import Attempt
 from gitgen.merge.model import EffectKind
-from gitgen.system.yaml_write import dump
 
 # The fields of a Job's spec that Kubernetes lets one change.
 _MUTABLE_IN_A_JOB = ("suspend", "parallelism", "activeDeadlineSeconds", "backoffLimit", "ttlSecondsAfterFinished")
@@ -123,11 +121,9 @@ def _as_applied(after: Attempt, rollout: Rollout) -> dict[ObjectKey, Document]:
     resolved = after.resolved
     if rollout.action is Action.UPGRADE:
         resolved = replace(resolved, revision=resolved.revision + 1)
-    chart = checkout.chart(resolved.chart)
-    if rollout.chart_version:
-        metadata = dump({**chart.metadata, "version": rollout.chart_version})
-        chart = Chart(chart.files.changed({"Chart.yaml": metadata.encode()}), chart.where)
-    return _by_key(after, checkout.renders.render(chart, resolved, again=True).objects)
+    if rollout.version_suffix:
+        resolved = replace(resolved, version_suffix=rollout.version_suffix)
+    return _by_key(after, checkout.render(resolved, again=True).objects)
 
 
 def _by_key(attempt: Attempt, rendered: list[Document]) -> dict[ObjectKey, Document]:

@@ -271,7 +271,7 @@ def test_a_copy_of_a_chart_has_what_its_values_files_add_up_to(plain):
     files = under_flux(template={"valuesFiles": ["charts/own/values.yaml", "lab/soak.values"]})
     proof = plain({**files, "lab/soak.values": {"x": 1}}, FAILED).proof()
     chart = new_yaml(proof, f"{RETRY}/helmrelease.yaml")["spec"]["chart"]["spec"]
-    assert chart == {"chart": f"./{RETRY}/chart", "sourceRef": SYSTEM}
+    assert chart == {"chart": f"./{RETRY}/chart", "sourceRef": SYSTEM, "valuesFiles": [f"./{RETRY}/chart/values.yaml"]}
     assert new_yaml(proof, f"{RETRY}/chart/values.yaml").keys() == {"scenarios", "x"}
 
 

@@ -91,6 +91,10 @@ class HelmRelease:
         return tuple(items(self.spec, "postRenderers"))
 
     @property
+    def common_metadata(self) -> Document:
+        return mapping(self.spec, "commonMetadata")
+
+    @property
     def other_dependencies(self) -> list[Any]:
         """The items of `dependsOn` that do not name this release."""
         return [item for item in items(self.spec, "dependsOn") if dig(item, "name") != self.name]

@@ -37,6 +37,7 @@ class Layers:
     above: list[Reference]
     substituted: bool  # a retry's ConfigMap must have its variables filled in
     escapes: bool  # so other text in it must be protected
+    targets: tuple[Path, ...] = ()  # where in `top` a `targetPath` has put a value
 
     @property
     def merged(self) -> Values:

@@ -15,7 +15,7 @@ from gitgen.engines.flux.marks import marks_for
 from gitgen.engines.flux.substitution import Variables, escape, switched_off, unquoted
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import mapping, namespace_of, without
-from gitgen.manifests.model import Document, ResolvedRelease
+from gitgen.manifests.model import DIGEST_SUFFIX, Document, ResolvedRelease
 
 
 def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelease:
@@ -24,7 +24,8 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
     settings = {**manifest, "spec": without(mapping(manifest, "spec"), "values")}
     release = HelmRelease(_as_applied(settings, variables))
     identity = _identity(release, built.config.namespace, file)
-    chart = sources.origin(built, release.document, identity.namespace, file).chart
+    origin = sources.origin(built, release.document, identity.namespace, file)
+    chart = origin.chart
 
     layers = values.read(built, manifest, identity.namespace, chart, variables)
     merged = layers.merged
@@ -47,11 +48,14 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         values=merged,
         start=layers.top,
         helm_values=helm_values,
+        set_paths=layers.targets,
         resolve=fill,
         literal=escape if layers.escapes else _unchanged,
         helm_flags=("--no-hooks",) if release.skips_hooks else (),
         check_schema=not (unseen or release.skips_schema),  # a schema may require what only a Secret holds
         post_renderers=release.post_renderers,
+        common_metadata=release.common_metadata,
+        version_suffix=_version_suffix(origin),
         paused="suspend: true" if release.suspended else None,
         unseen=tuple(unseen),
         ciphertext_in=file if has_ciphertext else None,
@@ -60,6 +64,14 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         takes_ownership=any(action.takes_ownership for action in release.actions),
         runs_delete_hooks=not release.skips_delete_hooks,
     )
+
+
+def _version_suffix(origin: sources.ChartOrigin) -> str:
+    """What Flux puts after a `+` in the chart's version as it first installs a release."""
+    if origin.chart.values_files:
+        return "1"  # the generation of its HelmChart
+    is_from_an_oci_repository = not origin.template
+    return DIGEST_SUFFIX if is_from_an_oci_repository else ""
 
 
 def _unchanged(data: Any) -> Any:

@@ -132,7 +132,13 @@ def _generator(own_values: RetryValues, namespace: str | None, *, opts_out_of_su
     if opts_out_of_substitution:
         options["annotations"] = {SWITCH: "disabled"}
     return without_empty(
-        {"name": own_values.config_map, "namespace": namespace, "files": list(own_values.texts), "options": options}
+        {
+            "name": own_values.config_map,
+            "namespace": namespace,
+            "files": list(own_values.texts),
+            "literals": own_values.literals,
+            "options": options,
+        }
     )
 
 

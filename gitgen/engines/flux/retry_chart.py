@@ -10,6 +10,7 @@ from functools import partial
 from gitgen.core.errors import Refused, Unavailable, UsageError
 from gitgen.core.paths import dig, set_path
 from gitgen.core.pins import CannotPin, Pin, PinKind, not_pinned
+from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.engines import chart_copy, packaged
 from gitgen.engines.flux import own_source, source_ignore
@@ -132,6 +133,9 @@ class _Chooser:
         # The copy's values.yaml is what `valuesFiles` add up to.
         template = without(chart["spec"], "valuesFiles", "ignoreMissingValuesFiles")
         template["chart"] = f"./{chart_copy.folder_of(where)}"
+        if self.base.chart.values_files:
+            # With these, Flux gives the chart's version the suffix that the base's has.
+            template["valuesFiles"] = [f"{template['chart']}/{VALUES_NAME}"]
         return RetryChart({"chart": {**chart, "spec": template}}, Pin(PinKind.COPY, reason=why_no_commit), copy=files)
 
     def _hands_on(self, source: Document, copies: list[str], folder: str) -> bool:

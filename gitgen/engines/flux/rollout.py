@@ -65,15 +65,13 @@ def _if_not_suspended(before: InGit, after: InGit, *, moves_branch: bool) -> Rol
         note = "Its chart changes and keeps its version, so Flux deploys that edit only with a later version"
     if cause is None:
         return Rollout(action=Action.NOTHING, note=note)
-    chart_version = None
-    if new_version and _is_versioned_by_commit(new_origin):
-        chart_version = f"{_version(after).partition('+')[0]}+{_ANY_BUILD}"
+    has_new_suffix = new_version and _is_versioned_by_commit(new_origin)
     return Rollout(
         action=Action.UPGRADE,
         why=f"Flux upgrades it, since {cause}",
         note=note,
         keeps_chart=keeps_chart,
-        chart_version=chart_version,
+        version_suffix=_ANY_BUILD if has_new_suffix else None,
         treats=partial(_treatment, HelmRelease(after.resolved.manifest)),
         prunes=_is_pruned,
     )

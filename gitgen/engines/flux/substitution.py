@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitgen.core.encryption import is_encrypted
+from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig
 from gitgen.engines.flux.helm_release import HOME_NAMESPACE
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, mapping, namespace_of
 from gitgen.manifests.model import Document
 from gitgen.system import scalars
+from gitgen.system.yaml_read import load_map
 
 SWITCH = "kustomize.toolkit.fluxcd.io/substitute"
 _VARIABLE = re.compile(r"\$\$|\$\{(?P<name>[_A-Za-z]\w*)(?:(?::?=|:-)(?P<default>[^}]*))?\}")
@@ -85,7 +87,7 @@ class Variables:
         settled.update(inline)
         if complete and not known:  # Flux substitutes nothing unless there is a variable
             return Variables(None, complete=True)
-        texts = {name: scalars.key_text(value) for name, value in known.items()}
+        texts = {name: scalars.key_text(value).replace("\n", "") for name, value in known.items()}
         return Variables(texts, complete, frozenset(settled))
 
     @property
@@ -107,9 +109,10 @@ class Variables:
     def _filled(self, text: str) -> Any:
         """The value of a text, which Flux fills in before it is read as YAML."""
         filled = _VARIABLE.sub(self._replacement, text)
-        if isinstance(text, scalars.Quoted) or "\n" in filled:
+        is_in_quotes = isinstance(text, scalars.Quoted) or "\n" in text or _read_bare(text) != text
+        if is_in_quotes:
             return filled
-        return scalars.resolve(filled)
+        return _read_bare(filled)
 
     def _replacement(self, match: re.Match[str]) -> str:
         name = match["name"]
@@ -122,6 +125,15 @@ class Variables:
             return match["default"]
         is_surely_empty = name in known or self.complete
         return "" if is_surely_empty else match.group()
+
+
+def _read_bare(text: str) -> Any:
+    """What YAML makes of a text that follows a key with no quotes around it. One that is not valid there stays."""
+    try:
+        value = load_map(f"key: {text}", "a value")["key"]
+    except UsageError:
+        return text
+    return _with_texts(value, str)
 
 
 def _config_map(built: BuiltOverlay, reference: Any, namespace: str) -> Document | None:

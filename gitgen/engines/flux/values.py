@@ -6,10 +6,11 @@ from typing import Any
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.paths import Path, dig, get_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.core.values import Values, merge
+from gitgen.core.values import merge
 from gitgen.engines.flux.helm_release import HelmRelease
-from gitgen.engines.flux.layers import Layer, Layers, Reference, merged_values, target_of
+from gitgen.engines.flux.layers import Layer, Layers, Reference, target_of
 from gitgen.engines.flux.substitution import Variables, escape, has_variables, switched_off, unquoted
+from gitgen.engines.flux.target_paths import Target, surviving
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.model import ChartSource, Document
 from gitgen.manifests.strvals import parse_value
@@ -33,26 +34,32 @@ class _ValuesFrom:
     text: str | None  # None if gitgen cannot read it
     is_substituted: bool
 
-    def as_input(self) -> _Input:
-        """The layer of an entry that has no `targetPath`."""
+    def read(self) -> Layer | Target:
+        """Its layer, or else the path that it sets."""
+        if target := target_of(self.entry):
+            return Target(target)
         if self.text is None:
-            return _Input(Reference(self.entry), is_substituted=False)
-        return _Input(load_values(self.text, f"the ConfigMap {self.name}"), self.is_substituted)
+            return Reference(self.entry)
+        return load_values(self.text, f"the ConfigMap {self.name}")
 
 
 def read(built: BuiltOverlay, manifest: Document, namespace: str, chart: ChartSource, variables: Variables) -> Layers:
     """The layers of a HelmRelease in this namespace."""
     release = HelmRelease(manifest)
     inline = unquoted(release.values)
+    sources = [_look_up(built, entry, namespace, variables) for entry in release.values_from]
+    entries = [source.read() for source in sources]
+    winners = surviving([entry for entry in entries if not isinstance(entry, Reference)], inline)
     inputs: list[_Input] = []
     targeted: list[_ValuesFrom] = []
-    for entry in release.values_from:
-        source = _look_up(built, entry, namespace, variables)
-        target = target_of(entry)
-        if not target:
-            inputs.append(source.as_input())
-        elif _beats_inline_values(target, inline, inputs):
+    for source, entry in zip(sources, entries, strict=True):
+        if not isinstance(entry, Target):
+            inputs.append(_Input(entry, source.is_substituted))
+        elif entry in winners:
             targeted.append(source)
+            if source.text is not None:
+                # Its value goes into the top layer, which must then lie above each Secret that came before it.
+                inputs.append(_Input({}, is_substituted=False))
     if inline:
         inputs.append(_Input(inline, is_substituted=not switched_off(manifest)))
     inputs = _with_chart_values(built, chart, inputs)
@@ -71,7 +78,8 @@ def _look_up(built: BuiltOverlay, entry: Document, namespace: str, variables: Va
     config_map = built.find("ConfigMap", "v1", name, namespace) if entry.get("kind") == "ConfigMap" else None
     text = dig(config_map, "data", str(entry.get("valuesKey") or VALUES_NAME))
     is_readable = text is not None and not _is_secret(text, built.config.scenarios.at)
-    return _ValuesFrom(entry, name, str(text) if is_readable else None, not switched_off(config_map or {}))
+    is_substituted = is_readable and not switched_off(config_map or {})
+    return _ValuesFrom(entry, name, str(text) if is_readable else None, is_substituted)
 
 
 def _is_secret(text: Any, scenarios_at: Path) -> bool:
@@ -80,18 +88,6 @@ def _is_secret(text: Any, scenarios_at: Path) -> bool:
         return False
     values = dig(load_all(text, "an encrypted ConfigMap"), 0)
     return get_path(values, scenarios_at) is None
-
-
-def _beats_inline_values(target: Path, inline: Values, below: list[_Input]) -> bool:
-    """Whether the value at a `targetPath` is the one that Helm gets.
-
-    helm-controller merges the inline values once more at the end. They win, unless the target went into a map that is
-    theirs alone.
-    """
-    if get_path(inline, target) is None:
-        return True
-    lower_values = merged_values([source.layer for source in below])
-    return len(target) > 1 and get_path(lower_values, target[:-1]) is None
 
 
 def _with_chart_values(built: BuiltOverlay, chart: ChartSource, inputs: list[_Input]) -> list[_Input]:
@@ -148,7 +144,7 @@ def _with_target(layers: Layers, source: _ValuesFrom) -> Layers:
     # A list on the way comes along whole, since lists do not merge.
     outer = _up_to_a_list(target)
     changed = set_path(get_path(layers.merged, outer), target[len(outer) :], value)
-    return replace(layers, top=set_path(layers.top, outer, changed))
+    return replace(layers, top=set_path(layers.top, outer, changed), targets=(*layers.targets, target))
 
 
 def _up_to_a_list(path: Path) -> Path:
