@@ -1,5 +1,6 @@
 """Reading gitgen.yaml files, and choosing among them."""
 
+import os
 import posixpath
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -115,13 +116,20 @@ class _Paths:
     def optional(self, path: str | None) -> str | None:
         return None if path is None else self.rooted(path)
 
+    def _overlay_of(self, release: ReleaseConfig) -> str | None:
+        """The overlay that is set. Failing that, the folder of a manifest that is a link, since that one is applied."""
+        manifest = self.root / posixpath.dirname(self.file) / release.manifest
+        if release.overlay is None and os.path.islink(manifest):
+            return self.rooted(posixpath.dirname(release.manifest))
+        return self.optional(release.overlay)
+
     def in_release(self, release: ReleaseConfig) -> ReleaseConfig:
         """The release with its manifest, its overlay and its rules' scripts rooted."""
         rules = tuple(replace(rule, script=self.optional(rule.script)) for rule in release.policy.rules)
         return replace(
             release,
             manifest=self.rooted(release.manifest),
-            overlay=self.optional(release.overlay),
+            overlay=self._overlay_of(release),
             policy=replace(release.policy, rules=rules),
         )
 

@@ -8,6 +8,7 @@ from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import GitgenError
 from gitgen.core.model import RETRY_LABEL
 from gitgen.core.paths import dig
+from gitgen.discovery.linked_manifests import each_once
 from gitgen.discovery.parent_charts import releases_in_charts
 from gitgen.engines.definition import ENGINES
 from gitgen.engines.protocol import Engine
@@ -24,10 +25,10 @@ _DEEPEST_OVERLAY = 10  # kustomizations may list each other in a circle
 def find_releases(checkout: Checkout, made_by: MadeBy) -> Iterator[ReleaseConfig]:
     """Find every release of every engine, whether a file holds it, a chart renders it or a generator makes it."""
     for engine in ENGINES:
-        yield from _written(checkout.tree, engine)
+        yield from each_once(_written(checkout.tree, engine), checkout, engine)
         if engine.generator_kind:
             yield from releases_in_charts(checkout, engine)
-            yield from _generated(checkout.tree, engine, engine.generator_kind, made_by)
+            yield from each_once(_generated(checkout.tree, engine, engine.generator_kind, made_by), checkout, engine)
 
 
 def _written(tree: Tree, engine: Engine) -> Iterator[ReleaseConfig]:

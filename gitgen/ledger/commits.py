@@ -43,7 +43,7 @@ def commit_here(repo: Repository, files: Files, message: str, parent: str) -> st
     if repo.head() != parent:
         raise Behind("the branch moved while gitgen was planning; try again", RefusalKind.BEHIND)
     before = repo.tree(parent)
-    _check_no_links(repo.root, list(files))
+    _check_no_links(files, lambda path: (repo.root / path).resolve() != repo.root / path)
     _check_no_edits(repo, list(files), before)
 
     def try_once(files: Files) -> _Try:
@@ -56,6 +56,8 @@ def commit_here(repo: Repository, files: Files, message: str, parent: str) -> st
 
 def commit_apart(repo: Repository, parent: str, files: Files, message: str) -> str:
     """Commit on top of `parent` in a scratch worktree, away from the user's files and index."""
+    before = repo.tree(parent)
+    _check_no_links(files, lambda path: before.real(path) != path)
     scratch = repo.common_dir / "gitgen" / "gitgen-scratch"
     hooks = (repo.root / repo.text("rev-parse", "--git-path", "hooks")).resolve()
     # Hooks may need the repository's other files. Without any, checking those out is wasted.
@@ -96,9 +98,9 @@ def _remove_worktree(repo: Repository, worktree: Path) -> None:
     shutil.rmtree(repo.common_dir / "worktrees" / worktree.name, ignore_errors=True)
 
 
-def _check_no_links(root: Path, paths: list[str]) -> None:
-    for path in paths:
-        if (root / path).resolve() != root / path:
+def _check_no_links(files: Files, is_behind_a_link: Callable[[str], bool]) -> None:
+    for path in files:
+        if is_behind_a_link(path):
             raise Refused(
                 f"{path} is behind a symbolic link, which gitgen does not write through; use a real folder",
                 RefusalKind.BUSY,
