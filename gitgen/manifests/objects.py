@@ -27,7 +27,13 @@ class ObjectKey(NamedTuple):
 
 def title(item: Document) -> str:
     """How messages name an object."""
-    return f"{item.get('kind')} {name_of(item)}"
+    return f"{item.get('kind')} {shown_name(item)}"
+
+
+def shown_name(item: Document) -> str:
+    """The object's name. If that is made only as it is created, its `generateName` and a star."""
+    prefix = dig(item, "metadata", "generateName")
+    return name_of(item) or (f"{prefix}*" if prefix else "")
 
 
 def key(item: Document, namespace: str) -> ObjectKey:
@@ -48,7 +54,7 @@ def scenario_of(item: Document, label: str) -> str | None:
 
 def workload_name(item: Document) -> str:
     """The name by which the cluster's side knows a workload: that of its pod group, or else its own."""
-    return pod_group(item) or name_of(item)
+    return pod_group(item) or shown_name(item)
 
 
 def is_hook(item: Document) -> bool:

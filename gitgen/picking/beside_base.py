@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gitgen.manifests import json_patches, objects, patches
-from gitgen.manifests.documents import without
+from gitgen.manifests.documents import name_of, without
 from gitgen.manifests.model import Document, ResolvedRelease
 from gitgen.picking import aiming
 from gitgen.picking.base import BuiltBase
@@ -40,8 +40,8 @@ class BesideBase:
         return objects.key(item, self.namespace)
 
     def is_taken(self, item: Document) -> bool:
-        """Whether the base has an object of that kind and name."""
-        return self.key(item) in self._bases_keys
+        """Whether the base has an object of that kind and name. A `generateName` gives a new name each time."""
+        return bool(name_of(item)) and self.key(item) in self._bases_keys
 
     def is_helm_hook(self, item: Document) -> bool:
         """Whether Helm runs it as a hook, which it does whatever a patch says."""

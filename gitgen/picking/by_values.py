@@ -14,6 +14,7 @@ from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import RetryRecord
 from gitgen.core.values import ValueChange, Values
 from gitgen.manifests import objects, patches
+from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
 from gitgen.manifests.renders import RenderFailed
 from gitgen.picking import workload_names
@@ -51,7 +52,9 @@ class ByValues:
         owners = {}
         for scenario, workloads in workload_names.base_workloads(self.base, render).items():
             for workload in workloads:
-                owners[objects.workload_name(workload)] = scenario
+                name = objects.workload_name(workload)
+                # The workloads of several scenarios may have one `generateName`.
+                owners[name if name_of(workload) else f"{name}{scenario}"] = scenario
         return owners
 
     @cached_property

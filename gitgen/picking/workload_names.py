@@ -9,7 +9,7 @@ from gitgen.core.errors import Refused, UsageError
 from gitgen.core.paths import Path, leaves
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.manifests import chart_edits
+from gitgen.manifests import chart_edits, objects
 from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import Document, ResolvedRelease
 from gitgen.manifests.renders import Fact, RenderFailed
@@ -43,9 +43,16 @@ def base_workloads(base: BuiltBase, render: Callable[[], ByScenario]) -> ByScena
 
 def check_names_are_steady(base: BuiltBase) -> None:
     """Refuse a base with a workload whose name is random, or holds the time."""
-    names = _names(base.workloads(base.resolved, outline=True))
+    workloads = base.workloads(base.resolved, outline=True)
+    if nameless := [objects.title(workload) for workload in workloads if not name_of(workload)]:
+        raise Refused(
+            f"{base.resolved.file}: `generateName` stands in for the name of {some(nameless, _MOST_NAMED)}, "
+            "so gitgen cannot tell which workload in the cluster is which.",
+            RefusalKind.RANDOM_NAMES,
+            remedy="From the next run on, give it a name, or each test a label that names its entry in the values.",
+        )
     names_next_time = set(_names(base.workloads_among(_render_next_time(base))))
-    varying = [name or "a workload with no name" for name in names if not name or name not in names_next_time]
+    varying = [name for name in _names(workloads) if name not in names_next_time]
     if varying:
         raise Refused(
             f"{base.resolved.file}: the name of {some(varying[:_MOST_NAMED])} is made afresh each time, "

@@ -30,6 +30,12 @@ spec:
 """
 
 
+def hook_with_generated_name(prefix, labels=""):
+    """A Job that either engine makes as it installs the release, under a name that begins with the prefix."""
+    hook = "annotations: {helm.sh/hook: post-install, helm.sh/hook-delete-policy: hook-succeeded}"
+    return job(prefix, metadata=f"{hook}\n  {labels}").replace("\n  name:", "\n  generateName:")
+
+
 def each(loop, body):
     return f"{{{{- {loop} }}}}{body}{{{{- end }}}}\n"
 
