@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 
 from gitgen.core.encryption import is_encrypted
+from gitgen.core.paths import format_path, leaves
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.manifests.model import Finding
@@ -24,6 +25,7 @@ def findings(release: Release) -> Iterator[Finding]:
             release.config.manifest,
             kind=RefusalKind.ENCRYPTED,
         )
+    yield from _unknown_hashes(release)
     if withheld := list(release.vetted.withheld):
         yield Finding(
             f'git cannot be shown to hold these values of the {release.engine.kind} "{release.name}", '
@@ -33,6 +35,22 @@ def findings(release: Release) -> Iterator[Finding]:
             release.config.manifest,
             kind=RefusalKind.NOT_IN_GIT,
         )
+
+
+def _unknown_hashes(release: Release) -> Iterator[Finding]:
+    """Find the values that name an object whose hash is of decrypted text. No build mends a copy in a values file."""
+    base = release.base
+    if not base.unknown_hashes:
+        return
+    for path, value in leaves(base.values):
+        if value in base.unknown_hashes:
+            yield Finding(
+                f"{format_path(path)} names an object that is generated from an encrypted file. Its name ends in a "
+                "hash of the decrypted text, so gitgen cannot write it into a retry's values.",
+                "Between runs, give that generator `options: {disableNameSuffixHash: true}`.",
+                base.file,
+                kind=RefusalKind.ENCRYPTED,
+            )
 
 
 def ciphertext_in(release: Release, files: Files) -> Iterator[Finding]:

@@ -42,6 +42,7 @@ from tests.support.samples import (
     jobs,
     kustomization,
     manifest,
+    source,
 )
 from tests.support.sops import Sops
 
@@ -143,6 +144,69 @@ def test_the_hash_that_flux_gives_a_decrypted_secret_is_no_difference(make, sops
     built = yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / "lab/apps"))
     repo.see(RUNNING, next(item for item in built if item["kind"] == "HelmRelease"))
     repo.diagnosis("HelmRelease", "ok")
+
+
+def naming_the_secret_at(sops, kind, path, base):
+    """A generated Secret whose name kustomize also writes into this field."""
+    files = a_generated_secret(sops)
+    fields = [{"kind": "HelmRelease", "path": "spec/valuesFrom/name"}, {"kind": kind, "path": path}]
+    names = {"nameReference": [{"kind": "Secret", "version": "v1", "fieldSpecs": fields}]}
+    return plainest({**files, "lab/apps/names.yaml": names, BASE: base})
+
+
+def built_by_flux(repo, sops, kind, folder="lab/apps"):
+    built = yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / folder))
+    return {item["metadata"]["name"]: item for item in built if item["kind"] == kind}
+
+
+def test_a_retry_reaches_its_cluster_by_the_generated_secret_that_the_base_uses(make, sops):
+    base = helm_release(path=OWN, values=TWO, kubeConfig={"secretRef": {"name": "keys"}})
+    repo = make(naming_the_secret_at(sops, "HelmRelease", "spec/kubeConfig/secretRef/name", base), RUNNING)
+    retried(repo)
+    releases = built_by_flux(repo, sops, "HelmRelease")
+    assert releases["soak-retry1"]["spec"]["kubeConfig"] == releases["soak"]["spec"]["kubeConfig"]
+    assert releases["soak"]["spec"]["kubeConfig"]["secretRef"]["name"] != "keys"
+
+
+def test_the_source_of_a_retry_logs_in_by_the_generated_secret_that_the_bases_does(make, sops, tmp_path):
+    base = beside(source(secretRef={"name": "keys"}, ref={"branch": "main"}), values=TWO)[BASE]
+    repo = make(naming_the_secret_at(sops, "GitRepository", "spec/secretRef/name", base), RUNNING)
+    repo.publish(tmp_path / "remote.git")
+    retried(repo)
+    sources = built_by_flux(repo, sops, "GitRepository")
+    assert sources["soak-retry1"]["spec"]["secretRef"] == sources["ops"]["spec"]["secretRef"] != {"name": "keys"}
+
+
+@pytest.mark.parametrize("is_encrypted", [True, False])
+def test_a_source_whose_secret_another_folder_generates_is_not_copied(make, sops, tmp_path, is_encrypted):
+    names = {
+        "kind": "Secret",
+        "version": "v1",
+        "fieldSpecs": [{"kind": "GitRepository", "path": "spec/secretRef/name"}],
+    }
+    generator = {"name": "keys", "namespace": "stress", "files": ["keys.yaml"]}
+    sources = {
+        "sources/ops.yaml": source(secretRef={"name": "keys"}, ref={"branch": "main"}),
+        "sources/keys.yaml": sops.encrypt(PLAIN) if is_encrypted else PLAIN,
+        "sources/names.yaml": {"nameReference": [names]},
+        "sources/kustomization.yaml": kustomization(
+            "ops.yaml", secretGenerator=[generator], configurations=["names.yaml"]
+        ),
+    }
+    repo = make(plainest({**sources, BASE: helm_release(path=OWN, values=TWO)}), RUNNING)
+    repo.publish(tmp_path / "remote.git")
+    retried(repo)
+    assert built_by_flux(repo, sops, "GitRepository") == {}
+    assert repo.yaml("lab/apps/soak-retry1/retry.yaml")["pin"]["kind"] != "commit"
+
+
+def test_values_that_hold_the_name_of_a_generated_secret_are_refused_until_it_has_no_hash(make, sops):
+    base = helm_release(path=OWN, values={**TWO, "secretName": "keys"})
+    repo = make(naming_the_secret_at(sops, "HelmRelease", "spec/values/secretName", base), RUNNING)
+    golden("engines/encrypted-generated-name.txt", repo.refuses("retry", kind=RefusalKind.ENCRYPTED))
+    repo.commit({PARENT: {**repo.yaml(PARENT), "generatorOptions": {"disableNameSuffixHash": True}}})
+    retried(repo)
+    assert flux_gives(repo, sops)["soak-retry1"]["secretName"] == "keys"
 
 
 def test_an_encrypted_variable_is_not_taken_for_its_value(make, sops):

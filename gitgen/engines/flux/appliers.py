@@ -23,7 +23,15 @@ _GROUP = "kustomize.toolkit.fluxcd.io"
 _SAME_IN_KUSTOMIZE = ("namePrefix", "nameSuffix", "patches", "images")
 # The keys by which a kustomization can change a spec.
 _PATCHING_KEYS = frozenset(
-    {"patches", "patchesStrategicMerge", "patchesJson6902", "components", "replacements", "transformers"}
+    {
+        "patches",
+        "patchesStrategicMerge",
+        "patchesJson6902",
+        "components",
+        "replacements",
+        "transformers",
+        "configurations",
+    }
 )
 
 

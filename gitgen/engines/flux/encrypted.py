@@ -1,4 +1,4 @@
-"""Secrets and ConfigMaps that SOPS encrypted, and that a HelmRelease takes values from.
+"""Secrets and ConfigMaps that SOPS encrypted, and that a HelmRelease or its source names.
 
 Flux decrypts a generator's files before it builds, so the hash in the object's name differs from gitgen's.
 """
@@ -6,6 +6,7 @@ Flux decrypts a generator's files before it builds, so the hash in the object's 
 import base64
 
 from gitgen.core.encryption import is_encrypted
+from gitgen.core.paths import with_leaves
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import mapping, name_of, namespace_of, search
 from gitgen.manifests.kustomizations import without_hash
@@ -52,7 +53,8 @@ def names_as_written(built: BuiltOverlay) -> dict[str, str]:
     return names
 
 
-def as_written(built: BuiltOverlay, entry: Document) -> Document:
-    """An entry of `valuesFrom` without a hash that Flux may not come to, so that kustomize adds the right one."""
-    name = entry.get("name")
-    return {**entry, "name": names_as_written(built).get(str(name), name)}
+def as_written(built: BuiltOverlay, part: Document) -> Document:
+    """A part of a built manifest without any hash that Flux may not come to, so that kustomize adds the right one."""
+    names = names_as_written(built)
+    written: Document = with_leaves(part, lambda _, value: names.get(str(value), value))
+    return written

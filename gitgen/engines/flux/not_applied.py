@@ -13,7 +13,7 @@ from gitgen.engines.flux.sources import origin_of
 from gitgen.engines.protocol import Subject
 from gitgen.manifests import kustomizations, overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
-from gitgen.manifests.documents import documents_in
+from gitgen.manifests.documents import documents_in, mapping
 from gitgen.manifests.model import Finding, Layout
 
 _CATCHES_UP = (
@@ -36,7 +36,8 @@ def never_starts(subject: Subject) -> Iterator[Finding]:
         problem = "the overlay moves this source to another namespace, so the retry would not find its chart."
         yield Finding(problem, "Between runs, move the chart's source to the namespace of the HelmRelease.", own_source)
     unhashed_names = encrypted.names_as_written(subject.built).values()
-    for entry in HelmRelease(retry.manifest).values_from:
+    kubeconfig = mapping(retry.manifest, "spec", "kubeConfig", "secretRef")
+    for entry in (*HelmRelease(retry.manifest).values_from, kubeconfig):
         if entry.get("name") in unhashed_names:
             problem = f"kustomize does not give the retry the hashed name of the encrypted {entry['name']}."
             yield Finding(problem, "Between runs, set `disableNameSuffixHash: true` on its generator.", retry.file)

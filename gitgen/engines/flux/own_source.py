@@ -5,8 +5,9 @@ from functools import cache, partial
 
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
-from gitgen.core.paths import dig
+from gitgen.core.paths import dig, leaves
 from gitgen.core.pins import CannotPin
+from gitgen.engines.flux import encrypted
 from gitgen.engines.flux.appliers import find_appliers, has_patches
 from gitgen.engines.flux.git_repository import SOURCE_GROUP
 from gitgen.engines.flux.sources import ChartOrigin
@@ -15,6 +16,7 @@ from gitgen.engines.retry_manifest import retry_labels, without_empty
 from gitgen.manifests import kustomize, overlay
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import is_kind, is_named, mapping, name_of, namespace_of, search, without
+from gitgen.manifests.kustomizations import without_hash
 from gitgen.manifests.model import Document, ResolvedRelease, RetrySpec
 
 # These name objects in the source's own namespace, so a copy that has one must stay there.
@@ -29,7 +31,7 @@ def as_applied(built: BuiltOverlay, origin: ChartOrigin) -> Document:
     if is_encrypted(mapping(source, "spec")):
         raise CannotPin("the chart's source holds encrypted text, which is never copied")
     if source in built.documents:
-        return source
+        return encrypted.as_written(built, source)
     patched = _as_patched(built, source, origin.source_namespace)
     if has_variables(mapping(patched, "spec")):
         raise CannotPin("the chart's source has variables that another Kustomization fills in")
@@ -52,8 +54,16 @@ def _as_patched(built: BuiltOverlay, source: Document, namespace: str) -> Docume
         documents = []
     for document in documents:
         if is_kind(document, kind, SOURCE_GROUP) and is_named(document, name, namespace):
+            _check_names_no_hash(document, documents)
             return document
     raise CannotPin(f"what patches the chart's source in {file} cannot be built")
+
+
+def _check_names_no_hash(source: Document, its_build: list[Document]) -> None:
+    """Raise CannotPin if a source names a generated object with a hash, which only its own build keeps right."""
+    generated = {name for name in map(name_of, its_build) if without_hash(name) != name}
+    if any(str(value) in generated for _, value in leaves(source["spec"])):
+        raise CannotPin("the chart's source names a Secret that another folder generates, with a hash in its name")
 
 
 def copy_of(source: Document, ref: Document, origin: ChartOrigin, base: ResolvedRelease, retry: RetrySpec) -> Document:

@@ -5,7 +5,7 @@ from gitgen.core.model import Identity
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.engines.flux import values, volumes
+from gitgen.engines.flux import encrypted, values, volumes
 from gitgen.engines.flux.helm_release import KIND, Action, HelmRelease
 from gitgen.engines.flux.layout import KUSTOMIZATION_NAME, MANIFEST_NAME, SOURCE_NAME, layout
 from gitgen.engines.flux.retry_chart import retry_chart
@@ -61,11 +61,12 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Retry
     patches = escape(list(retry.patches)) if variables.in_use else list(retry.patches)
     if retry.may_have_claims:
         patches.append(volumes.MARK)
+    spec = _spec(HelmRelease(base.manifest), retry, chart.spec, own_values.values_from, patches)
     manifest = {
         "apiVersion": base.manifest["apiVersion"],
         "kind": KIND,
         "metadata": retry_metadata(base.manifest, retry),
-        "spec": _spec(HelmRelease(base.manifest), retry, chart.spec, own_values.values_from, patches),
+        "spec": encrypted.as_written(built, spec),
     }
     resources = {MANIFEST_NAME: dump(manifest)}
     _check_manifest_fits(resources[MANIFEST_NAME], where)

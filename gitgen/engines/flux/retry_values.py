@@ -8,7 +8,6 @@ from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.scenarios import ScenarioSpec, without_scenarios
 from gitgen.core.text import some
-from gitgen.engines.flux import encrypted
 from gitgen.engines.flux.layers import Layers, Reference, target_of
 from gitgen.engines.flux.layout import lower_values_name
 from gitgen.manifests import strvals
@@ -67,7 +66,7 @@ def _entries_for(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, r
 
     A `targetPath` within a scenario follows that scenario, or goes if the retry does not hold it.
     """
-    entry = encrypted.as_written(built, reference.entry)
+    entry = reference.entry
     scenarios = built.config.scenarios
     target = target_of(entry)
     depth = len(scenarios.at)
