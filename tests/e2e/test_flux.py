@@ -4,7 +4,6 @@ import pytest
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import charts, samples
-from tests.support.flux import CONTROLLERS
 from tests.support.golden import lines_with, worded
 from tests.support.kubelet import Kubelet
 from tests.support.layouts import BASE, OWN, SYNC
@@ -80,8 +79,7 @@ def test_the_scale_example_retries_only_the_failed_copies_and_cells_and_reports(
     assert report["flaky"] == sorted(failing)
 
 
-@pytest.mark.skipif(not CONTROLLERS, reason="the stand-in for Flux's controllers runs no post-renderer")
-def test_a_retry_by_workload_runs_under_the_real_controllers(make, flux, gitea, cluster, kubelet):
+def test_a_retry_by_workload_runs_under_flux(make, flux, gitea, cluster, kubelet):
     project, system = gitea.project(), {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}
     base = samples.helm_release(namespace=kubelet.namespace, path=OWN, template={"sourceRef": system})
     repo = make(

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from tests.support import charts
-from tests.support.flux import CONTROLLERS
 from tests.support.layouts import BASE, PARENT, SYNC
 from tests.support.merges import (
     ABC,
@@ -110,8 +109,7 @@ def test_real_argo_cd_syncs_as_foretold(make, argo, gitea, cluster, kubelet):
     assert sync({TEMPLATE: forced.replace("busybox", "alpine")}) == {"soak restarts a b d"}
 
 
-@pytest.mark.skipif(not CONTROLLERS, reason="only Flux's own controllers can show when they upgrade")
-def test_real_flux_upgrades_as_foretold(make, flux, gitea, kubelet):
+def test_flux_upgrades_as_foretold(make, flux, gitea, kubelet):
     project = gitea.project()
     system = {"sourceRef": {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}}
     where = {"namespace": kubelet.namespace, "template": system}
@@ -138,8 +136,7 @@ def test_real_flux_upgrades_as_foretold(make, flux, gitea, kubelet):
     assert reconcile({PARENT: kustomization()}) == {"soak stops a b d"}
 
 
-@pytest.mark.skipif(not CONTROLLERS, reason="the stand-in for Flux's controllers keeps no history")
-def test_status_shows_a_passed_retry_that_real_flux_ran_again(make, flux, gitea, cluster, kubelet):
+def test_status_shows_a_passed_retry_that_flux_ran_again(make, flux, gitea, cluster, kubelet):
     project = gitea.project()
     system = {"sourceRef": {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}}
     files = under_flux(BY_REVISION, namespace=kubelet.namespace, template=system)

@@ -3,7 +3,6 @@
 import pytest
 
 from tests.support import pinning
-from tests.support.flux import CONTROLLERS
 from tests.support.layouts import SYNC, seen_values
 from tests.support.pinning import GROWN_CHART, RETRY
 from tests.support.processes import until
@@ -59,7 +58,7 @@ def test_under_argo_cd_a_new_default_scenario_reaches_only_the_retry_that_is_not
 
 
 @pytest.mark.xdist_group("flux")
-@pytest.mark.parametrize("kind", ["commit", "none", *(["copy"] if CONTROLLERS else [])])
+@pytest.mark.parametrize("kind", ["commit", "none", "copy"])
 def test_under_flux_a_new_version_of_the_chart_upgrades_only_a_retry_that_is_not_pinned(
     make, flux, gitea, cluster, kubelet, kind
 ):

@@ -1,4 +1,4 @@
-"""A retry's post-renderers under Flux's real controllers, which also read the Secret that gitgen cannot."""
+"""A retry's post-renderers under Flux, which also reads the Secret that gitgen cannot."""
 
 import json
 
@@ -6,13 +6,11 @@ import pytest
 
 from tests.support import charts, related, samples
 from tests.support.charts import RELEASE, each, thing
-from tests.support.flux import CONTROLLERS
 from tests.support.layouts import BASE, OWN, SECRET, SYNC
 from tests.support.repos import to_yaml
 
 pytestmark = [
     pytest.mark.xdist_group("flux"),
-    pytest.mark.skipif(not CONTROLLERS, reason="the stand-in for Flux's controllers runs no post-renderer"),
 ]
 SYSTEM = {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}
 READS_PODS = "rules: [{apiGroups: [''], resources: [pods], verbs: [get]}]"

@@ -1,11 +1,10 @@
-"""A retry's claims under real Argo CD, and under Flux's real controllers where those are at hand."""
+"""A retry's claims under real Argo CD, and under Flux."""
 
 import shlex
 
 import pytest
 
 from tests.support import charts, samples
-from tests.support.flux import CONTROLLERS
 from tests.support.layouts import BASE, OWN, SYNC
 from tests.support.processes import until
 from tests.support.volumes import RESULTS, chart_with, live_claims
@@ -79,7 +78,6 @@ def test_under_argo_cd(make, argo, gitea, cluster, kubelet):
 
 
 @pytest.mark.xdist_group("flux")
-@pytest.mark.skipif(not CONTROLLERS, reason="the stand-in for Flux's controllers runs no post-renderer")
 def test_under_flux(make, flux, gitea, cluster, kubelet):
     project = gitea.project()
     system = {"kind": "GitRepository", "name": "flux-system", "namespace": "flux-system"}
