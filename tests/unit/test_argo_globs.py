@@ -3,8 +3,8 @@
 import pytest
 
 from gitgen.engines.argo.generators import PathRule
-from gitgen.engines.argo.globs import matching_paths
-from gitgen.engines.argo.not_applied import directory_reads
+from gitgen.manifests.directory import Directory
+from gitgen.manifests.globs import matching_paths
 
 FILES = ["a.yaml", "v/.hidden.yaml", "v/1.yaml", "v/2.yml", "v/deep/3.yaml", "v/a,b.yaml"]
 
@@ -43,7 +43,7 @@ def test_in_a_path_a_star_stays_within_its_folder(pattern, expected):
     ],
 )
 def test_in_a_parents_include_and_exclude_a_slash_is_a_letter_like_any_other(directory, path, is_read):
-    assert directory_reads(directory, path) is is_read
+    assert Directory(**directory).lets_through(path) is is_read
 
 
 def test_a_generators_star_crosses_folders_only_for_files():

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from gitgen.core.paths import dig
+from gitgen.manifests.directory import Directory
 from gitgen.manifests.documents import items, mapping
 from gitgen.manifests.model import Document
 
@@ -77,8 +78,19 @@ class AppSource:
         return mapping(self.document, "helm")
 
     @property
-    def directory(self) -> Document:
-        return mapping(self.document, "directory")
+    def value_paths(self) -> list[str]:
+        """Its `valueFiles`, and the paths of its `fileParameters`."""
+        parameter_paths = [dig(parameter, "path") for parameter in items(self.helm, "fileParameters")]
+        return [str(path) for path in (*items(self.helm, "valueFiles"), *parameter_paths)]
+
+    @property
+    def directory(self) -> Directory:
+        settings = mapping(self.document, "directory")
+        return Directory(
+            recurse=bool(settings.get("recurse")),
+            include=_text_or_none(settings.get("include")),
+            exclude=_text_or_none(settings.get("exclude")),
+        )
 
     @property
     def kustomize(self) -> Document:

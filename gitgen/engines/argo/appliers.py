@@ -1,11 +1,14 @@
 """Which parent Application applies a folder."""
 
+import posixpath
+
 from gitgen.core.model import RETRY_LABEL
 from gitgen.core.paths import dig
 from gitgen.core.urls import same_repository
 from gitgen.engines.argo.application import GROUP, KIND, Application, AppSource
 from gitgen.manifests import kustomizations
 from gitgen.manifests.checkout import Checkout
+from gitgen.manifests.directory import Directory
 from gitgen.manifests.documents import search, without
 from gitgen.manifests.model import Applier, Document
 from gitgen.manifests.overlay import reaches
@@ -40,9 +43,15 @@ def _path_if_it_reads(tree: Tree, source: AppSource, root: str) -> str | None:
     path = inside("", source.path.lstrip("/"))
     if path is None or path == root:
         return path
-    if source.directory.get("recurse") and reaches(tree, path, root):
+    if source.directory.recurse and reaches(tree, path, root) and not _leaves_out(tree, source.directory, path, root):
         return path
     return None
+
+
+def _leaves_out(tree: Tree, directory: Directory, top: str, folder: str) -> bool:
+    """Whether a parent that starts at `top` lets through none of the folder's files, nor one that is added to them."""
+    files = [*tree.under(folder), f"{folder}/a-retry.yaml"]
+    return not any(directory.lets_through(posixpath.relpath(file, top or ".")) for file in files)
 
 
 def _applier(checkout: Checkout, file: str, parent: Application, source: AppSource, path: str) -> Applier:
@@ -57,7 +66,7 @@ def _applier(checkout: Checkout, file: str, parent: Application, source: AppSour
         url=source.document.get("repoURL"),
         branch=source.revision if names_a_branch else None,
         pinned=source.revision if is_pinned else None,
-        recursive=bool(source.directory.get("recurse")),
+        recursive=source.directory.recurse,
         doubt=None if parent.automated else f"{file} syncs only when someone asks it to",
         kustomize=_kustomize_options(checkout.tree, source, path),
     )

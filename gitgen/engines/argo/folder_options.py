@@ -1,5 +1,7 @@
 """The settings of a source that is no chart, as a kustomization around its folder would give them."""
 
+from dataclasses import asdict
+
 from gitgen.engines.argo.application import AppSource
 from gitgen.engines.retry_manifest import without_empty
 from gitgen.manifests.documents import items
@@ -10,13 +12,13 @@ _SAME_IN_KUSTOMIZE = ("namePrefix", "nameSuffix", "namespace", "patches", "commo
 
 
 def folder_options(source: AppSource) -> Document:
-    """Turn the source's `kustomize` into a kustomization's keys. `recurse` is for plain manifests."""
+    """Turn the source's `kustomize` into a kustomization's keys. `directory` is for plain manifests."""
     settings = source.kustomize
     options = {key: settings.get(key) for key in _SAME_IN_KUSTOMIZE}
     options["images"] = [_image(str(image)) for image in items(settings, "images")]
     options["labels"] = _labels(settings)
     options["components"] = [inside(source.path or "", str(path)) for path in items(settings, "components")]
-    options["recurse"] = source.directory.get("recurse")
+    options["directory"] = without_empty(asdict(source.directory))
     return without_empty(options)
 
 

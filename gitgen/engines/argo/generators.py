@@ -7,8 +7,8 @@ from typing import Any
 
 from gitgen.core.paths import children, dig
 from gitgen.engines.argo.application import AppSource
-from gitgen.engines.argo.globs import matching_paths
 from gitgen.manifests.documents import items
+from gitgen.manifests.globs import matching_paths
 from gitgen.manifests.model import Document
 
 

@@ -5,10 +5,10 @@ import posixpath
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.retry_names import retry_folder
 from gitgen.engines import chart_copy
+from gitgen.manifests.directory import SKIP_MARK
 from gitgen.manifests.model import Layout
 from gitgen.system.tree import Tree
 
-SKIP_MARK = "+argocd:skip-file-rendering"  # a parent passes over a file that holds this text
 MANIFESTS_NAME = "manifests.yaml"
 CLAIMS_NAME = "claims.yaml"
 _KUSTOMIZATION_NAME = "kustomization.yaml"

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 
 from gitgen.engines.argo.application import GENERATOR_KIND, GROUP, Application
 from gitgen.engines.argo.generators import GitGenerator, git_generators
-from gitgen.engines.argo.globs import matches_across_folders
-from gitgen.engines.argo.layout import SKIP_MARK
 from gitgen.engines.protocol import Subject
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
+from gitgen.manifests.directory import SKIP_MARK
 from gitgen.manifests.documents import search
-from gitgen.manifests.model import Document, Finding, Layout
+from gitgen.manifests.model import Finding, Layout
 from gitgen.system.tree import Tree
 
 
@@ -73,16 +72,7 @@ def _left_out_by_the_parent(built: BuiltOverlay, manifest: str) -> Iterator[Find
         return
     directory = Application(parent.document).sources[0].directory
     relative = posixpath.relpath(manifest, parent.path or ".")
-    if not directory_reads(directory, relative):
+    if not directory.lets_through(relative):
         problem = f"its directory.include or exclude leaves out {relative}, so Argo CD would never apply the retry."
         remedy = "Widen the pattern for retries alone, or change retryName."
         yield built.finding(parent.file, ("spec", "source", "directory"), problem, remedy)
-
-
-def directory_reads(directory: Document, path: str) -> bool:
-    """Whether a source's `directory.include` and `exclude` let a file through."""
-    exclude = directory.get("exclude")
-    if exclude and matches_across_folders(str(exclude), path):
-        return False
-    include = directory.get("include")
-    return not include or matches_across_folders(str(include), path)

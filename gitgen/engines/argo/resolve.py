@@ -5,7 +5,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity
 from gitgen.core.paths import dig
 from gitgen.core.redaction import WITHHELD
-from gitgen.engines.argo import main_source
+from gitgen.engines.argo import main_source, sources
 from gitgen.engines.argo.application import HOME_NAMESPACE, RENDERED_AS_ANNOTATION, Application
 from gitgen.engines.argo.folder_options import folder_options
 from gitgen.engines.argo.marks import marks_for
@@ -50,7 +50,7 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         folder_options=folder_options(main.source) if main.chart.is_folder else {},
         check_schema=not (helm.get("skipSchemaValidation") or unseen),
         paused=None if application.automated else "no automated sync",
-        follows_commits=main.follows_commits,
+        follows_commits=main.follows_commits or bool(sources.on_the_branch(built, application)),
         values_copied=bool(helm.get("values")) and not (helm.get("parameters") or layers.unseen),
         unseen=unseen,
         other_stand_ins=layers.other_stand_ins(),

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 
 from gitgen.core.model import Identity
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.engines.argo.application import PATHS_ANNOTATION, Application
-from gitgen.engines.argo.globs import matches_path
+from gitgen.engines.argo import sources
+from gitgen.engines.argo.application import PATHS_ANNOTATION, Application, AppSource
 from gitgen.engines.argo.not_applied import not_applied
 from gitgen.engines.protocol import Risk, RiskFinders, Subject, follows_a_chart
+from gitgen.manifests.globs import matches_path
 from gitgen.manifests.model import Finding
 from gitgen.system.tree import inside, is_under
 
@@ -106,16 +107,23 @@ def _syncs_on_any_commit(subject: Subject) -> bool:
     """Whether a commit to the overlay gives the Application a new revision, which is synced if anything differs."""
     if not _syncs_new_commits(subject):
         return False
-    watched_paths = _application(subject).watched_paths
+    application = _application(subject)
+    watched_paths = application.watched_paths
     if not watched_paths:
         return True
     file_of_a_retry = posixpath.join(subject.built.overlay.folder, "a-retry", VALUES_NAME)
-    return any(_covers(path, subject.resolved.chart.name, file_of_a_retry) for path in watched_paths)
+    for source in sources.on_the_branch(subject.built, application) or application.sources:
+        if any(_covers(path, source, file_of_a_retry) for path in watched_paths):
+            return True
+    return False
 
 
-def _covers(watched: str, chart: str, file: str) -> bool:
-    """Whether a watched path takes in a file. It starts at the chart, or with a `/` at the top of the repository."""
-    start = "" if watched.startswith("/") else chart
+def _covers(watched: str, source: AppSource, file: str) -> bool:
+    """Whether a watched path takes in a file.
+
+    It starts at the source's path. With a `/`, or for a chart from a Helm repository, it starts at the top.
+    """
+    start = "" if watched.startswith("/") else source.path or ""
     path = inside(start, watched.removeprefix("/"))
     return path is not None and (is_under(file, path) or matches_path(path, file))
 

@@ -6,6 +6,7 @@ import posixpath
 from gitgen.core.errors import Unavailable
 from gitgen.core.values import merge, without_nulls
 from gitgen.engines.argo.application import Application, AppSource
+from gitgen.engines.argo.encrypted import FileEntry
 from gitgen.engines.argo.git_source import GitSource, git_source_of
 from gitgen.engines.protocol import NoChart
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -69,6 +70,23 @@ def _is_folder(built: BuiltOverlay, source: AppSource, file: str) -> bool:
     except Unavailable:
         return "kustomize" in source.document or "directory" in source.document
     return bool(tree.under(path)) and not tree.has(posixpath.join(path, "Chart.yaml"))
+
+
+def on_the_branch(built: BuiltOverlay, application: Application) -> list[AppSource]:
+    """The sources that Argo CD renders from the branch that gitgen commits to, by their path or through a `ref`."""
+    refs = {source.ref: source for source in application.sources if source.ref}
+
+    def reads_the_branch(source: AppSource) -> bool:
+        if source.path and not source.is_packaged and git_source_of(built, source, source.path).in_this_commit:
+            return True
+        for entry in map(FileEntry.parse, source.value_paths):
+            if entry.ref in refs:
+                _, _, path = entry.path.partition("/")
+                if git_source_of(built, refs[entry.ref], path).in_this_commit:
+                    return True
+        return False
+
+    return list(filter(reads_the_branch, application.sources))
 
 
 def chart_of(built: BuiltOverlay, source: AppSource, file: str) -> ChartSource:

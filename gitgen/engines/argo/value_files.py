@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from gitgen.core.errors import UsageError
 from gitgen.engines.argo.application import Application, AppSource
 from gitgen.engines.argo.git_source import GitSource, git_source_of
-from gitgen.engines.argo.globs import matching_paths
 from gitgen.manifests.built_overlay import BuiltOverlay
+from gitgen.manifests.globs import matching_paths
 from gitgen.manifests.model import ChartSource
 from gitgen.system.tree import Tree, inside
 
