@@ -2,18 +2,21 @@
 
 import logging
 from collections.abc import Collection
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cache, partial
 
 import msgspec
 
 from gitgen.assess.assessment import Assessment
+from gitgen.assess.namespaces import Seen, hints_at_other_namespaces, other_namespaces, with_namespaces
 from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.release_records import needs_older_runs, records_of, with_landing_times
 from gitgen.assess.scenario_names import scenario_names, sort_workloads, strays_in, with_names_from_the_cluster
 from gitgen.assess.unknown_retries import unknown_retry
 from gitgen.cluster.from_chart import FromChart
+from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.core.durations import parse_duration
 from gitgen.core.judge import judge
 from gitgen.core.model import Observation, Sync
@@ -38,6 +41,7 @@ class Depth(Enum):
     """How much a command needs to have read. The verdicts are the same at every depth."""
 
     VERDICTS = auto()
+    START = auto()  # also pulls a chart from elsewhere, only to be sure of the namespaces that it uses
     RETRY = auto()  # also the records of earlier runs, which tell whether an error is new
     REPORT = auto()  # also the events and the times that only a report shows
 
@@ -52,12 +56,13 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     source = workspace.clusters.source(target.environment)
     query = query_of(release, workspace.scope, target.environment, everything=depth is Depth.REPORT)
     listing = in_background(partial(source.read, query))
-    store = releases.records(folder, commit, RUNS_JUDGED if depth is Depth.VERDICTS else RUNS_SHOWN)
+    store = releases.records(folder, commit, RUNS_SHOWN if depth in (Depth.RETRY, Depth.REPORT) else RUNS_JUDGED)
     if not release.spec.naming_label:
         release.owners  # noqa: B018 (without a label, only a render tells the workloads apart)
-    objects = listing.result()
-    from_chart = cache(partial(_facts_from_chart, releases, target, commit))
-    observation = workspace.observer.observe(objects, query, target.config, from_chart)
+    seen = _look(workspace, target, commit, query, listing.result())
+    seen = _with_other_namespaces(workspace, target, commit, query, seen, depth)
+    objects = seen.objects
+    observation = seen.observation
 
     # Read the records that bear on what the cluster holds.
     if release.has_encrypted_names:
@@ -88,18 +93,50 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
         observation=_with_drift(observation, release.base.identity.name, judgement),
         judgement=judgement,
         unknown_retry=unknown_retry(next_names, records.last_attempt, release.engine, observation, workloads),
+        unread_namespaces=seen.unread,
         trusted=workspace.scope.trust_cluster,
     )
     _warn_of_what_is_unseen(release, records, judgement)
+    if assessment.unread:
+        log.warning("%s", assessment.unread)
     if assessment.other_cluster:
         log.warning("%s", assessment.other_cluster)
     return assessment
 
 
-def _facts_from_chart(releases: Releases, target: Target, commit: str) -> FromChart:
-    """What only renders of the base and its retries can say about their pods. Few assessments ask for it."""
-    # Retries show only in a real build of the overlay.
-    return facts_of_every_attempt(releases.get(target, commit, run_kustomize=bool(kustomize.tool())))
+def _look(workspace: Workspace, target: Target, commit: str, query: Query, objects: ClusterObjects) -> Seen:
+    """Judge the workloads of the query's namespace, each on its own."""
+
+    @cache
+    def from_chart() -> FromChart:
+        """What only renders of the base and its retries can say about their pods. Few assessments ask for it."""
+        return facts_of_every_attempt(_with_retries(workspace.releases, target, commit))
+
+    return Seen(objects, workspace.observer.observe(objects, query, target.config, from_chart))
+
+
+def _with_other_namespaces(
+    workspace: Workspace, target: Target, commit: str, query: Query, seen: Seen, depth: Depth
+) -> Seen:
+    """Read each other namespace that the render names. A render is not made just for this without a reason."""
+    release = workspace.releases.get(target, commit)
+    source = workspace.clusters.source(target.environment)
+    is_a_dump = bool(workspace.scope.snapshot)
+    is_rendered = not is_a_dump and release.local_chart is not None  # for the query
+    if not (is_rendered or depth is Depth.START or hints_at_other_namespaces(release, seen)):
+        return seen
+
+    def look(other: Query) -> Seen:
+        return _look(workspace, target, commit, other, source.read(other))
+
+    names = other_namespaces(release, partial(_with_retries, workspace.releases, target, commit))
+    queries = [replace(query, namespace=name) for name in names]
+    return with_namespaces(seen, queries, look, release, is_a_dump=is_a_dump) if queries else seen
+
+
+def _with_retries(releases: Releases, target: Target, commit: str) -> Release:
+    """The release with its retries, which show only in a real build of the overlay."""
+    return releases.get(target, commit, run_kustomize=bool(kustomize.tool()))
 
 
 def _check_groups(groups: list[set[str]], known: Collection[str], where: str) -> None:

@@ -10,6 +10,7 @@ from gitgen.core.model import NO_NAMESPACE, Observation, Sync
 from gitgen.core.records import ReleaseRecords
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.runs import NO_RUN
+from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement
 from gitgen.ledger.record_store import RecordStore
 from gitgen.picking.release import Release
@@ -30,6 +31,7 @@ class Assessment:
     # From the cluster
     cluster: ClusterReading
     observation: Observation
+    unread_namespaces: tuple[str, ...]  # those that the render names, and that could not be read
 
     # From both
     judgement: Judgement
@@ -74,6 +76,25 @@ class Assessment:
             f"this is not the cluster that {self.release.name} was last seen on: its namespace "
             f"{self.release.namespace} had the UID {recorded}, and this one {here}"
         )
+
+    @property
+    def unread(self) -> str | None:
+        """A sentence that says so, if the release has workloads where gitgen could not look."""
+        if not self.unread_namespaces:
+            return None
+        return (
+            f"{self.release.name} has workloads in the namespace {some(self.unread_namespaces)}, "
+            "which gitgen may not read or the dump does not hold, so they may still run"
+        )
+
+    def check_every_namespace_was_read(self) -> None:
+        """Refuse if a workload may still run in a namespace that could not be read."""
+        if self.unread and not self.trusted:
+            raise Refused(
+                f"{self.unread}.",
+                RefusalKind.NO_SIGN,
+                remedy="Let gitgen list Jobs and pods there. If you know that they have ended, add --trust-cluster.",
+            )
 
     def check_cluster_knows_it(self) -> None:
         """Refuse if the cluster shows no sign of the release. Seeing nothing is no evidence that anything has ended."""

@@ -48,6 +48,10 @@ class Endings:
                 endings[verdict.name] = failures.without_text(self._ending(verdict, log, lines=0))
         return endings
 
+    def container_key(self, verdict: Verdict) -> str:
+        """The key of the container that decided a verdict, among a snapshot's logs and signatures."""
+        return container_key(verdict.workload.namespace if verdict.workload else self.namespace, verdict.outcome)
+
     def _needs_log(self, verdict: Verdict, text: JobText) -> bool:
         has_failed = verdict.workload is not None and verdict.workload.outcome.state is State.FAILED
         if text is JobText.NONE or not has_failed:
@@ -61,7 +65,9 @@ class Endings:
     def _ending(self, verdict: Verdict, log: str | None, lines: int) -> Retried:
         workload = _without_tokens(verdict.workload) if verdict.workload else None
         ending = failures.ending_of(verdict.name, verdict.attempt, verdict.outcome, workload, log, lines)
-        kept = self.kept_signatures.get(container_key(self.namespace, verdict.outcome))
+        if workload and workload.namespace != self.namespace:
+            ending = replace(ending, namespace=workload.namespace)
+        kept = self.kept_signatures.get(self.container_key(verdict))
         return replace(ending, signature=kept) if kept else ending
 
     def _with_end_of_log(self, verdict: Verdict, log: str | None) -> Retried:

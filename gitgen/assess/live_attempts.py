@@ -46,13 +46,13 @@ def operators_usage(cluster: ClusterReading, summary: SummaryRecord | None) -> t
     return summary.operators
 
 
-def _usage_by_pod(cluster: ClusterReading) -> dict[str, Usage]:
-    namespace = cluster.query.namespace
-    return {usage.pod: usage for usage in cluster.objects.usage if not usage.operator and usage.namespace == namespace}
+def _usage_by_pod(cluster: ClusterReading) -> dict[tuple[str, str], Usage]:
+    """What each pod used, by its namespace and its name."""
+    return {(usage.namespace, usage.pod): usage for usage in cluster.objects.usage if not usage.operator}
 
 
-def _measurement(workload: Workload, attempt: int, usage: Mapping[str, Usage]) -> AttemptMetrics:
-    pods = [usage[pod] for pod in workload.pods if pod in usage]
+def _measurement(workload: Workload, attempt: int, usage: Mapping[tuple[str, str], Usage]) -> AttemptMetrics:
+    pods = [usage[workload.namespace, pod] for pod in workload.pods if (workload.namespace, pod) in usage]
     return AttemptMetrics(
         workload.scenario,
         attempt,

@@ -1,7 +1,7 @@
 """One reading of a cluster, and the few further things that can be fetched about it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitgen.assess.endings import Endings, JobText
 from gitgen.cluster.engine import EngineObject, LiveRelease, Unread
@@ -29,7 +29,7 @@ class ClusterReading:
 
     def logs(self, verdicts: Sequence[Verdict]) -> dict[str, str]:
         """By scenario, the log of the container that decided each verdict, not yet redacted."""
-        return self.log_cache.of(self.source, self.query.namespace, verdicts) if verdicts else {}
+        return self.log_cache.of(self.source, verdicts) if verdicts else {}
 
     @property
     def endings(self) -> Endings:
@@ -51,12 +51,15 @@ class ClusterReading:
             wanted = []
             for workload in verdict.workloads:
                 wanted += self._objects_of(workload)
-            if with_failed_pods and verdict.outcome.pod:
-                wanted.append(Wanted("Pod", self.query.namespace, verdict.outcome.pod))
+            if with_failed_pods and verdict.workload and verdict.outcome.pod:
+                wanted.append(Wanted("Pod", verdict.workload.namespace, verdict.outcome.pod))
             wanted_of[verdict.name] = wanted
             all_wanted += wanted
 
-        fetched = self.source.specs(self.query, all_wanted)
+        fetched = {}
+        for namespace in {wanted.namespace for wanted in all_wanted}:
+            in_namespace = [wanted for wanted in all_wanted if wanted.namespace == namespace]
+            fetched.update(self.source.specs(replace(self.query, namespace=namespace), in_namespace))
         # An older snapshot holds a spec only in part, and then without its images.
         whole = {wanted: spec for wanted, spec in fetched.items() if _names_an_image(spec)}
         specs = {}
@@ -92,8 +95,8 @@ class ClusterReading:
         label = self.config.scenarios.naming_label
         selector = (label, workload.labels[label]) if label and label in workload.labels else None
         if workload.kind == "PodGroup":
-            return [Wanted("Pod", self.query.namespace, pod, label=selector) for pod in workload.pods]
-        return [Wanted(workload.kind, self.query.namespace, workload.name, workload.uids[0], selector)]
+            return [Wanted("Pod", workload.namespace, pod, label=selector) for pod in workload.pods]
+        return [Wanted(workload.kind, workload.namespace, workload.name, workload.uids[0], selector)]
 
 
 def _names_an_image(tree: object) -> bool:

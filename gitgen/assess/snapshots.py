@@ -9,7 +9,7 @@ from gitgen.assess.reading import ClusterReading
 from gitgen.cluster import snapshots
 from gitgen.cluster.engine import EngineObject
 from gitgen.cluster.sharing import Sharing
-from gitgen.cluster.source import ClusterObjects, container_key
+from gitgen.cluster.source import ClusterObjects
 from gitgen.config.schema import Environment
 from gitgen.core import digests
 from gitgen.core.errors import UsageError
@@ -80,7 +80,7 @@ def _signatures(cluster: ClusterReading, verdicts: Sequence[Verdict]) -> dict[st
     signatures = {}
     for verdict in told:
         if signature := endings[verdict.name].signature:
-            signatures[container_key(cluster.query.namespace, verdict.outcome)] = signature
+            signatures[cluster.endings.container_key(verdict)] = signature
     return signatures
 
 
@@ -89,7 +89,5 @@ def _logs(cluster: ClusterReading, verdicts: Sequence[Verdict]) -> dict[str, str
     with_a_pod = [verdict for verdict in verdicts if verdict.outcome.pod]
     logs = cluster.logs(with_a_pod)
     return {
-        container_key(cluster.query.namespace, verdict.outcome): logs[verdict.name]
-        for verdict in with_a_pod
-        if verdict.name in logs
+        cluster.endings.container_key(verdict): logs[verdict.name] for verdict in with_a_pod if verdict.name in logs
     }

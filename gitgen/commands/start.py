@@ -1,6 +1,6 @@
 """`gitgen start`: begin the next run."""
 
-from gitgen.assess.assess import assess
+from gitgen.assess.assess import Depth, assess
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
 from gitgen.runs.start import start_change
@@ -18,7 +18,8 @@ def start(
 
     def steps() -> Result:
         commit = publisher.catch_up()
-        assessment = assess(workspace, target, commit)
+        assessment = assess(workspace, target, commit, Depth.START if render else Depth.VERDICTS)
+        assessment.check_every_namespace_was_read()
         change = start_change(workspace, assessment, render=render, promote=promote)
         result = publisher.publish(assessment, change)
         publisher.close_retries("A fresh run replaces the one that it was for.")

@@ -23,7 +23,7 @@ def links_of(
         "release": release,
         "scenario": ending.name,
         "attempt": ending.attempt,
-        "namespace": namespace,
+        "namespace": ending.namespace or namespace,
         "workload": ending.workload.name if ending.workload else None,
         "pod": ending.pod,
         "container": ending.container,

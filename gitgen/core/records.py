@@ -39,6 +39,7 @@ class Retried(Frozen, frozen=True):
     cause: Cause | None = None
     reason: str = ""
     workload: WorkloadRef | None = None
+    namespace: str | None = None  # the workload's, if that is not the release's
     exit_code: int | None = None
     container: str | None = None
     pod: str | None = None

@@ -30,6 +30,8 @@ def diagnose_cluster(workspace: Workspace, target: Target, subject: str) -> Iter
     yield _workloads(workload_count, subject)
     if assessment.other_cluster:
         yield Diagnosis(Level.PROBLEM, subject, assessment.other_cluster, "Check the context.")
+    if assessment.unread:
+        yield Diagnosis(Level.PROBLEM, subject, assessment.unread, _GRANT_ACCESS)
     live_base = assessment.cluster.live_releases().get(release.base.identity.name)
     yield from _live_base(release, live_base, subject)
     if not workspace.scope.snapshot:

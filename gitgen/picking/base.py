@@ -20,6 +20,7 @@ from gitgen.manifests import objects, patches
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.checkout import Checkout
+from gitgen.manifests.documents import namespace_of
 from gitgen.manifests.model import ChartSource, Document, ResolvedRelease
 from gitgen.manifests.renders import Fact, Rendered
 from gitgen.picking import aiming
@@ -140,6 +141,24 @@ class BuiltBase:
     def workloads(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> list[Document]:
         """Render the base or a variant of it, and return its workloads."""
         return self.workloads_among(self.render(resolved, outline=outline, again=again).objects)
+
+    def namespaces_of(self, resolved: ResolvedRelease) -> set[str]:
+        """The namespaces, other than the release's own, in which the base or a retry runs scenarios."""
+        workloads = self.workloads(resolved, outline=True)
+        if label := self.spec.naming_label:
+            workloads = [workload for workload in workloads if objects.scenario_of(workload, label)]
+        named = {namespace_of(workload) for workload in workloads}
+        return {namespace for namespace in named if namespace and namespace != resolved.identity.target_namespace}
+
+    @cached_property
+    def rendered_namespaces(self) -> list[str]:
+        """Those of the base, saved between commands. There are none if it cannot be rendered."""
+        fact = Fact("namespaces", list[str], (self.spec, self.config.known_kinds))
+        try:
+            return self.saved(fact, lambda: sorted(self.namespaces_of(self.resolved)))
+        except UsageError as error:
+            log.debug("cannot tell which namespaces %s uses: %s", self.resolved.identity.name, error)
+            return []
 
     @cached_property
     def rendered_kinds(self) -> frozenset[str] | None:

@@ -170,13 +170,14 @@ class RetryVariables:
             pods = f"{first.workload.kind.lower()}/{first.workload.name}"
         else:
             pods = f"job/{first.name}"
-        command = f"kubectl -n {subject.namespace} logs {pods} --tail=-1"
+        command = f"kubectl -n {first.namespace or subject.namespace} logs {pods} --tail=-1"
         return [command] if _SAFE_COMMAND.fullmatch(command) else []
 
     def _container_log_command(self, retried: Retried) -> str | None:
         if not (retried.pod and retried.container):
             return None
-        command = f"kubectl -n {self.timeline.subject.namespace} logs {retried.pod} -c {retried.container}"
+        namespace = retried.namespace or self.timeline.subject.namespace
+        command = f"kubectl -n {namespace} logs {retried.pod} -c {retried.container}"
         return command if _SAFE_COMMAND.fullmatch(command) else None
 
 

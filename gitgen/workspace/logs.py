@@ -22,10 +22,10 @@ class Logs:
     def __init__(self) -> None:
         self._texts = RecentlyUsed[str]()
 
-    def of(self, source: Source, namespace: str, verdicts: Sequence[Verdict]) -> dict[str, str]:
+    def of(self, source: Source, verdicts: Sequence[Verdict]) -> dict[str, str]:
         """The logs by scenario, not yet redacted, since rules read them. One that cannot be had in time is left out."""
         deadline = time.monotonic() + request_timeout()
-        read = partial(self._read, source, namespace, deadline)
+        read = partial(self._read, source, deadline)
         logs = {}
         with ThreadPoolExecutor(_MOST_REQUESTS_AT_ONCE) as pool:
             for place, text in enumerate(pool.map(read, verdicts)):
@@ -34,7 +34,7 @@ class Logs:
                     logs[verdicts[place].name] = text
         return logs
 
-    def _read(self, source: Source, namespace: str, deadline: float, verdict: Verdict) -> str | None:
+    def _read(self, source: Source, deadline: float, verdict: Verdict) -> str | None:
         pod = verdict.outcome.pod
         container = verdict.outcome.container
         if not (pod and container and verdict.workload):
@@ -44,7 +44,7 @@ class Logs:
         if text is not None or time.monotonic() >= deadline:
             return text
 
-        raw_text = source.log(namespace, pod, container)
+        raw_text = source.log(verdict.workload.namespace, pod, container)
         if raw_text is None:
             return None
         text = hide_tokens(as_on_a_terminal(raw_text))

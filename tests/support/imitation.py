@@ -27,6 +27,12 @@ spec:
 {{- end }}
 """
 SHOWING = samples.chart(TEMPLATE)
+ACROSS_NAMESPACES = samples.chart(
+    TEMPLATE.replace(
+        "-{{ $.Release.Name }}\n",
+        "-{{ $.Release.Name }}-{{ $.Values.run }}\n  namespace: {{ .namespace | default $.Release.Namespace }}\n",
+    )
+)
 
 
 def shown_by(**shown):

@@ -37,6 +37,8 @@ class Recording:
         if time.monotonic() - self._sampled >= self._between_samples:
             (environment,) = self._workspace.environments.chosen
             namespaces = {assessment.release.namespace for assessment in assessments}
+            for assessment in assessments:
+                namespaces.update(workload.namespace for workload in assessment.observation.workloads)
             self._sampler.sample(cluster, namespaces, environment.config.operators)
             self._sampled = time.monotonic()
         snapshot = snapshot_of(assessments, logs=False, usage=self._sampler.usage)

@@ -1,0 +1,81 @@
+"""Reading the other namespaces in which a release's render puts workloads."""
+
+import logging
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import msgspec
+
+from gitgen.cluster.source import ClusterObjects, Query
+from gitgen.core.errors import Unreachable, UsageError
+from gitgen.core.model import Observation
+from gitgen.manifests.objects import BUILT_IN_WORKLOADS
+from gitgen.picking.release import Release
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Seen:
+    """What was read of a release's namespaces, and what that shows."""
+
+    objects: ClusterObjects
+    observation: Observation
+    unread: tuple[str, ...] = ()  # the namespaces that may not be read, or that a dump lacks
+
+
+def hints_at_other_namespaces(release: Release, seen: Seen) -> bool:
+    """Whether a scenario has no workload in the release's own namespace, or a dump holds workloads in another."""
+    if not release.spec.naming_label:
+        return True  # it has been rendered, so asking costs nothing
+    if _namespaces_with_workloads(seen.objects, release) - {release.namespace}:
+        return True
+    marks = set(release.base.marks)
+    own = [workload for workload in seen.observation.workloads if marks.intersection(workload.marks)]
+    return bool(release.entries.keys() - {workload.labels.get(release.spec.naming_label) for workload in own})
+
+
+def other_namespaces(release: Release, with_retries: Callable[[], Release]) -> list[str]:
+    """The namespaces besides its own that hold workloads of a release, as far as it can be rendered."""
+    names = set(release.built_base.rendered_namespaces) - {release.namespace}
+    if not names:
+        return []
+    # Such a namespace may be named after the release, and then each retry has its own.
+    try:
+        built = with_retries()
+        for resolved in built.attempts.values():
+            names |= built.built_base.namespaces_of(resolved)
+    except UsageError as error:
+        log.debug("cannot tell which namespaces the retries of %s use: %s", release.name, error)
+    return sorted(names - {release.namespace})
+
+
+def with_namespaces(
+    seen: Seen, queries: Iterable[Query], look: Callable[[Query], Seen], release: Release, *, is_a_dump: bool
+) -> Seen:
+    """Add what each of these queries shows of its namespace."""
+    objects = replace(seen.objects, objects=dict(seen.objects.objects))
+    workloads = seen.observation.workloads
+    unread = []
+    for query in queries:
+        try:
+            more = look(query)
+        except Unreachable as error:
+            log.debug("cannot read the namespace %s: %s", query.namespace, error)
+            unread.append(query.namespace)
+            continue
+        if is_a_dump and not _shows(more, query.namespace, release):
+            unread.append(query.namespace)
+        objects.add(more.objects)
+        workloads += more.observation.workloads
+    return Seen(objects, msgspec.structs.replace(seen.observation, workloads=workloads), tuple(unread))
+
+
+def _shows(dump: Seen, namespace: str, release: Release) -> bool:
+    """Whether a dump was taken of this namespace too. One that holds nothing of it does not say that it is empty."""
+    return dump.observation.cluster is not None or namespace in _namespaces_with_workloads(dump.objects, release)
+
+
+def _namespaces_with_workloads(objects: ClusterObjects, release: Release) -> set[str]:
+    kinds = (*BUILT_IN_WORKLOADS, *release.config.known_kinds)
+    return {item.metadata.namespace for kind in kinds for item in objects.objects.get(kind, ())} - {""}
