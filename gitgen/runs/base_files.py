@@ -2,10 +2,11 @@
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitgen.core.errors import UsageError
 from gitgen.core.record_paths import RECORD_NAME
+from gitgen.engines.rollout import Action, InGit, Rollout
 from gitgen.manifests.documents import yaml_files
 from gitgen.picking.release import Release
 from gitgen.system.files import encode_like
@@ -35,6 +36,20 @@ def edited_bases(release: Release, edit: Callable[[str], Iterable[str]]) -> Iter
             except UsageError:
                 continue
             yield EditedBase(files, after)
+
+
+def rollout_of(before: Release, after: Release) -> Rollout:
+    """What the engine does about an edit of the base, once nothing holds it back."""
+
+    def unpaused(release: Release) -> InGit:
+        return InGit(release.built, replace(release.base, paused=None))
+
+    return before.engine.rollout(unpaused(before), unpaused(after), moves_branch=True)
+
+
+def is_deployed(before: Release, after: Release) -> bool:
+    """Whether the engine acts on an edit. Flux does not on one in `valuesFiles`, which it takes for the chart's."""
+    return rollout_of(before, after).action is not Action.NOTHING
 
 
 def _base_files(release: Release) -> list[str]:

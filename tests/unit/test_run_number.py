@@ -81,6 +81,23 @@ LAYOUTS = {
     "Argo CD's valuesObject": {BASE: argo(f"valuesObject:\n  run: <N>\n  {SCENARIOS}")},
     "Argo CD's values": {BASE: argo(f"values: |\n  run: <N>\n  {SCENARIOS}")},
     "Argo CD's parameters": {BASE: argo(f"valuesObject: {{{SCENARIOS}}}\nparameters:\n- name: run\n  value: '<N>'")},
+    "an anchor": {BASE: flux(f"  values:\n    run: &run9 <N>\n    {SCENARIOS}\n")},
+    "a tag": {BASE: flux(f"  values:\n    run: !!str <N>\n    {SCENARIOS}\n")},
+    "the next line": {BASE: flux(f"  values:\n    run:  # 9\n      <N>\n    {SCENARIOS}\n")},
+    "folded text": {BASE: flux(f"  values:\n    run: >-\n      <N>\n    {SCENARIOS}\n")},
+    "a targetPath's quoted text": {
+        BASE: flux(
+            f"{CONFIG_MAP}  run: '\"<N>\"'\n",
+            values=TWO,
+            valuesFrom=[{**from_map("v"), "valuesKey": "run", "targetPath": "run"}],
+        )
+    },
+    "a generator's literal": {
+        BASE: flux("", values=TWO, valuesFrom=[{**from_map("v"), "valuesKey": "run", "targetPath": "run"}]),
+        PARENT: to_yaml(samples.kustomization("soak.yaml", namespace="stress"))
+        + "configMapGenerator:\n- {name: v, literals: [dry=9, run=<N>], options: {disableNameSuffixHash: true}}\n",
+    },
+    "a parameter in braces": {BASE: argo(f'valuesObject: {{{SCENARIOS}}}\nparameters: [{{value: "<N>", name: run}}]')},
     "Argo CD's valueFiles": {BASE: argo("valueFiles: [/v.yaml]"), "v.yaml": f"run: <N>\n{SCENARIOS}\n"},
 }
 
@@ -91,6 +108,74 @@ def test_only_the_run_number_changes(renderers, layout):
     next_run = raise_run_number(release_of(numbered(files, "9")), may_add=False)
     assert next_run.number == 10
     assert next_run.files == {path: text.replace("<N>", "10").encode() for path, text in files.items() if "<N>" in text}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "number"),
+    [
+        ("01", "2", 2),
+        ("07", "8", 8),  # 08 is no octal number, so parsers disagree on it
+        ("010", "9", 9),
+        ("08", "9", 9),
+        ("+1", "2", 2),
+        ("1.0", "2", 2),
+        ("1_000", "1001", 1001),
+        ('"01"', '"02"', 2),
+        ("'099'", "'100'", 100),
+    ],
+)
+def test_a_number_is_raised_however_it_is_spelled(old, new, number):
+    files = LAYOUTS["a block"]
+    next_run = raise_run_number(release_of(numbered(files, old)), may_add=True)
+    assert (next_run.number, next_run.files) == (number, {BASE: numbered(files, new)[BASE].encode()})
+
+
+def test_a_parameter_may_lose_its_leading_zero():
+    files = LAYOUTS["a parameter in braces"]
+    next_run = raise_run_number(release_of(numbered(files, "09")), may_add=False)
+    assert next_run.files == {BASE: numbered(files, "10")[BASE].encode()}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "followers"),
+    [
+        ("run: &run 1, seed: *run", "run: &run 2, seed: *run", ["seed"]),
+        ("workers: &one 1, run: *one", "workers: &one 1, run: 2", []),
+        ("dry: {run: &one '1'}, run: *one", "dry: {run: &one '1'}, run: '2'", []),
+    ],
+)
+def test_an_alias_of_the_number_follows_it_and_what_it_is_an_alias_of_stays(old, new, followers):
+    files = {BASE: flux(f"  values: {{<N>, {SCENARIOS}}}\n")}
+    next_run = raise_run_number(release_of(numbered(files, old)), may_add=True)
+    assert next_run.files == {BASE: numbered(files, new)[BASE].encode()}
+    assert next_run.followers == followers
+
+
+def test_a_number_that_cannot_be_edited_is_never_written_twice():
+    with pytest.raises(UsageError, match="run"):
+        raise_run_number(release_of(numbered(LAYOUTS["a block"], '"\\x39"')), may_add=True)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "run_path"),
+    [
+        ("  values: {}\n", "  values: {run: 5}\n", "run"),
+        ("  values:\n", "  values: {run: 5}\n", "run"),
+        ("  values: {scenarios: []}\n", "  values: {run: 5, scenarios: []}\n", "run"),
+        ("  values:\n    build:\n      tag: a\n", "  values:\n    build:\n      tag: a\n      id: 5\n", "build.id"),
+    ],
+)
+def test_the_charts_number_joins_values_of_any_shape(old, new, run_path):
+    release = release_of({BASE: flux(old)}, run_path, defaults=f"run: 4\nbuild: {{id: 4}}\n{SCENARIOS}")
+    assert raise_run_number(release, may_add=False).files == {BASE: flux(new).encode()}
+
+
+def test_a_number_in_values_files_is_overridden_since_flux_would_not_read_them_again():
+    template = {"valuesFiles": ["lab/values.yaml"]}
+    release = release_of({BASE: flux("", template=template), "lab/values.yaml": f"run: 4\n{SCENARIOS}\n"})
+    assert raise_run_number(release, may_add=False).files == {
+        BASE: flux("", template=template).replace("\nspec:\n", "\nspec:\n  values:\n    run: 5\n").encode()
+    }
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

@@ -9,40 +9,47 @@ from typing import Any
 
 import yaml
 
-from gitgen.core.paths import Path
+from gitgen.core.paths import Path, dig
+from gitgen.core.values import merge
+from gitgen.system.scalars import resolve
 from gitgen.system.yaml_edit import entries, values
+from gitgen.system.yaml_edit.aliases import Alias, behind, value_of
 from gitgen.system.yaml_edit.nodes import (
     Edit,
     Node,
     applied,
     child,
-    children,
     documents,
     end_of,
-    every_node,
     indent_to,
     is_block,
     newline_of,
     next_line_start,
+    nodes_within,
     pair_for,
     pairs,
     start_of,
 )
 from gitgen.system.yaml_write import dump
 
-# Given a text and one of its nodes, it yields the edits for each way to make the change there.
-_Finder = Callable[[str, Node], Iterator[Sequence[Edit]]]
+# Given a text, a document of it and a node of that, it yields the edits for each way to make the change there.
+_Finder = Callable[[str, Node, Node], Iterator[Sequence[Edit]]]
 _DUMPED_INDENT = "  "
 
 
 def with_scalar_replaced(text: str, key: str, old: str, new: str) -> Iterator[str]:
-    """Replace `old` where it is the value of the key, or the `value` beside a name or a path that ends in the key."""
+    """Replace `old`, however a number is spelled, wherever it may be what the key is set to.
 
-    def replacements(text: str, node: Node) -> Iterator[Sequence[Edit]]:
+    The scalar keeps its quotes and its anchor, so an alias of it gets the new value too.
+    """
+    assignment = re.compile(rf"\b{re.escape(key)}=[\"']?{re.escape(old)}[\"']?\Z")
+
+    def replacements(text: str, _root: Node, node: Node) -> Iterator[Sequence[Edit]]:
         for scalar in _scalars_for(node, key):
-            start = text.rfind(old, start_of(scalar), end_of(text, scalar))
-            if scalar.value == old and start >= 0:
-                yield [Edit(start, start + len(old), new)]
+            if spelled := _spelling(behind(scalar), old):
+                yield from _respelled(text, scalar, spelled, new)
+        if _is_scalar(node) and assignment.search(node.value):
+            yield from _respelled(text, node, old, new)
         if _is_scalar(node, "'", '"'):
             for (edit,) in _ways(node.value, [key], replacements):
                 yield from _within_quotes(text, node, edit)
@@ -51,27 +58,31 @@ def with_scalar_replaced(text: str, key: str, old: str, new: str) -> Iterator[st
 
 
 def with_key_added(text: str, key: str, value: Any, *, beside: Collection[str]) -> Iterator[str]:
-    """Add a line to a map that has one of the keys `beside`, above the first of them."""
+    """Add the key to a map that lacks it and has one of the keys `beside`, before the first of them."""
 
-    def insertions(text: str, node: Node) -> Iterator[Sequence[Edit]]:
+    def insertions(text: str, _root: Node, node: Node) -> Iterator[Sequence[Edit]]:
         siblings = [pair.key for pair in pairs(node) if _is_scalar(pair.key) and pair.key.value in beside]
-        if siblings and is_block(node):
+        if siblings and not pair_for(node, key):
             start = start_of(siblings[0])
-            line = f"{values.inline(key)}: {values.inline(value)}"
-            yield [Edit.insertion(start, line + newline_of(text) + indent_to(text, start))]
+            separator = newline_of(text) + indent_to(text, start) if is_block(node) else ", "
+            yield [Edit.insertion(start, f"{values.inline(key)}: {values.inline(value)}{separator}")]
 
     return _texts(text, beside, insertions)
 
 
-def with_first_key(text: str, under: str, added: Mapping[str, Any]) -> Iterator[str]:
-    """Add keys at the start of the map under a top-level key, indented by the file's own step."""
+def with_map_merged(text: str, under: str, key: str, added: dict[str, Any]) -> Iterator[str]:
+    """Merge values into the map at `key`, under a top-level key. A new map goes first, indented by the file's step."""
     for root in documents(text):
         pair = pair_for(root, under)
         if pair is None or not is_block(pair.value):
             continue
+        if pair_for(pair.value, key):
+            merged = merge(value_of(pair.value), {key: added})
+            yield applied(text, values.changes(text, pair.value, merged, within=root))
+            continue
         step = indent_to(text, entries.entry_start(text, pair.value, 0))
         lines = []
-        for line in dump(dict(added)).splitlines():
+        for line in dump({key: added}).splitlines():
             content = line.lstrip()
             depth = (len(line) - len(content)) // len(_DUMPED_INDENT)
             lines.append(step * (depth + 1) + content)
@@ -87,18 +98,35 @@ def with_entries_changed(
     hold it gives one text, and the caller takes the one that has the right effect.
     """
 
-    def entry_changes(text: str, node: Node) -> Iterator[Sequence[Edit]]:
+    def changed(name: str, entry: Any) -> Any:
+        # The place may hold only a part of the entry, and another layer of values the rest.
+        return _with_changes(entry, old[name], new[name]) if name in new else entry
+
+    def entry_changes(text: str, root: Node, node: Node) -> Iterator[Sequence[Edit]]:
         for key in path:
             node = child(node, key)
-        entry_nodes = _entries_by_name(node, name_key)
-        edits: list[Edit] = []
-        for name, entry in new.items():
-            if name in entry_nodes:
-                edits += values.changes(text, entry_nodes[name], old[name], entry)
-        if edits:
+        collection = None if node is None else value_of(node)
+        if isinstance(collection, dict):
+            collection = {name: changed(name, entry) for name, entry in collection.items()}
+        elif isinstance(collection, list):
+            collection = [changed(str(dig(entry, name_key)), entry) for entry in collection]
+        else:
+            return
+        if edits := values.changes(text, node, collection, within=root):
             yield edits
 
     return _texts(text, [str(path[-1])], entry_changes)
+
+
+def _with_changes(part: Any, old: Any, new: Any) -> Any:
+    """A part of `old`, with each change that leads to `new`."""
+    if not (isinstance(part, dict | None) and isinstance(old, dict) and isinstance(new, dict)):
+        return new
+    changed = {key: value for key, value in (part or {}).items() if key in new or key not in old}
+    for key, value in new.items():
+        if key not in old or not values.is_same(old[key], value):
+            changed[key] = _with_changes(changed.get(key), old.get(key), value)
+    return changed
 
 
 def _texts(text: str, words: Collection[str], find: _Finder) -> Iterator[str]:
@@ -110,12 +138,13 @@ def _ways(text: str, words: Collection[str], find: _Finder) -> Iterator[Sequence
     """All that `find` yields for the text's nodes. Text with none of the words is not even parsed, which is slow."""
     if not any(word in text for word in words):
         return
-    for node in every_node(text):
-        yield from find(text, node)
-        if _is_scalar(node, "|", ">"):
-            start = next_line_start(text, start_of(node))
-            for edits in _ways(text[start : node.end_mark.index], words, find):
-                yield [Edit(start + edit.start, start + edit.end, edit.written) for edit in edits]
+    for root in documents(text):
+        for node in nodes_within(root):
+            yield from find(text, root, node)
+            if _is_scalar(node, "|", ">"):
+                start = next_line_start(text, start_of(node))
+                for edits in _ways(text[start : node.end_mark.index], words, find):
+                    yield [Edit(start + edit.start, start + edit.end, edit.written) for edit in edits]
 
 
 def _within_quotes(text: str, scalar: Node, edit: Edit) -> Iterator[Sequence[Edit]]:
@@ -138,18 +167,25 @@ def _scalars_for(node: Node, key: str) -> list[Node]:
     setters = [pair.value for pair in pairs(node) if names_key(pair.key)]
     if any(names_key(pair.value) for pair in pairs(node)):
         setters.append(child(node, "value"))
-    return [setter for setter in setters if _is_scalar(setter)]
+    return [setter for setter in setters if _is_scalar(behind(setter))]
 
 
-def _entries_by_name(collection: Node, name_key: str) -> dict[str, Node]:
-    if isinstance(collection, yaml.MappingNode):
-        return {pair.key.value: pair.value for pair in pairs(collection) if _is_scalar(pair.key)}
-    named = {}
-    for item in children(collection):
-        name = child(item, name_key)
-        if name is not None and _is_scalar(name):
-            named[name.value] = item
-    return named
+def _spelling(scalar: Node, value: str) -> str | None:
+    """How the scalar spells the value, if it holds it: 1 may be `01`. Flux takes quotes off a ConfigMap's text."""
+    spelled = str(scalar.value).strip().strip("'\"")
+    is_same_number = not isinstance(value_of(scalar), str | bool) and value_of(scalar) == resolve(value)
+    return spelled if spelled == value or is_same_number else None
+
+
+def _respelled(text: str, scalar: Node, spelled: str, new: str) -> Iterator[Sequence[Edit]]:
+    """Replace a part of a scalar. An alias gives way to a scalar of its own, since its anchor is another value."""
+    end = end_of(text, scalar)
+    if isinstance(scalar, Alias):
+        is_text = isinstance(value_of(scalar), str)
+        quote = "'" if scalar.target.style == "'" else '"'
+        yield [Edit(start_of(scalar), end, f"{quote}{new}{quote}" if is_text else new)]
+    elif (start := text.rfind(spelled, start_of(scalar), end)) >= 0:
+        yield [Edit(start, start + len(spelled), new)]
 
 
 def _is_scalar(node: Node, *styles: str) -> bool:

@@ -7,6 +7,7 @@ import yaml
 from gitgen.system.yaml_edit.nodes import (
     Edit,
     Node,
+    Pair,
     children,
     end_of,
     indent_to,
@@ -39,6 +40,13 @@ def add_to_block(text: str, collection: Node, lines: Iterable[str]) -> Edit:
     return lines_after(text, end_of(text, collection), [indent + line for line in lines])
 
 
+def insert_in_block(text: str, items: Node, index: int, lines: Iterable[str]) -> Edit:
+    """Put lines, which come without indent, above an item of a list of dashes."""
+    dash = entry_start(text, items, index)
+    line_break = newline_of(text) + indent_to(text, dash)
+    return Edit.insertion(dash, "".join(line + line_break for line in lines))
+
+
 def add_to_flow(text: str, collection: Node, written: str) -> list[Edit]:
     """Put text at the end of a map or a list within brackets."""
     closing = end_of(text, collection) - 1
@@ -61,10 +69,14 @@ def remove_from_block(text: str, items: Node, index: int) -> list[Edit]:
     item = items.value[index]
     dash = entry_start(text, items, index)
     item_line = line_start(text, start_of(item))
-    removal = Edit(item_line, next_line_start(text, end_of(text, item)))
     if dash >= item_line:
-        return [removal]
-    return [_without(text, dash, dash + 1), removal]
+        return [_without_lines(text, dash, end_of(text, item))]
+    return [_without(text, dash, dash + 1), _without_lines(text, start_of(item), end_of(text, item))]
+
+
+def remove_pair(text: str, pair: Pair) -> Edit:
+    """Take a key and its value out of a map that has no braces. A comment on its last line goes with it."""
+    return _without_lines(text, start_of(pair.key), end_of(text, pair.value))
 
 
 def remove_from_flow(text: str, items: Node, index: int) -> list[Edit]:
@@ -120,6 +132,11 @@ def _has_own_line(text: str, start: int, end: int) -> bool:
     before = text[line_start(text, start) : start]
     after = rest_of_line(text, end).lstrip(" \t,")
     return not before.strip() and (not after or after.startswith("#"))
+
+
+def _without_lines(text: str, start: int, end: int) -> Edit:
+    """Remove a part of the text and the rest of its last line. A dash before it stays, alone on its line."""
+    return _without(text, start, end + len(rest_of_line(text, end)))
 
 
 def _without(text: str, start: int, end: int) -> Edit:

@@ -7,6 +7,8 @@ from typing import Any
 
 import yaml
 
+from gitgen.system.yaml_edit.aliases import Composer
+
 Node = Any  # one of PyYAML's, whose marks say where it starts and ends
 
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
@@ -50,8 +52,7 @@ def documents(text: str) -> list[Node]:
 
 def _composed(text: str) -> list[Node]:
     try:
-        # The Python parser, whose marks count characters.
-        return list(yaml.compose_all(text, yaml.SafeLoader))
+        return list(yaml.compose_all(text, Composer))
     except (yaml.YAMLError, RecursionError):
         return []
 
@@ -62,15 +63,11 @@ def _without_actions(template: str) -> str:
     return _ANY_ACTION.sub(lambda action: "x" * len(action[0]), blanked)
 
 
-def every_node(text: str) -> Iterator[Node]:
-    """Each node but the keys, once, in the order of the text."""
-    visited = set()
-    waiting = documents(text)[::-1]
+def nodes_within(root: Node) -> Iterator[Node]:
+    """The node and each one below it but the keys, in the order of the text."""
+    waiting = [root]
     while waiting:
         node = waiting.pop()
-        if id(node) in visited:  # through an alias
-            continue
-        visited.add(id(node))
         yield node
         waiting += reversed(children(node))
 
