@@ -13,6 +13,7 @@ class RefusalKind(StrEnum):
     NOT_ENDED = "the-run-has-not-ended"
     VOLUMES = "a-retry-would-lose-its-volumes"
     NO_NEW_RUN = "no-new-run"
+    CONFLICT = "the-base-and-a-retry-changed-the-same-value"
     RESTARTS = "the-commit-would-restart-jobs"
     NOT_APPLIED = "the-retry-would-not-be-applied"
     OVERRIDDEN = "the-retry-was-changed"

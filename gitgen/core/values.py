@@ -21,10 +21,11 @@ class ValueChange(Frozen, frozen=True):
     new: Any = field(name="to")
 
     def __str__(self) -> str:
-        return f"{self.path}: {_show(self.old)} -> {_show(self.new)}"
+        return f"{self.path}: {show(self.old)} -> {show(self.new)}"
 
 
-def _show(value: Any) -> str:
+def show(value: Any) -> str:
+    """A value as a message gives it."""
     if isinstance(value, bool):
         return str(value).lower()
     return "(none)" if value is None else one_line(str(value), 120)

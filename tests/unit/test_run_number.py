@@ -153,7 +153,7 @@ def test_an_alias_of_the_number_follows_it_and_what_it_is_an_alias_of_stays(old,
 
 def test_a_number_that_cannot_be_edited_is_never_written_twice():
     with pytest.raises(UsageError, match="run"):
-        raise_run_number(release_of(numbered(LAYOUTS["a block"], '"\\x39"')), may_add=True)
+        raise_run_number(release_of(numbered(LAYOUTS["a block"], '"\\x31\\x30"')), may_add=True)
 
 
 @pytest.mark.parametrize(

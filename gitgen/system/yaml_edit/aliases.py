@@ -57,7 +57,8 @@ def _map_of(node: Any) -> dict[str, Any]:
         if key.value != MERGE_KEY:
             result[key_text(value_of(key))] = value
             continue
-        for layer in reversed(value) if isinstance(value, list) else [value]:
+        layers = value if isinstance(value, list) else [value]
+        for layer in reversed(layers):
             if isinstance(layer, dict):
                 result.update(layer)
     return result
