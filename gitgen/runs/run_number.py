@@ -92,4 +92,4 @@ def _with_number_added(release: Release, number: int | str, text: str) -> Iterat
         siblings = [str(sibling) for sibling in (release.spec.at[0], *release.base.start) if sibling]
         yield from yaml_edit.with_key_added(text, str(path[0]), number, beside=siblings)
     if release.engine.installs_with_helm and release.name in text:
-        yield from yaml_edit.with_map_merged(text, "spec", "values", set_path({}, path, number))
+        yield from yaml_edit.with_path_added(text, "spec", ("values", *path), number)

@@ -151,9 +151,12 @@ def test_an_alias_of_the_number_follows_it_and_what_it_is_an_alias_of_stays(old,
     assert next_run.followers == followers
 
 
-def test_a_number_that_cannot_be_edited_is_never_written_twice():
-    with pytest.raises(UsageError, match="run"):
-        raise_run_number(release_of(numbered(LAYOUTS["a block"], '"\\x31\\x30"')), may_add=True)
+def test_a_number_that_a_variable_gives_is_neither_overwritten_nor_written_twice():
+    sync = samples.flux_sync(postBuild={"substitute": {"NIGHT": "1"}})
+    release = release_of({**numbered(LAYOUTS["a block"], "${NIGHT}"), "sync.yaml": sync})
+    assert release.base.helm_values["run"] == 1
+    with pytest.raises(UsageError, match="where to raise"):
+        raise_run_number(release, may_add=True)
 
 
 @pytest.mark.parametrize(

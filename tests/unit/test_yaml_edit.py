@@ -56,7 +56,7 @@ def test_a_key_goes_above_its_sibling(before, after):
 
 
 def test_new_keys_are_indented_as_the_file_is():
-    texts = yaml_edit.with_map_merged("spec: # x\n    chart: a\n", "spec", "values", {"run": 2})
+    texts = yaml_edit.with_path_added("spec: # x\n    chart: a\n", "spec", ("values", "run"), 2)
     assert list(texts) == ["spec: # x\n    values:\n        run: 2\n    chart: a\n"]
 
 

@@ -3,7 +3,7 @@
 It works on text, and proves nothing: the caller reads the result again, and keeps it only if it means what was wanted.
 """
 
-from gitgen.system.yaml_edit.anywhere import with_entries_changed, with_key_added, with_map_merged, with_scalar_replaced
+from gitgen.system.yaml_edit.anywhere import with_entries_changed, with_key_added, with_path_added, with_scalar_replaced
 from gitgen.system.yaml_edit.lists import with_item_added, with_item_removed
 
 __all__ = [
@@ -11,6 +11,6 @@ __all__ = [
     "with_item_added",
     "with_item_removed",
     "with_key_added",
-    "with_map_merged",
+    "with_path_added",
     "with_scalar_replaced",
 ]

@@ -9,7 +9,7 @@ from typing import Any
 
 import yaml
 
-from gitgen.core.paths import Path, dig
+from gitgen.core.paths import Path, dig, get_path, set_path
 from gitgen.core.values import merge
 from gitgen.system.scalars import resolve
 from gitgen.system.yaml_edit import entries, values
@@ -70,19 +70,21 @@ def with_key_added(text: str, key: str, value: Any, *, beside: Collection[str]) 
     return _texts(text, beside, insertions)
 
 
-def with_map_merged(text: str, under: str, key: str, added: dict[str, Any]) -> Iterator[str]:
-    """Merge values into the map at `key`, under a top-level key. A new map goes first, indented by the file's step."""
+def with_path_added(text: str, under: str, path: Path, value: Any) -> Iterator[str]:
+    """Set a path that has no value yet, under a top-level key. A new key goes first, indented by the file's step."""
     for root in documents(text):
         pair = pair_for(root, under)
         if pair is None or not is_block(pair.value):
             continue
-        if pair_for(pair.value, key):
-            merged = merge(value_of(pair.value), {key: added})
-            yield applied(text, values.changes(text, pair.value, merged, within=root))
+        if pair_for(pair.value, path[0]):
+            old = value_of(pair.value)
+            if get_path(old, path) is None:
+                added = merge(old, set_path({}, path, value))
+                yield applied(text, values.changes(text, pair.value, added, within=root))
             continue
         step = indent_to(text, entries.entry_start(text, pair.value, 0))
         lines = []
-        for line in dump({key: added}).splitlines():
+        for line in dump(set_path({}, path, value)).splitlines():
             content = line.lstrip()
             depth = (len(line) - len(content)) // len(_DUMPED_INDENT)
             lines.append(step * (depth + 1) + content)
