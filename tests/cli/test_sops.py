@@ -1,7 +1,6 @@
 """gitgen never decrypts, and never copies ciphertext. The files here are really encrypted."""
 
 import base64
-import shutil
 
 import pytest
 import yaml
@@ -44,7 +43,7 @@ from tests.support.samples import (
     manifest,
     source,
 )
-from tests.support.sops import Sops
+from tests.support.sops import Sops, decrypted_copy
 
 pytestmark = pytest.mark.usefixtures("renderers")
 PLAIN = {"db": {"password": "hunter2", "port": 5432}}
@@ -68,20 +67,14 @@ def retried(repo, *flags):
     return {each["check"]: each["reason"] for each in made["notChecked"]}
 
 
-def decrypted_copy(repo, sops):
-    """The files as an engine that has the key reads them."""
-    root = repo.root.parent / "decrypted"
-    shutil.copytree(repo.root, root, ignore=shutil.ignore_patterns(".git"))
-    for file in root.rglob("*.yaml"):
-        if "ENC[" in file.read_text():
-            file.write_text(sops.decrypt(file.read_text()))
-    return root
+def decrypted(repo, sops):
+    return decrypted_copy(repo.root, repo.root.parent / "decrypted", sops.key)
 
 
 def flux_gives(repo, sops):
     """By release, the values that Flux gives Helm. It decrypts before it builds."""
     # `flux build` would mask the Secrets.
-    built = list(yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / "lab/apps")))
+    built = list(yaml.safe_load_all(run("kustomize", "build", decrypted(repo, sops) / "lab/apps")))
     secrets = {
         item["metadata"]["name"]: item.get("stringData")
         or {key: base64.b64decode(value).decode() for key, value in item["data"].items()}
@@ -141,7 +134,7 @@ def test_under_flux_the_retry_refers_to_encrypted_values_as_the_base_does(make, 
 
 def test_the_hash_that_flux_gives_a_decrypted_secret_is_no_difference(make, sops):
     repo = make(plainest(a_generated_secret(sops)))
-    built = yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / "lab/apps"))
+    built = yaml.safe_load_all(run("kustomize", "build", decrypted(repo, sops) / "lab/apps"))
     repo.see(RUNNING, next(item for item in built if item["kind"] == "HelmRelease"))
     repo.diagnosis("HelmRelease", "ok")
 
@@ -155,7 +148,7 @@ def naming_the_secret_at(sops, kind, path, base):
 
 
 def built_by_flux(repo, sops, kind, folder="lab/apps"):
-    built = yaml.safe_load_all(run("kustomize", "build", decrypted_copy(repo, sops) / folder))
+    built = yaml.safe_load_all(run("kustomize", "build", decrypted(repo, sops) / folder))
     return {item["metadata"]["name"]: item for item in built if item["kind"] == kind}
 
 
@@ -255,7 +248,7 @@ def test_under_argo_cd_the_retry_refers_to_an_encrypted_file_and_each_layer_stil
     assert repo.verdicts() == VERDICTS
     assert "secrets.yaml" in retried(repo)[SHARES]
 
-    spec, root = repo.yaml("lab/apps/soak-retry1.yaml")["spec"], decrypted_copy(repo, sops)
+    spec, root = repo.yaml("lab/apps/soak-retry1.yaml")["spec"], decrypted(repo, sops)
     own, *refs = spec.get("sources") or [spec["source"]]
     (job,) = template(root, "charts/own", "soak-retry1", argo_gives(root, own))
     assert seen_values(job) == {"db": {"password": "hunter2", "host": "below", "port": 1}}

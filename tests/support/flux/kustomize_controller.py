@@ -1,9 +1,11 @@
 """An imitation of kustomize-controller, for one Kustomization."""
 
+import base64
 import json
 
 from tests.support.flux.files import build
 from tests.support.flux.objects import Name, condition, failing, get, is_suspended, revision_of, source_of, write_status
+from tests.support.sops import decrypted_copy
 
 PRUNE = "kustomize.toolkit.fluxcd.io/prune"
 
@@ -41,7 +43,18 @@ class KustomizeController:
         file = self.sources.folder / "kustomization.json"
         metadata = {key: sync["metadata"][key] for key in ("name", "namespace")}
         file.write_text(json.dumps({**sync, "metadata": metadata, "status": {}}))
-        return build(self.sources.files_at(revision), file)
+        files = self.sources.files_at(revision)
+        if "decryption" in sync["spec"]:
+            files = self._decrypted(sync, files)
+        return build(files, file)
+
+    def _decrypted(self, sync, files):
+        """A copy of the files in the clear. The controller decrypts before it builds, so hashes are of this text."""
+        name = sync["spec"]["decryption"]["secretRef"]["name"]
+        secret = self.cluster.call("GET", f"/api/v1/namespaces/{sync['metadata']['namespace']}/secrets/{name}")
+        key = self.sources.folder / "age.agekey"
+        key.write_bytes(base64.b64decode(secret["data"][key.name]))
+        return decrypted_copy(files, files.with_name(f"{files.name}-decrypted"), key)
 
     def _apply(self, built):
         """Apply all or nothing, apart from namespaces."""
