@@ -1,4 +1,4 @@
-"""Why Flux would not apply a retry, or the retry would not start once it is applied."""
+"""Why Flux would not apply a retry or a fresh run, or the retry would not start once it is applied."""
 
 import posixpath
 from collections.abc import Iterator
@@ -25,7 +25,22 @@ def not_applied(subject: Subject) -> Iterator[Finding]:
     """Find what keeps Flux from building the retry's files."""
     yield from _stray_files(subject.built)
     yield from _ignored(subject.built, subject.layout)
-    yield from _suspended(subject.built)
+    yield from _suspended(subject.built, "the retry")
+
+
+def keeps_old_run(subject: Subject) -> Iterator[Finding]:
+    """Find a suspension, in git or only in the cluster, that keeps Flux from upgrading the release."""
+    built = subject.built
+    resolved = subject.resolved
+    name = resolved.identity.name
+    yield from _suspended(built, "the commit")
+    if resolved.paused:
+        problem = f'"{name}" is suspended, so Flux would not upgrade it.'
+        yield built.finding(resolved.file, ("spec", "suspend"), problem, f"Take `suspend` out. {_CATCHES_UP}")
+    elif subject.sync and subject.sync.suspended:
+        problem = f'"{name}" is suspended in the cluster, so Flux would not upgrade it.'
+        command = f"flux resume helmrelease {name} -n {resolved.identity.namespace}"
+        yield Finding(problem, f"Run `{command}`. {_CATCHES_UP}", resolved.file)
 
 
 def never_starts(subject: Subject) -> Iterator[Finding]:
@@ -79,8 +94,8 @@ def _ignored(built: BuiltOverlay, layout: Layout) -> Iterator[Finding]:
             return
 
 
-def _suspended(built: BuiltOverlay) -> Iterator[Finding]:
+def _suspended(built: BuiltOverlay, what: str) -> Iterator[Finding]:
     applier = built.overlay.applier
     if applier and dig(applier.document, "spec", "suspend"):
-        problem = "this Kustomization is suspended, so Flux would not apply the retry."
+        problem = f"this Kustomization is suspended, so Flux would not apply {what}."
         yield built.finding(applier.file, ("spec", "suspend"), problem, f"Resume it. {_CATCHES_UP}")

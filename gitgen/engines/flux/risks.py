@@ -6,7 +6,7 @@ from gitgen.core.errors import Unavailable
 from gitgen.core.paths import Path, dig
 from gitgen.engines.flux.git_repository import git_ref, is_a_retrys
 from gitgen.engines.flux.helm_release import HelmRelease
-from gitgen.engines.flux.not_applied import never_starts, not_applied
+from gitgen.engines.flux.not_applied import keeps_old_run, never_starts, not_applied
 from gitgen.engines.flux.sources import ChartOrigin, origin_of
 from gitgen.engines.protocol import Risk, RiskFinders, Subject, follows_a_chart
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -101,4 +101,5 @@ FINDERS: RiskFinders = {
     Risk.RESTARTS_ON_COMMIT: _restarts_on_commit,
     Risk.RERUNS: _reruns,
     Risk.FOLLOWS_A_CHART: _follows_a_chart,
+    Risk.KEEPS_OLD_RUN: keeps_old_run,
 }
