@@ -10,7 +10,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig
 from gitgen.core.values import merge
 from gitgen.manifests.chart import Chart
-from gitgen.manifests.documents import flatten, mapping
+from gitgen.manifests.documents import flatten, mapping, name_of
 from gitgen.manifests.kustomizations import Builder
 from gitgen.manifests.model import Document, ResolvedRelease
 from gitgen.manifests.objects import is_hook
@@ -47,6 +47,14 @@ def _load_outline(text: str, where: str) -> list[Any]:
 
 def post_rendered(output: bytes, resolved: ResolvedRelease, build: Builder) -> list[Document] | None:
     """Pass the output through the release's post-renderers. None if it has none."""
+    if not resolved.post_renderers:
+        return None
+    nameless = []
+    if b"generateName" in output:
+        # kustomize rejects an object with no name. Only a hook can be one, and Flux post-renders no hook.
+        rendered = objects_in(output, f"the render of {resolved.identity.name}", outline=False)
+        nameless = [item for item in rendered if not name_of(item)]
+        output = as_stream([item for item in rendered if name_of(item)])
     objects = None
     for post_renderer in resolved.post_renderers:
         settings = mapping(post_renderer, "kustomize")
@@ -59,7 +67,7 @@ def post_rendered(output: bytes, resolved: ResolvedRelease, build: Builder) -> l
         objects = build(
             tree, {"resources": ["rendered.yaml"], **edits}, f"the postRenderers of {resolved.identity.name}"
         )
-    return objects
+    return None if objects is None else objects + nameless
 
 
 def with_common_metadata(objects: list[Document], resolved: ResolvedRelease) -> list[Document]:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
-from gitgen.core.paths import dig
 from gitgen.engines.rollout import Action, Rollout, Treatment
 from gitgen.manifests import objects
 from gitgen.manifests.documents import mapping, without
@@ -101,18 +100,19 @@ def _workloads(attempt: Attempt) -> list[_Workload]:
     rendered = release.render(resolved).objects
     owners = {}
     for scenario, own in release.picking.workloads_of(resolved).items():
-        owners.update({objects.title(item): scenario for item in own})
+        owners.update({_likeness(item): scenario for item in own})
 
     workloads = []
     for item in objects.workloads(rendered, release.config.known_kinds):
-        owner = owners.get(objects.title(item))
-        subject = Subject(owner or _name(item), is_scenario=bool(owner))
+        owner = owners.get(_likeness(item))
+        subject = Subject(owner or objects.workload_name(item), is_scenario=bool(owner))
         workloads.append(_Workload(subject, objects.key(item, resolved.identity.target_namespace), item))
     return workloads
 
 
-def _name(item: Document) -> str:
-    return objects.workload_name(item) or str(dig(item, "metadata", "generateName"))
+def _likeness(item: Document) -> str:
+    """What tells a workload from the others of its render, even from those with the same `generateName`."""
+    return f"{objects.title(item)} {mapping(item, 'metadata', 'labels')}"
 
 
 def _as_applied(after: Attempt, rollout: Rollout) -> dict[ObjectKey, Document]:
