@@ -1,19 +1,24 @@
 """A copy of the chart in a retry's own folder, which pins it where the retry has to read the branch."""
 
+import json
 import posixpath
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import Unavailable
 from gitgen.core.pins import CannotPin, PinKind
+from gitgen.manifests import pointers
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.model import ChartSource, Layout, RetrySpec
+from gitgen.system import lfs
 from gitgen.system.tree import is_under
 
 FOLDER_NAME = "chart"
 GENERATED = f"{FOLDER_NAME}/*"  # for `Layout.generated`
 MOST_BYTES = 2**20
+_ATTRIBUTES_NAME = ".gitattributes"
 _CONFIG_NAME = "gitgen.yaml"
 
 
@@ -37,8 +42,21 @@ def copy(
         raise CannotPin("git holds no chart to copy") from None
     chart.files.prefetch(chart.files.paths)
     files = {path: chart.files.read(path) for path in chart.files.paths if not fnmatchcase(path, without)}
+    files = _with_lfs_pointers(files, pointers.lfs_pointers_of(built.checkout.tree_of(source), source).values())
     _check_can_be_copied(chart, files)
     return {f"{folder_of(where)}/{path}": data for path, data in files.items()}
+
+
+def _with_lfs_pointers(files: dict[str, bytes], originals: Iterable[bytes]) -> dict[str, bytes]:
+    """Keep in Git LFS what the chart has there, whether or not the repository's own rules reach the copy."""
+    by_id = {lfs.id_in(pointer): pointer for pointer in originals}
+    files = {path: by_id.get(lfs.id_of(data), data) for path, data in files.items()}
+    patterns = [json.dumps(f"/{path}", ensure_ascii=False) for path, data in files.items() if lfs.id_in(data)]
+    if patterns:
+        lines = files.get(_ATTRIBUTES_NAME, b"").splitlines()
+        lines += [f"{pattern} filter=lfs diff=lfs merge=lfs -text".encode() for pattern in patterns]
+        files[_ATTRIBUTES_NAME] = b"\n".join(lines) + b"\n"
+    return files
 
 
 def _check_can_be_copied(chart: Chart, files: dict[str, bytes]) -> None:

@@ -19,7 +19,8 @@ def changed_by(repo: Repository, commit: str) -> dict[str, bytes | None]:
     tree = repo.tree(commit)
     paths = repo.paths_changed_by(commit)
     tree.prefetch(paths)
-    return {path: tree.read(path) if path in tree.blobs else None for path in paths}
+    files = tree.blobs.keys() - tree.submodules_at("")
+    return {path: tree.read(path) if path in files else None for path in paths}
 
 
 def is_gitgens(repo: Repository, commit: str) -> bool:

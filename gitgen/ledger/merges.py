@@ -66,7 +66,7 @@ def _paths_that_differ(one: Tree, other: Tree) -> frozenset[str]:
 def _merged_file(repo: Repository, path: str, ours: Tree, fork: Tree, theirs: Tree) -> bytes | None:
     """A file with the edits of both sides, or None if they conflict."""
     trees = {"ours": ours, "fork": fork, "theirs": theirs}
-    if any(path not in tree.blobs for tree in trees.values()):
+    if any(path not in tree.blobs or tree.submodules_at(path) for tree in trees.values()):
         return None
     with tempfile.TemporaryDirectory(prefix="gitgen-") as folder:
         for name, tree in trees.items():

@@ -9,7 +9,7 @@ from pathlib import Path
 from gitgen.core.errors import UsageError
 from gitgen.ledger.git_process import LONGEST_GIT_CALL, GitFailed, run_git
 from gitgen.system.files import read_bytes
-from gitgen.system.tree import Tree
+from gitgen.system.tree import Elsewhere, Tree
 
 _MOST_TREES = 16
 _MOST_RECALLED = 32
@@ -41,6 +41,7 @@ class Repository:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.elsewhere: Elsewhere | None = None  # without it, its trees do not reach into submodules or Git LFS
         self._contents: dict[str, bytes] = {}  # by blob, shared by all the trees
         self._trees: dict[str, Tree] = {}
         self._recalled = lru_cache(maxsize=_MOST_RECALLED)(self.text)
@@ -224,17 +225,19 @@ class Repository:
     def _list_tree(self, commit: str) -> Tree:
         blobs = {}
         links = []
+        submodules = []
         for entry in self.names("ls-tree", "-r", "-z", "--full-tree", commit):
             facts, _, path = entry.partition("\t")
             mode, kind, blob = facts.split()
-            if kind == "blob":
-                blobs[path] = blob
+            blobs[path] = blob
+            if kind == "commit":
+                submodules.append(path)
             if mode == _LINK_MODE:
                 links.append(path)
         if len(self._trees) >= _MOST_TREES:  # so that a long watch does not keep every file that there ever was
             self._contents = {blob: self._contents[blob] for blob in blobs.values() if blob in self._contents}
             self._trees = {}
-        return Tree(blobs, self.blobs, links, self._contents)
+        return Tree(blobs, self.blobs, links, self._contents, submodules, self.elsewhere)
 
     # The user's files
 

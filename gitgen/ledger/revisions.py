@@ -12,6 +12,7 @@ from gitgen.core.errors import Unavailable
 from gitgen.core.naming import short_hash
 from gitgen.core.text import one_line
 from gitgen.core.urls import same_repository
+from gitgen.ledger.elsewhere import Address, Pointers
 from gitgen.ledger.git_process import GitFailed
 from gitgen.ledger.published import Published
 from gitgen.ledger.remotes import Remote, reason_of, run_remote
@@ -34,6 +35,7 @@ class Revisions:
         self._own_branches: set[tuple[str, str]] = set()  # by remote and name, those that were asked for
         self._histories: dict[str, Published] = {}  # by URL
         self._lock = threading.Lock()  # renders ask from their own threads
+        repo.elsewhere = Pointers(repo, self._own_address, self._tree_at)
 
     @property
     def remotes(self) -> dict[str, str]:
@@ -46,12 +48,7 @@ class Revisions:
             commit = self._in_this_clone(name)
             if commit:
                 return commit, self._repo.tree(commit)
-        access = {} if url else self._own_access
-        url = url or self._own_url(name)
-        with self._lock:
-            if (url, name) not in self._fetched:
-                self._fetched[url, name] = self._fetch(url, name, access)
-            return self._fetched[url, name]
+        return self._fetch_once(Address(url or self._own_url(name), is_beside_ours=not url), name)
 
     def published_here(self, url: str | None) -> Published:
         """The branches of this clone's remote as they were last fetched: of the one with this URL, if one has it."""
@@ -91,6 +88,22 @@ class Revisions:
     def _scratch(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="gitgen-")
 
+    def _own_address(self) -> Address:
+        if not self.remotes:
+            raise Unavailable("this clone has no remote to fetch it from")
+        return Address(self._own_url("HEAD"), is_beside_ours=True)
+
+    def _tree_at(self, address: Address, commit: str) -> Tree:
+        _commit, tree = self._fetch_once(address, commit)
+        return tree
+
+    def _fetch_once(self, address: Address, revision: str) -> tuple[str, Tree]:
+        key = address.url, revision
+        with self._lock:
+            if key not in self._fetched:
+                self._fetched[key] = self._fetch(address, revision)
+            return self._fetched[key]
+
     def _in_this_clone(self, name: str) -> str | None:
         """The commit of a revision. A remote's branch comes before a local one, since that is what an engine reads."""
         if name != "HEAD":
@@ -115,9 +128,12 @@ class Revisions:
         pairs = [setting.partition("\n") for setting in settings if setting]
         return {name: value for name, _, value in pairs}
 
-    def _fetch(self, url: str, revision: str, access: Mapping[str, str]) -> tuple[str, Tree]:
-        """Fetch a revision into a scratch repository of its own, with these settings of git."""
+    def _fetch(self, address: Address, revision: str) -> tuple[str, Tree]:
+        """Fetch a revision into a scratch repository of its own."""
+        url = address.url
+        access = self._own_access if address.is_beside_ours else {}
         repo = Repository(Path(self._scratch.name) / short_hash(f"{url} {revision}", 16))
+        repo.elsewhere = Pointers(repo, lambda: address, self._tree_at)
         repo.root.mkdir(exist_ok=True)
         try:
             repo.run("init", "--quiet", "--bare")

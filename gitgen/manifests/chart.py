@@ -92,11 +92,21 @@ def _as_subchart(name: str, chart: Chart) -> Files:
     return {f"{folder}/{path}": chart.files.read(path) for path in chart.files.paths}
 
 
+def is_archive_of_a_chart(path: str, chart: str) -> bool:
+    """Whether a file that the chart at this path is read from is that chart's own archive, or a subchart's."""
+    return path.endswith(".tgz") and (path == chart or posixpath.basename(posixpath.dirname(path)) == "charts")
+
+
 def _own_files(tree: Tree, folder: str) -> Chart:
     """The chart in a folder, without anything from outside it."""
-    paths = tree.under(folder)
+    paths = tree.under(folder, with_submodules=True)
     tree.prefetch(paths)
-    return Chart(Tree.of({posixpath.relpath(path, folder or "."): tree.read(path) for path in paths}), folder)
+    files = {}
+    for path in paths:
+        # Whether an engine fetches any other file from Git LFS cannot be seen. Without these, it renders nothing.
+        read = tree.read_large if is_archive_of_a_chart(path, folder) else tree.read
+        files[posixpath.relpath(path, folder or ".")] = read(path)
+    return Chart(Tree.of(files), folder)
 
 
 def from_folder(tree: Tree, folder: str, depth: int = 0) -> Chart:
@@ -130,10 +140,16 @@ def paths_read(tree: Tree, path: str, depth: int = 0) -> list[str]:
     files = tree.under(path)
     linked = {tree.real(file) for file in files} - set(files)
     paths = [path, *sorted(linked)]
-    if depth < _MOST_DEPENDENCY_DEPTH:
+    if depth < _MOST_DEPENDENCY_DEPTH and _names_a_path(tree, path):
         for folder in _dependencies_by_path(tree, _own_files(tree, path), path).values():
             paths += paths_read(tree, folder, depth + 1)
     return paths
+
+
+def _names_a_path(tree: Tree, folder: str) -> bool:
+    """Whether a chart may have a `file://` dependency, which is quicker to tell than to read the chart."""
+    file = posixpath.join(folder, "Chart.yaml")
+    return tree.has(file) and b"file://" in tree.read(file)
 
 
 def from_archive(archive: bytes, where: str) -> Chart:

@@ -10,7 +10,7 @@ from gitgen.core.errors import Unavailable
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.values import merge
-from gitgen.manifests import folders
+from gitgen.manifests import folders, pointers
 from gitgen.manifests.chart import Chart, from_archive, from_folder
 from gitgen.manifests.model import ChartSource, ResolvedRelease
 from gitgen.manifests.renders import Rendered, Renders
@@ -73,7 +73,7 @@ class Checkout:
 
     def _fetch(self, source: ChartSource) -> Chart:
         if source.kind == "git":
-            tree = self.tree_of(source)
+            tree = pointers.as_the_engine_gets_it(self.tree_of(source), source)
             return _with_values_files(_read_chart(tree, source), source, tree)
         if source.url is None:
             raise Unavailable(
@@ -88,7 +88,7 @@ def _read_chart(tree: Tree, source: ChartSource) -> Chart:
     if source.is_folder:
         return Chart(folders.files_of(tree, source.name), source.name)
     if source.name.endswith(".tgz") and tree.has(source.name):
-        return from_archive(tree.read(source.name), source.name)
+        return from_archive(tree.read_large(source.name), source.name)
     if tree.has(posixpath.join(source.name, "Chart.yaml")):
         return from_folder(tree, source.name)
     problem = f"git holds no chart at {source.name} {source.revision or ''}".strip()

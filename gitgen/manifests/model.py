@@ -53,6 +53,8 @@ class ChartSource:
     plain_http: bool = False
     is_tag: bool = False  # the revision is an OCI tag, and not a range of versions
     is_folder: bool = False  # a kustomization or plain manifests, and no chart
+    without_submodules: str = ""  # if the engine does not clone them, what to do about that
+    without_lfs: str = ""  # and if it fetches nothing from Git LFS
 
     @property
     def in_this_commit(self) -> bool:

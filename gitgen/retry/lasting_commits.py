@@ -9,6 +9,7 @@ from gitgen.core.pins import CannotPin
 from gitgen.ledger.published import Published
 from gitgen.manifests.chart import paths_read
 from gitgen.manifests.model import ChartSource
+from gitgen.manifests.pointers import submodules_of
 from gitgen.retry.draft import Draft
 
 
@@ -44,7 +45,7 @@ class LastingCommits:
         """All that the chart is made from."""
         chart = self._chart
         tree = self.draft.committed.built.checkout.tree_of(chart)
-        paths = [*paths_read(tree, chart.name), *chart.values_files]
+        paths = [*paths_read(tree, chart.name), *chart.values_files, *submodules_of(tree, chart)]
         folders = {folder for path in paths for folder in _folders_above(path)}
         return paths + [posixpath.join(folder, name) for folder in sorted(folders) for name in rule_files]
 

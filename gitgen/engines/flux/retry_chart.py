@@ -18,6 +18,7 @@ from gitgen.engines.flux.git_repository import git_ref
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.sources import ChartOrigin, origin_of
 from gitgen.engines.retry_manifest import in_order, without_empty
+from gitgen.manifests import pointers
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, mapping, without
 from gitgen.manifests.model import Applier, Document, Layout, ResolvedRelease, RetrySpec
@@ -25,6 +26,7 @@ from gitgen.system.tree import inside, is_under
 
 # A commit never changes, and Flux clones the whole repository each time that it looks for one.
 _INTERVAL_OF_A_COMMIT = "24h"
+_SUBMODULES_MOVE = "Flux takes a submodule as the branch has it, whichever commit its source names"
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,12 @@ class _Chooser:
     def _at_the_commit_asked_for(self, commit: str) -> RetryChart:
         if not replace(self.base.chart, revision=commit).is_exact:
             raise UsageError(f'--chart "{commit}" is not a revision of the chart\'s git repository')
+        if self._has_submodules(commit):
+            raise Refused(
+                f"--chart cannot choose this chart, since {_SUBMODULES_MOVE}.",
+                RefusalKind.CANNOT_WRITE,
+                remedy="Commit the submodule at the fix, with the chart's version as it is, and retry without --chart.",
+            )
         return self._with_own_git_repository(self._source_for_a_fix(), {"commit": commit})
 
     def _at_a_lasting_commit(self) -> RetryChart:
@@ -83,12 +91,23 @@ class _Chooser:
         if dig(source, "spec", "verify") and not self.base.chart.is_exact:
             raise CannotPin("the chart's source verifies signatures, which an earlier commit may not pass")
         commit = self.retry.lasting_commit([source_ignore.FILE_NAME])
+        if self._has_submodules(self.base.chart.revision):
+            raise CannotPin(_SUBMODULES_MOVE)
         branch = git_ref(source).branch or dig(source, "spec", "ref", "branch")
         # With a branch, Flux does not need the remote to have a default one.
         ref = without_empty({"branch": branch, "commit": commit})
         chart = self._with_own_git_repository(source, ref)
         own_source.check_can_be_applied(self.built, chart.source or {}, self.origin, self.base)
         return chart
+
+    def _has_submodules(self, revision: str | None) -> bool:
+        """Whether a submodule holds any of the chart at a revision. One that cannot be fetched shows none."""
+        chart = replace(self.base.chart, revision=revision)
+        may_have_some = not chart.without_submodules
+        try:
+            return may_have_some and bool(pointers.submodules_of(self.built.checkout.tree_of(chart), chart))
+        except Unavailable:
+            return False
 
     def _git_repository(self) -> Document:
         """The base's GitRepository, if it alone gives the chart."""

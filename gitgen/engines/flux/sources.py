@@ -11,6 +11,9 @@ from gitgen.manifests.chart import chart_path
 from gitgen.manifests.documents import items, mapping
 from gitgen.manifests.model import ChartSource, Document, ResolvedRelease
 
+_FOR_SUBMODULES = "Set `recurseSubmodules: true` on its GitRepository."
+_FOR_LFS = "Flux cannot read Git LFS. Commit the archive as a plain file, or have Flux fetch it from a Helm repository."
+
 
 @dataclass(frozen=True)
 class ChartOrigin:
@@ -107,15 +110,19 @@ def _from_files(built: BuiltOverlay, template: Document, source: Document | None
     url = dig(source, "spec", "url")
     is_git = dig(template, "sourceRef", "kind") == "GitRepository"
     ref = git_ref(source) if is_git else GitRef()
-    is_here = built.tree.has(path) or bool(built.tree.under(path))
+    is_here = bool(built.tree.submodules_at(path) or built.tree.has(path) or built.tree.under(path))
+    chart = ChartSource("git", path, values_files=values_files)
+    if is_git:
+        # Another GitRepository may be included in a submodule's place.
+        has_submodules = not source or dig(source, "spec", "recurseSubmodules") or dig(source, "spec", "include")
+        chart = replace(chart, without_submodules="" if has_submodules else _FOR_SUBMODULES, without_lfs=_FOR_LFS)
     if is_git and url and _is_foreign(built, url, has_the_chart=is_here):
-        return ChartOrigin(ChartSource("git", path, url, ref.revision, values_files), template, source)
+        return ChartOrigin(replace(chart, url=url, revision=ref.revision), template, source)
 
     may_be_our_branch = ref.pin is None and (ref.branch is None or ref.branch in built.branches)
     follows_commits = may_be_our_branch and (is_here or bool(url))
     revision = None if follows_commits else ref.revision
-    chart = ChartSource("git", path, None, revision, values_files)
-    return ChartOrigin(chart, template, source, ref.branch, follows_commits)
+    return ChartOrigin(replace(chart, revision=revision), template, source, ref.branch, follows_commits)
 
 
 def _is_foreign(built: BuiltOverlay, url: str, *, has_the_chart: bool) -> bool:
