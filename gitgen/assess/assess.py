@@ -14,6 +14,7 @@ from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.release_records import needs_older_runs, records_of, with_landing_times
 from gitgen.assess.scenario_names import scenario_names, sort_workloads, strays_in, with_names_from_the_cluster
+from gitgen.assess.troubles import with_troubles
 from gitgen.assess.unknown_retries import unknown_retry
 from gitgen.cluster.from_chart import FromChart
 from gitgen.cluster.source import ClusterObjects, Query
@@ -78,8 +79,11 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
 
     # Judge.
     names = scenario_names(release, run.records, workloads)
-    judgement = judge(names, run, workloads, observation, parse_duration(target.config.policy.stuck_after))
+    stuck_after = parse_duration(target.config.policy.stuck_after)
+    judgement = judge(names, run, workloads, observation, stuck_after, release.base.identity.name)
     judgement = msgspec.structs.replace(judgement, strays=strays_in(release, records, observation))
+    cluster = ClusterReading(source, query, objects, workspace.logs, target.config, list(observation.syncs))
+    judgement = with_troubles(judgement, cluster, release, observation)
 
     revision = observation.syncs.get(release.base.identity.name, Sync(applied=False)).revision
     next_names = retry_names(release, partial(releases.other_releases, target, commit), revision)
@@ -89,7 +93,7 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
         release=release,
         store=store,
         records=records,
-        cluster=ClusterReading(source, query, objects, workspace.logs, target.config, list(observation.syncs)),
+        cluster=cluster,
         observation=_with_drift(observation, release.base.identity.name, judgement),
         judgement=judgement,
         unknown_retry=unknown_retry(next_names, records.last_attempt, release.engine, observation, workloads),
@@ -160,7 +164,8 @@ def _warn_of_what_is_unseen(release: Release, records: ReleaseRecords, judgement
     if unlisted and not judgement.restarting:
         log.warning("%s: left alone, since the values no longer hold their scenario: %s", release.name, some(unlisted))
 
-    if release.entries and not judgement.workloads and not records.attempts:
+    is_explained = any(verdict.trouble for verdict in judgement.verdicts)
+    if release.entries and not (judgement.workloads or records.attempts or is_explained):
         if label := release.spec.naming_label:
             sign = f'has the label "{label}"; check the context, and scenarios.label'
         else:

@@ -74,19 +74,22 @@ class ClusterReading:
         fetched = self.source.specs(self.query, wanted)
         return {item.name: manifest for item, manifest in fetched.items() if manifest["spec"]}
 
+    def engine_object(self, name: ObjectName) -> EngineObject | Unread:
+        """One of the engine's objects. A release is as it was listed, so that it agrees with the workloads."""
+        for item in self.objects.of(name.kind, LiveRelease, name.namespace):
+            if isinstance(item, LiveRelease) and item.metadata.name == name.name:
+                return item
+        return self.source.engine_object(name)
+
     def engine_objects(self, *also: ObjectName) -> dict[ObjectName, EngineObject | Unread]:
         """The base, its retries and these objects, with all of the engine's objects on which they depend."""
-        kind = self.query.engine.kind
         found: dict[ObjectName, EngineObject | Unread] = {}
-        pending = list(also)
-        for release in self.objects.of(kind, LiveRelease, self.query.base.namespace):
-            if release.metadata.name in self.release_names:
-                found[ObjectName(kind, self.query.base.namespace, release.metadata.name)] = release
-                pending += release.links
+        pending = [ObjectName(self.query.engine.kind, self.query.base.namespace, name) for name in self.release_names]
+        pending += also
         while pending:
             name = pending.pop()
             if name not in found:
-                item = found[name] = self.source.engine_object(name)
+                item = found[name] = self.engine_object(name)
                 pending += item.links if isinstance(item, EngineObject) else ()
         return found
 

@@ -6,6 +6,7 @@ from itertools import chain
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.endings import JobText
 from gitgen.assess.reading import ClusterReading
+from gitgen.assess.troubles import appliers_in_git
 from gitgen.cluster import snapshots
 from gitgen.cluster.engine import EngineObject
 from gitgen.cluster.sharing import Sharing
@@ -40,7 +41,7 @@ def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[U
         verdicts = assessment.judgement.verdicts
         snapshot.add(sharing.cut(cluster.objects))
         snapshot.add(sharing.cut(cluster.priorities()))
-        snapshot.add(sharing.cut(_engine_objects(cluster)))
+        snapshot.add(sharing.cut(_engine_objects(cluster, assessment.release)))
         _add_specs(snapshot, cluster, assessment.release, verdicts)
         if not sharing.job_text:
             snapshot.signatures |= _signatures(cluster, verdicts)
@@ -49,10 +50,10 @@ def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[U
     return snapshots.encode(snapshot, assessments[0].target.environment.name)
 
 
-def _engine_objects(cluster: ClusterReading) -> ClusterObjects:
+def _engine_objects(cluster: ClusterReading, release: Release) -> ClusterObjects:
     """The engine's objects on which the release depends, as far as they can be read."""
     kept = ClusterObjects(cluster.objects.now, engines=cluster.objects.engines)
-    for name, item in cluster.engine_objects().items():
+    for name, item in cluster.engine_objects(*appliers_in_git(release)).items():
         if isinstance(item, EngineObject):
             kept.objects.setdefault(name.kind, []).append(item)
     return kept

@@ -61,6 +61,7 @@ class Timelines:
             other_cluster=assessment.other_cluster,
             open_pull_requests=[retry.url for retry in planned.reviews.open],
             strays=judgement.strays,
+            troubles=judgement.troubles,
         )
 
     def before(self, assessment: Assessment) -> list[Timeline]:

@@ -37,4 +37,10 @@ def why(
     if form is o.Format.TABLE:
         output.say(why_text(explained, list_all=everything or bool(scenarios)))
     else:
-        output.data(form, scenarios=explained.scenarios, groups=explained.groups, strays=explained.strays)
+        output.data(
+            form,
+            scenarios=explained.scenarios,
+            groups=explained.groups,
+            strays=explained.strays,
+            troubles=explained.troubles,
+        )

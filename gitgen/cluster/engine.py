@@ -11,6 +11,7 @@ from typing import Self
 from gitgen.cluster.metadata import Metadata, Object
 from gitgen.cluster.whole_objects import ObjectName
 from gitgen.core.model import RETRY_LABEL, Sync
+from gitgen.core.troubles import Trouble
 
 MarksOf = Callable[[Metadata], tuple[str, ...]]
 
@@ -43,6 +44,15 @@ class EngineObject(Object, frozen=True):
     def links(self) -> tuple[ObjectName, ...]:
         """The engine's other objects on which it depends. A snapshot keeps those too."""
         return tuple(name for name in (self.applier, self.source) if name)
+
+    @property
+    def prunes(self) -> bool:
+        """Whether, as an applier, it deletes what git no longer holds."""
+        return True
+
+    def trouble(self, name: ObjectName) -> Trouble | None:
+        """Why the object, which has this name, is not ready."""
+        return None
 
     def without_errors(self) -> Self:
         """The same object for a snapshot, with every message emptied, since an engine's error can quote any value."""

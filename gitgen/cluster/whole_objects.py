@@ -19,6 +19,10 @@ class ObjectName(Frozen, frozen=True):
     namespace: str
     name: str
 
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}"
+
 
 @dataclass(frozen=True)
 class Wanted:

@@ -15,15 +15,24 @@ from gitgen.core.remade import Remade
 from gitgen.core.remembered import latest_cancels, remembered
 from gitgen.core.runs import Run
 from gitgen.core.text import one_line
+from gitgen.core.troubles import Trouble, TroubleKind
 from gitgen.core.verdicts import Judgement, Verdict, decisive_workload
 
 _HAS_RUN = (State.RUNNING, State.PASSED, State.FAILED)
 
 
 def judge(
-    names: Iterable[str], run: Run, workloads: ByAttempt, observation: Observation, stuck_after: timedelta
+    names: Iterable[str],
+    run: Run,
+    workloads: ByAttempt,
+    observation: Observation,
+    stuck_after: timedelta,
+    base: str = "",
 ) -> Judgement:
-    """Give each named scenario its verdict. `workloads` are those of the release, from any run."""
+    """Give each named scenario its verdict. `workloads` are those of the release, from any run.
+
+    `base` is the name of the base's HelmRelease or Application.
+    """
     of_scenario: dict[str, ByAttempt] = {name: {} for name in names}
     unlisted = []
     for number in sorted(workloads):
@@ -33,7 +42,7 @@ def judge(
             elif not workload.leaving:
                 unlisted.append(workload)
 
-    run_judge = _Judge(run, workloads, observation, stuck_after)
+    run_judge = _Judge(run, workloads, observation, stuck_after, base)
     return Judgement(
         run=run,
         verdicts=tuple(run_judge.verdict(name, own) for name, own in of_scenario.items()),
@@ -47,13 +56,18 @@ def judge(
 class _Judge:
     """Judges the scenarios of one run, one at a time."""
 
-    def __init__(self, run: Run, workloads: ByAttempt, observation: Observation, stuck_after: timedelta) -> None:
+    def __init__(
+        self, run: Run, workloads: ByAttempt, observation: Observation, stuck_after: timedelta, base: str
+    ) -> None:
         records = run.records
         self._observation = observation
         self._stuck_after = stuck_after
         self._is_finished = records.has_finish
         self._is_restarting = records.has_start
         self._start_landed = records.start_landed
+        base_trouble = observation.syncs.get(base, Sync(applied=False)).trouble
+        is_current = base_trouble and not base_trouble.is_outdated_by(records.start_landed)
+        self._trouble_of_base = base_trouble if is_current else None
         self._retries = {attempt.record.attempt: attempt for attempt in records.attempts}
         self._remembered = remembered(records)
         self._cancels = latest_cancels(records)
@@ -86,7 +100,7 @@ class _Judge:
         decisive = decisive_workload(workloads.get(number, ()))
 
         if self._is_restarting:
-            outcome = self._not_applied("the next run", self._start_landed)
+            outcome = self._not_applied("the next run", self._start_landed, self._trouble_of_base)
         else:
             outcome = self._present(name, number, decisive) if decisive else self._absent(name, number)
             outcome = self._after_any_stop(name, number, outcome, is_busy=bool(busy))
@@ -101,7 +115,6 @@ class _Judge:
             busy=busy,
             replaced=number != newest,
             cancelled=name in self._cancels,
-            error_text="" if decisive else self._engines_error(number, outcome),
         )
 
     def _is_unlisted(self, name: str, number: int) -> bool:
@@ -145,17 +158,27 @@ class _Judge:
         if retry is None:
             return Outcome(State.MISSING, "not in the cluster: deleted, expired or never created")
         sync = self._sync_of(retry)
-        if sync.applied or number in self._seen_applied or not retry.deployed:
-            return Outcome(State.MISSING, f"{retry.record.name} was applied, but its workload is gone")
-        return self._not_applied(retry.record.name, retry.landed, sync.problem)
+        retry_name = retry.record.name
+        gone = Outcome(State.MISSING, f"{retry_name} was applied, but its workload is gone")
+        if sync.applied or not retry.deployed or (recorded and recorded.state in _HAS_RUN):
+            return gone
+        if number not in self._seen_applied:
+            return self._not_applied(retry_name, retry.landed, sync.trouble)
+        # The engine has made some of its workloads, and has never succeeded.
+        if sync.trouble is None:
+            return gone
+        if sync.trouble.kind is TroubleKind.FAILED:
+            return self._not_applied(f"the rest of {retry_name}", retry.landed, sync.trouble)
+        return Outcome(State.MISSING, f"{retry_name} has no workload for it")
 
-    def _not_applied(self, what: str, landed: datetime | None, problem: str = "") -> Outcome:
-        """The outcome of a commit that the engine has not acted on: waiting at first, and then stuck."""
-        detail = f": {problem}" if problem else ""
+    def _not_applied(self, what: str, landed: datetime | None, trouble: Trouble | None) -> Outcome:
+        """The outcome of a commit that the engine has not acted on: waiting, until it is late or given up."""
+        if trouble and trouble.kind is TroubleKind.STALLED:
+            return Outcome(State.STUCK, f"{what} is not applied", Cause.NOT_APPLIED)
         if landed and self._observation.now - landed >= self._stuck_after:
             late = format_duration(self._stuck_after.total_seconds())
-            return Outcome(State.STUCK, f"{what} is not applied {late} after its commit{detail}", Cause.NOT_APPLIED)
-        return Outcome(State.WAITING, f"{what} is committed, and not yet applied{detail}")
+            return Outcome(State.STUCK, f"{what} is not applied {late} after its commit", Cause.NOT_APPLIED)
+        return Outcome(State.WAITING, f"{what} is committed, and not yet applied")
 
     def _after_any_stop(self, name: str, number: int, outcome: Outcome, *, is_busy: bool) -> Outcome:
         """The outcome, or `cancelled` if a person has cancelled the scenario or removed its retry."""
@@ -180,13 +203,6 @@ class _Judge:
             return True
         recorded = self._remembered.get((name, number))
         return recorded is not None and recorded.state is State.CANCELLED
-
-    def _engines_error(self, number: int, outcome: Outcome) -> str:
-        """The engine's own words on a retry that it has not applied."""
-        retry = self._retries.get(number)
-        if retry is None or self._is_restarting or outcome.state not in (State.WAITING, State.STUCK):
-            return ""
-        return self._sync_of(retry).error_text
 
     def _sync_of(self, retry: Attempt) -> Sync:
         return self._observation.syncs.get(retry.record.deployed_as.name, Sync(applied=False))

@@ -7,6 +7,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from gitgen.core.troubles import Trouble
+
 
 class Frozen(Struct, frozen=True, rename="camel", omit_defaults=True):
     """An immutable value, with camelCase keys wherever it is written down."""
@@ -156,8 +158,7 @@ class Sync(Frozen, frozen=True):
     drifted: bool = False
     suspended: bool = False  # the engine has been told to leave it alone
     upgraded: datetime | None = None  # when the oldest upgrade or later sync began that the engine remembers
-    problem: str = ""  # the reason that the engine gives, such as InstallFailed
-    error_text: str = ""  # the engine's own words, which can quote any value, and so are for the terminal alone
+    trouble: Trouble | None = None
 
 
 class Usage(Frozen, frozen=True):

@@ -167,8 +167,7 @@ class Planner:
 
         rule_asks_for_it = rule.retry and cause in listed(rule.when.cause)
         if cause not in RETRIED_BY_DEFAULT and not rule_asks_for_it:
-            doubt = "it may yet start" if verdict.outcome.state is State.STUCK else "someone may have stopped it"
-            return Decision(verdict=verdict, held=f"{doubt} (--only {name} retries it)", rule=rule_name)
+            return Decision(verdict=verdict, held=f"{_doubt_about(verdict)} (--only {name} retries it)", rule=rule_name)
 
         ended = verdict.workload.times.ended if verdict.workload else None
         if rule.backoff and ended:
@@ -220,6 +219,15 @@ class Planner:
         if decision.verdict.outcome.cause is Cause.OOM and not (decision.rule or is_changed):
             notes += (NO_MORE_MEMORY,)
         return replace(decision, entry=entry, without_settings=decision.entry, notes=notes)
+
+
+def _doubt_about(verdict: Verdict) -> str:
+    """Why a scenario that is stuck, or whose pod is gone, is not retried unless it is named."""
+    if verdict.outcome.state is not State.STUCK:
+        return "someone may have stopped it"
+    if verdict.trouble and verdict.trouble.is_failure:
+        return "it starts if that is mended"
+    return "it may yet start"
 
 
 def _obstacle(partner: Decision, request: Request) -> _Obstacle | None:

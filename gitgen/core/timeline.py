@@ -13,6 +13,7 @@ from gitgen.core.history import PastEvent, PastRetry
 from gitgen.core.model import Cause, Frozen, State, Usage
 from gitgen.core.records import AttemptMetrics, RecordedEnding, Retried
 from gitgen.core.strays import Stray
+from gitgen.core.troubles import Trouble
 from gitgen.core.values import ValueChange
 
 
@@ -76,7 +77,7 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     failure: Retried | None = None  # the evidence, if the verdict has a cause
     fails_again: bool = False  # the attempt before failed with the same error
     cancel_reason: str | None = None  # what was given to `gitgen cancel`, if that is the verdict
-    engine_error: str = ""  # why its retry is not applied, in the engine's words, which are for the terminal alone
+    trouble: Trouble | None = None  # what the engine says, if it has no workload
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,6 +115,7 @@ class Timeline:
     other_cluster: str | None = None  # says so, if the records were made on another cluster
     open_pull_requests: Sequence[str] = ()
     strays: Sequence[Stray] = ()  # what the retries of any run have beyond their records
+    troubles: Sequence[Trouble] = ()  # the engine's objects that are not ready, from the source to the release
 
     def failure_groups(self, scenarios: Iterable[Scenario]) -> list[FailureGroup]:
         """The failures of these scenarios, grouped by their error."""

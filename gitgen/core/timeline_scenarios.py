@@ -49,7 +49,7 @@ def judged_scenarios(judgement: Judgement, attempts: RunAttempts, steps: Mapping
             failure=failure,
             fails_again=_fails_again(failure, retried_after),
             cancel_reason=_cancel_reason(verdict.outcome, cancels.get(verdict.name)),
-            engine_error=verdict.error_text,
+            trouble=verdict.trouble,
         )
         scenarios.append(scenario)
     return scenarios

@@ -9,6 +9,7 @@ from gitgen.core.model import RETRIED_BY_DEFAULT, UNDER_WAY, Cause, Frozen, Outc
 from gitgen.core.records import Retried, Verdicts, verdict_key
 from gitgen.core.runs import Run
 from gitgen.core.strays import Stray
+from gitgen.core.troubles import Trouble
 
 
 class Verdict(Frozen, frozen=True):
@@ -23,7 +24,7 @@ class Verdict(Frozen, frozen=True):
     busy: tuple[Workload, ...] = ()  # still at work, from any attempt or run
     replaced: bool = False  # the newest evidence is from an earlier attempt, whose workload was made again
     cancelled: bool = False  # by `gitgen cancel`, even if it went on to pass
-    error_text: str = ""  # why the engine has not applied its retry, in words that are for the terminal alone
+    trouble: Trouble | None = None  # what the engine says, if it has no workload
 
     @property
     def under_way(self) -> bool:
@@ -40,6 +41,7 @@ class Judgement(Frozen, frozen=True):
     finished: bool
     restarting: bool  # `gitgen start` has asked for the next run
     strays: tuple[Stray, ...] = ()  # of the retries of any run
+    troubles: tuple[Trouble, ...] = ()  # of the base, its retries, and what they depend on
 
 
 class _Precedence(IntEnum):

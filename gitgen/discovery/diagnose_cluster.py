@@ -4,17 +4,21 @@ from collections.abc import Iterator
 from functools import partial
 
 from gitgen.assess.assess import assess
+from gitgen.assess.assessment import Assessment
 from gitgen.assess.priorities import PreemptionRisks
+from gitgen.assess.troubles import Chains
 from gitgen.checks.live_release import live_risks
 from gitgen.checks.live_spec import drift
 from gitgen.cluster.source import Query, Source
 from gitgen.core.rewrites import with_rules_values
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import plural, some
+from gitgen.core.troubles import TroubleKind
 from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of
 from gitgen.engines.protocol import Risk
 from gitgen.manifests.model import Document
 from gitgen.picking.release import Release
+from gitgen.views.troubles import troubles_of
 from gitgen.workspace.environments import Target
 from gitgen.workspace.workspace import Workspace
 
@@ -26,8 +30,8 @@ def diagnose_cluster(workspace: Workspace, target: Target, subject: str) -> Iter
     assessment = assess(workspace, target, workspace.repo.head())
     release = assessment.release
     source = assessment.cluster.source
-    workload_count = sum(map(len, assessment.judgement.workloads.values()))
-    yield _workloads(workload_count, subject)
+    yield _workloads(assessment, subject)
+    yield from _troubles(assessment, subject)
     if assessment.other_cluster:
         yield Diagnosis(Level.PROBLEM, subject, assessment.other_cluster, "Check the context.")
     if assessment.unread:
@@ -39,11 +43,28 @@ def diagnose_cluster(workspace: Workspace, target: Target, subject: str) -> Iter
     yield from _priority_rules(release, source, subject)
 
 
-def _workloads(count: int, subject: str) -> Diagnosis:
-    if count:
+def _workloads(assessment: Assessment, subject: str) -> Diagnosis:
+    if count := sum(map(len, assessment.judgement.workloads.values())):
         return Diagnosis(Level.OK, subject, f"the cluster shows {plural(count, 'workload')} of it")
-    fix = "Check the context, or deploy it."
+    is_explained = any(verdict.trouble for verdict in assessment.judgement.verdicts)
+    fix = None if is_explained else "Check the context, or deploy it."
     return Diagnosis(Level.NOT_CHECKED, subject, "the cluster shows no workload of it", fix)
+
+
+def _troubles(assessment: Assessment, subject: str) -> Iterator[Diagnosis]:
+    """Name each of the engine's objects that is not ready, including those that only the next retry would need."""
+    judgement = assessment.judgement
+    of_base = Chains(assessment.cluster, assessment.release).troubles(assessment.release.base.identity.name)
+    troubles = list(dict.fromkeys([*of_base, *judgement.troubles]))
+    # A release can fail because one of its jobs did, and still have all of them.
+    harmless = {sync.trouble for sync in assessment.observation.syncs.values()}
+    harmless -= {verdict.trouble for verdict in judgement.verdicts}
+    for trouble, said in zip(troubles, troubles_of(troubles, for_the_terminal=True), strict=True):
+        if trouble.kind is TroubleKind.FORBIDDEN:
+            yield Diagnosis(Level.NOT_CHECKED, subject, said.sentence, _GRANT_ACCESS)
+        else:
+            level = Level.PROBLEM if trouble.is_failure and trouble not in harmless else Level.NOTE
+            yield Diagnosis(level, subject, said.sentence, said.remedy)
 
 
 def _live_base(release: Release, live: Document | None, subject: str) -> Iterator[Diagnosis]:

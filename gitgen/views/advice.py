@@ -13,7 +13,12 @@ def advice(scenario: Scenario, release: str) -> str:
     retry = f"gitgen retry {release}"
     retry_it = f"{retry} --only {scenario.name}"
     futile = _FUTILE if scenario.fails_again else ""
+    trouble = scenario.trouble
     match step.kind:
+        case Step.WAIT | Step.MEND if trouble and trouble.remedy:
+            return trouble.remedy
+        case Step.NAME_IT if trouble and trouble.is_failure:
+            return f"`{retry_it}` runs it in a new retry. Or: {trouble.remedy}"
         case Step.NOTHING:
             return "Nothing: it has passed."
         case Step.WAIT:

@@ -4,6 +4,7 @@ from gitgen.core.failure_groups import count_of
 from gitgen.core.model import tally
 from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.timeline import Scenario, Timeline
+from gitgen.core.troubles import Trouble
 from gitgen.views.advice import advice
 from gitgen.views.strays import StrayStatus, strays_of, what_happened
 
@@ -12,9 +13,19 @@ def needing_a_person(timeline: Timeline) -> list[Notice]:
     """A notice for each scenario that nothing will happen to unless a person acts, and for each stray."""
     if timeline.run is None:
         # Before the base is deployed, every scenario is missing.
-        return []
+        return [_about_trouble(trouble) for trouble in timeline.troubles if trouble.is_failure]
     notices = [_about(scenario, timeline) for scenario in timeline.scenarios if scenario.next.needs_person]
     return notices + [_about_stray(stray, timeline.subject.release) for stray in strays_of(timeline)]
+
+
+def _about_trouble(trouble: Trouble) -> Notice:
+    return Notice(
+        NoticeEvent.NEEDS_PERSON,
+        key=f"trouble {trouble.subject} {trouble.reason}",
+        headline="the release is not deployed",
+        next=trouble.remedy,
+        reason=trouble.summary,
+    )
 
 
 def _about_stray(stray: StrayStatus, release: str) -> Notice:

@@ -6,6 +6,7 @@ from gitgen.core.timeline import Scenario, Step, Timeline
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
 from gitgen.views.strays import StrayStatus, strays_of
+from gitgen.views.troubles import TroubleStatus, troubles_of
 
 
 class ScenarioStatus(Output, frozen=True):
@@ -36,6 +37,7 @@ class ReleaseStatus(Output, frozen=True):
     pull_requests: tuple[str, ...] = ()  # of retries, still open
     behind: int = 0  # commits that were fetched, and that this clone has not pulled
     strays: tuple[StrayStatus, ...] = ()
+    troubles: tuple[TroubleStatus, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -54,6 +56,7 @@ def status_of(timeline: Timeline, *, behind: int = 0) -> ReleaseStatus:
         pull_requests=tuple(timeline.open_pull_requests),
         behind=behind,
         strays=strays_of(timeline),
+        troubles=troubles_of(timeline.troubles, for_the_terminal=True),
     )
 
 
@@ -66,7 +69,7 @@ def _status(scenario: Scenario) -> ScenarioStatus:
         state=scenario.state,
         cause=scenario.cause,
         retry=step.is_retry,
-        reason=wording.with_engine_error(with_hold(scenario.reason, step.held), scenario),
+        reason=with_hold(wording.with_engine_error(scenario), step.held),
         earlier=tuple(wording.earlier_endings(scenario)),
         rule=step.rule,
         changes=step.changes,

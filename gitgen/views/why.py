@@ -14,6 +14,7 @@ from gitgen.core.values import ValueChange
 from gitgen.views import wording
 from gitgen.views.advice import advice
 from gitgen.views.strays import StrayStatus, strays_of
+from gitgen.views.troubles import TroubleStatus, troubles_of
 
 
 class AttemptEvidence(Output, frozen=True, kw_only=True):
@@ -59,6 +60,7 @@ class Explained(Output, frozen=True):
     scenarios: tuple[Explanation, ...]
     groups: tuple[FailureGroup, ...]
     strays: tuple[StrayStatus, ...] = ()  # of the whole release
+    troubles: tuple[TroubleStatus, ...] = ()  # likewise
 
 
 def explain(timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_terminal: bool) -> Explained:
@@ -79,14 +81,15 @@ def explain(timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_termin
             environment=timeline.subject.environment,
             state=scenario.state,
             cause=scenario.cause,
-            reason=wording.with_engine_error(scenario.reason, scenario) if for_the_terminal else scenario.reason,
+            reason=wording.with_engine_error(scenario) if for_the_terminal else scenario.reason,
             next=advice(scenario, timeline.subject.release),
             needs_person=scenario.next.needs_person,
             attempts=tuple(attempts),
             step=scenario.next.kind,
         )
         explanations.append(explanation)
-    return Explained(tuple(explanations), tuple(timeline.failure_groups(ordered)), strays_of(timeline))
+    troubles = troubles_of(timeline.troubles, for_the_terminal=for_the_terminal)
+    return Explained(tuple(explanations), tuple(timeline.failure_groups(ordered)), strays_of(timeline), troubles)
 
 
 class _Rerun(Output, frozen=True):

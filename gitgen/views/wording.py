@@ -39,9 +39,11 @@ def earlier_endings(scenario: Scenario) -> list[str]:
     return [str(ending.cause or ending.state) if ending else UNKNOWN for ending in scenario.retried_after]
 
 
-def with_engine_error(reason: str, scenario: Scenario) -> str:
-    """A reason, followed by the engine's own words. Those can quote any value, so this is for the terminal alone."""
-    return f"{reason}: {scenario.engine_error}" if scenario.engine_error else reason
+def with_engine_error(scenario: Scenario) -> str:
+    """Its reason, followed by the engine's own words. Those can quote any value, so this is for the terminal alone."""
+    if scenario.trouble and scenario.trouble.error_text:
+        return f"{scenario.reason}: {scenario.trouble.error_text}"
+    return scenario.reason
 
 
 def worst_first(scenarios: Iterable[Scenario]) -> list[Scenario]:

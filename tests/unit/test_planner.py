@@ -63,7 +63,7 @@ def test_over_any_history_the_planner_keeps_its_promises_and_ends(seed):
         marks = {f"attempt{n}": n for n in range(len(attempts) + 1)}
         workloads = by_attempt(seen.workloads, marks, lambda _, workload: workload.labels["scenario"])
         run = current_run(workloads.get(0, ()), ReleaseRecords(tuple(attempts), tuple(events)))
-        judgement = judge(names, run, workloads, seen, timedelta(hours=1))
+        judgement = judge(names, run, workloads, seen, timedelta(hours=1), "soak")
         heading = {
             "release": "soak",
             "environment": "lab",

@@ -5,6 +5,7 @@ from collections import defaultdict
 from gitgen.cli.output import safe
 from gitgen.cli.tables import table
 from gitgen.cli.text.strays import stray_lines
+from gitgen.cli.text.troubles import trouble_lines, without_messages
 from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.text import printable, some
 from gitgen.core.timeline import Step
@@ -30,17 +31,18 @@ def status_text(release: ReleaseStatus, *, list_all: bool = False) -> str:
     run = release.run or "not started"
     text = printable(f"{release.name} in {release.environment} (namespace {release.namespace}, run {run})") + "\n"
     if listed:
-        text += table([_HEAD, *map(_row, listed)])
+        text += table([_HEAD, *(_row(scenario, release) for scenario in listed)])
     if folded:
         text += f"Not listed: {tally(scenario.state for scenario in folded)}. --all lists them.\n"
     return text + safe(printable("\n".join(_conclusions(release)))) + "\n"
 
 
-def _row(scenario: ScenarioStatus) -> tuple[str, ...]:
+def _row(scenario: ScenarioStatus, release: ReleaseStatus) -> tuple[str, ...]:
     attempt = str(scenario.attempt)
     if scenario.earlier:
         attempt += f" (after {', '.join(scenario.earlier)})"
-    return scenario.name, verdict(scenario), attempt, "yes" if scenario.retry else "", _reason(scenario)
+    reason = without_messages(_reason(scenario), release.troubles)
+    return scenario.name, verdict(scenario), attempt, "yes" if scenario.retry else "", reason
 
 
 def _reason(scenario: ScenarioStatus) -> str:
@@ -70,4 +72,4 @@ def _conclusions(release: ReleaseStatus) -> list[str]:
         for note in dict.fromkeys(scenario.notes):
             names_by_note[note].append(scenario.name)
     lines += [f"Note on {some(names, 3)}: {note}." for note, names in names_by_note.items()]
-    return lines + stray_lines(release.strays)
+    return lines + trouble_lines(release.troubles) + stray_lines(release.strays)

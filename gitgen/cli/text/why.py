@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gitgen.cli.text.strays import stray_lines
+from gitgen.cli.text.troubles import trouble_lines, without_messages
 from gitgen.core.failure_groups import FailureGroup, count_of
 from gitgen.core.model import UNDER_WAY, tally
 from gitgen.core.text import some
@@ -17,7 +18,7 @@ def why_text(explained: Explained, *, list_all: bool) -> str:
     shown = list(explained.scenarios) if list_all else _worth_showing(explained)
     lines = _errors(explained.groups)
     for scenario in shown:
-        lines += ["", f"{scenario.name}: {_verdict_and_reason(scenario)}"]
+        lines += ["", f"{scenario.name}: {without_messages(_verdict_and_reason(scenario), explained.troubles)}"]
         for attempt in scenario.attempts:
             lines += _attempt(attempt)
         lines.append(f"  next: {scenario.next}")
@@ -27,7 +28,7 @@ def why_text(explained: Explained, *, list_all: bool) -> str:
     if left_out:
         lines += ["", f"Not shown: {tally(left_out)}. Name a scenario, or add --all."]
     text = "\n".join(lines).strip("\n") or "Nothing to explain: no scenario is known not to have passed."
-    return "\n".join([text, "", *stray_lines(explained.strays)]).strip("\n")
+    return "\n".join([text, "", *trouble_lines(explained.troubles), *stray_lines(explained.strays)]).strip("\n")
 
 
 def _worth_showing(explained: Explained) -> list[Explanation]:

@@ -11,6 +11,7 @@ from gitgen.cluster.metadata import Part, Time
 from gitgen.cluster.whole_objects import ObjectName
 from gitgen.core.model import Sync
 from gitgen.core.text import one_line
+from gitgen.core.troubles import Trouble, TroubleKind
 from gitgen.engines.argo import marks
 from gitgen.engines.argo.application import GROUP, KIND
 
@@ -18,7 +19,10 @@ PROJECT_KIND = "AppProject"
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIGEST = re.compile(r"sha\d+:(?P<hash>[0-9a-f]+)")
 _SHORT_HASH_LENGTH = 7
-_UNFINISHED_PHASES = ("Failed", "Error", "Running")
+_REMEDIES = {
+    TroubleKind.STALLED: "Mend the cause, and then sync it. Argo CD does not try the same revision again by itself.",
+    TroubleKind.FAILED: "Mend the cause, and Argo CD goes on by itself.",
+}
 
 
 class _PastSync(Part, frozen=True):
@@ -36,6 +40,8 @@ class _Condition(Part, frozen=True):
 class _Operation(Part, frozen=True):
     phase: str = ""
     message: str = ""
+    retry_count: int = 0
+    started_at: Time | None = None
 
 
 class _Comparison(Part, frozen=True):
@@ -50,8 +56,17 @@ class _Status(Part, frozen=True):
     controller_namespace: str = ""
 
 
+class _Automated(Part, frozen=True):
+    prune: bool = False
+
+
+class _SyncPolicy(Part, frozen=True):
+    automated: _Automated | None = None
+
+
 class _Spec(Part, frozen=True):
     project: str = ""
+    sync_policy: _SyncPolicy = _SyncPolicy()
 
 
 class LiveApplication(LiveRelease, frozen=True):
@@ -80,10 +95,27 @@ class LiveApplication(LiveRelease, frozen=True):
     def _argo_namespace(self) -> str:
         return self.status.controller_namespace or self.metadata.namespace
 
+    @property
+    def prunes(self) -> bool:
+        automated = self.spec.sync_policy.automated
+        return automated is None or automated.prune
+
+    def trouble(self, name: ObjectName) -> Trouble | None:
+        said = _first_trouble(self.status)
+        if said is None:
+            return None
+        return Trouble(
+            kind=said.kind,
+            subject=name.title,
+            reason=one_line(said.reason),
+            error_text=one_line(said.message),
+            remedy=_REMEDIES.get(said.kind, ""),
+            since=self.status.operation_state.started_at,
+        )
+
     def sync(self) -> Sync:
         status = self.status
         deployed = _deployed(status)
-        trouble = _first_trouble(status)
         has_synced = bool(status.history) or status.operation_state.phase == "Succeeded"
         later_syncs = [past for past in status.history if past.id > 0]
         return Sync(
@@ -95,8 +127,7 @@ class LiveApplication(LiveRelease, frozen=True):
             source_revisions=_last_synced(status),
             drifted=status.sync.status == "OutOfSync",
             upgraded=later_syncs[0].deploy_started_at if later_syncs else None,
-            problem=one_line(trouble.reason),
-            error_text=one_line(trouble.message),
+            trouble=self.trouble(ObjectName(KIND, self.metadata.namespace, self.metadata.name)),
         )
 
     def without_errors(self) -> Self:
@@ -147,20 +178,30 @@ def _deployed(status: _Status) -> _Deployed:
 
 
 @dataclass(frozen=True)
-class _Trouble:
+class _Said:
+    kind: TroubleKind
     reason: str = ""
     message: str = ""
 
 
-def _first_trouble(status: _Status) -> _Trouble:
-    """The first error, or else a sync that has not succeeded. It is blank if there is neither."""
+def _first_trouble(status: _Status) -> _Said | None:
+    """An error that keeps it from syncing, or else a sync that has not succeeded, or else a difference from git."""
     for condition in status.conditions:
-        if condition.type.endswith("Error"):
-            return _Trouble(condition.type, condition.message)
+        # A SyncError only repeats how the last sync ended.
+        if condition.type.endswith("Error") and condition.type != "SyncError":
+            return _Said(TroubleKind.FAILED, condition.type, condition.message)
     operation = status.operation_state
-    if operation.phase in _UNFINISHED_PHASES:
-        return _Trouble(f"its sync is in the phase {operation.phase}", operation.message)
-    return _Trouble()
+    if operation.phase in ("Failed", "Error"):
+        return _Said(TroubleKind.STALLED, "SyncError", operation.message)
+    if operation.phase == "Running" and operation.retry_count:
+        return _Said(TroubleKind.FAILED, "SyncError", operation.message)
+    if operation.phase == "Running":
+        return _Said(TroubleKind.PROGRESSING, message=operation.message)
+    if status.sync.status == "OutOfSync":
+        refusals = (condition for condition in status.conditions if condition.type == "SyncError")
+        refusal = next(refusals, _Condition())  # as of a sync that would prune everything
+        return _Said(TroubleKind.OUT_OF_SYNC, refusal.type, refusal.message)
+    return None
 
 
 RESOURCE = EngineResource(

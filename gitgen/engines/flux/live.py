@@ -4,7 +4,7 @@ from gitgen.cluster.engine import EngineResource, LiveRelease
 from gitgen.cluster.metadata import Part, Time
 from gitgen.cluster.whole_objects import ObjectName
 from gitgen.core.model import Sync
-from gitgen.core.text import one_line
+from gitgen.core.troubles import TroubleKind
 from gitgen.engines.flux import live_objects, marks
 from gitgen.engines.flux.helm_release import GROUP, KIND
 from gitgen.engines.flux.live_objects import Condition, FluxObject, FluxSpec, FluxStatus, SourceReference
@@ -40,12 +40,25 @@ class LiveHelmRelease(FluxObject, LiveRelease, frozen=True):
         namespace, _, name = self.status.helm_chart.partition("/")
         return ObjectName("HelmChart", namespace, name) if name else None
 
+    @property
+    def cause(self) -> Condition:
+        # Ready does not name a failure while Flux tries again, or once it has rolled back or uninstalled.
+        ready = self.status.condition("Ready")
+        released = self.status.condition("Released")
+        hides_it = ready.status == "Unknown" or ready.reason == self.status.condition("Remediated").reason
+        return released if released.status == "False" and hides_it else ready
+
+    def _remedy(self, kind: TroubleKind) -> str:
+        if kind is not TroubleKind.STALLED:
+            return super()._remedy(kind)
+        reset = f"flux reconcile helmrelease {self.metadata.name} -n {self.metadata.namespace} --reset"
+        return f"Mend the cause, and then change the release or run `{reset}`. Either can restart the jobs that it has."
+
     def sync(self) -> Sync:
         history = self.status.history
         newest = history[0] if history else _HelmRevision()
         was_deployed = any(revision.status in ("deployed", "superseded") for revision in history)
         ready = self.status.condition("Ready")
-        trouble = ready if ready.status == "False" else Condition()
         upgrades = [revision for revision in history if (revision.version or 1) > 1]
         return Sync(
             applied=ready.status == "True" or was_deployed,
@@ -55,8 +68,7 @@ class LiveHelmRelease(FluxObject, LiveRelease, frozen=True):
             chart_digest=newest.oci_digest,
             suspended=self.spec.suspend,
             upgraded=upgrades[-1].last_deployed if upgrades else None,
-            problem=one_line(trouble.reason),
-            error_text=one_line(trouble.message),
+            trouble=self.trouble(ObjectName(KIND, self.metadata.namespace, self.metadata.name)),
         )
 
 

@@ -5,10 +5,20 @@ from typing import Self
 from msgspec.structs import replace
 
 from gitgen.cluster.engine import EngineKind, EngineObject
-from gitgen.cluster.metadata import Part
+from gitgen.cluster.metadata import Metadata, Part, Time
 from gitgen.cluster.whole_objects import ObjectName
+from gitgen.core.text import one_line
+from gitgen.core.troubles import Trouble, TroubleKind
 from gitgen.engines.flux import marks
 from gitgen.engines.flux.git_repository import SOURCE_GROUP
+
+# With these reasons, an object only waits for another. A Kustomization can wait for the releases that it applies.
+_WAITS_FOR_ANOTHER = ("DependencyNotReady", "SourceNotReady", "HealthCheckFailed", "HealthCheckCanceled")
+_REMEDIES = {
+    TroubleKind.STALLED: "Mend it, since Flux tries again only when it or its source changes.",
+    TroubleKind.FAILED: "Mend the cause, and Flux goes on by itself.",
+    TroubleKind.SUSPENDED: "Once it is resumed, Flux applies all that was committed meanwhile.",
+}
 
 
 class Condition(Part, frozen=True):
@@ -16,6 +26,8 @@ class Condition(Part, frozen=True):
     status: str = ""
     reason: str = ""
     message: str = ""
+    observed_generation: int = 0
+    last_transition_time: Time | None = None
 
 
 class FluxStatus(Part, frozen=True):
@@ -41,9 +53,14 @@ class FluxSpec(Part, frozen=True):
     source_ref: SourceReference | None = None
 
 
+class _Metadata(Metadata, frozen=True):
+    generation: int = 0
+
+
 class FluxObject(EngineObject, frozen=True):
     """Any Flux object."""
 
+    metadata: _Metadata
     spec: FluxSpec = FluxSpec()
     status: FluxStatus = FluxStatus()
 
@@ -54,6 +71,40 @@ class FluxObject(EngineObject, frozen=True):
     @property
     def source(self) -> ObjectName | None:
         return self._named_by(self.spec.source_ref)
+
+    @property
+    def cause(self) -> Condition:
+        """The condition that says why it is not ready."""
+        return self.status.condition("Ready")
+
+    def trouble(self, name: ObjectName) -> Trouble | None:
+        kind = self._trouble_kind()
+        if kind is None:
+            return None
+        cause = self.cause if kind is not TroubleKind.SUSPENDED and self.cause.status == "False" else Condition()
+        return Trouble(
+            kind=kind,
+            subject=name.title,
+            reason=one_line(cause.reason),
+            error_text=one_line(cause.message),
+            remedy=self._remedy(kind),
+            since=self.status.condition("Stalled").last_transition_time,
+        )
+
+    def _trouble_kind(self) -> TroubleKind | None:
+        if self.spec.suspend:
+            return TroubleKind.SUSPENDED
+        stalled = self.status.condition("Stalled")
+        if stalled.status == "True":
+            is_being_tried_again = 0 < stalled.observed_generation < self.metadata.generation
+            return TroubleKind.PROGRESSING if is_being_tried_again else TroubleKind.STALLED
+        if self.cause.status == "False" and self.cause.reason not in _WAITS_FOR_ANOTHER:
+            return TroubleKind.FAILED
+        # A HelmRepository of the type oci has no conditions.
+        return None if self.cause.status in ("True", "") else TroubleKind.PROGRESSING
+
+    def _remedy(self, kind: TroubleKind) -> str:
+        return _REMEDIES.get(kind, "")
 
     def without_errors(self) -> Self:
         conditions = tuple(replace(condition, message="") for condition in self.status.conditions)
@@ -116,6 +167,10 @@ class LiveKustomization(FluxObject, frozen=True):
 
     spec: _KustomizationSpec = _KustomizationSpec()
     status: _KustomizationStatus = _KustomizationStatus()
+
+    @property
+    def prunes(self) -> bool:
+        return self.spec.prune
 
 
 _SOURCE_VERSIONS = (f"{SOURCE_GROUP}/v1", f"{SOURCE_GROUP}/v1beta2")

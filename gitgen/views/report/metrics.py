@@ -24,6 +24,7 @@ from gitgen.views.report.timing import (
     worker_spans,
 )
 from gitgen.views.strays import StrayStatus, strays_of
+from gitgen.views.troubles import TroubleStatus, troubles_of
 
 _HOUR = 3600
 
@@ -107,6 +108,7 @@ class Report(Output, frozen=True):
     failures: tuple[FailureGroup, ...]
     across_runs: tuple[Standing, ...]  # with one result for each of `trends`
     strays: tuple[StrayStatus, ...]
+    troubles: tuple[TroubleStatus, ...]
 
 
 def measurements_of(timeline: Timeline) -> list[AttemptMetrics]:
@@ -158,6 +160,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         failures=tuple(timeline.failure_groups(wording.worst_first(timeline.scenarios))),
         across_runs=across_runs,
         strays=strays_of(timeline),
+        troubles=troubles_of(timeline.troubles, for_the_terminal=False),
     )
 
 

@@ -12,6 +12,7 @@ from gitgen.core.timeline import Timeline
 from gitgen.views import wording
 from gitgen.views.report.metrics import Rate, Report, Trend, measure
 from gitgen.views.strays import strays_of, warnings_of
+from gitgen.views.troubles import troubles_of
 from gitgen.views.why import Explanation, explain
 
 
@@ -110,6 +111,7 @@ def _rate_headline(title: str, rate: Rate) -> Headline:
 
 def _notes_on_the_cluster(timeline: Timeline) -> list[str]:
     notes = warnings_of(strays_of(timeline))
+    notes += [trouble.with_remedy for trouble in troubles_of(timeline.troubles, for_the_terminal=False)]
     if timeline.other_cluster:
         notes.append(f"Check the context: {timeline.other_cluster}.")
     under_way = sum(scenario.state in UNDER_WAY for scenario in timeline.scenarios)
