@@ -27,7 +27,8 @@ def may_leave(item, path, text):
         about = item.get("involvedObject", item).get("kind")
         return about in _WORKLOADS and "terminated" not in keys
     if keys[0] == "spec" and item["kind"] not in _WORKLOADS:
-        return keys[-1] == "name" and isinstance(path[-2], int)
+        names_an_object = keys == ["spec", "project"]
+        return names_an_object or (keys[-1] == "name" and isinstance(path[-2], int))
     return keys[-1] in (*_NAMES, *_STATES, *_IMAGES) or "resources" in keys or bool(_TIME.fullmatch(text))
 
 
