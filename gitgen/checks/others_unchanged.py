@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from gitgen.checks import synced_jobs
 from gitgen.checks.candidate import Candidate
 from gitgen.checks.check import Check
 from gitgen.checks.results import NotChecked
@@ -14,17 +15,19 @@ from gitgen.manifests.model import Finding
 from gitgen.picking.release import Release
 
 
+def on_its_branch(release: Release, others: Sequence[Release]) -> list[Release]:
+    """Those of the others that a commit to the release's branch may reach, each as it would then be read."""
+    branches = release.on_any_possible_branch.built.branches
+    return [other.on_any_possible_branch for other in others if not other.built.branches.isdisjoint(branches)]
+
+
 def restarted_by_any_commit(
     release: Release, others: Sequence[Release], syncs: Mapping[str, Sync]
 ) -> Iterator[Finding]:
     """Find the settings that turn any commit to the release's branch into a restart of one of the others."""
-    branches = release.on_any_possible_branch.built.branches
-    for other in others:
-        if other.built.branches.isdisjoint(branches):
-            continue
-        merged = other.on_any_possible_branch
-        for resolved in merged.attempts.values():
-            yield from merged.risks(Risk.RESTARTS_ON_COMMIT, of=resolved, sync=syncs.get(resolved.identity.name))
+    for other in on_its_branch(release, others):
+        for resolved in other.attempts.values():
+            yield from other.risks(Risk.RESTARTS_ON_COMMIT, of=resolved, sync=syncs.get(resolved.identity.name))
 
 
 def altered(before: Release, after: Release) -> Iterator[Finding]:
@@ -68,9 +71,13 @@ def _examine(candidate: Candidate) -> Iterator[Finding]:
     if findings:
         yield from findings
         return
-    if before.risks(Risk.REVIVES_ON_COMMIT):
-        candidate.need_render()
+    reached = on_its_branch(before, everyone)
+    synced = synced_jobs.examine(before, reached, syncs, candidate.live_releases, render=candidate.render)
+    yield from synced.findings
+    if candidate.render:
         yield from random_workloads(before)
+    if synced.unrendered:
+        raise NotChecked(synced.doubt)
     if not before.known:
         raise NotChecked(f"git does not hold the base, since an {before.engine.generator_kind} makes it")
     candidate.need_build()

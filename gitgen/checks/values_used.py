@@ -1,11 +1,13 @@
 """After every patch, the retry is what its record and its values file say."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from gitgen.checks import applied
 from gitgen.checks.candidate import SPARE_RETRIES, Candidate
 from gitgen.checks.check import Check
-from gitgen.checks.results import Remark
+from gitgen.checks.results import Note, Remark
+from gitgen.core.errors import UsageError
 from gitgen.core.naming import LABEL_LIMIT
 from gitgen.core.paths import Path, format_path
 from gitgen.core.refusals import RefusalKind
@@ -28,6 +30,11 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
         yield Finding(risk.problem, f"Take that setting off the retry. {SPARE_RETRIES}", risk.file, risk.line)
     yield from lost_pin(candidate)
     yield from release.risks(Risk.NEVER_STARTS, of=retry, layout=candidate.layout)
+    if candidate.render:
+        with suppress(UsageError):  # the checks of the render explain that
+            yield from release.risks(Risk.RENDER_NEVER_STARTS, of=retry)
+            for risk in release.risks(Risk.RENDER_RERUNS, of=retry):
+                yield Note(f"{risk.problem} {risk.remedy}")
 
 
 def lost_pin(candidate: Candidate) -> list[Finding]:

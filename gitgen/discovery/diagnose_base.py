@@ -37,6 +37,8 @@ def diagnose_base(release: Release, subject: str, names: RetryNames, next_attemp
         yield Diagnosis(Level.OK, subject, detail)
     if doubt := applied.unknown_applier(release):
         yield Diagnosis(Level.NOT_CHECKED, subject, f"whether a retry would be applied: {doubt}")
+    for finding in release.risks(Risk.MAY_NEVER_SYNC):
+        yield diagnosis_of(finding, Level.NOT_CHECKED, subject)
     if release.base.unseen:
         yield Diagnosis(Level.NOT_CHECKED, subject, f"the values in {', '.join(release.base.unseen)}")
 
@@ -73,6 +75,7 @@ def _problems_in_render(
 ) -> Iterator[Finding]:
     file = release.base.file
     yield from others_unchanged.random_workloads(release)
+    yield from release.risks(Risk.RENDER_RERUNS)
     yield from containers.unknown_names(release.spec.containers, workloads, file)
     if without_workload := release.entries.keys() - release.idle_entries - set(release.owners.values()):
         yield _no_workload(sorted(without_workload), release.spec.naming_label, file)

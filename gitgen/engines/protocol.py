@@ -32,6 +32,11 @@ class Risk(Enum):
     MAY_REVIVE = auto()  # the guard against that holds only some of the time
     FOLLOWS_A_CHART = auto()  # a change to a chart that is not this retry's own would reach it
     KEEPS_OLD_RUN = auto()  # a fresh run would leave the old workloads beside the new
+    MAY_NEVER_SYNC = auto()  # a change in git may not reach it, for a reason that gitgen cannot see
+    # Asking for these renders the release, and raises UsageError if that cannot be done.
+    RENDER_RESTARTS_ON_COMMIT = auto()  # any commit at all restarts its jobs, because of what it renders
+    RENDER_NEVER_STARTS = auto()  # the engine would apply this retry, and find nothing in its render to start
+    RENDER_RERUNS = auto()  # a sync suspends its jobs or runs them again, because of what it renders
 
 
 @dataclass(frozen=True)
@@ -109,9 +114,6 @@ class Engine(Protocol):
 
     spec_states: frozenset[str]
     """The fixed words that a release's setting can be, which are states and no secrets."""
-
-    hook_annotations: tuple[str, ...]
-    """How the annotations start that make an object a hook, or that configure one."""
 
     # How it deploys
 

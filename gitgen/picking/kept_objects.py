@@ -169,8 +169,7 @@ def _manifests_to_commit(kept: list[Document], beside: BesideBase) -> tuple[Docu
     others = [item for item in kept if item["kind"] != "Secret"]
     secret_names = _names_of_bases_secrets(secrets, beside)
     _check_needs_no_encrypted_value(others, beside)
-    hook_annotations = beside.base.engine.hook_annotations
-    return tuple(_as_plain_object(_with_secret_names(item, secret_names), hook_annotations) for item in others)
+    return tuple(_marked_as_kept(_with_secret_names(item, secret_names)) for item in others)
 
 
 def _names_of_bases_secrets(secrets: list[Document], beside: BesideBase) -> dict[str, str]:
@@ -222,9 +221,7 @@ def _with_secret_names(item: Document, new_names: Mapping[str, str]) -> Document
     return item
 
 
-def _as_plain_object(item: Document, hook_annotations: tuple[str, ...]) -> Document:
-    """Mark an object as kept, and make it no hook. A release of hooks alone is never out of sync, so never starts."""
+def _marked_as_kept(item: Document) -> Document:
     annotations = mapping(item, "metadata", "annotations")
-    plain = {key: value for key, value in annotations.items() if not key.startswith(hook_annotations)}
-    marked: Document = set_path(item, ("metadata", "annotations"), {**plain, patches.KEPT: "true"})
+    marked: Document = set_path(item, ("metadata", "annotations"), {**annotations, patches.KEPT: "true"})
     return marked

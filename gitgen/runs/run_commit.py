@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from gitgen.assess.assessment import Assessment
-from gitgen.checks import copyable, live_release, others_unchanged
+from gitgen.checks import copyable, live_release, others_unchanged, synced_jobs
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.refusals import RefusalKind
@@ -117,9 +117,14 @@ def _check_restarts_nothing(workspace: Workspace, assessment: Assessment, files:
         spared.append(release)
 
     findings = list(others_unchanged.restarted_by_any_commit(release, spared, syncs))
-    if not restarts_base:
-        findings += live_release.restarted_in_the_cluster(release, assessment.cluster.live_releases(), syncs)
+    live = {} if restarts_base else assessment.cluster.live_releases()
+    findings += live_release.restarted_in_the_cluster(release, live, syncs)
+    reached = others_unchanged.on_its_branch(release, spared)
+    synced = synced_jobs.examine(release, reached, syncs, live, render=True)
+    findings += synced.findings
     for before in spared:
         findings += others_unchanged.altered(before, before.after(files, run_kustomize=False))
     if findings:
         raise refusal("this commit would restart jobs.", findings, RefusalKind.RESTARTS)
+    if synced.unrendered:
+        log.warning("not checked: %s", synced.doubt)

@@ -1,9 +1,18 @@
 """Manifests for tests of what an Argo CD sync does."""
 
-from tests.support.samples import manifest
+from tests.support.samples import chart, job_template, manifest
 
 HOOK = "argocd.argoproj.io/hook"
 WAVE = "argocd.argoproj.io/sync-wave"
+FORCED = {"argocd.argoproj.io/sync-options": "Force=true,Replace=true"}
+RESPECT = "RespectIgnoreDifferences=true"
+IGNORING = {"group": "batch", "kind": "Job", "jsonPointers": ["/spec/suspend"]}
+
+
+def annotated_chart(line):
+    """A chart with a Job for each scenario, whose annotations are this line of a template."""
+    values_annotation = "{values: {{ toJson $.Values | quote }}}"
+    return chart(job_template().replace(f" {values_annotation}", f"\n    {line}"))
 
 
 def plain_job(name, annotations=None, **spec):

@@ -144,6 +144,21 @@ class Application:
     def sync_options(self) -> list[str]:
         return [str(option) for option in items(self.spec, "syncPolicy", "syncOptions")]
 
+    def options_for(self, item: Document) -> set[str]:
+        """The sync options that hold for an object: the Application's, and its own."""
+        own = str(dig(item, "metadata", "annotations", "argocd.argoproj.io/sync-options") or "")
+        return {*self.sync_options, *(option.strip() for option in own.split(","))}
+
+    @property
+    def repeats_a_failed_sync(self) -> bool:
+        """Whether it tries again by itself. With no `retry` at all, an automated sync does so five times."""
+        retry = dig(self.spec, "syncPolicy", "retry")
+        return self.automated and (retry is None or bool(dig(retry, "limit")))
+
+    @property
+    def ignored_differences(self) -> list[Document]:
+        return [rule for rule in items(self.spec, "ignoreDifferences") if isinstance(rule, dict)]
+
     @property
     def watched_paths(self) -> list[str]:
         """The paths in its annotation. If there are any, a commit that touches none of them is no new revision."""

@@ -44,7 +44,6 @@ class Argo:
     resource = RESOURCE
     spec_defaults: Mapping[str, object] = MappingProxyType({"project": "default"})
     spec_states = frozenset({"default", "Replace=true", "Force=true", "$ARGOCD_APP_REVISION", "${ARGOCD_APP_REVISION}"})
-    hook_annotations: tuple[str, ...] = ("helm.sh/hook", hooks.ANNOTATION)
 
     builds_plain_folders = False
     installs_with_helm = False

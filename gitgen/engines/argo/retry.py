@@ -3,22 +3,25 @@
 import posixpath
 from dataclasses import replace
 
+from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity
-from gitgen.engines.argo import volumes
+from gitgen.engines.argo import hooks, volumes, waves
 from gitgen.engines.argo.application import KIND, PATHS_ANNOTATION, RENDERED_AS_ANNOTATION, Application
 from gitgen.engines.argo.layout import MANIFESTS_NAME, as_applied_by_parent, layout, manifests_file, values_file
+from gitgen.engines.argo.resolve import resolve
 from gitgen.engines.argo.retry_sources import RetrySources, retry_sources
+from gitgen.engines.argo.sync_policy import sync_settings
 from gitgen.engines.retry_manifest import in_order, retry_metadata
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import without
 from gitgen.manifests.model import Document, Layout, ResolvedRelease, RetryFiles, RetrySpec
+from gitgen.system.tree import Files
 from gitgen.system.yaml_write import dump
 
-# These would recreate the retry's Jobs, let it share an object, or keep its Jobs once it is removed.
-_OPTIONS_NOT_INHERITED = ("Replace=", "Force=", "FailOnSharedResource=", "Delete=")
 # With this, removing the Application removes its Jobs.
 _FINALIZER = "resources-finalizer.argocd.argoproj.io"
+_ABOUT_NO_REPEATS = "`retry: {}` is a limit of 0. Without it, Argo CD would repeat a failed sync, and run Jobs again."
 
 
 def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> RetryFiles:
@@ -30,20 +33,34 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Retry
     if claims_source:
         sources = _with_last_source(sources, claims_source)
 
-    name = overlay.built_name(retry.name)
-    application = as_applied_by_parent(dump(_application(base.manifest, retry, sources, name)), where)
-    texts = {
-        where.manifest: application,
-        values_file(where): dump(retry.values, _about_values(retry, sources, where), *where.comments),
-    }
+    texts = {values_file(where): dump(retry.values, _about_values(retry, sources, where), *where.comments)}
     if retry.manifests is not None:
         texts |= _folder_files(retry, where)
     if claims_source:
         texts |= volumes.claims_files(retry.claims, where)
+    own_files = {file: text.encode() for file, text in texts.items()} | dict(sources.chart.copy)
+
+    name = overlay.built_name(retry.name)
+    application = _application(base.manifest, retry, sources, name)
+    workloads = _workloads(built, own_files, application, where) if retry.rendered else None
+    spec = application["spec"] | sync_settings(Application(base.manifest), workloads)
+    application["spec"] = in_order(spec, "project", "source", "sources", "destination", "syncPolicy")
+    comments = [_ABOUT_NO_REPEATS] if "retry" in spec["syncPolicy"] else []
+    manifest = as_applied_by_parent(dump(application, *comments), where).encode()
 
     identity = Identity("argo", name, base.identity.namespace, retry.release_name, base.identity.target_namespace)
-    own_files = {file: text.encode() for file, text in texts.items()}
-    return RetryFiles(identity, {**own_files, **sources.chart.copy}, sources.chart.pin)
+    return RetryFiles(identity, {where.manifest: manifest, **own_files}, sources.chart.pin)
+
+
+def _workloads(built: BuiltOverlay, own_files: Files, application: Document, where: Layout) -> list[Document] | None:
+    """The workloads that the retry's sync makes, or None if it cannot be rendered. The proof uses this render too."""
+    checkout = replace(built.checkout, tree=built.tree.changed(own_files))
+    try:
+        resolved = resolve(replace(built, checkout=checkout), application, where.manifest)
+        rendered = checkout.render(resolved).objects
+    except UsageError:  # the proof meets this too, and explains it
+        return None
+    return hooks.synced_workloads(rendered, built.config.known_kinds)
 
 
 def _with_last_source(sources: RetrySources, source: Document) -> RetrySources:
@@ -53,6 +70,7 @@ def _with_last_source(sources: RetrySources, source: Document) -> RetrySources:
 
 
 def _application(base: Document, retry: RetrySpec, sources: RetrySources, built_name: str) -> Document:
+    """The retry's Application, as yet without the settings that depend on what it renders."""
     annotations = {}
     if retry.manifests is not None and retry.release_name != built_name:
         annotations[RENDERED_AS_ANNOTATION] = retry.release_name
@@ -61,22 +79,8 @@ def _application(base: Document, retry: RetrySpec, sources: RetrySources, built_
     metadata = retry_metadata(base, retry, annotations)
     metadata["finalizers"] = [_FINALIZER]
 
-    base_application = Application(base)
-    spec = without(base_application.spec, "source", "sources", "sourceHydrator", "syncPolicy")
-    spec |= sources.spec
-    spec["syncPolicy"] = _sync_policy(base_application)
-    return {
-        "apiVersion": base["apiVersion"],
-        "kind": KIND,
-        "metadata": metadata,
-        "spec": in_order(spec, "project", "source", "sources", "destination", "syncPolicy"),
-    }
-
-
-def _sync_policy(base: Application) -> Document:
-    """A policy under which the retry starts by itself, and never brings back a Job or takes another's object."""
-    options = [option for option in base.sync_options if not option.startswith(_OPTIONS_NOT_INHERITED)]
-    return {"automated": {"selfHeal": False}, "syncOptions": [*options, "FailOnSharedResource=true"]}
+    spec = without(Application(base).spec, "source", "sources", "sourceHydrator", "syncPolicy")
+    return {"apiVersion": base["apiVersion"], "kind": KIND, "metadata": metadata, "spec": spec | sources.spec}
 
 
 def _about_values(retry: RetrySpec, sources: RetrySources, where: Layout) -> str:
@@ -96,7 +100,7 @@ def _folder_files(retry: RetrySpec, where: Layout) -> dict[str, str]:
     """
     about = f"What {retry.name} runs, as it was rendered. kustomization.yaml holds the changes."
     comments = "".join(f"# {line}\n" for line in (about, *where.comments))
-    documents = "---\n".join(dump(volumes.marked(manifest)) for manifest in retry.manifests or ())
+    documents = "---\n".join(dump(volumes.marked(manifest)) for manifest in waves.without_hooks(retry.manifests or ()))
     kustomization = {**kustomizations.HEADER, "resources": [MANIFESTS_NAME], "patches": list(retry.patches)}
     return {
         manifests_file(where): comments + documents,

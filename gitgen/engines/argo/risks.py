@@ -1,36 +1,91 @@
 """Argo CD settings that restart jobs, or keep a retry from being applied."""
 
+import json
 import posixpath
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from gitgen.core.model import Identity
+from gitgen.core.model import QUEUE_LABEL, Identity
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.engines.argo import sources
+from gitgen.core.refusals import RefusalKind
+from gitgen.core.text import some
+from gitgen.engines.argo import hooks, sources, suspension
 from gitgen.engines.argo.application import PATHS_ANNOTATION, Application, AppSource
 from gitgen.engines.argo.not_applied import not_applied
 from gitgen.engines.protocol import Risk, RiskFinders, Subject, follows_a_chart
+from gitgen.manifests import objects
+from gitgen.manifests.documents import mapping
 from gitgen.manifests.globs import matches_path
-from gitgen.manifests.model import Finding
+from gitgen.manifests.model import Document, Finding
 from gitgen.system.tree import inside, is_under
 
 _BETWEEN_RUNS = "Change it between runs, since the change can itself start a sync."
-_REPLACING_OPTION = re.compile("(Replace|Force)=true")
-_OPTIONS_ANNOTATION = re.compile("sync-options.{0,80}")
+_REGISTER = (
+    "With that annotation, Argo CD 3.4.0 to 3.4.3 syncs no change from a repository that is not registered, "
+    "so check that `argocd repo list` shows it."
+)
+_REPLACING_OPTIONS = frozenset({"Replace=true", "Force=true"})
+_MOST_NAMED = 2
 
 
 def _restarts_on_commit(subject: Subject) -> Iterator[Finding]:
     """Find what makes the sync after any commit change or recreate the Jobs."""
-    if not _syncs_on_any_commit(subject):
-        return
     identity = subject.resolved.identity
+    application = _application(subject)
     remedy = _how_to_limit_syncs(identity)
-    if "ARGOCD_APP_REVISION" in repr(_application(subject).sources):
+    if _syncs_on_any_commit(subject) and "ARGOCD_APP_REVISION" in repr(application.sources):
         problem = f'"{identity.name}" takes $ARGOCD_APP_REVISION as a value, so every commit changes its jobs.'
         yield _finding_at(subject, "source.helm.parameters", problem, remedy)
-    if subject.sync and subject.sync.drifted and _replaces_objects(subject):
+    if _may_sync_after_any_commit(subject) and _is_drifted(subject) and _replaces(application.sync_options):
         problem = f'"{identity.name}" is out of sync and uses Replace or Force, so the next commit recreates its Jobs.'
         yield _finding_at(subject, "syncPolicy.syncOptions", problem, f"{remedy} Or remove that option then.")
+
+
+def _render_restarts_on_commit(subject: Subject) -> Iterator[Finding]:
+    """Find the workloads that the sync after any commit recreates or suspends."""
+    if not _may_sync_after_any_commit(subject):
+        return
+    identity = subject.resolved.identity
+    if _is_drifted(subject) and (replaced := _replaced_by_annotation(subject)):
+        problem = (
+            f'"{identity.name}" is out of sync, so the next commit recreates {_titles(replaced)}, '
+            "whose sync-options have Replace or Force."
+        )
+        remedy = f"{_how_to_limit_syncs(identity)} Or remove that annotation then."
+        yield _finding_at(subject, "syncPolicy", problem, remedy)
+    suspended = suspension.suspended_by_a_sync(_application(subject), _workloads(subject))
+    # Kueue may admit a workload at any moment, which puts the Application out of sync.
+    is_queued = any(QUEUE_LABEL in mapping(workload, "metadata", "labels") for workload in suspended)
+    if suspended and (is_queued or _is_drifted(subject)):
+        yield _suspension_finding(subject, suspended, "the sync after any commit")
+
+
+def _render_reruns(subject: Subject) -> Iterator[Finding]:
+    """Find the workloads that a sync suspends or recreates, and those that run again whenever a sync has failed."""
+    name = subject.resolved.identity.name
+    application = _application(subject)
+    workloads = _workloads(subject)
+    if suspended := suspension.suspended_by_a_sync(application, workloads):
+        yield _suspension_finding(subject, suspended, "any sync")
+    if _may_sync_after_any_commit(subject) and (replaced := _replaced_by_annotation(subject)):
+        problem = f'any sync of "{name}" can recreate {_titles(replaced)}, whose sync-options have Replace or Force.'
+        yield _finding_at(subject, "syncPolicy", problem, f"Remove that annotation. {_BETWEEN_RUNS}")
+    hook_workloads = list(filter(hooks.is_hook, workloads))
+    if hook_workloads and application.repeats_a_failed_sync:
+        problem = (
+            f'a failed hook or wave fails the sync of "{name}". Argo CD then repeats it, by default five times, '
+            f"and each time runs {_titles(hook_workloads)} again."
+        )
+        remedy = f"Put `retry: {{}}` in its syncPolicy, which is a limit of 0. {_BETWEEN_RUNS}"
+        yield _finding_at(subject, "syncPolicy", problem, remedy)
+
+
+def _render_never_starts(subject: Subject) -> Iterator[Finding]:
+    """Find a retry of hooks alone. Hooks are not compared, so it is never out of sync."""
+    rendered = subject.built.checkout.render(subject.resolved).objects
+    if rendered and all(map(hooks.is_hook, rendered)):
+        problem = f'"{subject.resolved.identity.name}" renders only hooks, so Argo CD would never sync it.'
+        remedy = "Set scenarios.by to `workload` in gitgen.yaml, since such a retry runs hooks as plain objects."
+        yield Finding(problem, remedy, subject.resolved.file, kind=RefusalKind.NOT_APPLIED)
 
 
 def _reruns(subject: Subject) -> Iterator[Finding]:
@@ -39,7 +94,7 @@ def _reruns(subject: Subject) -> Iterator[Finding]:
     if _application(subject).self_heals:
         problem = f'selfHeal brings back any Job of "{name}" at once when it is deleted or expires.'
         yield _finding_at(subject, "syncPolicy.automated.selfHeal", problem, f"Set selfHeal to false. {_BETWEEN_RUNS}")
-    if _replaces_objects(subject):
+    if _replaces(_application(subject).sync_options):
         problem = f'with Replace or Force, any sync of "{name}" can recreate its running Jobs.'
         yield _finding_at(subject, "syncPolicy.syncOptions", problem, f"Remove that option. {_BETWEEN_RUNS}")
 
@@ -54,13 +109,26 @@ def _revives_on_commit(subject: Subject) -> Iterator[Finding]:
 
 def _may_revive(subject: Subject) -> Iterator[Finding]:
     """Find an annotation on a single `source`, which Argo CD skips when a change in the cluster makes it refresh."""
-    relies_on_annotation = _syncs_new_commits(subject) and not _syncs_on_any_commit(subject)
-    if relies_on_annotation and not _application(subject).has_source_list:
+    if _may_sync_after_any_commit(subject) and not _syncs_on_any_commit(subject):
         problem = (
             f'once any commit has landed, Argo CD may bring back a deleted Job of "{subject.resolved.identity.name}", '
             "in spite of its annotation."
         )
-        yield _finding_at(subject, "source", problem, f"Write `source` as `sources`, a list of one. {_BETWEEN_RUNS}")
+        remedy = (
+            "Write `source` as `sources`, a list of one. Do that between runs, since it starts a sync, "
+            "which brings back deleted Jobs and can suspend those that Kueue has admitted."
+        )
+        yield _finding_at(subject, "source", problem, remedy)
+
+
+def _may_never_sync(subject: Subject) -> Iterator[Finding]:
+    """Find an annotation that works only if the repository is registered, which a Secret alone would show."""
+    application = _application(subject)
+    has_folder_in_git = subject.resolved.chart.kind == "git"
+    if has_folder_in_git and _syncs_new_commits(subject) and application.watched_paths:
+        problem = f"whether Argo CD has this repository registered, which {PATHS_ANNOTATION} needs"
+        remedy = f"{_REGISTER} If a change was passed over before that, sync it by hand, between runs."
+        yield subject.built.finding(subject.resolved.file, ("metadata", "annotations"), problem, remedy)
 
 
 def _keeps_old_run(subject: Subject) -> Iterator[Finding]:
@@ -86,6 +154,10 @@ FINDERS: RiskFinders = {
     Risk.REVIVES_ON_COMMIT: _revives_on_commit,
     Risk.MAY_REVIVE: _may_revive,
     Risk.KEEPS_OLD_RUN: _keeps_old_run,
+    Risk.MAY_NEVER_SYNC: _may_never_sync,
+    Risk.RENDER_RESTARTS_ON_COMMIT: _render_restarts_on_commit,
+    Risk.RENDER_NEVER_STARTS: _render_never_starts,
+    Risk.RENDER_RERUNS: _render_reruns,
 }
 
 
@@ -118,6 +190,12 @@ def _syncs_on_any_commit(subject: Subject) -> bool:
     return False
 
 
+def _may_sync_after_any_commit(subject: Subject) -> bool:
+    """Whether a commit to the overlay is synced at once or, with a single `source`, on a change in the cluster."""
+    is_single = not _application(subject).has_source_list
+    return _syncs_on_any_commit(subject) or (is_single and _syncs_new_commits(subject))
+
+
 def _covers(watched: str, source: AppSource, file: str) -> bool:
     """Whether a watched path takes in a file.
 
@@ -128,23 +206,45 @@ def _covers(watched: str, source: AppSource, file: str) -> bool:
     return path is not None and (is_under(file, path) or matches_path(path, file))
 
 
-def _replaces_objects(subject: Subject) -> bool:
-    """Whether a sync recreates objects, by its own options or an annotation in a chart that any commit syncs."""
-    options = _application(subject).sync_options
-    if _syncs_on_any_commit(subject):
-        options += _options_in_chart(subject)
-    return any(_REPLACING_OPTION.search(option) for option in options)
+def _replaces(options: Iterable[str]) -> bool:
+    return not _REPLACING_OPTIONS.isdisjoint(options)
 
 
-def _options_in_chart(subject: Subject) -> list[str]:
-    """Each mention of the sync-options annotation in a chart that git holds, or in its values.
+def _is_drifted(subject: Subject) -> bool:
+    return bool(subject.sync and subject.sync.drifted)
 
-    This reads the text and not a render, since the guard has to hold where there is no Helm.
-    """
-    chart = subject.built.checkout.local_chart(subject.resolved.chart)
-    if chart is None:
+
+def _workloads(subject: Subject) -> list[Document]:
+    """Render the release, and give the workloads that a sync makes."""
+    rendered = subject.built.checkout.render(subject.resolved).objects
+    return hooks.synced_workloads(rendered, subject.built.config.known_kinds)
+
+
+def _replaced_by_annotation(subject: Subject) -> list[Document]:
+    """The workloads that ask for Replace or Force themselves, where the Application does not for all."""
+    application = _application(subject)
+    if _replaces(application.sync_options):
         return []
-    return _OPTIONS_ANNOTATION.findall(f"{chart.templates} {chart.defaults} {subject.resolved.values}")
+    return [workload for workload in _workloads(subject) if _replaces(application.options_for(workload))]
+
+
+def _titles(workloads: Iterable[Document]) -> str:
+    return some([objects.title(workload) for workload in workloads], _MOST_NAMED)
+
+
+def _suspension_finding(subject: Subject, workloads: list[Document], occasion: str) -> Finding:
+    identity = subject.resolved.identity
+    rules = ", ".join(json.dumps(field.rule).replace('"', "") for field in suspension.fields_of(workloads))
+    problem = (
+        f'"{identity.name}" renders `suspend: true` for {_titles(workloads)}, '
+        f"so {occasion} suspends again what Kueue has admitted."
+    )
+    remedy = (
+        f"Add `ignoreDifferences: [{rules}]` to its spec, and {suspension.RESPECT_OPTION} to its syncOptions. "
+        f"During a run, first add both with `kubectl -n {identity.namespace} edit application {identity.name}`, "
+        "since the commit can itself start a sync."
+    )
+    return _finding_at(subject, "syncPolicy", problem, remedy)
 
 
 def _how_to_limit_syncs(identity: Identity) -> str:
@@ -154,5 +254,6 @@ def _how_to_limit_syncs(identity: Identity) -> str:
         f"For this run, first run `kubectl -n {identity.namespace} patch application {identity.name} {patch}`. "
         "If nothing puts that back, commit the removal of syncPolicy.automated. "
         f"Between runs, pin its revision, or use `sources` and the annotation {PATHS_ANNOTATION}, "
-        "naming its chart and values files (see docs/argo-cd.md)."
+        "naming its chart and values files (see docs/argo-cd.md). "
+        f"{_REGISTER}"
     )

@@ -3,11 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
-from gitgen.core.paths import dig
 from gitgen.engines.argo import hooks
 from gitgen.engines.argo.application import Application
 from gitgen.engines.rollout import Action, InGit, Rollout, Treatment
-from gitgen.manifests import objects
 from gitgen.manifests.documents import items
 from gitgen.manifests.model import Document
 from gitgen.system.tree import inside
@@ -77,20 +75,15 @@ def _other_sources(release: InGit) -> dict[str, str | None]:
     return blobs
 
 
-def _options(application: Application, item: Document) -> set[str]:
-    """The sync options that hold for an object: the Application's, and its own."""
-    own = str(dig(item, "metadata", "annotations", "argocd.argoproj.io/sync-options") or "")
-    return {*application.sync_options, *(option.strip() for option in own.split(","))}
-
-
-def _is_hook(item: Document) -> bool:
-    return objects.is_hook(item) or bool(objects.hook_events(item, hooks.ANNOTATION))
+def is_rerun_by_each_sync(application: Application, workload: Document) -> bool:
+    """Whether every sync makes the workload again, though nothing in it has changed."""
+    return _treatment(application, workload) in (Treatment.RUN_AS_HOOK, Treatment.RECREATE)
 
 
 def _treatment(application: Application, item: Document) -> Treatment:
-    if _is_hook(item):
+    if hooks.is_hook(item):
         return Treatment.RUN_AS_HOOK if hooks.is_synced(item) else Treatment.SKIP
-    options = _options(application, item)
+    options = application.options_for(item)
     if "Force=true" not in options:
         return Treatment.PATCH
     if "Replace=true" in options and "ApplyOutOfSyncOnly=true" not in options:
@@ -99,5 +92,5 @@ def _treatment(application: Application, item: Document) -> Treatment:
 
 
 def _is_pruned(application: Application, item: Document) -> bool:
-    is_kept = "Prune=false" in _options(application, item)
-    return not (is_kept or application.automates_without_pruning or _is_hook(item))
+    is_kept = "Prune=false" in application.options_for(item)
+    return not (is_kept or application.automates_without_pruning or hooks.is_hook(item))

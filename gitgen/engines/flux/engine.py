@@ -51,7 +51,6 @@ class Flux:
     spec_states = frozenset(
         {"ChartVersion", "Revision", "*", "background", "enabled", "warn", "disabled", "RetryOnFailure"}
     )
-    hook_annotations: tuple[str, ...] = ("helm.sh/hook",)
 
     builds_plain_folders = True
     installs_with_helm = True
