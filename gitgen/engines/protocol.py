@@ -28,6 +28,7 @@ class Risk(Enum):
     NEVER_STARTS = auto()  # it would apply this retry, which would then not start
     RESTARTS_ON_COMMIT = auto()  # any commit at all restarts the release's jobs
     RERUNS = auto()  # jobs are run again, or a release that is merely slow fails
+    RERUNS_SOON = auto()  # a release that is not yet ready gets all its jobs run again if it fails
     REVIVES_ON_COMMIT = auto()  # any commit at all brings back a workload that is missing
     MAY_REVIVE = auto()  # the guard against that holds only some of the time
     FOLLOWS_A_CHART = auto()  # a change to a chart that is not this retry's own would reach it

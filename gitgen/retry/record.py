@@ -18,6 +18,7 @@ from gitgen.core.request import Request
 from gitgen.core.text import some
 from gitgen.core.values import ValueChange, Values, changes
 from gitgen.core.verdicts import Judgement, compact
+from gitgen.engines.protocol import Risk
 from gitgen.manifests.model import Layout
 from gitgen.picking.release import Release
 from gitgen.retry import volumes
@@ -155,6 +156,8 @@ def _warnings(release: Release, checked: CheckedRetry, judgement: Judgement, syn
         yield from _other_chart_version(release, sync.chart_version)
     if retry.left_out:
         yield f"the retry leaves out {some(retry.left_out)}, which its workloads do not name and gitgen cannot judge"
+    for risk in release.risks(Risk.RERUNS_SOON, sync=sync):
+        yield f"{risk.problem} {risk.remedy}"
     yield from revival_warnings(release, judgement)
 
 

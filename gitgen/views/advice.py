@@ -18,7 +18,7 @@ def advice(scenario: Scenario, release: str) -> str:
         case Step.WAIT | Step.MEND if trouble and trouble.remedy:
             return trouble.remedy
         case Step.NAME_IT if trouble and trouble.is_failure:
-            return f"`{retry_it}` runs it in a new retry. Or: {trouble.remedy}"
+            return f"{trouble.remedy} Or run it in a new retry, with `{retry_it}`."
         case Step.NOTHING:
             return "Nothing: it has passed."
         case Step.WAIT:
