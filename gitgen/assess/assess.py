@@ -23,7 +23,7 @@ from gitgen.core.judge import judge
 from gitgen.core.model import Observation, Sync
 from gitgen.core.records import ReleaseRecords
 from gitgen.core.request import check_names
-from gitgen.core.runs import current_run
+from gitgen.core.runs import current_run, without_leftovers
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, absent_from_base
 from gitgen.manifests import kustomize
@@ -73,6 +73,8 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
         store = releases.records(folder, commit)
     records = records_of(store, release)
     workloads = sort_workloads(release, records, observation.workloads)
+    if 0 in workloads:
+        workloads[0] = without_leftovers(workloads[0], records)
     # A workload whose scenario has left the values must not make this run look like an earlier one.
     base_workloads = [workload for workload in workloads.get(0, ()) if workload.scenario in release.entries]
     run = with_landing_times(current_run(base_workloads, records), store, workloads)

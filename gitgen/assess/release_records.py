@@ -9,7 +9,7 @@ from gitgen.core.attribution import ByAttempt
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Workload
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME
-from gitgen.core.records import Attempt, ReleaseRecords, StartRecord
+from gitgen.core.records import Attempt, ReleaseRecords, RunRecord, StartRecord
 from gitgen.core.runs import Run
 from gitgen.ledger.recent_runs import RecentRuns
 from gitgen.ledger.record_store import RecordStore, StoredRetry
@@ -47,12 +47,14 @@ def with_landing_times(run: Run, store: RecordStore, workloads: ByAttempt) -> Ru
             attempt = replace(attempt, landed=store.landed(f"{attempt.folder}/{RECORD_NAME}"))
         attempts.append(attempt)
 
-    start_landed = None
-    for path, event in store.events.items():
-        if isinstance(event, StartRecord) and event in run.records.events:
-            start_landed = store.landed(path)
-            break
+    # A start that did not begin a run may have been followed by another.
+    starts = [path for path, event in store.events.items() if _is_start_of(run, event)]
+    start_landed = max(filter(None, map(store.landed, starts)), default=None)
     return replace(run, records=ReleaseRecords(tuple(attempts), run.records.events, start_landed))
+
+
+def _is_start_of(run: Run, event: RunRecord) -> bool:
+    return isinstance(event, StartRecord) and event in run.records.events
 
 
 def needs_older_runs(recent: RecentRuns, release: Release, workloads: Sequence[Workload]) -> bool:

@@ -16,6 +16,9 @@ def start(
     promote: Annotated[
         bool, typer.Option("--promote", help="Also write the values that made retries pass into the base.")
     ] = False,
+    again: Annotated[
+        bool, typer.Option("--again", help="Start another run, since the one that is committed has not begun in time.")
+    ] = False,
     no_render: options.NoRender = False,
     env: options.Env = None,
     kubeconfig: options.Kubeconfig = None,
@@ -35,4 +38,4 @@ def start(
     scope = options.scope(release, env, kubeconfig, context, snapshot, trust_cluster)
     via = options.via(push, pull_request)
     with shown_afterwards(form, "changes") as results:
-        results.append(start(scope, via=via, dry_run=dry_run, render=not no_render, promote=promote))
+        results.append(start(scope, via=via, dry_run=dry_run, render=not no_render, promote=promote, again=again))

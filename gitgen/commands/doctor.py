@@ -10,7 +10,7 @@ from gitgen.discovery.diagnose_cluster import diagnose_cluster
 from gitgen.discovery.diagnose_setup import diagnose_environment, diagnose_notifications, diagnose_tools
 from gitgen.discovery.diagnosis import Diagnosis, Level
 from gitgen.picking.release import Release
-from gitgen.runs.next_run import check_fresh
+from gitgen.runs.next_run import check_fresh, check_settings
 from gitgen.runs.run_number import raise_run_number
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.releases import RUNS_JUDGED
@@ -53,6 +53,7 @@ def _diagnose_release(workspace: Workspace, target: Target) -> Iterator[Diagnosi
 def _obstacle_to_start(release: Release) -> GitgenError | None:
     """Take the steps by which `start` makes a new run, without committing, and give the error that stops them."""
     try:
+        check_settings(release)
         next_run = raise_run_number(release, may_add=True)
         check_fresh(release, next_run.release)
     except (UsageError, Refused) as error:

@@ -9,9 +9,18 @@ from gitgen.workspace.workspace import Workspace
 
 
 def start(
-    scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False, render: bool = True, promote: bool = False
+    scope: Scope,
+    *,
+    via: Via = Via.COMMIT,
+    dry_run: bool = False,
+    render: bool = True,
+    promote: bool = False,
+    again: bool = False,
 ) -> Result:
-    """Commit a fresh run of a release that has ended, and close its open retry pull requests."""
+    """Commit a fresh run of a release that has ended, and close its open retry pull requests.
+
+    With `again`, do so although a run is committed already, if that has not begun within `stuckAfter`.
+    """
     workspace = Workspace(scope)
     target = workspace.one_target()
     publisher = publisher_for(workspace, target, via, dry_run=dry_run, render=render)
@@ -20,7 +29,7 @@ def start(
         commit = publisher.catch_up()
         assessment = assess(workspace, target, commit, Depth.START if render else Depth.VERDICTS)
         assessment.check_every_namespace_was_read()
-        change = start_change(workspace, assessment, render=render, promote=promote)
+        change = start_change(workspace, assessment, render=render, promote=promote, again=again)
         result = publisher.publish(assessment, change)
         publisher.close_retries("A fresh run replaces the one that it was for.")
         return result

@@ -227,6 +227,7 @@ class ReleaseRecords(Frozen, frozen=True):
     attempts: tuple[Attempt, ...] = ()
     events: tuple[RunRecord, ...] = ()
     start_landed: datetime | None = None  # when the start of the next run reached the branch
+    start_is_set_aside: bool = False  # its run is overdue, so a start counts only for the verdicts that it holds
 
     @property
     def last_attempt(self) -> int:
@@ -249,7 +250,7 @@ class ReleaseRecords(Frozen, frozen=True):
 
     @property
     def has_start(self) -> bool:
-        return any(isinstance(event, StartRecord) for event in self.events)
+        return not self.start_is_set_aside and any(isinstance(event, StartRecord) for event in self.events)
 
     def in_order(self) -> list[RetryRecord | RunRecord]:
         """Every record, oldest first."""

@@ -1,12 +1,13 @@
-"""Which deployment of the base is in the cluster now."""
+"""Which deployment of the base is in the cluster now, and how it ended."""
 
 from collections.abc import Sequence
 from datetime import UTC
+from enum import StrEnum
 
-from gitgen.core.model import Frozen, Workload
+from gitgen.core.model import UNDER_WAY, Frozen, State, Workload
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import RUN_TIME
-from gitgen.core.records import Record, ReleaseRecords
+from gitgen.core.records import Record, ReleaseRecords, StartRecord
 
 NO_RUN = "00000000-none"
 
@@ -17,6 +18,49 @@ class Run(Frozen, frozen=True):
     id: str
     uids: tuple[str, ...]  # of the base's workloads
     records: ReleaseRecords  # this run's part only
+
+
+class RunOutcome(StrEnum):
+    """How a run ended, as its record says. An unfinished run can be finished again."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    UNFINISHED = "unfinished"
+
+
+def run_outcome(states: Sequence[State]) -> RunOutcome:
+    """The outcome of a run whose scenarios have these states. With no scenarios, nothing shows how it ended."""
+    if not states or any(state in UNDER_WAY for state in states):
+        return RunOutcome.UNFINISHED
+    if all(state is State.PASSED for state in states):
+        return RunOutcome.PASSED
+    return RunOutcome.FAILED
+
+
+def without_leftovers(base: Sequence[Workload], records: ReleaseRecords) -> list[Workload]:
+    """The base's workloads, without those of an ended run that the engine has left beside a later one."""
+    workloads = list(base)
+    for start in records.in_order():
+        if not isinstance(start, StartRecord):
+            continue
+        ended_uids = set(start.base_workloads)
+        old = [workload for workload in workloads if not ended_uids.isdisjoint(workload.uids)]
+        others = [workload for workload in workloads if ended_uids.isdisjoint(workload.uids)]
+        if old and _are_succeeded(old, by=others):
+            workloads = others
+    return workloads
+
+
+def _are_succeeded(old: Sequence[Workload], *, by: Sequence[Workload]) -> bool:
+    """Whether all have ended, and each of their scenarios has a later workload.
+
+    One that was merely made again is no sign of a later run, and does not stand beside the one that it replaces.
+    """
+    if any(workload.active for workload in old):
+        return False
+    last_made = max(workload.created for workload in old)
+    later_scenarios = {workload.scenario for workload in by if workload.created >= last_made}
+    return later_scenarios.issuperset(workload.scenario for workload in old)
 
 
 def current_run(base: Sequence[Workload], records: ReleaseRecords) -> Run:

@@ -7,9 +7,9 @@ from functools import cached_property
 
 from gitgen.core.records import Attempt as RecordedAttempt
 from gitgen.core.records import FinishRecord, ReleaseRecords, RetryRecord, RunRecord, StartRecord
+from gitgen.core.runs import RunOutcome
 from gitgen.ledger.record_store import RecordStore
 from gitgen.merge.model import Effect, EffectKind
-from gitgen.runs.finish import RunOutcome
 
 
 @dataclass(frozen=True)

@@ -36,12 +36,17 @@ class Fates:
 
     by_kind: dict[EffectKind, dict[Subject, None]] = field(default_factory=lambda: defaultdict(dict))
     spares_some: bool = False  # a workload is left as it is
+    staying: dict[str, Subject] = field(default_factory=dict)  # by name, the workloads that are not made anew
+    left_behind: list[str] = field(default_factory=list)  # no longer rendered, and yet not deleted
 
     def add(self, kind: EffectKind | None, subject: Subject) -> None:
         if kind is None:
             self.spares_some = True
         else:
             self.by_kind[kind][subject] = None
+
+    def names(self, kind: EffectKind) -> list[str]:
+        return [subject.name for subject in self.by_kind.get(kind, ())]
 
 
 def all_of(attempt: Attempt, kind: EffectKind) -> Fates:
@@ -64,6 +69,8 @@ def fates_of(before: Attempt, after: Attempt, rollout: Rollout) -> Fates:
     if rollout.action is Action.SYNC and not _is_out_of_sync(before, applied, rollout):
         for workload in new:
             fates.add(_fate_if_unchanged(workload.manifest), workload.subject)
+            if not _is_hook(workload.manifest, rollout):
+                fates.staying[objects.workload_name(workload.manifest)] = workload.subject
         return fates
 
     # A name that the next render lacks holds the revision, or is random.
@@ -76,7 +83,10 @@ def fates_of(before: Attempt, after: Attempt, rollout: Rollout) -> Fates:
         if treatment is Treatment.SKIP:
             continue
         if workload.key in kept_keys:
-            fates.add(_fate(old[workload.key].manifest, applied[workload.key], treatment), workload.subject)
+            fate = _fate(old[workload.key].manifest, applied[workload.key], treatment)
+            fates.add(fate, workload.subject)
+            if fate is not EffectKind.RESTARTS:
+                fates.staying[objects.workload_name(workload.manifest)] = workload.subject
         elif workload.subject in old_subjects:
             fates.add(EffectKind.RESTARTS, workload.subject)
         else:
@@ -86,11 +96,14 @@ def fates_of(before: Attempt, after: Attempt, rollout: Rollout) -> Fates:
 
 
 def _add_stops(fates: Fates, gone: list[_Workload], rollout: Rollout) -> None:
-    """Add the workloads that the engine deletes, and whose place no other takes."""
+    """Add the workloads that the engine deletes, and whose place no other takes. Note those that it keeps."""
     restarted = fates.by_kind.get(EffectKind.RESTARTS, {})
     for workload in gone:
-        if workload.subject not in restarted and rollout.prunes(workload.manifest):
-            fates.add(EffectKind.STOPS, workload.subject)
+        if rollout.prunes(workload.manifest):
+            if workload.subject not in restarted:
+                fates.add(EffectKind.STOPS, workload.subject)
+        elif not _is_hook(workload.manifest, rollout):
+            fates.left_behind.append(objects.workload_name(workload.manifest))
 
 
 def _workloads(attempt: Attempt) -> list[_Workload]:
@@ -138,8 +151,11 @@ def _is_out_of_sync(before: Attempt, applied: dict[ObjectKey, Document], rollout
 
 
 def _without_hooks(rendered: dict[ObjectKey, Document], rollout: Rollout) -> dict[ObjectKey, Document]:
-    hooks = (Treatment.RUN_AS_HOOK, Treatment.SKIP)
-    return {key: item for key, item in rendered.items() if rollout.treats(item) not in hooks}
+    return {key: item for key, item in rendered.items() if not _is_hook(item, rollout)}
+
+
+def _is_hook(item: Document, rollout: Rollout) -> bool:
+    return rollout.treats(item) in (Treatment.RUN_AS_HOOK, Treatment.SKIP)
 
 
 def _fate(old: Document, new: Document, treatment: Treatment) -> EffectKind | None:

@@ -2,15 +2,13 @@
 
 import logging
 from collections.abc import Sequence
-from enum import StrEnum
 
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
-from gitgen.core.errors import Refused
 from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.records import Attempt, FinishRecord, Retried
-from gitgen.core.refusals import RefusalKind
+from gitgen.core.runs import RunOutcome, run_outcome
 from gitgen.core.text import plural
 from gitgen.core.verdicts import Judgement, Verdict, compact
 from gitgen.core.volumes import RetryVolumes
@@ -18,7 +16,7 @@ from gitgen.manifests import kustomize
 from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.removal import removal
-from gitgen.runs import delete_hooks, emptying, volume_lines
+from gitgen.runs import delete_hooks, emptying, overdue, volume_lines
 from gitgen.runs.ended import check_retries_have_ended
 from gitgen.runs.run_commit import RunCommit, change_of
 from gitgen.runs.volumes import Disposal, Disposer
@@ -28,34 +26,19 @@ from gitgen.workspace.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-class RunOutcome(StrEnum):
-    """How a run ended, as its record says. An unfinished run can be finished again."""
-
-    PASSED = "passed"
-    FAILED = "failed"
-    UNFINISHED = "unfinished"
-
-
-def run_outcome(states: Sequence[State]) -> RunOutcome:
-    """The outcome of a run whose scenarios have these states. With no scenarios, nothing shows how it ended."""
-    if not states or any(state in UNDER_WAY for state in states):
-        return RunOutcome.UNFINISHED
-    if all(state is State.PASSED for state in states):
-        return RunOutcome.PASSED
-    return RunOutcome.FAILED
-
-
 def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volumes: bool) -> Change | NothingToDo:
     """Record the run's outcome and summary, and take its retries out of the build."""
     release = assessment.release
+    assessment.check_in_step()
+    if assessment.judgement.restarting:
+        assessment = overdue.as_before_the_start(assessment)
+        log.warning("the next run of %s is committed and has not begun, so this is about the one before", release.name)
     judgement = assessment.judgement
     deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
-    assessment.check_in_step()
     check_retries_have_ended(release.name, judgement, deployed)
     if assessment.run is None:
         return NothingToDo(f"Nothing to finish: {release.name} has no run in this cluster.")
     assessment.check_cluster_knows_it()
-    _check_next_run_is_not_committed(release.name, judgement)
 
     states = [verdict.outcome.state for verdict in judgement.verdicts]
     outcome = run_outcome(states)
@@ -94,14 +77,6 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
         edits=_edits(release, disposals, spent),
     )
     return change_of(workspace, assessment, commit)
-
-
-def _check_next_run_is_not_committed(release_name: str, judgement: Judgement) -> None:
-    if judgement.restarting:
-        raise Refused(
-            f"the next run of {release_name} is committed; finish it once it has run, which removes older retries too",
-            RefusalKind.NOT_ENDED,
-        )
 
 
 def _adds_nothing(outcome: RunOutcome, judgement: Judgement) -> bool:

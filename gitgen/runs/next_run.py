@@ -1,41 +1,59 @@
 """Whether raising the run number gives a fresh run, which `start` needs and `doctor` foretells."""
 
-from dataclasses import replace
-
 from gitgen.core.errors import Refused
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.protocol import Risk
-from gitgen.manifests import objects
-from gitgen.manifests.documents import name_of
-from gitgen.manifests.model import ResolvedRelease
 from gitgen.manifests.refusal import refusal
+from gitgen.merge.deployed import Attempt
+from gitgen.merge.model import EffectKind
+from gitgen.merge.workloads import Fates, fates_of
 from gitgen.picking.release import Release
+from gitgen.runs.base_files import rollout_of
+
+
+def check_settings(release: Release) -> None:
+    """Refuse if a setting keeps the engine from putting a new run in the place of the old one."""
+    findings = release.risks(Risk.KEEPS_OLD_RUN)
+    if findings:
+        raise refusal("a fresh run would not replace the old one.", findings, RefusalKind.NO_NEW_RUN)
 
 
 def check_fresh(before: Release, after: Release) -> None:
-    """Refuse unless the engine would replace every workload, since the old run and the new would mix."""
-    findings = before.risks(Risk.KEEPS_OLD_RUN)
-    if findings:
-        raise refusal("the old run and the new would mix.", findings, RefusalKind.NO_NEW_RUN)
-    upgraded = replace(after.base, revision=2) if after.engine.installs_with_helm else after.base
-    after.start_render(upgraded, outline=True)
-    old_names = _workload_names(before, before.base)
-    new_names = _workload_names(after, upgraded)
-    if not new_names:
-        raise Refused(
-            f"{before.name} renders no workload, so there is no run to start; check its values", RefusalKind.NO_NEW_RUN
+    """Refuse unless the engine would run every scenario afresh, and delete what the old run made."""
+    after.start_render(after.base)
+    fates = fates_of(Attempt(before, before.base), Attempt(after, after.base), rollout_of(before, after))
+    scenarios = after.entries.keys() & after.owners.values()
+    if not scenarios:
+        raise _no_new_run(f"{before.name} renders no workload, so there is no run to start.", "Check its values.")
+    _check_all_run_again(before, fates, scenarios)
+    if rejected := fates.names(EffectKind.REJECTED):
+        raise _no_new_run(
+            f"raising {before.config.run_path} changes a field of {some(rejected)} that cannot change, "
+            f"so {before.engine.title} would fail to apply it.",
+            "Between runs, put the number in its name too.",
         )
-    kept_names = sorted(old_names & new_names)
-    if kept_names:
-        raise Refused(
-            f"raising {before.config.run_path} does not rename {some(kept_names)}, so it would not run again.",
-            RefusalKind.NO_NEW_RUN,
-            remedy="Set runPath in gitgen.yaml to a value that is in each workload's name, "
+    if fates.left_behind:
+        raise _no_new_run(
+            f"{before.engine.title} would keep {some(fates.left_behind)} beside the new run.",
+            "Between runs, take `helm.sh/resource-policy: keep` or `Prune=false` off the workloads.",
+        )
+
+
+def _check_all_run_again(release: Release, fates: Fates, scenarios: set[str]) -> None:
+    run_path = release.config.run_path
+    if same_names := [name for name, subject in fates.staying.items() if subject.name in scenarios]:
+        raise _no_new_run(
+            f"raising {run_path} does not rename {some(same_names)}, so it would not run again.",
+            "Set runPath in gitgen.yaml to a value that is in each workload's name, "
             "or put this one there between runs.",
         )
+    if idle := scenarios.difference(fates.names(EffectKind.RESTARTS), fates.names(EffectKind.ADDS)):
+        raise _no_new_run(
+            f"raising {run_path} does not make {release.engine.title} run the hooks of {some(sorted(idle))} again.",
+            "Between runs, make them plain workloads with the number in their names.",
+        )
 
 
-def _workload_names(release: Release, resolved: ResolvedRelease) -> set[str]:
-    rendered = release.render(resolved, outline=True).objects
-    return {name_of(workload) for workload in objects.workloads(rendered, release.config.known_kinds)}
+def _no_new_run(problem: str, remedy: str) -> Refused:
+    return Refused(problem, RefusalKind.NO_NEW_RUN, remedy=remedy)

@@ -8,6 +8,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.checks import copyable, live_release, others_unchanged, synced_jobs
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import runs_folder
+from gitgen.core.records import Unchecked
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import inert, markdown, one_line
 from gitgen.ledger import record_files
@@ -36,6 +37,7 @@ class RunCommit:
     restarts_base: bool = False  # on purpose
     scenarios: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
+    not_checked: tuple[Unchecked, ...] = ()
 
     @property
     def plan_hash(self) -> str:
@@ -50,7 +52,8 @@ class RunCommit:
     def body(self, limit: int) -> str:
         """The body of its pull request."""
         listed = [f"- {markdown(line)}" for line in self._first_lines]
-        advice = [f"{markdown(line)}\n" for line in self.advice[:MOST_LINES]]
+        remarks = [*(f"Not checked: {unchecked}" for unchecked in self.not_checked), *self.advice]
+        advice = [f"{markdown(line)}\n" for line in remarks[:MOST_LINES]]
         return "\n".join([*listed, "", *advice])[: limit // _BYTES_PER_CHARACTER]
 
     @property
@@ -85,6 +88,7 @@ def change_of(workspace: Workspace, assessment: Assessment, commit: RunCommit) -
         plan_hash=commit.plan_hash,
         scenarios=commit.scenarios,
         advice=commit.advice,
+        not_checked=commit.not_checked,
     )
 
 

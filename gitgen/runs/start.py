@@ -1,40 +1,64 @@
 """The Change that asks for a fresh run of a release."""
 
 from gitgen.assess.assessment import Assessment
-from gitgen.core.records import StartRecord
-from gitgen.core.verdicts import compact
+from gitgen.core.records import StartRecord, Unchecked
+from gitgen.core.verdicts import Judgement, compact
+from gitgen.manifests import kustomize
+from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.no_render import suggesting_no_render
+from gitgen.runs import overdue
+from gitgen.runs.base_files import rollout_of
 from gitgen.runs.ended import check_run_has_ended
-from gitgen.runs.next_run import check_fresh
+from gitgen.runs.engine_state import check_engine_can_begin, check_engine_is_idle
+from gitgen.runs.intended import check_only_intended
+from gitgen.runs.next_run import check_fresh, check_settings
 from gitgen.runs.promote import Promotion, promote_passing_values
 from gitgen.runs.run_commit import RunCommit, change_of
-from gitgen.runs.run_number import raise_run_number
+from gitgen.runs.run_number import NextRun, raise_run_number
+from gitgen.system.tree import Files
 from gitgen.workspace.workspace import Workspace
 
+_ONLY_INTENDED = "only the intended values change"
+_IS_APPLIED = "the engine is ready to apply it"
+_RUN_BEGINS = "every scenario runs again"
 
-def start_change(workspace: Workspace, assessment: Assessment, *, render: bool, promote: bool) -> Change | NothingToDo:
-    """Raise the base's run number, and record that the run before it is over."""
+
+def start_change(
+    workspace: Workspace, assessment: Assessment, *, render: bool, promote: bool, again: bool
+) -> Change | NothingToDo:
+    """Raise the base's run number, and record that the run before it is over.
+
+    With `again`, do so although it was raised before, if that run is overdue.
+    """
     release = assessment.release
+    advice = []
+    if assessment.judgement.restarting:
+        if not again:
+            return _already_committed(release.name, assessment.judgement)
+        assessment = overdue.as_before_the_start(assessment)
+        check_engine_is_idle(assessment)
+        advice.append("If the run that was committed before begins after all, this commit replaces its jobs.")
     judgement = assessment.judgement
-    if judgement.restarting:
-        return NothingToDo(f"Nothing to start: the next run of {release.name} is committed, and not yet applied.")
     assessment.check_in_step()
     check_run_has_ended(release.name, judgement)
     assessment.check_cluster_knows_it()
+    check_settings(release)
+    doubts = check_engine_can_begin(assessment)
 
     promotion = Promotion(release=release, files={})
-    advice: tuple[str, ...] = ()
     if promote:
         promotion = promote_passing_values(release, judgement, assessment.store)
         if not (promotion.promoted or promotion.not_promoted):
-            advice = ("Nothing to promote: no retry passed with changed values.",)
+            advice.append("Nothing to promote: no retry passed with changed values.")
 
     # Only a render can show that a number which the values lack gives a fresh run.
     next_run = raise_run_number(promotion.release, may_add=render)
-    if render:
-        with suggesting_no_render("--no-render goes on without that check.", render=render):
-            check_fresh(release, next_run.release)
+    edits = {**promotion.files, **next_run.files}
+    not_checked = _prove(release, next_run, edits, render=render)
+    not_checked += [Unchecked(_IS_APPLIED, doubt) for doubt in doubts]
+    if release.base.paused:
+        advice.append(f"{release.name} has {release.base.paused}, so the run begins once you sync it, with pruning.")
 
     record = StartRecord(
         **assessment.record_fields,
@@ -48,11 +72,37 @@ def start_change(workspace: Workspace, assessment: Assessment, *, render: bool, 
         subject=f"Start run {record.number} of {release.name}",
         lines=[
             f"Raise {release.config.run_path} to {record.number}, which replaces every job of run {record.run}",
+            *(f"Raise {path} too, which git writes as the same value" for path in next_run.followers),
             *(f"Promote {line}" for line in promotion.promoted),
             *(f"Not promoted: {line}" for line in promotion.not_promoted),
         ],
-        edits={**promotion.files, **next_run.files},
-        advice=advice,
+        edits=edits,
+        advice=tuple(advice),
+        not_checked=tuple(not_checked),
         restarts_base=True,
     )
     return change_of(workspace, assessment, commit)
+
+
+def _already_committed(release_name: str, judgement: Judgement) -> NothingToDo:
+    committed = f"Nothing to start: the next run of {release_name} is committed"
+    if overdue.is_overdue(judgement):
+        return NothingToDo(f"{committed}, and the cluster shows no sign of it.", overdue.ways_out(release_name))
+    return NothingToDo(f"{committed}, and not yet applied.")
+
+
+def _prove(release: Release, next_run: NextRun, edits: Files, *, render: bool) -> list[Unchecked]:
+    """Refuse unless the edits change only what they are meant to, and begin a run. Give what could not be checked."""
+    not_checked = []
+    if kustomize.tool():
+        check_only_intended(release, edits, next_run.release.base.helm_values)
+    else:
+        not_checked.append(Unchecked(_ONLY_INTENDED, "building the overlay needs kustomize or kubectl"))
+
+    if not render:
+        return [*not_checked, Unchecked(_RUN_BEGINS, "--no-render")]
+    with suggesting_no_render("--no-render goes on without that check.", render=render):
+        check_fresh(release, next_run.release)
+    if doubt := rollout_of(release, next_run.release).doubt:
+        not_checked.append(Unchecked(_RUN_BEGINS, doubt))
+    return not_checked

@@ -3,7 +3,7 @@
 import pytest
 
 from gitgen.core.model import State
-from gitgen.runs.finish import run_outcome
+from gitgen.core.runs import run_outcome
 
 
 @pytest.mark.parametrize(

@@ -29,18 +29,13 @@ def not_applied(subject: Subject) -> Iterator[Finding]:
 
 
 def keeps_old_run(subject: Subject) -> Iterator[Finding]:
-    """Find a suspension, in git or only in the cluster, that keeps Flux from upgrading the release."""
+    """Find a suspension in git that keeps Flux from upgrading the release."""
     built = subject.built
     resolved = subject.resolved
-    name = resolved.identity.name
     yield from _suspended(built, "the commit")
     if resolved.paused:
-        problem = f'"{name}" is suspended, so Flux would not upgrade it.'
+        problem = f'"{resolved.identity.name}" is suspended, so Flux would not upgrade it.'
         yield built.finding(resolved.file, ("spec", "suspend"), problem, f"Take `suspend` out. {_CATCHES_UP}")
-    elif subject.sync and subject.sync.suspended:
-        problem = f'"{name}" is suspended in the cluster, so Flux would not upgrade it.'
-        command = f"flux resume helmrelease {name} -n {resolved.identity.namespace}"
-        yield Finding(problem, f"Run `{command}`. {_CATCHES_UP}", resolved.file)
 
 
 def never_starts(subject: Subject) -> Iterator[Finding]:

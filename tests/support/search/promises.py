@@ -8,6 +8,7 @@ import yaml
 from tests.support.search.cluster import SCENARIOS, Job
 
 MAX_RETRIES = 2
+STUCK_AFTER = 600
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Commit:
     failures: dict[str, Job]  # of the scenarios that the command was free to retry
     stops: frozenset[Stop]  # those that had reached the remote
     afresh: bool
+    clock: int
 
     @property
     def type(self):
@@ -80,17 +82,25 @@ class Promises:
             failures=self._failures(named),
             stops=frozenset(self.stops),
             afresh=cluster.is_afresh,
+            clock=cluster.clock,
         )
         self._commits[text] = commit
         if commit.type == "retry":
             self._check_retry_committed(commit, beside)
         elif commit.type == "finish":
-            assert declared_run <= cluster.run, "a run is finished before it has begun"
+            has_begun = declared_run <= cluster.run
+            assert has_begun or self._precedes_an_overdue_run(commit, beside), "a run is finished before it has begun"
             assert "waiting" not in record["verdicts"], "a retry is removed before it has begun"
         elif commit.type == "start":
             assert declared_run <= cluster.run + 1, "a run is skipped"
             stopped = self._known_to_run(last_attempt=record["afterAttempt"])
             assert not stopped, f"a start is committed that would stop {stopped}"
+
+    def _precedes_an_overdue_run(self, commit, beside):
+        """Whether a record is of a run that a start has ended long ago."""
+        starts = [self._commits[text] for text in beside if self._commits[text].type == "start"]
+        clocks = [start.clock for start in starts if start.record["run"] == commit.record["run"]]
+        return bool(clocks) and commit.clock - max(clocks) >= STUCK_AFTER
 
     def _check_retry_committed(self, commit, beside):
         name = commit.record["name"]

@@ -158,6 +158,7 @@ def a_start_comes_before_the_run_has_ended(world):
 def the_next_run_is_not_applied(world):
     a_fails(world)
     world.start()
+    world.finish()
     world.finish(where=Where.LATER)
     world.start(where=Where.LATER)
 
