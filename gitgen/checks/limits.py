@@ -26,6 +26,8 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
     for problem in _first_problems(validity.invalid_names, rendered.objects):
         remedy = "Shorten retryName in gitgen.yaml, or the scenario's name between runs."
         yield Mendable(Finding(f"{problem}.", remedy, file), Mend.ANOTHER_NAME)
+    for problem in _first_problems(validity.lack_of_a_name, rendered.objects):
+        yield Finding(f"{problem}.", "Between runs, give it a name in the chart.", candidate.before.config.manifest)
     for problem in _first_problems(validity.invalid_resources, candidate.workloads):
         yield Finding(f"{problem}.", "Write amounts like 512Mi or 4Gi, and keep each request within its limit.", file)
     if candidate.after.engine.installs_with_helm and rendered.stored_size > HELM_RELEASE_LIMIT:

@@ -3,7 +3,7 @@
 import pytest
 
 from gitgen.core.refusals import RefusalKind
-from tests.support import charts, engines
+from tests.support import charts, engines, pinning
 from tests.support.golden import worded
 from tests.support.layouts import BASE, TWO
 from tests.support.repos import kinds_named_in
@@ -27,13 +27,15 @@ def initialised(repo):
 @pytest.mark.parametrize("prefix", ["{{ .name }}-", "stress-"], ids=["a prefix each", "one prefix"])
 def test_labelled_jobs_are_told_apart_by_their_label(make, prefix):
     hooks = charts.each(EACH, charts.hook_with_generated_name(prefix, LABEL))
-    repo = make(charts.under_argo(chart(hooks, values=TWO)))
+    files = charts.under_argo(chart(hooks, charts.thing("ConfigMap", charts.RELEASE), values=TWO))
+    files[BASE]["spec"]["syncPolicy"]["retry"] = {}
+    repo = make(files)
     worded("generated-names/init", initialised(repo))
     repo.see(job("a", "error", name="a-x7k2p", argo=True), job("b", "running", name="b-q9z2p", argo=True))
     assert repo.verdicts() == {"a": "failed/error", "b": "running"}
     repo.diagnosis("a sample retry", "ok", code=None)
     assert repo.retry() == ["a"]
-    (again,) = engines.under_argo(repo)["soak-retry1"]
+    (again,) = (item for item in engines.under_argo(repo)["soak-retry1"] if item["kind"] == "Job")
     assert again["metadata"]["labels"] == {"scenario": "a"}
 
     repo.commit({"charts/own/templates/more.yaml": charts.thing("ConfigMap", "more")})
@@ -61,6 +63,11 @@ def test_under_flux_a_post_renderer_never_meets_the_hook(make, jobs):
     initialised(repo)
     repo.see(job("a", "error", name="a-soak" if jobs == FIXED else "first"))
     assert len(repo.retry()) == 1
+
+
+def test_a_job_that_is_no_hook_needs_a_name(plain):
+    ops = plain({**pinning.under_argo(), **pinning.NAMELESS_CHART}, job("a", "error", argo=True))
+    worded("generated-names/no-hook", str(ops.refusal(RefusalKind.INVALID)))
 
 
 def test_without_a_label_the_refusal_names_the_job_and_its_generate_name(make):

@@ -14,6 +14,7 @@ _TEMPLATE = job_template(
 _DEFAULTS = {"a": {"size": 1}, "b": {"size": 1}}
 CHART = chart(_TEMPLATE, values={"scenarios": _DEFAULTS})
 GROWN_CHART = chart(_TEMPLATE, values={"scenarios": {**_DEFAULTS, "new": {"size": 1}}}, version="0.2.0")
+NAMELESS_CHART = chart(_TEMPLATE.replace("  name: {{", "  generateName: {{"), values={"scenarios": _DEFAULTS})
 
 
 def under_flux(url=samples.URL, namespace="stress", template=None, **source_spec):
