@@ -235,6 +235,8 @@ def test_a_retry_copies_what_a_real_application_set_took_from_git_and_not_what_i
     assert 'copyFromCluster: ["dsn"]' in repo.refuses("retry", kind=RefusalKind.NOT_IN_GIT)
     repo.commit({samples.CONFIG: samples.config({**release, "copyFromCluster": ["dsn"]})})
     assert repo.retry("--push") == ["a"]
+    (verified,) = repo.gitgen("verify", "--against", "HEAD~", "--strict", "-o", "json").json["retries"]
+    assert (verified["name"], verified["findings"]) == ("soak-retry1", [])
     cluster.apply(files["root.yaml"])
     job = until(lambda: cluster.jobs(namespace)["a-soak-retry1"], "the retry")
     assert seen_values(job) == {"zone": "z-eu", "dsn": "from-the-secret"}

@@ -9,9 +9,10 @@ APPLICATIONS = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications"
 
 
 class ArgoCD(Servers):
-    def __init__(self, folder, cluster):
+    def __init__(self, folder, cluster, settings=None):
         super().__init__(folder)
         self.cluster = cluster
+        self.settings = settings or {}  # further environment variables
 
     def boot(self):
         cluster = self.cluster
@@ -48,6 +49,7 @@ class ArgoCD(Servers):
         for name in ("ARGOCD_PLUGINSOCKFILEPATH", "ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH"):
             (self.folder / name).mkdir()
             env[name] = str(self.folder / name)
+        env |= self.settings
         self.env = env
         self.repository = repository
         self.start("redis", "redis-server", "--bind", "127.0.0.1", "--port", redis, "--save", "")
@@ -79,11 +81,11 @@ class ArgoCD(Servers):
             self.stop("sets")
             self.cluster.kubectl("delete", "secret", "lab", "-n", "argocd")
 
-    def register(self, url):
+    def register(self, url, **settings):
         """Register a repository. Until then, an Application that watches some of its paths sees no change to them."""
         labels = {"argocd.argoproj.io/secret-type": "repository"}
         metadata = {"name": f"repository-{secrets.token_hex(4)}", "namespace": "argocd", "labels": labels}
-        data = {"type": "git", "url": url}
+        data = {"type": "git", "url": url, **settings}
         self.cluster.apply({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "stringData": data})
 
     def application(self, name):

@@ -14,10 +14,10 @@ def build(root, sync_file):
 
 
 def checked_out(root, commit, folder):
-    """A folder with the files of one of a repository's commits."""
+    """A folder with the files of one of a repository's commits. Flux fetches nothing from Git LFS."""
     if not folder.exists():
         run("git", "clone", "-q", "--shared", "--no-checkout", root, folder)
-        run("git", "checkout", "-q", commit, cwd=folder)
+        run("git", "checkout", "-q", commit, cwd=folder, env={"GIT_LFS_SKIP_SMUDGE": "1"})
     return folder
 
 

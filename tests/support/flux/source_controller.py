@@ -19,6 +19,7 @@ from tests.support.flux.objects import (
     write_status,
 )
 from tests.support.flux.values import merged
+from tests.support.processes import run
 
 
 def artifact(revision):
@@ -57,8 +58,16 @@ class SourceController:
             write_status(self.cluster, source, *failing("InvalidCommitSignature", message))
             return
         revision = f"{label}@sha1:{commit}" if label else f"sha1:{commit}"
+        if source["spec"].get("recurseSubmodules"):
+            self._clone_submodules(self.files_at(revision), commit, label)
         ready = condition("Ready", True, "Succeeded", f"stored artifact for revision '{revision}'")
         write_status(self.cluster, source, ready, artifact=artifact(revision))
+
+    def _clone_submodules(self, folder, commit, label):
+        """The controller clones a branch with its submodules, and leaves those as they are when it goes to a commit."""
+        tip = self.repo.git("rev-parse", "--revs-only", f"origin/{label}") or commit
+        for step in (("checkout", tip), ("submodule", "update", "--init", "--recursive"), ("checkout", commit)):
+            run("git", *step, cwd=folder)
 
     def build(self, chart):
         """Reconcile a HelmChart, and give it with its new status."""
