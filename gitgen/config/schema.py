@@ -96,6 +96,11 @@ class ForgeConfig(Frozen, frozen=True, forbid_unknown_fields=True):
     draft: bool = False
     auto_merge: bool = False
 
+    @property
+    def merges_by_itself(self) -> bool:
+        """Whether gitgen asks the forge to merge its pull requests."""
+        return self.auto_merge and not self.draft
+
 
 class Templates(Frozen, frozen=True, forbid_unknown_fields=True):
     """Jinja files that replace the wording of a retry's commit and pull request."""

@@ -134,7 +134,7 @@ class PullRequests:
         self._ask_for_auto_merge(pull, commit)
 
     def _ask_for_auto_merge(self, pull: OwnPull, commit: str) -> None:
-        if self._config.auto_merge and not self._config.draft:
+        if self._config.merges_by_itself:
             with _only_a_warning(pull, "autoMerge"):
                 self._forge.auto_merge(pull.request, commit)
 
