@@ -16,7 +16,7 @@ from gitgen.manifests import kustomize
 from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.removal import removal
-from gitgen.runs import delete_hooks, emptying, overdue, volume_lines
+from gitgen.runs import delete_hooks, emptying, leftovers, overdue, volume_lines
 from gitgen.runs.ended import check_retries_have_ended
 from gitgen.runs.run_commit import RunCommit, change_of
 from gitgen.runs.volumes import Disposal, Disposer
@@ -65,7 +65,8 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
         volumes=(*earlier_volumes, *filter(None, (disposal.to_record for disposal in disposals))),
     )
 
-    lines = _announce_removal(with_retries, deployed, under_way_count)
+    lines = _announce_removal(assessment, with_retries, disposals)
+    lines += _announce_hooks(with_retries, deployed, under_way_count)
     lines += _announce_volumes(disposals, delete=delete_volumes)
     lines += [f"Remove what was left of {name} in order to delete its claims" for name in spent]
     lines += [_describe(verdict) for verdict in judgement.verdicts if verdict.outcome.state is not State.PASSED]
@@ -103,9 +104,24 @@ def _endings(cluster: ClusterReading, verdicts: Sequence[Verdict]) -> tuple[Retr
     return tuple(cluster.endings_to_publish(with_a_cause).values())
 
 
-def _announce_removal(release: Release, retries: Sequence[Attempt], under_way_count: int) -> list[str]:
-    """Warn of the hooks that removing the retries sets off, and give the commit's lines on both."""
-    lines = [f"Remove {retry.record.name}, and keep its record" for retry in retries]
+def _announce_removal(assessment: Assessment, release: Release, disposals: Sequence[Disposal]) -> list[str]:
+    """Warn of each retry that will stay in the cluster, and give the commit's lines on all of them."""
+    lines = []
+    for disposal in disposals:
+        record = disposal.inventory.record
+        # One that is emptied loses its workloads whether or not it is pruned.
+        warning = None if disposal.emptied else leftovers.warning(assessment, release, record)
+        if warning:
+            log.warning("%s", warning)
+            lines += [f"Take {record.name} out of git, and keep its record", warning]
+        else:
+            lines.append(f"Remove {record.name}, and keep its record")
+    return lines
+
+
+def _announce_hooks(release: Release, retries: Sequence[Attempt], under_way_count: int) -> list[str]:
+    """Warn of the hooks that removing the retries sets off, and give the commit's lines on them."""
+    lines = []
     for warning in delete_hooks.warnings(release, retries, under_way_count):
         log.warning("%s", warning)
         lines.append(warning)
