@@ -16,6 +16,13 @@ SETUP = charts.hook_with_generated_name("setup-")
 FIXED = charts.each(EACH, charts.job(f"{{{{ .name }}}}-{charts.RELEASE}", metadata=LABEL))
 
 
+def as_a_hook(scenario, how, name):
+    """A Job with the mark that Argo CD gives a hook before it has a name."""
+    made, pod = job(scenario, how, name=name)
+    made["metadata"]["annotations"] = {"argocd.argoproj.io/tracking-id": "soak:batch/Job:stress/"}
+    return [made, pod]
+
+
 def initialised(repo):
     """What `init` says of the release, which must come with no warning."""
     ran = repo.gitgen("init")
@@ -31,7 +38,8 @@ def test_labelled_jobs_are_told_apart_by_their_label(make, prefix):
     files[BASE]["spec"]["syncPolicy"]["retry"] = {}
     repo = make(files)
     worded("generated-names/init", initialised(repo))
-    repo.see(job("a", "error", name="a-x7k2p", argo=True), job("b", "running", name="b-q9z2p", argo=True))
+    by_hand = as_a_hook("a", "running", "a-copy")
+    repo.see(as_a_hook("a", "error", "a--postsync-17987"), as_a_hook("b", "running", "b--postsync-17987"), by_hand)
     assert repo.verdicts() == {"a": "failed/error", "b": "running"}
     repo.diagnosis("a sample retry", "ok", code=None)
     assert repo.retry() == ["a"]

@@ -1,5 +1,7 @@
 """The marks that tie a workload to its Application: from the tracking annotation, or else from a label."""
 
+import re
+
 from gitgen.cluster.metadata import Metadata
 from gitgen.core.model import Identity
 
@@ -9,6 +11,7 @@ _COMMON_INSTANCE_LABEL = "app.kubernetes.io/instance"
 ANNOTATIONS = (_TRACKING_ID,)
 LABELS = (INSTANCE_LABEL, _COMMON_INSTANCE_LABEL)
 _MARK_OF_A_COPY = "copy"
+_NAME_OF_A_HOOK = re.compile(r"-(presync|sync|postsync|syncfail)-\d+$")  # it ends in the phase and the sync's time
 
 
 def marks_for(identity: Identity) -> tuple[str, ...]:
@@ -25,10 +28,16 @@ def marks_of(metadata: Metadata) -> tuple[str, ...]:
     if not tracking_id:
         return ()
     # A copy of a Job carries an id that names the original. It gets a mark, so that its labels do not count either.
-    if not tracking_id.endswith(f"/{metadata.name}"):
+    if not _names_it(tracking_id, metadata.name):
         return (_MARK_OF_A_COPY,)
     application, _, _ = tracking_id.partition(":")
     return (_tracking_mark(application),)
+
+
+def _names_it(tracking_id: str, name: str) -> bool:
+    """Whether the id is that of the object itself. A hook with `generateName` gets its id before it has a name."""
+    _, _, tracked_name = tracking_id.rpartition("/")
+    return tracked_name == name if tracked_name else bool(_NAME_OF_A_HOOK.search(name))
 
 
 def weak_marks_of(metadata: Metadata) -> tuple[str, ...]:
