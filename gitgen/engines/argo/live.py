@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
+import msgspec
 from msgspec.structs import replace
 
 from gitgen.cluster.engine import EngineKind, EngineObject, EngineResource, LiveRelease
@@ -136,8 +137,12 @@ class LiveApplication(LiveRelease, frozen=True):
         return replace(self, status=replace(self.status, conditions=conditions, operation_state=operation))
 
 
+class _SignatureKey(Part, frozen=True):
+    id: str = msgspec.field(default="", name="keyID")
+
+
 class _ProjectSpec(Part, frozen=True):
-    signature_keys: tuple[Part, ...] = ()  # only how many there are
+    signature_keys: tuple[_SignatureKey, ...] = ()
 
 
 class LiveProject(EngineObject, frozen=True):

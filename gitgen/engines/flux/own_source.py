@@ -32,13 +32,13 @@ def as_applied(built: BuiltOverlay, origin: ChartOrigin) -> Document:
         raise CannotPin("the chart's source holds encrypted text, which is never copied")
     if source in built.documents:
         return encrypted.as_written(built, source)
-    patched = _as_patched(built, source, origin.source_namespace)
+    patched = as_patched(built, source, origin.source_namespace)
     if has_variables(mapping(patched, "spec")):
         raise CannotPin("the chart's source has variables that another Kustomization fills in")
     return patched
 
 
-def _as_patched(built: BuiltOverlay, source: Document, namespace: str) -> Document:
+def as_patched(built: BuiltOverlay, source: Document, namespace: str) -> Document:
     """A source from outside the overlay, after the build of the folder that holds it."""
     checkout = built.checkout
     kind = str(source["kind"])
