@@ -32,6 +32,7 @@ class RefusalKind(StrEnum):
     OUT_OF_DATE = "the-commit-is-out-of-date"
     BEHIND = "the-clone-is-behind"
     WRONG_BRANCH = "the-wrong-branch"
+    UNSIGNED = "the-commit-is-not-signed"
     UNPUSHED = "unpushed-commits"
     BUSY = "the-clone-is-not-ready"
 
