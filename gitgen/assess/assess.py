@@ -9,11 +9,18 @@ from functools import cache, partial
 import msgspec
 
 from gitgen.assess.assessment import Assessment
+from gitgen.assess.builds import Builds
 from gitgen.assess.namespaces import Seen, hints_at_other_namespaces, other_namespaces, with_namespaces
 from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.release_records import needs_older_runs, records_of, with_landing_times
-from gitgen.assess.scenario_names import scenario_names, sort_workloads, strays_in, with_names_from_the_cluster
+from gitgen.assess.scenario_names import (
+    as_its_workloads_are_named,
+    scenario_names,
+    sort_workloads,
+    strays_in,
+    with_names_from_the_cluster,
+)
 from gitgen.assess.troubles import with_troubles
 from gitgen.assess.unknown_retries import unknown_retry
 from gitgen.cluster.from_chart import FromChart
@@ -68,10 +75,15 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     # Read the records that bear on what the cluster holds.
     if release.has_encrypted_names:
         release = with_names_from_the_cluster(release, objects)
-    _check_groups(release.spec.groups, release.entries, f"{target.environment.file}: {release.name}")
     if needs_older_runs(store.recent, release, observation.workloads):
         store = releases.records(folder, commit)
     records = records_of(store, release)
+
+    # Find the chart that the engine built, if git's gives other names than the cluster has.
+    sync = observation.syncs.get(release.base.identity.name, Sync(applied=False))
+    builds = Builds(workspace, target, commit, release, sync)
+    release = as_its_workloads_are_named(builds, records, observation.workloads)
+    _check_groups(release.spec.groups, release.entries, f"{target.environment.file}: {release.name}")
     workloads = sort_workloads(release, records, observation.workloads)
     if 0 in workloads:
         workloads[0] = without_leftovers(workloads[0], records)
@@ -87,8 +99,7 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     cluster = ClusterReading(source, query, objects, workspace.logs, target.config, list(observation.syncs))
     judgement = with_troubles(judgement, cluster, release, observation)
 
-    revision = observation.syncs.get(release.base.identity.name, Sync(applied=False)).revision
-    next_names = retry_names(release, partial(releases.other_releases, target, commit), revision)
+    next_names = retry_names(release, partial(releases.other_releases, target, commit), sync.revision)
     assessment = Assessment(
         target=target,
         commit=commit,
@@ -97,6 +108,7 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
         records=records,
         cluster=cluster,
         observation=_with_drift(observation, release.base.identity.name, judgement),
+        builds=builds,
         judgement=judgement,
         unknown_retry=unknown_retry(next_names, records.last_attempt, release.engine, observation, workloads),
         unread_namespaces=seen.unread,
@@ -164,7 +176,10 @@ def _warn_of_what_is_unseen(release: Release, records: ReleaseRecords, judgement
     stray_uids = {stray.workload.uids for stray in judgement.strays}  # the Timeline tells of those
     unlisted = [workload.name for workload in judgement.unlisted if workload.uids not in stray_uids]
     if unlisted and not judgement.restarting:
-        log.warning("%s: left alone, since the values no longer hold their scenario: %s", release.name, some(unlisted))
+        why = "the values no longer hold their scenario"
+        if not release.spec.naming_label:
+            why = f"gitgen's render does not give their names, and so is not what {release.engine.title} deployed"
+        log.warning("%s: left alone, since %s: %s", release.name, why, some(unlisted))
 
     is_explained = any(verdict.trouble for verdict in judgement.verdicts)
     if release.entries and not (judgement.workloads or records.attempts or is_explained):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from gitgen.assess.builds import Builds
 from gitgen.assess.reading import ClusterReading
 from gitgen.core.attempts import ended_since_recorded
 from gitgen.core.errors import BehindCluster, Refused
@@ -24,7 +25,7 @@ class Assessment:
     # From git
     target: Target
     commit: str
-    release: Release
+    release: Release  # with the chart that the engine built, where the workloads' names show that to be another
     store: RecordStore
     records: ReleaseRecords  # of every run that was read
 
@@ -34,6 +35,7 @@ class Assessment:
     unread_namespaces: tuple[str, ...]  # those that the render names, and that could not be read
 
     # From both
+    builds: Builds
     judgement: Judgement
     unknown_retry: str | None  # one that the cluster has and this commit does not
     trusted: bool  # a person has said that this is the right cluster

@@ -1,6 +1,6 @@
 """One reading of a cluster, and the few further things that can be fetched about it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from gitgen.assess.endings import Endings, JobText
@@ -11,7 +11,7 @@ from gitgen.config.schema import ReleaseConfig
 from gitgen.core.model import Workload
 from gitgen.core.paths import children
 from gitgen.core.records import Retried
-from gitgen.core.verdicts import Verdict
+from gitgen.core.verdicts import Judgement, Verdict, decisive_attempts
 from gitgen.manifests.model import Document
 from gitgen.workspace.logs import Logs
 
@@ -67,6 +67,12 @@ class ClusterReading:
             if own_specs := [whole[item] for item in wanted if item in whole]:
                 specs[name] = own_specs
         return specs
+
+    def base_specs(self, judgement: Judgement, scenarios: Collection[str]) -> dict[str, list[Document]]:
+        """As `failed_specs`, for the base's own workloads of these scenarios, whatever has become of them."""
+        wanted = set(scenarios)
+        attempts = decisive_attempts(judgement) if wanted else []
+        return self.failed_specs(attempt for attempt in attempts if attempt.attempt == 0 and attempt.name in wanted)
 
     def live_releases(self) -> dict[str, Document]:
         """By name, the base's HelmRelease or Application and those of its retries, where they can be read."""

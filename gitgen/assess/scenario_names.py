@@ -2,9 +2,10 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from gitgen.assess.builds import Builds
 from gitgen.cluster.source import ClusterObjects
 from gitgen.core.attribution import ByAttempt, ScenarioOf, by_attempt
 from gitgen.core.model import Observation, Workload
@@ -40,6 +41,20 @@ def with_names_from_the_cluster(release: Release, objects: ClusterObjects) -> Re
             if name and base_marks.intersection(objects.engines.marks_of(item.metadata)):
                 names.add(name)
     return replace(release, names_in_cluster=tuple(sorted(names)))
+
+
+def as_its_workloads_are_named(builds: Builds, records: ReleaseRecords, workloads: Sequence[Workload]) -> Release:
+    """The release from the chart that gives the base's workloads their names, where only names tell them apart."""
+
+    def count_unnamed(release: Release) -> int:
+        scenarios = set(release.owners.values())
+        of_the_base = sort_workloads(release, records, workloads).get(0, ())
+        return sum(workload.scenario not in scenarios and not workload.leaving for workload in of_the_base)
+
+    release = builds.release
+    if release.spec.naming_label or not count_unnamed(release):
+        return release
+    return builds.best_fit(count_unnamed) or release
 
 
 def sort_workloads(release: Release, records: ReleaseRecords, workloads: Iterable[Workload]) -> ByAttempt:

@@ -15,8 +15,8 @@ from gitgen.config.schema import Environment
 from gitgen.core import digests
 from gitgen.core.errors import UsageError
 from gitgen.core.failures import TOLD_BY_THE_JOB
-from gitgen.core.model import UNDER_WAY, State, Usage
-from gitgen.core.verdicts import Verdict
+from gitgen.core.model import Usage
+from gitgen.core.verdicts import Judgement, Verdict, may_be_retried
 from gitgen.picking.release import Release
 
 
@@ -42,7 +42,7 @@ def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[U
         snapshot.add(sharing.cut(cluster.objects))
         snapshot.add(sharing.cut(cluster.priorities()))
         snapshot.add(sharing.cut(_engine_objects(cluster, assessment.release)))
-        _add_specs(snapshot, cluster, assessment.release, verdicts)
+        _add_specs(snapshot, cluster, assessment.release, assessment.judgement)
         if not sharing.job_text:
             snapshot.signatures |= _signatures(cluster, verdicts)
         if logs:
@@ -59,14 +59,13 @@ def _engine_objects(cluster: ClusterReading, release: Release) -> ClusterObjects
     return kept
 
 
-def _add_specs(
-    snapshot: ClusterObjects, cluster: ClusterReading, release: Release, verdicts: Sequence[Verdict]
-) -> None:
-    """Add the specs that a retry is compared with: those of the failed workloads, and of the live releases."""
-    may_be_retried = [verdict for verdict in verdicts if verdict.outcome.state not in (State.PASSED, *UNDER_WAY)]
+def _add_specs(snapshot: ClusterObjects, cluster: ClusterReading, release: Release, judgement: Judgement) -> None:
+    """Add the specs that a retry is compared with: those of the failed workloads, the base's too, and the releases."""
+    failed = may_be_retried(judgement.verdicts)
     has_grow_rule = any(rule.grow for rule in release.config.policy.rules)
-    specs = cluster.failed_specs(may_be_retried, with_failed_pods=has_grow_rule)
-    snapshots.keep_specs(snapshot, chain.from_iterable(specs.values()))
+    specs = cluster.failed_specs(failed, with_failed_pods=has_grow_rule)
+    base_specs = cluster.base_specs(judgement, [verdict.name for verdict in failed if verdict.attempt])
+    snapshots.keep_specs(snapshot, chain(*specs.values(), *base_specs.values()))
 
     live_releases = map(digests.with_blocks_as_text, cluster.live_releases().values())
     snapshots.keep_specs(snapshot, live_releases, release.engine.spec_states)

@@ -7,7 +7,7 @@ from typing import Any
 
 from gitgen.checks.neighbours import Neighbours, render_neighbours
 from gitgen.checks.results import NotChecked
-from gitgen.core.differences import Origin
+from gitgen.core.differences import Field, Origin
 from gitgen.core.model import Identity, Observation
 from gitgen.core.paths import Path, drop_path, get_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
@@ -17,7 +17,7 @@ from gitgen.manifests import objects
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
 from gitgen.manifests.renders import Rendered
 from gitgen.picking.protocol import ByScenario
-from gitgen.picking.release import Release
+from gitgen.picking.release import Release, with_unseen
 from gitgen.workspace.releases import Others
 
 SPARE_RETRIES = (
@@ -68,6 +68,7 @@ class Failed:
     is_newest: bool  # no retry was made since, of any scenario
     out_of_memory: bool
     specs: Sequence[Document]  # of its live workloads; empty where they cannot be had
+    misrendered: Sequence[Field] = ()  # where gitgen's render of the base's workloads is not the engine's
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,7 +126,8 @@ class Candidate:
             return self.sample
         if self.document is None:
             raise NotChecked("the overlay does not build the retry")
-        return self.after.engine.read(self.after.built, self.document, self.layout.manifest)
+        retry = self.after.engine.read(self.after.built, self.document, self.layout.manifest)
+        return with_unseen(retry, self.after.as_built)
 
     @cached_property
     def rendered(self) -> Rendered:

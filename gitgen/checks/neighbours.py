@@ -32,7 +32,8 @@ def render_neighbours(own: Release, others: Others, namespace: str) -> Neighbour
     """Render every attempt in the namespace. Another base that does not render is no reason to hold this one up."""
     attempts: list[tuple[Release, ResolvedRelease]] = []
     for release in (own, *others.same_environment):
-        for resolved in release.attempts.values():
+        for attempt in release.attempts.values():
+            resolved = release.deployed if attempt is release.base else attempt
             if resolved.identity.target_namespace == namespace:
                 release.start_render(resolved, outline=True)  # so that they render side by side
                 attempts.append((release, resolved))

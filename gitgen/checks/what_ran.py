@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from gitgen.checks import exact_scenarios
 from gitgen.checks.candidate import Candidate, Failed
 from gitgen.checks.check import Check
+from gitgen.checks.comparison.live_fields import Renaming
 from gitgen.checks.comparison.pairing import Differ
 from gitgen.checks.comparison.sources import ChangedField, Comparison
 from gitgen.checks.comparison.variants import Variants
-from gitgen.checks.results import NotChecked, Remark
+from gitgen.checks.results import NotChecked, Note, Remark
+from gitgen.core.as_built import UNLIKE_THE_RENDER
 from gitgen.core.differences import Difference, Field, Origin
 from gitgen.core.errors import UsageError
 from gitgen.core.quantities import parse_quantity
@@ -45,11 +47,20 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
     ignored = candidate.after.config.ignore_differences
     changes: dict[str, list[ChangedField]] = {}
     doubtful_paths = []
+    misrendered_paths = []
+    # Manifests that are committed as gitgen rendered them keep whatever it got wrong.
+    is_rendered_by_the_engine = not retry.chart.is_folder
+    unseen = [source for source in retry.unseen if source != UNLIKE_THE_RENDER]
+    renaming = Renaming(retry.identity, candidate.before.base.identity, None)
     for scenario, failed in candidate.failed.items():
         changes[scenario] = []
         comparison = Comparison(scenario, failed, retry.identity, variants, differ, ignored)
         for change in comparison.changed_fields():
-            if retry.unseen and change.source is Origin.UNEXPLAINED and change.field.is_withheld:
+            if change.source is not Origin.UNEXPLAINED:
+                changes[scenario].append(change)
+            elif is_rendered_by_the_engine and _is_misrendered(change.field, failed, renaming):
+                misrendered_paths.append(change.field.path)
+            elif unseen and change.field.is_withheld:
                 doubtful_paths.append(change.field.path)  # the values outside git may have set it
             else:
                 changes[scenario].append(change)
@@ -60,8 +71,35 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
         yield from _owed_to_a_stand_in(shared, candidate.layout.manifest)
     for change_of_several in sorted(shared, key=_SharedChange.prominence):
         yield change_of_several.as_difference()
-    if doubts := list(_doubts(candidate.failed, doubtful_paths, retry.unseen)):
+    if any(each.change.source is Origin.UNEXPLAINED for each in shared):
+        yield from _chart_has_changed(candidate)
+    doubts = list(_doubts(candidate.failed, doubtful_paths, unseen))
+    if paths := list(dict.fromkeys(misrendered_paths)):
+        doubts.append(f"no render shows what the retry will have in {some(paths, _MOST_FIELDS_NAMED)}")
+    if doubts:
         raise NotChecked("; ".join(doubts))
+
+
+def _is_misrendered(field: Field, failed: Failed, renaming: Renaming) -> bool:
+    """Whether the base's render differs from the base that runs in this very way, whatever the retry does."""
+    for misfit in failed.misrendered:
+        if (field.path, field.old) == (misfit.path, misfit.old) and misfit.new in (
+            field.new,
+            renaming.renamed(field.new),
+        ):
+            return True
+    return False
+
+
+def _chart_has_changed(candidate: Candidate) -> Iterator[Note]:
+    """Say how to run the base's own chart, if the retry gets a later one."""
+    release = candidate.before
+    revision = release.as_built.revision
+    if revision and release.base.chart.kind == "git" and candidate.chart is None:
+        yield Note(
+            f"the chart has changed in git since {release.engine.title} built {release.name}. "
+            f"To run the chart that failed, add --chart {revision[:12]}"
+        )
 
 
 def _shared_changes(changes: Mapping[str, Iterable[ChangedField]]) -> list[_SharedChange]:

@@ -2,14 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.plan import Plan, plan
 from gitgen.assess.timelines import Timelines
+from gitgen.checks.imitation import Imitation, compare_base
 from gitgen.core.errors import GitgenError
 from gitgen.core.request import Request, check_names
+from gitgen.core.verdicts import may_be_retried
 from gitgen.publish.protocol import Publisher
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
@@ -78,7 +81,11 @@ def _check_scenarios_exist(workspace: Workspace, targets: Sequence[Target], name
         return
     entries: dict[str, Any] = {}
     for target in targets:
-        entries.update(workspace.releases.get(target, workspace.repo.head()).entries)
+        release = workspace.releases.get(target, workspace.repo.head())
+        if not release.spec.naming_label and not names <= release.entries.keys():
+            # The engine may have built it from a chart that gives other names.
+            release = assess(workspace, target, workspace.repo.head()).release
+        entries.update(release.entries)
     check_names(names, entries, workspace.scope.release or "this environment")
 
 
@@ -91,24 +98,27 @@ def retry_release(
         commit = publisher.catch_up(retrying=True)
         assessment = assess(workspace, target, commit, Depth.RETRY)
         assessment.check_in_step()
+        failed = [verdict.name for verdict in may_be_retried(assessment.judgement.verdicts)]
+        imitation = compare_base(assessment, failed if render else ())
+        assessment = replace(assessment, release=imitation.release)
         whole_request = publisher.with_open_retry(assessment, request)
         reviews = publisher.reviews(assessment.judgement)
         planned = plan(workspace, assessment, whole_request, reviews)
-        change = _change(workspace, assessment, planned, whole_request, render=render)
+        change = _change(workspace, assessment, planned, whole_request, imitation, render=render)
         return publisher.publish(assessment, change, whole_request)
 
     return publisher.run(steps)
 
 
 def _change(
-    workspace: Workspace, assessment: Assessment, planned: Plan, request: Request, *, render: bool
+    workspace: Workspace, assessment: Assessment, planned: Plan, request: Request, imitation: Imitation, *, render: bool
 ) -> Change | NothingToDo:
     """Build, check and record what was planned."""
     release = assessment.release
     if not planned.chosen:
         return NothingToDo(planned.nothing_summary(release.name), planned.nothing_details())
     assessment.check_cluster_knows_it()
-    evidence = read_evidence(assessment, planned, render=render)
+    evidence = read_evidence(assessment, planned, imitation.of_the_render, render=render)
     scenarios = [verdict.name for verdict in assessment.judgement.verdicts]
 
     def add_retry(draft: Draft, part: Plan) -> Draft:
@@ -122,6 +132,7 @@ def _change(
             endings=evidence.endings.result(),
             judgement=assessment.judgement,
             sync=assessment.sync,
+            render_warning=imitation.warning,
             run_fields=assessment.record_fields,
         )
         return draft.adding(record, checked.retry.files, was_compared=checked.proof.compared_with_what_ran)
@@ -136,8 +147,9 @@ def _change(
     )
     with suggesting_no_render("--no-render goes on without that check, and says so in the record.", render=render):
         if render:
-            release.start_render(release.base, outline=True)  # the checks need it, and it takes the longest
-        chart = chart_revision(draft, request, planned.last.newest)
+            release.start_render(release.deployed, outline=True)  # the checks need it, and it takes the longest
+        chosen = [decision.verdict.name for decision in planned.chosen]
+        chart = chart_revision(draft, request, planned.last.newest, chosen)
         draft = add_in_parts(draft, planned, add_retry)
     timeline = Timelines(workspace, assessment.target).live(assessment, planned)
     return change_of(draft, planned, request, timeline, workspace.repo.root)

@@ -157,6 +157,7 @@ class Sync(Frozen, frozen=True):
     source_revisions: tuple[str, ...] = ()  # what was last synced of each source, where a release can have several
     drifted: bool = False
     suspended: bool = False  # the engine has been told to leave it alone
+    deployed: datetime | None = None  # when the last install, upgrade or sync began
     upgraded: datetime | None = None  # when the oldest upgrade or later sync began that the engine remembers
     trouble: Trouble | None = None
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from msgspec import field
 
+from gitgen.core.as_built import AsBuilt
 from gitgen.core.differences import Difference
 from gitgen.core.model import Cause, Frozen, Identity, Span, State, Times, Usage
 from gitgen.core.naming import short_hash
@@ -75,6 +76,7 @@ class Base(Frozen, frozen=True):
     manifest: str
     digest: str
     revision: str | None = None
+    as_built: AsBuilt | None = None  # None where git alone gives the base that ran
 
 
 class Record(Frozen, frozen=True, tag_field="type", kw_only=True):

@@ -117,6 +117,11 @@ def stop_commands(verdicts: Iterable[Verdict]) -> list[str]:
     return list(dict.fromkeys(commands))
 
 
+def may_be_retried(verdicts: Iterable[Verdict]) -> list[Verdict]:
+    """Those that have neither passed nor are under way."""
+    return [verdict for verdict in verdicts if verdict.outcome.state not in (State.PASSED, *UNDER_WAY)]
+
+
 def absent_from_base(judgement: Judgement) -> list[str]:
     """The scenarios that the base has no workload for."""
     present = {workload.scenario for workload in judgement.workloads.get(0, ()) if not workload.leaving}

@@ -14,6 +14,7 @@ from gitgen.core.rewrites import with_rules_values
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import plural, some
 from gitgen.core.troubles import TroubleKind
+from gitgen.discovery.diagnose_render import diagnose_render
 from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of
 from gitgen.engines.protocol import Risk
 from gitgen.manifests.model import Document
@@ -38,6 +39,7 @@ def diagnose_cluster(workspace: Workspace, target: Target, subject: str) -> Iter
         yield Diagnosis(Level.PROBLEM, subject, assessment.unread, _GRANT_ACCESS)
     live_base = assessment.cluster.live_releases().get(release.base.identity.name)
     yield from _live_base(release, live_base, subject)
+    yield from diagnose_render(assessment, subject)
     if not workspace.scope.snapshot:
         yield from _access(source, assessment.cluster.query, subject)
     yield from _priority_rules(release, source, subject)

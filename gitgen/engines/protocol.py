@@ -7,6 +7,7 @@ from typing import Protocol
 
 from gitgen.cluster.engine import EngineResource
 from gitgen.config.schema import ReleaseConfig
+from gitgen.core.as_built import ReportedChart
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.engines.rollout import InGit, Rollout
@@ -172,6 +173,9 @@ class Engine(Protocol):
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         """The marks by which a release's workloads are known, as `resource` reads them from the cluster."""
+
+    def reported_chart(self, built: BuiltOverlay, base: ResolvedRelease, sync: Sync) -> ReportedChart | None:
+        """What it says of the chart that it last deployed for a base, if anything."""
 
     # Writing retries
 

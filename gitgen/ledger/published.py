@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 
 from gitgen.core.retry_names import BRANCH_ROOT
 from gitgen.ledger.repository import Repository, literal
@@ -28,6 +29,16 @@ class Published:
         """
         pathspecs = [literal(path or ".") for path in paths]
         return self.repo.text("rev-list", "-1", "--first-parent", tip, "--", *pathspecs) or tip
+
+    def changes(self, tip: str, paths: Sequence[str], *, until: datetime | None, most: int) -> list[str]:
+        """The latest commits that changed any of these paths, up to a time if one is given. The newest comes first."""
+        pathspecs = [literal(path or ".") for path in paths]
+        limits = [f"--max-count={most}", *([f"--until={until.isoformat()}"] if until else [])]
+        return (self.repo.ask("rev-list", *limits, tip, "--", *pathspecs) or "").split()
+
+    def tip_at(self, tip: str, time: datetime) -> str | None:
+        """The commit that a branch with this tip had at a time, as far as the dates of its commits show."""
+        return self.repo.ask("rev-list", "-1", "--first-parent", f"--until={time.isoformat()}", tip) or None
 
     def holds(self, commit: str) -> bool:
         """Whether a commit is on a branch, other than one of gitgen's own, which it replaces."""

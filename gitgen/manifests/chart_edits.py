@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Callable
 
+from gitgen.core.as_built import plain_version
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.model import DIGEST_SUFFIX
 from gitgen.system.yaml_write import dump
@@ -30,11 +31,8 @@ def with_version_suffix(chart: Chart, suffix: str) -> Chart:
         suffix = chart.oci_digest.partition(":")[2][:_DIGEST_SUFFIX_LENGTH]
     if not suffix:
         return chart
-    version, _, _ = str(chart.metadata.get("version")).partition("+")
-    # Flux writes the version anew, as three numbers with no `v` before them.
-    numbers, dash, prerelease = version.removeprefix("v").partition("-")
-    numbers += ".0" * (2 - numbers.count("."))
-    metadata = dump({**chart.metadata, "version": f"{numbers}{dash}{prerelease}+{suffix}"})
+    version = plain_version(chart.metadata.get("version"))
+    metadata = dump({**chart.metadata, "version": f"{version}+{suffix}"})
     return Chart(chart.files.changed({"Chart.yaml": metadata.encode()}), chart.where)
 
 

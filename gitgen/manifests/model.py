@@ -97,6 +97,7 @@ class ResolvedRelease:
     values: Values  # all that git holds, merged; any variables still in it
     start: Values  # the part of them that a retry's values.yaml begins with
     helm_values: Values  # what Helm is given, Secrets aside
+    helm_values_with: Callable[[ChartSource], Values] | None = None  # for another chart, if they include its own
     set_paths: tuple[Path, ...] = ()  # those of them that Helm gets as from `--set`, and not from a file
     resolve: Callable[[Any], Any] = lambda value: value  # fills in variables as in a retry's values.yaml
     literal: Callable[[Any], Any] = lambda value: value  # protects text from that

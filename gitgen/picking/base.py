@@ -10,6 +10,7 @@ import msgspec
 
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core import scenarios
+from gitgen.core.as_built import AsBuilt
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.model import Identity
 from gitgen.core.paths import get_path
@@ -43,7 +44,21 @@ class BuiltBase:
     engine: Engine
     config: ReleaseConfig
     built: BuiltOverlay
-    resolved: ResolvedRelease
+    resolved: ResolvedRelease  # from the chart that git names, which a retry gets
+    as_built: AsBuilt
+
+    @cached_property
+    def deployed(self) -> ResolvedRelease:
+        """The base as its engine built it, which says what the cluster holds. Without a cluster, it is git's."""
+        suffix = self.as_built.version_suffix
+        if self.as_built.revision is None and suffix is None:
+            return self.resolved
+        if suffix is None:
+            suffix = self.resolved.version_suffix
+        chart = self.chart_at(self.as_built.revision)
+        values_with = self.resolved.helm_values_with
+        values = values_with(chart) if values_with else self.resolved.helm_values
+        return replace(self.resolved, chart=chart, helm_values=values, version_suffix=suffix)
 
     @property
     def checkout(self) -> Checkout:
@@ -94,11 +109,12 @@ class BuiltBase:
     def with_values(self, values: Values) -> ResolvedRelease:
         """The base as it would be with a retry's values file in the place of its own scenarios."""
         below = scenarios.without_scenarios(self.spec, self.resolved.helm_values)
-        return replace(self.resolved, helm_values=merge(below, self.resolved.resolve(values)))
+        return replace(self.deployed, helm_values=merge(below, self.resolved.resolve(values)))
 
     def as_retry(self, values: Values, identity: Identity, chart: ChartSource) -> ResolvedRelease:
         """The base as it would be with a retry's values file, names and chart, and with its patches aimed at that."""
-        retry = self.named(replace(self.with_values(values), chart=chart), identity)
+        fresh = replace(self.with_values(values), chart=chart, version_suffix=self.resolved.version_suffix)
+        retry = self.named(fresh, identity)
         return patches.with_own(retry, aiming.aimed_patches(self.misses(retry)))
 
     def misses(self, retry: ResolvedRelease) -> list[aiming.Miss]:
@@ -106,16 +122,16 @@ class BuiltBase:
         return aiming.misses(retry, self.named(retry, self.resolved.identity), self.render)
 
     def named(self, resolved: ResolvedRelease, identity: Identity) -> ResolvedRelease:
-        """The same release under other names."""
+        """The same release under other names. Under the base's, its chart's version has the base's suffix too."""
         if identity == self.resolved.identity:
             # The base's own patches hit by themselves, and none may be applied twice.
-            resolved = patches.without_aimed(resolved)
+            resolved = replace(patches.without_aimed(resolved), version_suffix=self.deployed.version_suffix)
         return replace(resolved, identity=identity, marks=self.engine.marks(identity))
 
     def render(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> Rendered:
         """Render the base or a variant of it. The outline of a large base is saved between commands."""
         render = partial(self.checkout.render, resolved, outline=outline, again=again)
-        if resolved is self.resolved and outline and not again:
+        if resolved is self.deployed and outline and not again:
             fact = Fact("outline", list[Document], is_worth_saving=is_large)
             return Rendered(self.saved(fact, lambda: render().objects))
         return render()
@@ -127,8 +143,10 @@ class BuiltBase:
 
     def saved(self, fact: Fact[T], work: Callable[[], T]) -> T:
         """Return a fact about the base as an earlier command saved it, or else work it out."""
-        chart = self.checkout.chart(self.resolved.chart)
-        return self.checkout.renders.saved(fact, chart, self.resolved, work)
+        if self.deployed is not self.resolved:  # each command asks about both, so neither may take the other's place
+            fact = replace(fact, name=f"{fact.name}-as-built")
+        chart = self.checkout.chart(self.deployed.chart)
+        return self.checkout.renders.saved(fact, chart, self.deployed, work)
 
     def workloads_among(self, rendered: list[Document]) -> list[Document]:
         """The rendered workloads that can be tied to the release in a cluster."""
@@ -155,7 +173,7 @@ class BuiltBase:
         """Those of the base, saved between commands. There are none if it cannot be rendered."""
         fact = Fact("namespaces", list[str], (self.spec, self.config.known_kinds))
         try:
-            return self.saved(fact, lambda: sorted(self.namespaces_of(self.resolved)))
+            return self.saved(fact, lambda: sorted(self.namespaces_of(self.deployed)))
         except UsageError as error:
             log.debug("cannot tell which namespaces %s uses: %s", self.resolved.identity.name, error)
             return []
@@ -165,7 +183,7 @@ class BuiltBase:
         """The kinds of the base's objects. None if it cannot be rendered."""
 
         def kinds_in_render() -> list[str]:
-            outline = self.render(self.resolved, outline=True)
+            outline = self.render(self.deployed, outline=True)
             return sorted({str(item.get("kind")) for item in outline.objects})
 
         try:

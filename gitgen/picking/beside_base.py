@@ -92,15 +92,15 @@ class BesideBase:
 
     @cached_property
     def _bases_keys(self) -> set[ObjectKey]:
-        return set(map(self.key, self.base.render(self.base.resolved, outline=True).objects))
+        return set(map(self.key, self.base.render(self.base.deployed, outline=True).objects))
 
     @cached_property
     def _bases_objects(self) -> dict[ObjectKey, Document]:
-        return self._by_key(self.base.render(self.base.resolved).objects)
+        return self._by_key(self.base.render(self.base.deployed).objects)
 
     @cached_property
     def _bases_objects_again(self) -> dict[ObjectKey, Document]:
-        return self._by_key(self.base.render(self.base.resolved, again=True).objects)
+        return self._by_key(self.base.render(self.base.deployed, again=True).objects)
 
     def _by_key(self, rendered: list[Document]) -> dict[ObjectKey, Document]:
         return {self.key(item): item for item in rendered}

@@ -48,7 +48,7 @@ class ByValues:
 
     @cached_property
     def owners(self) -> dict[str, str]:
-        render = partial(self.workloads_of, self.base.resolved, outline=True)
+        render = partial(self.workloads_of, self.base.deployed, outline=True)
         owners = {}
         for scenario, workloads in workload_names.base_workloads(self.base, render).items():
             for workload in workloads:

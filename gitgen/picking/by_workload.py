@@ -1,7 +1,7 @@
 """Picking by workload: a scenario is one rendered workload, and a retry's patches keep only the chosen ones."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -32,7 +32,7 @@ class ByWorkload:
 
     @cached_property
     def entries(self) -> Entries:
-        by_name = workload_names.base_workloads(self.base, partial(self.workloads_of, self.base.resolved))
+        by_name = workload_names.base_workloads(self.base, partial(self.workloads_of, self.base.deployed))
         clashes = [name for name, workloads in by_name.items() if len(workloads) > 1 or objects.pod_group(workloads[0])]
         if clashes:
             raise UsageError(
@@ -88,9 +88,12 @@ class ByWorkload:
         identity = self.base.resolved.identity
         if resolved.identity == identity:
             return [name_of(workload) for workload in workloads]
-        candidates = self.base.workloads(self.base.named(resolved, identity), outline=outline)
+        as_the_base = self.base.named(resolved, identity)
+        renamed = replace(as_the_base, version_suffix=resolved.version_suffix)
+        candidates = self.base.workloads(renamed, outline=outline)
         matches = matching_objects(workloads, candidates, resolved.identity.release_name, identity.release_name)
-        return [name_of(match) for match in matches]
+        in_the_base = workload_names.with_another_suffix(self.base, renamed, as_the_base)
+        return [in_the_base.get(name_of(match)) for match in matches]
 
     # Making a retry
 

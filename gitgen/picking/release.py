@@ -1,11 +1,12 @@
 """A release as one checkout holds it: its base, its retries and its scenarios."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from gitgen.config.schema import ReleaseConfig
+from gitgen.core.as_built import UNLIKE_THE_RENDER, AsBuilt
 from gitgen.core.errors import UsageError
 from gitgen.core.model import RETRY_LABEL, RETRY_OF_LABEL, Identity, Sync
 from gitgen.core.naming import label_value
@@ -37,6 +38,7 @@ class Release:
     base: ResolvedRelease
     known: bool = True  # False where `base` only stands in for one that git does not hold
     names_in_cluster: tuple[str, ...] = ()  # of the scenarios, where git holds those names only encrypted
+    as_built: AsBuilt = field(default_factory=AsBuilt)
 
     @property
     def engine(self) -> Engine:
@@ -124,7 +126,12 @@ class Release:
 
     @cached_property
     def built_base(self) -> BuiltBase:
-        return BuiltBase(self.engine, self.config, self.built, self.base)
+        return BuiltBase(self.engine, self.config, self.built, self.base, self.as_built)
+
+    @property
+    def deployed(self) -> ResolvedRelease:
+        """The base as its engine built it, as far as that is known."""
+        return self.built_base.deployed
 
     @property
     def local_chart(self) -> Chart | None:
@@ -189,7 +196,14 @@ class Release:
     def after(self, files: Files, *, run_kustomize: bool) -> "Release":
         """This release once the files are committed."""
         checkout = replace(self.built.checkout, tree=self.built.tree.changed(files))
-        return load(checkout, self.config, lambda *_: self.base.manifest, run_kustomize=run_kustomize)
+        after = load(checkout, self.config, lambda *_: self.base.manifest, run_kustomize=run_kustomize)
+        return after.with_build(self.as_built)
+
+    def with_build(self, as_built: AsBuilt) -> "Release":
+        """This release with what the cluster has shown of how its engine built the base."""
+        if as_built == self.as_built:
+            return self
+        return replace(self, base=with_unseen(self.base, as_built), as_built=as_built)
 
     def with_config(self, config: ReleaseConfig) -> "Release":
         """This release with other settings for its scenarios and its runs."""
@@ -211,6 +225,14 @@ class Release:
         except UsageError:  # its files are not here, so it follows another branch
             return self
         return replace(self, built=built, base=base)
+
+
+def with_unseen(resolved: ResolvedRelease, as_built: AsBuilt) -> ResolvedRelease:
+    """A base or its retry, which has unseen values if gitgen's render of the base is not the engine's."""
+    unseen = tuple(source for source in resolved.unseen if source != UNLIKE_THE_RENDER)
+    if as_built.is_unlike_the_render:
+        unseen += (UNLIKE_THE_RENDER,)
+    return resolved if unseen == resolved.unseen else replace(resolved, unseen=unseen)
 
 
 def load(checkout: Checkout, config: ReleaseConfig, find: FindGenerated, *, run_kustomize: bool = False) -> Release:

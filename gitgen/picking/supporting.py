@@ -17,7 +17,7 @@ def surely_idle(base: BuiltBase, entries: Collection[str], owners: Collection[st
     """The entries that are none of the owners of workloads, unless the render leaves a doubt about them."""
     if not owners or NO_SCENARIO in owners or base.resolved.unseen:
         return frozenset()
-    rendered = base.render(base.resolved, outline=True).objects
+    rendered = base.render(base.deployed, outline=True).objects
     # An object of a kind that gitgen does not know may be a workload.
     unknown = [item for item in rendered if objects.is_custom(item) and item["kind"] not in base.config.known_kinds]
     idle = frozenset(entries).difference(owners)
@@ -54,7 +54,7 @@ def _misses_anything(fuller: BesideBase, leaner: ResolvedRelease) -> bool:
     if [workload.get("spec") for workload in workloads] != former_specs:
         return True
 
-    bases_objects = base.render(base.resolved, outline=True).objects
+    bases_objects = base.render(base.deployed, outline=True).objects
     before = Surroundings(all_objects, bases_objects, fuller.namespace)
     after = Surroundings(remaining, bases_objects, fuller.namespace)
     terms = Unchanged(fuller.retry.identity.release_name)

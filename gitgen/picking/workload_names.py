@@ -43,7 +43,7 @@ def base_workloads(base: BuiltBase, render: Callable[[], ByScenario]) -> ByScena
 
 def check_names_are_steady(base: BuiltBase) -> None:
     """Refuse a base with a workload whose name is random, or holds the time."""
-    workloads = base.workloads(base.resolved, outline=True)
+    workloads = base.workloads(base.deployed, outline=True)
     if nameless := [objects.title(workload) for workload in workloads if not name_of(workload)]:
         raise Refused(
             f"{base.resolved.file}: `generateName` stands in for the name of {some(nameless, _MOST_NAMED)}, "
@@ -65,11 +65,24 @@ def check_names_are_steady(base: BuiltBase) -> None:
 def _render_next_time(base: BuiltBase) -> list[Document]:
     """Render the base once more, with another clock, since two renders in one second agree on the time."""
     renders = base.checkout.renders
-    chart = renders.with_dependencies(base.checkout.chart(base.resolved.chart))
+    chart = renders.with_dependencies(base.checkout.chart(base.deployed.chart))
     try:
-        return renders.render(chart_edits.at_another_time(chart), base.resolved, outline=True, again=True).objects
+        return renders.render(chart_edits.at_another_time(chart), base.deployed, outline=True, again=True).objects
     except RenderFailed:  # a chart may check the date
-        return base.render(base.resolved, outline=True, again=True).objects
+        return base.render(base.deployed, outline=True, again=True).objects
+
+
+def with_another_suffix(base: BuiltBase, one: ResolvedRelease, other: ResolvedRelease) -> dict[str, str]:
+    """For each workload's name in one release, its name in another that differs only in the suffix of its version."""
+    names = _names(base.workloads(one, outline=True))
+    other_names = _names(base.workloads(other, outline=True))
+    if set(names) == set(other_names):
+        return {name: name for name in names}
+    # Only their order ties the two together, and a chart may shuffle that.
+    keeps_its_order = other_names == _names(base.workloads(other, outline=True, again=True))
+    if not keeps_its_order or len(names) != len(other_names):
+        return {}
+    return dict(zip(names, other_names, strict=True))
 
 
 def names_follow_revision(base: BuiltBase) -> bool:
@@ -78,8 +91,8 @@ def names_follow_revision(base: BuiltBase) -> bool:
         return False
 
     def compare_names() -> bool:
-        installed = base.workloads(base.resolved, outline=True)
-        upgraded = base.workloads(_upgraded(base.resolved), outline=True)
+        installed = base.workloads(base.deployed, outline=True)
+        upgraded = base.workloads(_upgraded(base.deployed), outline=True)
         return set(_names(installed)) != set(_names(upgraded))
 
     try:

@@ -1,5 +1,9 @@
 """Which revision of the chart a retry runs."""
 
+from collections.abc import Collection
+
+from msgspec.structs import replace
+
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.request import Request
@@ -8,11 +12,15 @@ from gitgen.picking.release import Release
 from gitgen.retry.draft import Draft
 
 
-def chart_revision(draft: Draft, request: Request, last_retry: Attempt | None) -> str | None:
-    """The revision that was asked for, or else the last retry's. None stands for the base's chart."""
+def chart_revision(
+    draft: Draft, request: Request, last_retry: Attempt | None, scenarios: Collection[str]
+) -> str | None:
+    """The revision that was asked for, or else the last retry's. None stands for the chart that git gives the base."""
     revision = _asked_for(request)
     if revision is None and last_retry:
         revision = _inherited(draft.with_earlier_retries, last_retry)
+    if revision is None:
+        revision = _still_holding(draft.release, scenarios)
     source = draft.release.base.chart
     if revision is None or source.kind != "git":
         return revision
@@ -39,6 +47,15 @@ def _was_the_bases(source: ChartSource, record: RetryRecord) -> bool:
     if record.chart or record.pin is None:
         return False
     return source.revision == record.pin.revision or not (record.pin.holds or source.is_exact)
+
+
+def _still_holding(release: Release, scenarios: Collection[str]) -> str | None:
+    """The revision that the engine built, if the chart in git no longer makes one of these scenarios."""
+    as_built = release.as_built
+    if as_built.revision is None:
+        return None
+    in_git = release.with_build(replace(as_built, revision=None))
+    return None if in_git.entries.keys() >= set(scenarios) else as_built.revision
 
 
 def _asked_for(request: Request) -> str | None:

@@ -154,7 +154,7 @@ def _stages(before: Release, planned: Plan, retry: Retry) -> list[Stage]:
     configured_root = last.with_retry_values(before)
 
     # A chart of None is the retry's own.
-    base_chart = before.base.chart if retry.chart else None
+    base_chart = before.deployed.chart if retry.chart else None
     last_chart = None
     if planned.chart_was_given:
         last_chart = chart_of(before, last.newest) if last.newest else None

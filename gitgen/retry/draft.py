@@ -67,13 +67,17 @@ class Draft:
         if self.files:
             return self.release
         has_retries = any(attempt.deployed for attempt in self.committed_records.attempts)
-        return self.releases.get(self.target, self.commit, run_kustomize=has_retries and self.may_run_kustomize)
+        return self._committed_again(run_kustomize=has_retries and self.may_run_kustomize)
 
     def built_by_kustomize(self) -> Release:
         """The release from a real build, even where reading the overlay's files would do."""
         if self.files:
             return self.committed.after(self.files, run_kustomize=True)
-        return self.releases.get(self.target, self.commit, run_kustomize=True)
+        return self._committed_again(run_kustomize=True)
+
+    def _committed_again(self, *, run_kustomize: bool) -> Release:
+        release = self.releases.get(self.target, self.commit, run_kustomize=run_kustomize)
+        return release.with_build(self.committed.as_built)
 
     @cached_property
     def neighbours(self) -> list[Release]:

@@ -8,6 +8,7 @@ from functools import cache
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.plan import Plan
 from gitgen.checks.candidate import Failed
+from gitgen.checks.imitation import Misfits
 from gitgen.core.model import Cause, Observation
 from gitgen.core.records import Retried
 from gitgen.manifests.model import Document
@@ -25,7 +26,7 @@ class Evidence:
     live_releases: Callable[[], Mapping[str, Document]]
 
 
-def read_evidence(assessment: Assessment, planned: Plan, *, render: bool) -> Evidence:
+def read_evidence(assessment: Assessment, planned: Plan, misrendered: Misfits, *, render: bool) -> Evidence:
     """Begin to read the evidence for the scenarios that the plan has chosen."""
     verdicts = [decision.verdict for decision in planned.chosen]
     identities = {attempt.record.attempt: attempt.record.deployed_as for attempt in assessment.records.attempts}
@@ -44,6 +45,7 @@ def read_evidence(assessment: Assessment, planned: Plan, *, render: bool) -> Evi
                 is_newest=verdict.attempt == newest_attempt,
                 out_of_memory=verdict.outcome.cause is Cause.OOM,
                 specs=specs.get(verdict.name, ()),
+                misrendered=misrendered.get(verdict.name, ()),
             )
         return failed
 

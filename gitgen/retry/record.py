@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gitgen.assess.plan import Plan
 from gitgen.checks.proof import Proof
+from gitgen.core.as_built import AsBuilt
 from gitgen.core.decisions import Decision
 from gitgen.core.failures import fails_again
 from gitgen.core.model import Cause, Sync
@@ -40,6 +41,7 @@ def record_of(
     endings: Mapping[str, Retried],
     judgement: Judgement,
     sync: Sync,
+    render_warning: str | None,
     run_fields: Mapping[str, Any],
 ) -> RetryRecord:
     """Write down what a retry runs, why, and what was checked. `run_fields` are those that every record starts with."""
@@ -50,15 +52,17 @@ def record_of(
     values_blob = blobs.pop(VALUES_NAME)
     changes_all = bool(request.chart) or retry.root != planned.last.root
     notes = [] if draft.render else [NOT_RENDERED]
+    notes += [render_warning] if render_warning else []
     notes += proof.notes
     notes += [str(change) for change in checked.unused_changes if change.scenario is None]
     notes += _warnings(release, checked, judgement, sync)
     notes += volumes.warnings(checked.volumes.volumes or (), draft.committed_records)
+    as_built = None if release.as_built == AsBuilt() else release.as_built
     return RetryRecord(
         **run_fields,
         name=retry.name,
         attempt=retry.attempt,
-        base=Base(release.config.manifest, release.digest, sync.revision),
+        base=Base(release.config.manifest, release.digest, sync.revision, as_built),
         deployed_as=retry.identity,
         scenarios=tuple(_scenarios(planned, checked, endings, changes_all=changes_all)),
         changes=_root_changes(planned, retry.root),

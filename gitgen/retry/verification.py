@@ -13,6 +13,7 @@ from gitgen.checks.candidate import Candidate, Declared
 from gitgen.checks.not_stopped import REDO
 from gitgen.checks.proof import Proof, prove
 from gitgen.checks.results import CheckResult
+from gitgen.core.as_built import AsBuilt
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.model import Output
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME
@@ -140,7 +141,7 @@ class _RetryVerifier:
             stand_in = documents_in(self.incoming.tree, self.incoming.manifest_of(record))[0]
             checkout = replace(checkout, tree=self._with_files_of(record, tree))
         release = load(checkout, target.config, lambda *_: stand_in, run_kustomize=self._can_build)
-        return replace(release, known=not is_generated)
+        return replace(release, known=not is_generated).with_build(record.base.as_built or AsBuilt())
 
     def _with_files_of(self, record: RetryRecord, tree: Tree) -> Tree:
         """The tree with those files of the retry's folder that it lacks, since a stand-in reads them."""

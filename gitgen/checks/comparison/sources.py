@@ -64,6 +64,7 @@ class Comparison:
     def _compare(self, slot: Slot, ran: Document | None, new: Document | None) -> Iterator[ChangedField]:
         if self.failed.specs:
             from_git = [stage.workloads.at(slot) for stage in self.variants.stages]
+            from_git.append(self.variants.as_built.at(slot))
             fields = live_fields(ran, new, from_git, self._renaming, self.differ)
         else:
             fields = self.differ.fields(ran, new)

@@ -51,6 +51,12 @@ class Variants:
         return changing
 
     @cached_property
+    def as_built(self) -> Workloads:
+        """The base's workloads, if its engine built them from another chart than git names now."""
+        before = self._candidate.before
+        return Workloads(before.picking.workloads_of(before.deployed) if before.as_built.revision else {})
+
+    @cached_property
     def second_render(self) -> Workloads:
         """The retry rendered once more. What differs from `final` is random."""
         candidate = self._candidate

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from gitgen.config.schema import ReleaseConfig
-from gitgen.core.model import Identity
+from gitgen.core.as_built import ReportedChart
+from gitgen.core.model import Identity, Sync
 from gitgen.engines.argo import hooks, parent_chart, retry, vetting
 from gitgen.engines.argo.application import GENERATOR_KIND, GROUP, HOME_NAMESPACE, KIND, Application
 from gitgen.engines.argo.appliers import find_appliers
 from gitgen.engines.argo.layout import layout
 from gitgen.engines.argo.live import RESOURCE
 from gitgen.engines.argo.marks import INSTANCE_LABEL, marks_for
+from gitgen.engines.argo.reported import reported_chart
 from gitgen.engines.argo.resolve import resolve
 from gitgen.engines.argo.risks import FINDERS
 from gitgen.engines.argo.rollout import outlives_removal, rollout
@@ -95,6 +97,9 @@ class Argo:
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)
+
+    def reported_chart(self, built: BuiltOverlay, base: ResolvedRelease, sync: Sync) -> ReportedChart | None:
+        return reported_chart(built, base, sync)
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(tree, folder, name)

@@ -19,6 +19,7 @@ class Layers:
 
     merged: Values = field(default_factory=dict)
     kept_parameters: list[Document] = field(default_factory=list)  # those that a values file cannot stand in for
+    set_paths: list[Path] = field(default_factory=list)  # where a parameter has put a value
     ref: AppSource | None = None  # a source through which values come from the branch that gitgen commits to
     files_found: set[str] = field(default_factory=set)  # the items of `valueFiles` that stand for a file in git
     secret_files: list[FileEntry] = field(default_factory=list)

@@ -45,6 +45,7 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         values=values,
         start=values,
         helm_values=layers.with_stand_ins(),
+        set_paths=tuple(layers.set_paths),
         helm_flags=_helm_flags(helm),
         cluster=application.other_cluster,
         folder_options=folder_options(main.source) if main.chart.is_folder else {},

@@ -16,6 +16,7 @@ from gitgen.engines.argo.encrypted import FileEntry
 from gitgen.engines.argo.generators import git_generators
 from gitgen.engines.argo.layers import Layers
 from gitgen.engines.argo.main_source import MainSource
+from gitgen.engines.argo.reported import synced_revision
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import search
@@ -56,7 +57,7 @@ def retry_chart(
 def _packaged_revision(built: BuiltOverlay, base: ResolvedRelease, main: MainSource, retry: RetrySpec) -> str:
     """The version or the digest that the base has."""
     chart = base.chart
-    deployed = _deployed_revision(base, main, retry)
+    deployed = synced_revision(built, base, retry.deployed_revisions)
     is_an_image = main.source.url.startswith("oci://")
     if is_an_image and deployed and ":" in deployed:
         return deployed
@@ -64,15 +65,6 @@ def _packaged_revision(built: BuiltOverlay, base: ResolvedRelease, main: MainSou
     if is_a_tag:
         return packaged.digest_for(chart, retry)
     return packaged.version_for(built, chart, retry, deployed)
-
-
-def _deployed_revision(base: ResolvedRelease, main: MainSource, retry: RetrySpec) -> str | None:
-    """What the cluster says was last synced of the chart's source. It lists one revision for each source."""
-    sources = Application(base.manifest).sources
-    if len(retry.deployed_revisions) != len(sources):
-        return None
-    revision = retry.deployed_revisions[sources.index(main.source)]
-    return revision if replace(base.chart, revision=revision).is_exact else None
 
 
 def _lasting_commit(base: ResolvedRelease, main: MainSource, retry: RetrySpec) -> str:

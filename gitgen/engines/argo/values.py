@@ -11,12 +11,9 @@ from gitgen.engines.argo.value_files import Location, Locator
 from gitgen.engines.argo.variables import fill
 from gitgen.manifests.documents import items, without
 from gitgen.manifests.model import Document
-from gitgen.manifests.strvals import parse_value
+from gitgen.manifests.strvals import is_large_number, parse_value
 from gitgen.system.tree import Tree
 from gitgen.system.yaml_read import load_values
-
-# From a file, Helm would read a whole number this large as a float, and print it as 1e+06.
-_LARGE_NUMBER = 1_000_000
 
 
 def read(helm: Document, locator: Locator, variables: Mapping[str, str]) -> Layers:
@@ -115,9 +112,9 @@ class _Reader:
             layers.kept_parameters.append(parameter)
             return
         layers.merged = set_path(layers.merged, path, value)
+        layers.set_paths.append(path)
         has_variable = "$" in text.replace("$$", "")
-        is_large = isinstance(value, int) and abs(value) >= _LARGE_NUMBER
-        if (has_variable or is_large) and not self._is_in_scenarios(path):
+        if (has_variable or is_large_number(value)) and not self._is_in_scenarios(path):
             layers.kept_parameters.append(parameter)
 
     def add_file_parameter(self, parameter: Document) -> None:

@@ -4,13 +4,15 @@ from collections.abc import Mapping
 from types import MappingProxyType
 
 from gitgen.config.schema import ReleaseConfig
-from gitgen.core.model import Identity
+from gitgen.core.as_built import ReportedChart
+from gitgen.core.model import Identity, Sync
 from gitgen.engines.flux import retry
 from gitgen.engines.flux.appliers import find_appliers
 from gitgen.engines.flux.helm_release import GROUP, HOME_NAMESPACE, KIND, HelmRelease
 from gitgen.engines.flux.layout import layout
 from gitgen.engines.flux.live import RESOURCE
 from gitgen.engines.flux.marks import marks_for
+from gitgen.engines.flux.reported import reported_chart
 from gitgen.engines.flux.resolve import resolve
 from gitgen.engines.flux.risks import FINDERS
 from gitgen.engines.flux.rollout import outlives_removal, rollout
@@ -97,6 +99,9 @@ class Flux:
 
     def marks(self, identity: Identity) -> tuple[str, ...]:
         return marks_for(identity)
+
+    def reported_chart(self, built: BuiltOverlay, base: ResolvedRelease, sync: Sync) -> ReportedChart | None:
+        return reported_chart(base, sync)
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(folder, name)

@@ -67,6 +67,7 @@ class LiveHelmRelease(FluxObject, LiveRelease, frozen=True):
             chart_version=newest.chart_version,
             chart_digest=newest.oci_digest,
             suspended=self.spec.suspend,
+            deployed=newest.last_deployed,
             upgraded=upgrades[-1].last_deployed if upgrades else None,
             trouble=self.trouble(ObjectName(KIND, self.metadata.namespace, self.metadata.name)),
         )

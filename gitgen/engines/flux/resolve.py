@@ -8,6 +8,7 @@ from gitgen.core.model import Identity
 from gitgen.core.naming import HELM_NAME_LIMIT, short_hash
 from gitgen.core.paths import get_path
 from gitgen.core.text import some
+from gitgen.core.values import Values
 from gitgen.engines.flux import encrypted, sources, values
 from gitgen.engines.flux.helm_release import HelmRelease
 from gitgen.engines.flux.layers import Layers
@@ -15,7 +16,7 @@ from gitgen.engines.flux.marks import marks_for
 from gitgen.engines.flux.substitution import Variables, escape, switched_off, unquoted
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import mapping, namespace_of, without
-from gitgen.manifests.model import DIGEST_SUFFIX, Document, ResolvedRelease
+from gitgen.manifests.model import DIGEST_SUFFIX, ChartSource, Document, ResolvedRelease
 
 
 def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelease:
@@ -30,7 +31,9 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
     layers = values.read(built, manifest, identity.namespace, chart, variables)
     merged = layers.merged
     fill = variables.fill if layers.substituted else _unchanged
-    helm_values = layers.with_placeholders(fill(merged), built.config.scenarios.at)
+
+    def helm_values_with(other: ChartSource) -> Values:
+        return _helm_values(built, values.read(built, manifest, identity.namespace, other, variables), variables)
 
     unseen = _unseen_sources(built, settings, layers, variables)
     # SOPS keeps its own data, encrypted, in every document of a file. A retry does not copy that.
@@ -47,7 +50,8 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         chart=chart,
         values=merged,
         start=layers.top,
-        helm_values=helm_values,
+        helm_values=_helm_values(built, layers, variables),
+        helm_values_with=helm_values_with if chart.values_files else None,
         set_paths=layers.targets,
         resolve=fill,
         literal=escape if layers.escapes else _unchanged,
@@ -64,6 +68,11 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         takes_ownership=any(action.takes_ownership for action in release.actions),
         runs_delete_hooks=not release.skips_delete_hooks,
     )
+
+
+def _helm_values(built: BuiltOverlay, layers: Layers, variables: Variables) -> Values:
+    filled = variables.fill(layers.merged) if layers.substituted else layers.merged
+    return layers.with_placeholders(filled, built.config.scenarios.at)
 
 
 def _version_suffix(origin: sources.ChartOrigin) -> str:

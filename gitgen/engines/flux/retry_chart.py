@@ -16,6 +16,7 @@ from gitgen.engines import chart_copy, packaged
 from gitgen.engines.flux import own_source, source_ignore
 from gitgen.engines.flux.git_repository import git_ref
 from gitgen.engines.flux.helm_release import HelmRelease
+from gitgen.engines.flux.reported import published_version
 from gitgen.engines.flux.sources import ChartOrigin, origin_of
 from gitgen.engines.retry_manifest import in_order, without_empty
 from gitgen.manifests import pointers
@@ -185,10 +186,7 @@ class _Chooser:
     def _deployed_version(self) -> str | None:
         """The base's chart version as the cluster says."""
         version = self.retry.deployed_version
-        if version and (self.base.chart.values_files or HelmRelease(self.base.manifest).chart_ref):
-            # Here Flux adds a suffix that no registry holds.
-            return version.partition("+")[0]
-        return version
+        return published_version(self.base, version) if version else None
 
     # From an OCIRepository
 

@@ -54,6 +54,9 @@ class Controllers:
         chart = get(self.cluster, chart_of(release))
         status = chart["status"]
         assert condition_of(chart)["status"] in ("True", "False"), status
+        if chart["kind"] == "OCIRepository":
+            assert release["status"]["history"][0]["ociDigest"] in revision_of(chart), release["status"]
+            return True
         assert self._has_seen(source_of(chart), status.get("observedSourceArtifactRevision")), status
         ready = condition_of(release)
         if condition_of(chart)["status"] == "False" or ready["reason"] in ("ValuesError", "DependencyNotReady"):

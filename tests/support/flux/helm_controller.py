@@ -4,6 +4,7 @@ import base64
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tests.support.flux import oci_repository
 from tests.support.flux.helm_release import HelmRelease
 from tests.support.flux.objects import (
     SOURCES,
@@ -52,9 +53,15 @@ class HelmController:
         if release is None or is_suspended(release):
             return
         progress = self.releases.setdefault(name, Progress(HelmRelease(self.cluster, self.sources.folder, release)))
-        chart = self.sources.build(self._chart_for(release))
+        if "chartRef" in release["spec"]:
+            chart = self._pulled(chart_of(release))
+            fields = {}
+        else:
+            chart = self.sources.build(self._chart_for(release))
+            fields = {"helmChart": "{namespace}/{name}".format(**chart["metadata"])}
         conditions = self._release(release, chart, progress)
-        fields = {"helmChart": "{namespace}/{name}".format(**chart["metadata"])}
+        if chart["kind"] == "OCIRepository" and progress.helm.history:
+            progress.helm.history[0]["ociDigest"] = chart["status"]["artifact"]["digest"]
         if progress.attempted:
             fields |= {"lastAttemptedRevision": progress.attempted[1].chart_version}
             fields |= {"lastAttemptedReleaseAction": progress.action}
@@ -68,7 +75,15 @@ class HelmController:
         progress = self.releases.pop(name, None)
         if release and progress and not is_suspended(release):
             progress.helm.uninstall(release)
-            self.cluster.request("DELETE", chart_of(release).path)
+            if "chart" in release["spec"]:
+                self.cluster.request("DELETE", chart_of(release).path)
+
+    def _pulled(self, name):
+        """An OCIRepository in the place of a HelmChart, with its chart's version as its revision."""
+        folder = self.sources.charts[name] = self.sources.folder / f"{name.namespace}-{name.name}"
+        source, version = oci_repository.pull(self.cluster, name, folder)
+        source["status"]["artifact"]["revision"] = version
+        return source
 
     def _chart_for(self, release):
         name = chart_of(release)

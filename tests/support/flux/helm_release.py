@@ -5,6 +5,7 @@ import json
 from tests.support.flux import post_renderer
 from tests.support.flux.kustomize_controller import complaint_in
 from tests.support.flux.objects import now
+from tests.support.flux.values import set_flags
 from tests.support.processes import run
 
 NO_DIGEST = f"sha256:{'0' * 64}"
@@ -31,6 +32,7 @@ class HelmRelease:
         flags += [] if action.get("disableTakeOwnership") else ["--take-ownership"]
         flags += ["--no-hooks"] if action.get("disableHooks") else []
         flags += ["--skip-schema-validation"] if action.get("disableSchemaValidation") else []
+        flags += set_flags(values)
         try:
             self._helm("upgrade", chart, "--install", "--reset-values", "-f", "-", *flags, stdin=json.dumps(values))
         except AssertionError as error:

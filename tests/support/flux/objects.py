@@ -7,6 +7,7 @@ SOURCES = "source.toolkit.fluxcd.io/v1"
 APPLIER = "kustomize.toolkit.fluxcd.io/name"
 API_OF = {
     "GitRepository": (SOURCES, "gitrepositories"),
+    "OCIRepository": (SOURCES, "ocirepositories"),
     "HelmChart": (SOURCES, "helmcharts"),
     "Kustomization": ("kustomize.toolkit.fluxcd.io/v1", "kustomizations"),
     "HelmRelease": ("helm.toolkit.fluxcd.io/v2", "helmreleases"),
@@ -46,7 +47,9 @@ def source_of(item):
 
 
 def chart_of(release):
-    """The HelmChart that helm-controller makes for a HelmRelease."""
+    """The HelmChart that helm-controller makes for a HelmRelease, or else the source that it names."""
+    if reference := release["spec"].get("chartRef"):
+        return Name(reference["kind"], reference.get("namespace", release["metadata"]["namespace"]), reference["name"])
     return Name("HelmChart", source_of(release).namespace, "{namespace}-{name}".format(**release["metadata"]))
 
 

@@ -75,7 +75,9 @@ class Flux(Servers):
         if self.sync is None:
             return
         left_behind = [
-            name for kind in ("HelmRelease", "GitRepository") for name in applied_by(self.cluster, self.sync, kind)
+            name
+            for kind in ("HelmRelease", "GitRepository", "OCIRepository")
+            for name in applied_by(self.cluster, self.sync, kind)
         ]
         self.cluster.kubectl("delete", "kustomizations", "--all", "-n", "flux-system")
         self.cluster.kubectl("delete", "gitrepository", SYSTEM_SOURCE.name, "-n", SYSTEM_SOURCE.namespace)

@@ -5,6 +5,19 @@ from copy import deepcopy
 import yaml
 
 
+class SetNumber(int):
+    """A whole number that Helm gets as from `--set`. From a file it would get a float."""
+
+
+def set_flags(values, prefix=""):
+    """The flags that give Helm each such number in these values."""
+    for key, value in values.items():
+        if isinstance(value, SetNumber):
+            yield f"--set={prefix}{key}={value}"
+        elif isinstance(value, dict):
+            yield from set_flags(value, f"{prefix}{key}.")
+
+
 def merged(low, high):
     if not (isinstance(low, dict) and isinstance(high, dict)):
         return high
@@ -26,5 +39,5 @@ def values_of(release, built, secrets=None):
         *parents, last = source["targetPath"].split(".")
         for key in parents:
             holder = holder.setdefault(key, {})
-        holder[last] = text
+        holder[last] = SetNumber(text) if text.isdecimal() else text
     return merged(values, inline)
