@@ -65,14 +65,10 @@ def fates_of(before: Attempt, after: Attempt, rollout: Rollout) -> Fates:
     old = {workload.key: workload for workload in _workloads(before)}
     new = _workloads(after)
     applied = _as_applied(after, rollout)
-    fates = Fates()
     if rollout.action is Action.SYNC and not _is_out_of_sync(before, applied, rollout):
-        for workload in new:
-            fates.add(_fate_if_unchanged(workload.manifest), workload.subject)
-            if not _is_hook(workload.manifest, rollout):
-                fates.staying[objects.workload_name(workload.manifest)] = workload.subject
-        return fates
+        return _without_a_sync(new, rollout)
 
+    fates = Fates()
     # A name that the next render lacks holds the revision, or is random.
     kept_keys = old.keys() & applied.keys() & {workload.key for workload in new}
     if rollout.action is Action.REINSTALL:
@@ -92,6 +88,15 @@ def fates_of(before: Attempt, after: Attempt, rollout: Rollout) -> Fates:
         else:
             fates.add(EffectKind.ADDS, workload.subject)
     _add_stops(fates, [workload for key, workload in old.items() if key not in kept_keys], rollout)
+    return fates
+
+
+def _without_a_sync(workloads: list[_Workload], rollout: Rollout) -> Fates:
+    fates = Fates()
+    for workload in workloads:
+        fates.add(_fate_if_unchanged(workload.manifest), workload.subject)
+        if not _is_hook(workload.manifest, rollout):
+            fates.staying[objects.workload_name(workload.manifest)] = workload.subject
     return fates
 
 

@@ -30,9 +30,7 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
     """Record the run's outcome and summary, and take its retries out of the build."""
     release = assessment.release
     assessment.check_in_step()
-    if assessment.judgement.restarting:
-        assessment = overdue.as_before_the_start(assessment)
-        log.warning("the next run of %s is committed and has not begun, so this is about the one before", release.name)
+    assessment = _run_to_finish(assessment)
     judgement = assessment.judgement
     deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
     check_retries_have_ended(release.name, judgement, deployed)
@@ -78,6 +76,16 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
         edits=_edits(release, disposals, spent),
     )
     return change_of(workspace, assessment, commit)
+
+
+def _run_to_finish(assessment: Assessment) -> Assessment:
+    """The assessment as it is, or that of the run before one that is committed and overdue."""
+    if not assessment.judgement.restarting:
+        return assessment
+    earlier = overdue.as_before_the_start(assessment)
+    name = assessment.release.name
+    log.warning("the next run of %s is committed and has not begun, so this is about the one before", name)
+    return earlier
 
 
 def _adds_nothing(outcome: RunOutcome, judgement: Judgement) -> bool:

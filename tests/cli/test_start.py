@@ -151,6 +151,14 @@ def test_an_application_that_is_synced_by_hand_is_started_with_a_reminder(make):
     worded("start/synced-by-hand", repo.gitgen("start", "soak").out.splitlines()[-1])
 
 
+@pytest.mark.parametrize(("watched", "doubt_count"), [("/charts/own", 1), ("/charts/own;/lab/values.yaml", 0)])
+def test_a_number_in_a_file_that_argo_cd_does_not_watch_is_in_doubt(make, watched, doubt_count):
+    source = samples.git_source(path="charts/own", valueFiles=["/lab/values.yaml"])
+    files = {BASE: samples.application(narrow=watched, sources=[source]), "lab/values.yaml": FIRST}
+    not_checked = start(make({**under_argo(BY_RUN), **files}, UNDER_ARGO))["notChecked"]
+    assert sum("manifest-generate-paths" in each["reason"] for each in not_checked) == doubt_count
+
+
 # A run that has not begun
 
 

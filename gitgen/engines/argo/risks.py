@@ -9,14 +9,13 @@ from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.engines.argo import hooks, sources, suspension
-from gitgen.engines.argo.application import PATHS_ANNOTATION, Application, AppSource
+from gitgen.engines.argo.application import PATHS_ANNOTATION, Application
 from gitgen.engines.argo.not_applied import not_applied
 from gitgen.engines.protocol import Risk, RiskFinders, Subject, follows_a_chart
 from gitgen.manifests import objects
 from gitgen.manifests.documents import mapping
-from gitgen.manifests.globs import matches_path
 from gitgen.manifests.model import Document, Finding
-from gitgen.system.tree import inside, is_under
+from gitgen.system.tree import is_under
 
 _BETWEEN_RUNS = "Change it between runs, since the change can itself start a sync."
 _REGISTER = (
@@ -179,31 +178,14 @@ def _syncs_on_any_commit(subject: Subject) -> bool:
     """Whether a commit to the overlay gives the Application a new revision, which is synced if anything differs."""
     if not _syncs_new_commits(subject):
         return False
-    application = _application(subject)
-    watched_paths = application.watched_paths
-    if not watched_paths:
-        return True
     file_of_a_retry = posixpath.join(subject.built.overlay.folder, "a-retry", VALUES_NAME)
-    for source in sources.on_the_branch(subject.built, application) or application.sources:
-        if any(_covers(path, source, file_of_a_retry) for path in watched_paths):
-            return True
-    return False
+    return sources.watches_any(subject.built, _application(subject), [file_of_a_retry])
 
 
 def _may_sync_after_any_commit(subject: Subject) -> bool:
     """Whether a commit to the overlay is synced at once or, with a single `source`, on a change in the cluster."""
     is_single = not _application(subject).has_source_list
     return _syncs_on_any_commit(subject) or (is_single and _syncs_new_commits(subject))
-
-
-def _covers(watched: str, source: AppSource, file: str) -> bool:
-    """Whether a watched path takes in a file.
-
-    It starts at the source's path. With a `/`, or for a chart from a Helm repository, it starts at the top.
-    """
-    start = "" if watched.startswith("/") else source.path or ""
-    path = inside(start, watched.removeprefix("/"))
-    return path is not None and (is_under(file, path) or matches_path(path, file))
 
 
 def _replaces(options: Iterable[str]) -> bool:

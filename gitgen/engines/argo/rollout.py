@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from gitgen.engines.argo import hooks
-from gitgen.engines.argo.application import Application
+from gitgen.engines.argo import hooks, sources
+from gitgen.engines.argo.application import PATHS_ANNOTATION, Application
 from gitgen.engines.rollout import Action, InGit, Rollout, Treatment
 from gitgen.manifests.documents import items
 from gitgen.manifests.model import Document
@@ -37,6 +37,8 @@ def rollout(before: InGit, after: InGit, *, moves_branch: bool) -> Rollout:
         return replace(result, doubt="another of its sources changes, which gitgen does not render")
     if moves_branch and after.resolved.follows_commits and "ARGOCD_APP_REVISION" in repr(application.sources):
         return replace(result, doubt="it takes $ARGOCD_APP_REVISION as a value, so every commit changes its jobs")
+    if cause and _is_unwatched(before, after):
+        return replace(result, doubt=f"{PATHS_ANNOTATION} names no file that changes, so Argo CD may not notice")
     return result
 
 
@@ -62,13 +64,21 @@ def _changed_input(before: InGit, after: InGit) -> str | None:
     return None
 
 
+def _is_unwatched(before: InGit, after: InGit) -> bool:
+    """Whether the change is in files alone, and the paths that the Application watches leave all of them out."""
+    if before.resolved.applied_spec != after.resolved.applied_spec:
+        return False
+    changed = {path for path, _blob in before.built.tree.blobs.items() ^ after.built.tree.blobs.items()}
+    return not sources.watches_any(after.built, Application(after.resolved.manifest), changed)
+
+
 def _other_sources(release: InGit) -> dict[str, str | None]:
     """The blobs, by path, of its sources besides the one that holds the scenarios. A change there syncs it all."""
     tree = release.built.tree
-    sources = Application(release.resolved.manifest).sources
-    if len(sources) == 1:
+    own = Application(release.resolved.manifest).sources
+    if len(own) == 1:
         return {}
-    folders = {inside("", source.path) for source in sources if source.path} - {release.resolved.chart.name}
+    folders = {inside("", source.path) for source in own if source.path} - {release.resolved.chart.name}
     blobs = {}
     for folder in filter(None, folders):
         blobs.update({path: tree.blobs.get(path) for path in tree.under(folder)})

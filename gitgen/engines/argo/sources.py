@@ -2,6 +2,7 @@
 
 import logging
 import posixpath
+from collections.abc import Collection
 
 from gitgen.core.errors import Unavailable
 from gitgen.core.values import merge, without_nulls
@@ -12,7 +13,9 @@ from gitgen.engines.protocol import NoChart
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.chart import chart_path
 from gitgen.manifests.documents import name_of, namespace_of, without
+from gitgen.manifests.globs import matches_path
 from gitgen.manifests.model import ChartSource, Document
+from gitgen.system.tree import inside, is_under
 from gitgen.system.yaml_read import load_map
 
 log = logging.getLogger(__name__)
@@ -87,6 +90,26 @@ def on_the_branch(built: BuiltOverlay, application: Application) -> list[AppSour
         return False
 
     return list(filter(reads_the_branch, application.sources))
+
+
+def watches_any(built: BuiltOverlay, application: Application, files: Collection[str]) -> bool:
+    """Whether a commit that changes these files is a new revision, given the paths that the Application watches."""
+    if not application.watched_paths:
+        return True
+    for source in on_the_branch(built, application) or application.sources:
+        if any(_covers(watched, source, file) for watched in application.watched_paths for file in files):
+            return True
+    return False
+
+
+def _covers(watched: str, source: AppSource, file: str) -> bool:
+    """Whether a watched path takes in a file.
+
+    It starts at the source's path. With a `/`, or for a chart from a Helm repository, it starts at the top.
+    """
+    start = "" if watched.startswith("/") else source.path or ""
+    path = inside(start, watched.removeprefix("/"))
+    return path is not None and (is_under(file, path) or matches_path(path, file))
 
 
 def chart_of(built: BuiltOverlay, source: AppSource, file: str) -> ChartSource:
