@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from gitgen.core.as_built import AsBuilt, ReportedChart, plain_version
-from gitgen.core.errors import UsageError
+from gitgen.core.errors import Refused, UsageError
 from gitgen.core.model import Sync
 from gitgen.ledger.published import Published
 from gitgen.manifests.chart import Chart, paths_read
@@ -68,7 +68,7 @@ class Builds:
         for release in self:
             try:
                 count = misfits(release)
-            except UsageError as error:
+            except (UsageError, Refused) as error:
                 log.debug("cannot render %s from %s: %s", release.name, release.as_built.revision, error)
                 continue
             if not count:

@@ -56,12 +56,7 @@ class ClusterReading:
             wanted_of[verdict.name] = wanted
             all_wanted += wanted
 
-        fetched = {}
-        for namespace in {wanted.namespace for wanted in all_wanted}:
-            in_namespace = [wanted for wanted in all_wanted if wanted.namespace == namespace]
-            fetched.update(self.source.specs(replace(self.query, namespace=namespace), in_namespace))
-        # An older snapshot holds a spec only in part, and then without its images.
-        whole = {wanted: spec for wanted, spec in fetched.items() if _names_an_image(spec)}
+        whole = self._whole_specs(all_wanted)
         specs = {}
         for name, wanted in wanted_of.items():
             if own_specs := [whole[item] for item in wanted if item in whole]:
@@ -98,6 +93,14 @@ class ClusterReading:
                 item = found[name] = self.engine_object(name)
                 pending += item.links if isinstance(item, EngineObject) else ()
         return found
+
+    def _whole_specs(self, all_wanted: Sequence[Wanted]) -> dict[Wanted, Document]:
+        fetched = {}
+        for namespace in {wanted.namespace for wanted in all_wanted}:
+            in_namespace = [wanted for wanted in all_wanted if wanted.namespace == namespace]
+            fetched.update(self.source.specs(replace(self.query, namespace=namespace), in_namespace))
+        # An older snapshot holds a spec only in part, and then without its images.
+        return {wanted: spec for wanted, spec in fetched.items() if _names_an_image(spec)}
 
     def _objects_of(self, workload: Workload) -> list[Wanted]:
         """The objects that a workload consists of, with its scenario's label so that many can be listed at once."""

@@ -107,8 +107,10 @@ class _BaseComparison:
         """Those that every chart has. Any other field was edited in git, and so may be a true difference."""
         shared = {}
         for scenario, fields in misfits.items():
-            of_each_chart = [found.get(scenario, ()) for found in self.misfits.values()]
-            if kept := [misfit for misfit in fields if all(misfit in others for others in of_each_chart)]:
+            kept = list(fields)
+            for of_another_chart in self.misfits.values():
+                kept = [misfit for misfit in kept if misfit in of_another_chart.get(scenario, ())]
+            if kept:
                 shared[scenario] = kept
         return shared
 

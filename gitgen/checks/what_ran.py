@@ -48,19 +48,14 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
     changes: dict[str, list[ChangedField]] = {}
     doubtful_paths = []
     misrendered_paths = []
-    # Manifests that are committed as gitgen rendered them keep whatever it got wrong.
-    is_rendered_by_the_engine = not retry.chart.is_folder
     unseen = [source for source in retry.unseen if source != UNLIKE_THE_RENDER]
-    renaming = Renaming(retry.identity, candidate.before.base.identity, None)
     for scenario, failed in candidate.failed.items():
         changes[scenario] = []
         comparison = Comparison(scenario, failed, retry.identity, variants, differ, ignored)
         for change in comparison.changed_fields():
-            if change.source is not Origin.UNEXPLAINED:
-                changes[scenario].append(change)
-            elif is_rendered_by_the_engine and _is_misrendered(change.field, failed, renaming):
+            if _is_misrendered(change, failed, candidate):
                 misrendered_paths.append(change.field.path)
-            elif unseen and change.field.is_withheld:
+            elif unseen and change.source is Origin.UNEXPLAINED and change.field.is_withheld:
                 doubtful_paths.append(change.field.path)  # the values outside git may have set it
             else:
                 changes[scenario].append(change)
@@ -71,8 +66,7 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
         yield from _owed_to_a_stand_in(shared, candidate.layout.manifest)
     for change_of_several in sorted(shared, key=_SharedChange.prominence):
         yield change_of_several.as_difference()
-    if any(each.change.source is Origin.UNEXPLAINED for each in shared):
-        yield from _chart_has_changed(candidate)
+    yield from _chart_has_changed(shared, candidate)
     doubts = list(_doubts(candidate.failed, doubtful_paths, unseen))
     if paths := list(dict.fromkeys(misrendered_paths)):
         doubts.append(f"no render shows what the retry will have in {some(paths, _MOST_FIELDS_NAMED)}")
@@ -80,22 +74,26 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
         raise NotChecked("; ".join(doubts))
 
 
-def _is_misrendered(field: Field, failed: Failed, renaming: Renaming) -> bool:
-    """Whether the base's render differs from the base that runs in this very way, whatever the retry does."""
+def _is_misrendered(change: ChangedField, failed: Failed, candidate: Candidate) -> bool:
+    """Whether the base's render differs from the base that runs in this very way, so the engine will even it out."""
+    # Manifests that are committed as gitgen rendered them keep whatever it got wrong.
+    if change.source is not Origin.UNEXPLAINED or candidate.retry.chart.is_folder:
+        return False
+    field = change.field
+    renaming = Renaming(candidate.retry.identity, candidate.before.base.identity, None)
+    new_forms = field.new, renaming.renamed(field.new)
     for misfit in failed.misrendered:
-        if (field.path, field.old) == (misfit.path, misfit.old) and misfit.new in (
-            field.new,
-            renaming.renamed(field.new),
-        ):
+        if misfit.path == field.path and misfit.old == field.old and misfit.new in new_forms:
             return True
     return False
 
 
-def _chart_has_changed(candidate: Candidate) -> Iterator[Note]:
-    """Say how to run the base's own chart, if the retry gets a later one."""
+def _chart_has_changed(shared_changes: Iterable[_SharedChange], candidate: Candidate) -> Iterator[Note]:
+    """Say how to run the base's own chart, if the retry gets a later one and differs."""
     release = candidate.before
     revision = release.as_built.revision
-    if revision and release.base.chart.kind == "git" and candidate.chart is None:
+    differs = any(shared.change.source is Origin.UNEXPLAINED for shared in shared_changes)
+    if differs and revision and release.base.chart.kind == "git" and candidate.chart is None:
         yield Note(
             f"the chart has changed in git since {release.engine.title} built {release.name}. "
             f"To run the chart that failed, add --chart {revision[:12]}"

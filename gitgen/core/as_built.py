@@ -2,8 +2,8 @@
 
 from gitgen.core.model import Frozen
 
-# How the checks name the source of values that a render which is not the engine's has missed.
-UNLIKE_THE_RENDER = "the engine's own render"
+# How messages name the unseen values of a release whose render is not the engine's.
+UNLIKE_THE_RENDER = "the inputs that only the engine has"
 
 
 class AsBuilt(Frozen, frozen=True):

@@ -28,7 +28,8 @@ def at_revision(chart: Chart, revision: int) -> Chart:
 def with_version_suffix(chart: Chart, suffix: str) -> Chart:
     """Put a suffix after the `+` in the chart's version, in the place of any that it has."""
     if suffix == DIGEST_SUFFIX:
-        suffix = chart.oci_digest.partition(":")[2][:_DIGEST_SUFFIX_LENGTH]
+        _algorithm, _, digest = chart.oci_digest.partition(":")
+        suffix = digest[:_DIGEST_SUFFIX_LENGTH]
     if not suffix:
         return chart
     version = plain_version(chart.metadata.get("version"))

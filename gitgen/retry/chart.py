@@ -1,5 +1,6 @@
 """Which revision of the chart a retry runs."""
 
+import logging
 from collections.abc import Collection
 
 from msgspec.structs import replace
@@ -7,9 +8,12 @@ from msgspec.structs import replace
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.request import Request
+from gitgen.core.text import some
 from gitgen.manifests.model import ChartSource
 from gitgen.picking.release import Release
 from gitgen.retry.draft import Draft
+
+log = logging.getLogger(__name__)
 
 
 def chart_revision(
@@ -55,7 +59,11 @@ def _still_holding(release: Release, scenarios: Collection[str]) -> str | None:
     if as_built.revision is None:
         return None
     in_git = release.with_build(replace(as_built, revision=None))
-    return None if in_git.entries.keys() >= set(scenarios) else as_built.revision
+    lacking = [name for name in scenarios if name not in in_git.entries]
+    if not lacking:
+        return None
+    log.warning("the chart that git names no longer makes %s, so the retry gets the one that ran", some(lacking))
+    return as_built.revision
 
 
 def _asked_for(request: Request) -> str | None:

@@ -97,6 +97,17 @@ def test_a_workload_that_git_has_renamed_is_retried_from_the_chart_that_ran(suit
     repo.gitgen("verify")
     repo.see(failed_job("a"), failed_job("b", how="running"), failed_job("a", how="pass", **RETRIED), live(repo))
     assert repo.verdicts() == {"a-soak": "passed", "b-soak": "running"}
+    repo.gitgen("finish", "soak")
+    assert repo.verdicts()["a-soak"] == "passed"
+
+
+def test_an_earlier_chart_that_gitgen_would_refuse_is_passed_over(suite, monkeypatch):
+    repo = suite(BY_WORKLOAD)
+    monkeypatch.setenv("GIT_COMMITTER_DATE", at(1))
+    repo.edit(FILE, "name: {{ .name }}-", "name: {{ randAlpha 5 | lower }}-")
+    repo.edit(FILE, "name: {{ randAlpha 5 | lower }}-", "name: new-{{ .name }}-")
+    repo.see(failed_job("a"), failed_job("b", how="running"), live(repo))
+    assert repo.verdicts() == {"a-soak": "failed/error", "b-soak": "running"}
 
 
 def test_the_chart_that_ran_is_found_among_several_edits_from_before_the_deployment(suite, monkeypatch, tmp_path):

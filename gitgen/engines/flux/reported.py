@@ -20,11 +20,12 @@ def reported_chart(base: ResolvedRelease, sync: Sync) -> ReportedChart | None:
     if not sync.chart_version:
         return None
     version = published_version(base, sync.chart_version)
-    added = _ADDED_SUFFIX.fullmatch(sync.chart_version.partition("+")[2])
+    _, _, after_the_plus = sync.chart_version.partition("+")
+    added = _ADDED_SUFFIX.fullmatch(after_the_plus)
+    suffix = after_the_plus if added else ""
     if base.chart.kind != "git":
-        suffix = added[0] if added and version != sync.chart_version else ""
-        return ReportedChart(revision=sync.chart_digest or version, version_suffix=suffix)
-    suffix = added[0] if added else ""
+        is_its_own = version == sync.chart_version
+        return ReportedChart(revision=sync.chart_digest or version, version_suffix="" if is_its_own else suffix)
     if added and added["hash"]:
         return ReportedChart(revision=added["hash"], version_suffix=suffix)
     return ReportedChart(version=plain_version(version), version_suffix=suffix)
