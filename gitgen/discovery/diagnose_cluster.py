@@ -6,6 +6,7 @@ from functools import partial
 from gitgen.assess.assess import assess
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.priorities import PreemptionRisks
+from gitgen.assess.signing_rules import signing_rules
 from gitgen.assess.troubles import Chains
 from gitgen.checks.live_release import live_risks
 from gitgen.checks.live_spec import drift
@@ -15,8 +16,10 @@ from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import plural, some
 from gitgen.core.troubles import TroubleKind
 from gitgen.discovery.diagnose_render import diagnose_render
+from gitgen.discovery.diagnose_signing import diagnose_signing
 from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of
 from gitgen.engines.protocol import Risk
+from gitgen.ledger.signatures import configured_signature
 from gitgen.manifests.model import Document
 from gitgen.picking.release import Release
 from gitgen.views.troubles import troubles_of
@@ -42,6 +45,8 @@ def diagnose_cluster(workspace: Workspace, target: Target, subject: str) -> Iter
     yield from diagnose_render(assessment, subject)
     if not workspace.scope.snapshot:
         yield from _access(source, assessment.cluster.query, subject)
+    configured = configured_signature(workspace.repo)
+    yield from diagnose_signing(signing_rules(assessment), configured, target.environment.config.forge, subject)
     yield from _priority_rules(release, source, subject)
 
 

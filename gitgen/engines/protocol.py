@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Protocol
 
-from gitgen.cluster.engine import EngineResource
+from gitgen.cluster.engine import EngineObject, EngineResource
+from gitgen.cluster.whole_objects import ObjectName
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.as_built import ReportedChart
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
+from gitgen.core.signing import SigningRule
 from gitgen.engines.rollout import InGit, Rollout
 from gitgen.engines.volumes import Volumes
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -59,6 +61,7 @@ class Vetted:
     withheld: tuple[str, ...] = ()  # the names of the values that were taken out
 
 
+LookUp = Callable[[ObjectName], EngineObject | None]  # reads one of an engine's objects from the cluster
 RiskFinders = Mapping[Risk, Callable[[Subject], Iterator[Finding]]]
 
 
@@ -176,6 +179,9 @@ class Engine(Protocol):
 
     def reported_chart(self, built: BuiltOverlay, base: ResolvedRelease, sync: Sync) -> ReportedChart | None:
         """What it says of the chart that it last deployed for a base, if anything."""
+
+    def signing_rules(self, built: BuiltOverlay, base: ResolvedRelease, live: LookUp) -> Iterator[SigningRule]:
+        """Find its objects, in git or in the cluster, that check the signatures on gitgen's branch."""
 
     # Writing retries
 

@@ -1,6 +1,7 @@
 """A Change as a branch and a pull request: opened, updated, left alone or withdrawn."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -59,6 +60,7 @@ class ReviewBranches:
     judgement: Judgement
     open_pulls: list[OwnPull]
     amends: bool = False  # this call has read the open retry, and decides what stays in it
+    check_commit: Callable[[str], None] | None = None  # it may refuse one before it is pushed
 
     def propose(self, change: Change) -> Proposal:
         """Open a pull request for the change, or bring the one that it has up to date."""
@@ -114,6 +116,8 @@ class ReviewBranches:
             if has_this_plan and not repo.is_ancestor(branch.head, self.tip):
                 return branch.head
         commit = commits.commit_apart(repo, self.tip, change.files, change.message)
+        if self.check_commit:
+            self.check_commit(commit)
         self.remote.push(commit, branch.name, was=branch.head, replace=True)
         return commit
 

@@ -1,11 +1,12 @@
 """Argo CD as an Engine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.as_built import ReportedChart
 from gitgen.core.model import Identity, Sync
+from gitgen.core.signing import SigningRule
 from gitgen.engines.argo import hooks, parent_chart, retry, vetting
 from gitgen.engines.argo.application import GENERATOR_KIND, GROUP, HOME_NAMESPACE, KIND, Application
 from gitgen.engines.argo.appliers import find_appliers
@@ -16,8 +17,9 @@ from gitgen.engines.argo.reported import reported_chart
 from gitgen.engines.argo.resolve import resolve
 from gitgen.engines.argo.risks import FINDERS
 from gitgen.engines.argo.rollout import outlives_removal, rollout
+from gitgen.engines.argo.signing import signing_rules
 from gitgen.engines.argo.volumes import ArgoVolumes
-from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
+from gitgen.engines.protocol import LookUp, Risk, Subject, Vetted, find_risks
 from gitgen.engines.rollout import InGit, Rollout
 from gitgen.engines.volumes import Volumes
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -100,6 +102,9 @@ class Argo:
 
     def reported_chart(self, built: BuiltOverlay, base: ResolvedRelease, sync: Sync) -> ReportedChart | None:
         return reported_chart(built, base, sync)
+
+    def signing_rules(self, built: BuiltOverlay, base: ResolvedRelease, live: LookUp) -> Iterator[SigningRule]:
+        return signing_rules(built, base, live)
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(tree, folder, name)

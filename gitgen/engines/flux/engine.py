@@ -1,11 +1,12 @@
 """Flux as an Engine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.as_built import ReportedChart
 from gitgen.core.model import Identity, Sync
+from gitgen.core.signing import SigningRule
 from gitgen.engines.flux import retry
 from gitgen.engines.flux.appliers import find_appliers
 from gitgen.engines.flux.helm_release import GROUP, HOME_NAMESPACE, KIND, HelmRelease
@@ -16,10 +17,11 @@ from gitgen.engines.flux.reported import reported_chart
 from gitgen.engines.flux.resolve import resolve
 from gitgen.engines.flux.risks import FINDERS
 from gitgen.engines.flux.rollout import outlives_removal, rollout
+from gitgen.engines.flux.signing import signing_rules
 from gitgen.engines.flux.sources import origin_of
 from gitgen.engines.flux.substitution import Variables
 from gitgen.engines.flux.volumes import FluxVolumes
-from gitgen.engines.protocol import Risk, Subject, Vetted, find_risks
+from gitgen.engines.protocol import LookUp, Risk, Subject, Vetted, find_risks
 from gitgen.engines.rollout import InGit, Rollout
 from gitgen.engines.volumes import Volumes
 from gitgen.manifests import objects
@@ -102,6 +104,9 @@ class Flux:
 
     def reported_chart(self, built: BuiltOverlay, base: ResolvedRelease, sync: Sync) -> ReportedChart | None:
         return reported_chart(base, sync)
+
+    def signing_rules(self, built: BuiltOverlay, base: ResolvedRelease, live: LookUp) -> Iterator[SigningRule]:
+        return signing_rules(built, base, live)
 
     def layout(self, tree: Tree, folder: str, name: str) -> Layout:
         return layout(folder, name)

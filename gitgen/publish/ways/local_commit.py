@@ -10,6 +10,7 @@ from gitgen.core.reviews import Reviews
 from gitgen.core.verdicts import Judgement
 from gitgen.ledger import commits, journal
 from gitgen.publish.result import Action, Result, nothing_done, result_of
+from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.upstream import Upstream
 from gitgen.retry.change import Change, NothingToDo
 
@@ -53,6 +54,7 @@ class LocalCommit:
         if isinstance(change, NothingToDo):
             return nothing_done(assessment, change)
         commit = commits.commit_here(self._repo, change.files, change.message, assessment.commit)
+        SignedCommits(self._repo, assessment).warn_before_a_push(commit)
         return result_of(assessment, change, Action.COMMITTED, commit)
 
     def close_retries(self, why: str, holding: set[str] | None = None) -> None:

@@ -16,6 +16,7 @@ from gitgen.publish.races import run_until_no_race_is_lost
 from gitgen.publish.result import Result, nothing_done, result_of
 from gitgen.publish.review_branch import ReviewBranches
 from gitgen.publish.reviews import reviews_from
+from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.under_review import retry_under_review
 from gitgen.publish.upstream import Upstream
 from gitgen.retry.change import Change, NothingToDo
@@ -34,6 +35,11 @@ class ViaPullRequest:
     @cached_property
     def _pull_requests(self) -> PullRequests:
         return self._upstream.require_pull_requests()
+
+    @property
+    def _merges_by_itself(self) -> bool:
+        forge = self._upstream.target.environment.config.forge
+        return forge is not None and forge.merges_by_itself
 
     def run(self, steps: Callable[[], Result]) -> Result:
         return run_until_no_race_is_lost(self._upstream, steps)
@@ -65,6 +71,8 @@ class ViaPullRequest:
         return replace(request, under_review=None)
 
     def obstacle(self, assessment: Assessment, request: Request | None) -> Result | None:
+        if self._merges_by_itself:
+            SignedCommits(self._upstream.repo, assessment).check_may_land(None)
         return None
 
     def publish(self, assessment: Assessment, change: Change | NothingToDo, request: Request | None = None) -> Result:
@@ -72,8 +80,16 @@ class ViaPullRequest:
         if remote.fetch(self._upstream.applied_branch) != assessment.commit:
             raise keeps_moving(self._upstream.applied_branch)
         amends = request is not None and request.under_review is not None
+        signed = SignedCommits(remote.repo, assessment)
+        check = signed.check_may_land if self._merges_by_itself else None
         branches = ReviewBranches(
-            remote, self._pull_requests, assessment.commit, assessment.judgement, self._open_pulls, amends
+            remote,
+            self._pull_requests,
+            assessment.commit,
+            assessment.judgement,
+            self._open_pulls,
+            amends,
+            check_commit=check,
         )
         # A cluster that shows nothing of the release is more likely the wrong one than a reason to close anything.
         closes_outdated = request is not None and request.covers_all and bool(assessment.judgement.workloads)
@@ -83,7 +99,7 @@ class ViaPullRequest:
             return nothing_done(assessment, change)
         if closes_outdated:
             branches.close_retries(f"{change.name} takes its place.", but=change.name)
-        proposal = branches.propose(change)
+        proposal = branches.propose(signed.with_warning_for_the_merge(change))
         result = replace(result_of(assessment, change, proposal.action, proposal.commit), pull_request=proposal.url)
         if proposal.kept_because is None:
             return result

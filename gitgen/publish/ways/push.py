@@ -18,6 +18,7 @@ from gitgen.publish.races import run_until_no_race_is_lost
 from gitgen.publish.result import Action, Result, bare_result, nothing_done, result_of
 from gitgen.publish.review_branch import ReviewBranches
 from gitgen.publish.reviews import reviews_from
+from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.upstream import Upstream
 from gitgen.retry.change import Change, NothingToDo
 
@@ -58,6 +59,8 @@ class Push:
 
     def obstacle(self, assessment: Assessment, request: Request | None) -> Result | None:
         overtaken = self._overtaken(assessment.judgement, request)
+        if self._is_applied:
+            SignedCommits(self._repo, assessment).check_may_land(None)
         return _held_up(assessment, overtaken, request)
 
     def publish(self, assessment: Assessment, change: Change | NothingToDo, request: Request | None = None) -> Result:
@@ -72,9 +75,9 @@ class Push:
         if isinstance(change, NothingToDo):
             result = self._push_earlier(assessment, local) or nothing_done(assessment, change)
         elif is_checked_out:
-            result = result_of(assessment, change, Action.PUSHED, self._push_from_here(change, assessment.commit))
+            result = result_of(assessment, change, Action.PUSHED, self._push_from_here(assessment, change))
         else:
-            result = result_of(assessment, change, Action.PUSHED, self._push_apart(change, assessment.commit))
+            result = result_of(assessment, change, Action.PUSHED, self._push_apart(assessment, change))
 
         if overtaken and result.action is Action.PUSHED:
             overtaken.close_retries(f"{result.name} was pushed instead.")
@@ -106,6 +109,10 @@ class Push:
             return True
         return branch in workspace.releases.branches.defaults or branch == self._upstream.remote.default_branch()
 
+    @property
+    def _is_applied(self) -> bool:
+        return self._branch == self._upstream.applied_branch
+
     def _is_checked_out(self) -> bool:
         return self._repo.branch() == self._branch
 
@@ -118,27 +125,29 @@ class Push:
     def _overtaken(self, judgement: Judgement, request: Request | None) -> ReviewBranches | None:
         """The open pull requests that a retry would overtake by going straight to the applied branch."""
         upstream = self._upstream
-        if request is None or self._branch != upstream.applied_branch:
+        if request is None or not self._is_applied:
             return None
         if upstream.pull_requests is None or upstream.tip is None:
             return None
         open_pulls = upstream.pull_requests.open()
         return ReviewBranches(upstream.remote, upstream.pull_requests, upstream.tip, judgement, open_pulls)
 
-    def _push(self, commit: str) -> None:
+    def _push(self, assessment: Assessment, commit: str) -> None:
+        if self._is_applied:
+            SignedCommits(self._repo, assessment).check_may_land(commit)
         self._upstream.remote.push(commit, self._branch, was=self._upstream.tip)
 
-    def _push_apart(self, change: Change, parent: str) -> str:
-        commit = commits.commit_apart(self._repo, parent, change.files, change.message)
-        self._push(commit)
+    def _push_apart(self, assessment: Assessment, change: Change) -> str:
+        commit = commits.commit_apart(self._repo, assessment.commit, change.files, change.message)
+        self._push(assessment, commit)
         return commit
 
-    def _push_from_here(self, change: Change, parent: str) -> str:
+    def _push_from_here(self, assessment: Assessment, change: Change) -> str:
         if self._local:
             self._local.check(change)
-        commit = commits.commit_here(self._repo, change.files, change.message, parent)
+        commit = commits.commit_here(self._repo, change.files, change.message, assessment.commit)
         try:
-            self._push(commit)
+            self._push(assessment, commit)
         except GitgenError:
             commits.take_back(self._repo, commit)
             raise
@@ -150,7 +159,7 @@ class Push:
         if local is None or commit is None:
             return None
         local.check()
-        self._push(self._repo.head())
+        self._push(assessment, self._repo.head())
         result = replace(
             bare_result(assessment, Action.PUSHED),
             commit=commit,
