@@ -10,6 +10,7 @@ import msgspec
 
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.builds import Builds
+from gitgen.assess.later_waves import with_later_waves
 from gitgen.assess.namespaces import Seen, hints_at_other_namespaces, other_namespaces, with_namespaces
 from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
@@ -95,6 +96,7 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     names = scenario_names(release, run.records, workloads)
     stuck_after = parse_duration(target.config.policy.stuck_after)
     judgement = judge(names, run, workloads, observation, stuck_after, release.base.identity.name)
+    judgement = with_later_waves(judgement, release, observation, partial(_with_retries, releases, target, commit))
     judgement = msgspec.structs.replace(judgement, strays=strays_in(release, records, observation))
     cluster = ClusterReading(source, query, objects, workspace.logs, target.config, list(observation.syncs))
     judgement = with_troubles(judgement, cluster, release, observation)

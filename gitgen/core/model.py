@@ -155,6 +155,7 @@ class Sync(Frozen, frozen=True):
     chart_version: str | None = None
     chart_digest: str | None = None
     source_revisions: tuple[str, ...] = ()  # what was last synced of each source, where a release can have several
+    applied_so_far: frozenset[str] | None = None  # by name, what a sync that runs or has failed has come to
     drifted: bool = False
     suspended: bool = False  # the engine has been told to leave it alone
     deployed: datetime | None = None  # when the last install, upgrade or sync began

@@ -15,6 +15,7 @@ from gitgen.core.text import one_line
 from gitgen.core.troubles import Trouble, TroubleKind
 from gitgen.engines.argo import marks
 from gitgen.engines.argo.application import GROUP, KIND
+from gitgen.engines.argo.history import PastSync, SourceName
 
 PROJECT_KIND = "AppProject"
 _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
@@ -26,16 +27,17 @@ _REMEDIES = {
 }
 
 
-class _PastSync(Part, frozen=True):
-    revision: str | None = None
-    revisions: tuple[str, ...] = ()  # one for each of `sources`
-    id: int = 0  # that of the first sync is 0
-    deploy_started_at: Time | None = None
-
-
 class _Condition(Part, frozen=True):
     type: str = ""
     message: str = ""
+
+
+class _Applied(Part, frozen=True):
+    name: str = ""
+
+
+class _Result(Part, frozen=True):
+    resources: tuple[_Applied, ...] = ()  # it grows wave by wave
 
 
 class _Operation(Part, frozen=True):
@@ -43,14 +45,26 @@ class _Operation(Part, frozen=True):
     message: str = ""
     retry_count: int = 0
     started_at: Time | None = None
+    sync_result: _Result | None = None
+
+    @property
+    def applied_so_far(self) -> frozenset[str] | None:
+        if self.phase not in ("Running", "Failed") or self.sync_result is None:
+            return None
+        return frozenset(resource.name for resource in self.sync_result.resources)
+
+
+class _ComparedTo(Part, frozen=True):
+    sources: tuple[SourceName, ...] = ()
 
 
 class _Comparison(Part, frozen=True):
     status: str = ""
+    compared_to: _ComparedTo = _ComparedTo()
 
 
 class _Status(Part, frozen=True):
-    history: tuple[_PastSync, ...] = ()  # newest last
+    history: tuple[PastSync, ...] = ()  # newest last
     conditions: tuple[_Condition, ...] = ()
     operation_state: _Operation = _Operation()
     sync: _Comparison = _Comparison()
@@ -126,6 +140,7 @@ class LiveApplication(LiveRelease, frozen=True):
             chart_version=deployed.chart_version,
             chart_digest=deployed.chart_digest,
             source_revisions=_last_synced(status),
+            applied_so_far=status.operation_state.applied_so_far,
             drifted=status.sync.status == "OutOfSync",
             upgraded=later_syncs[0].deploy_started_at if later_syncs else None,
             trouble=self.trouble(ObjectName(KIND, self.metadata.namespace, self.metadata.name)),
@@ -134,7 +149,13 @@ class LiveApplication(LiveRelease, frozen=True):
     def without_errors(self) -> Self:
         conditions = tuple(replace(condition, message="") for condition in self.status.conditions)
         operation = replace(self.status.operation_state, message="")
-        return replace(self, status=replace(self.status, conditions=conditions, operation_state=operation))
+        if operation.applied_so_far is None:
+            operation = replace(operation, sync_result=None)
+        # A source's URL can hold a password.
+        history = tuple(past.in_order_of(self.status.sync.compared_to.sources) for past in self.status.history)
+        comparison = replace(self.status.sync, compared_to=_ComparedTo())
+        status = replace(self.status, conditions=conditions, operation_state=operation)
+        return replace(self, status=replace(status, history=history, sync=comparison))
 
 
 class _SignatureKey(Part, frozen=True):
@@ -164,15 +185,15 @@ class _Deployed:
 
 
 def _last_synced(status: _Status) -> tuple[str, ...]:
-    """The revision of each source at the last sync."""
+    """The revision at the last sync of each source that it has now."""
     if not status.history:
         return ()
-    last_sync = status.history[-1]
+    last_sync = status.history[-1].in_order_of(status.sync.compared_to.sources)
     return (last_sync.revision,) if last_sync.revision else last_sync.revisions
 
 
 def _deployed(status: _Status) -> _Deployed:
-    revision = next(iter(_last_synced(status)), None)
+    revision = next(filter(None, _last_synced(status)), None)
     if not revision:
         return _Deployed()
     if _COMMIT.fullmatch(revision):
