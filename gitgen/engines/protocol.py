@@ -35,7 +35,7 @@ class Risk(Enum):
     REVIVES_ON_COMMIT = auto()  # any commit at all brings back a workload that is missing
     MAY_REVIVE = auto()  # the guard against that holds only some of the time
     FOLLOWS_A_CHART = auto()  # a change to a chart that is not this retry's own would reach it
-    KEEPS_OLD_RUN = auto()  # a fresh run would leave the old workloads beside the new
+    KEEPS_OLD_RUN = auto()  # a fresh run would not begin, or would leave the old workloads beside the new
     MAY_NEVER_SYNC = auto()  # a change in git may not reach it, for a reason that gitgen cannot see
     # Asking for these renders the release, and raises UsageError if that cannot be done.
     RENDER_RESTARTS_ON_COMMIT = auto()  # any commit at all restarts its jobs, because of what it renders

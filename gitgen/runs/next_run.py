@@ -21,8 +21,8 @@ def check_settings(release: Release) -> None:
 
 def check_fresh(before: Release, after: Release) -> None:
     """Refuse unless the engine would run every scenario afresh, and delete what the old run made."""
-    after.start_render(after.base)
-    fates = fates_of(Attempt(before, before.base), Attempt(after, after.base), rollout_of(before, after))
+    after.start_render(after.deployed)
+    fates = fates_of(Attempt(before, before.deployed), Attempt(after, after.deployed), rollout_of(before, after))
     scenarios = after.entries.keys() & after.owners.values()
     if not scenarios:
         raise _no_new_run(f"{before.name} renders no workload, so there is no run to start.", "Check its values.")

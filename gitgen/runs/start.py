@@ -1,27 +1,41 @@
 """The Change that asks for a fresh run of a release."""
 
+from dataclasses import dataclass, field
+
 from gitgen.assess.assessment import Assessment
+from gitgen.core.errors import Refused
 from gitgen.core.records import StartRecord, Unchecked
+from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, compact
 from gitgen.manifests import kustomize
+from gitgen.manifests.renders import RenderFailed
 from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.no_render import suggesting_no_render
 from gitgen.runs import overdue
 from gitgen.runs.base_files import rollout_of
+from gitgen.runs.built_chart import upgrade_to
 from gitgen.runs.ended import check_run_has_ended
 from gitgen.runs.engine_state import check_engine_can_begin, check_engine_is_idle
 from gitgen.runs.intended import check_only_intended
 from gitgen.runs.next_run import check_fresh, check_settings
 from gitgen.runs.promote import Promotion, promote_passing_values
 from gitgen.runs.run_commit import RunCommit, change_of
-from gitgen.runs.run_number import NextRun, raise_run_number
+from gitgen.runs.run_number import raise_run_number
 from gitgen.system.tree import Files
 from gitgen.workspace.workspace import Workspace
 
 _ONLY_INTENDED = "only the intended values change"
 _IS_APPLIED = "the engine is ready to apply it"
 _RUN_BEGINS = "every scenario runs again"
+
+
+@dataclass
+class _Remarks:
+    """What a start says beside its commit message."""
+
+    advice: list[str] = field(default_factory=list)
+    not_checked: list[Unchecked] = field(default_factory=list)
 
 
 def start_change(
@@ -32,33 +46,37 @@ def start_change(
     With `again`, do so although it was raised before, if that run is overdue.
     """
     release = assessment.release
-    advice = []
+    remarks = _Remarks()
     if assessment.judgement.restarting:
         if not again:
             return _already_committed(release.name, assessment.judgement)
         assessment = overdue.as_before_the_start(assessment)
         check_engine_is_idle(assessment)
-        advice.append("If the run that was committed before begins after all, this commit replaces its jobs.")
+        remarks.advice.append("If the run that was committed before begins after all, this commit replaces its jobs.")
     judgement = assessment.judgement
     assessment.check_in_step()
     check_run_has_ended(release.name, judgement)
     assessment.check_cluster_knows_it()
     check_settings(release)
-    doubts = check_engine_can_begin(assessment)
+    remarks.not_checked += [Unchecked(_IS_APPLIED, doubt) for doubt in check_engine_can_begin(assessment)]
 
     promotion = Promotion(release=release, files={})
     if promote:
         promotion = promote_passing_values(release, judgement, assessment.store)
         if not (promotion.promoted or promotion.not_promoted):
-            advice.append("Nothing to promote: no retry passed with changed values.")
+            remarks.advice.append("Nothing to promote: no retry passed with changed values.")
 
     # Only a render can show that a number which the values lack gives a fresh run.
     next_run = raise_run_number(promotion.release, may_add=render)
     edits = {**promotion.files, **next_run.files}
-    not_checked = _prove(release, next_run, edits, render=render)
-    not_checked += [Unchecked(_IS_APPLIED, doubt) for doubt in doubts]
+    _prove_only_intended(release, edits, next_run.release, remarks)
+    if render:
+        with suggesting_no_render("--no-render goes on without that check.", render=render):
+            _prove_run_begins(assessment, next_run.release, remarks)
+    else:
+        remarks.not_checked.append(Unchecked(_RUN_BEGINS, "--no-render"))
     if release.base.paused:
-        advice.append(f"{release.name} has {release.base.paused}, so the run begins once you sync it, with pruning.")
+        remarks.advice.append(f"{release.name} has {release.base.paused}, so sync it yourself, with pruning.")
 
     record = StartRecord(
         **assessment.record_fields,
@@ -77,8 +95,8 @@ def start_change(
             *(f"Not promoted: {line}" for line in promotion.not_promoted),
         ],
         edits=edits,
-        advice=tuple(advice),
-        not_checked=tuple(not_checked),
+        advice=tuple(remarks.advice),
+        not_checked=tuple(remarks.not_checked),
         restarts_base=True,
     )
     return change_of(workspace, assessment, commit)
@@ -91,18 +109,24 @@ def _already_committed(release_name: str, judgement: Judgement) -> NothingToDo:
     return NothingToDo(f"{committed}, and not yet applied.")
 
 
-def _prove(release: Release, next_run: NextRun, edits: Files, *, render: bool) -> list[Unchecked]:
-    """Refuse unless the edits change only what they are meant to, and begin a run. Give what could not be checked."""
-    not_checked = []
+def _prove_only_intended(release: Release, edits: Files, edited: Release, remarks: _Remarks) -> None:
     if kustomize.tool():
-        check_only_intended(release, edits, next_run.release.base.helm_values)
+        check_only_intended(release, edits, edited.base.helm_values)
     else:
-        not_checked.append(Unchecked(_ONLY_INTENDED, "building the overlay needs kustomize or kubectl"))
+        remarks.not_checked.append(Unchecked(_ONLY_INTENDED, "building the overlay needs kustomize or kubectl"))
 
-    if not render:
-        return [*not_checked, Unchecked(_RUN_BEGINS, "--no-render")]
-    with suggesting_no_render("--no-render goes on without that check.", render=render):
-        check_fresh(release, next_run.release)
-    if doubt := rollout_of(release, next_run.release).doubt:
-        not_checked.append(Unchecked(_RUN_BEGINS, doubt))
-    return not_checked
+
+def _prove_run_begins(assessment: Assessment, edited: Release, remarks: _Remarks) -> None:
+    """Refuse unless the edited base runs afresh, with the chart that the engine will really use."""
+    upgrade = upgrade_to(edited, assessment)
+    try:
+        check_fresh(upgrade.before, upgrade.after)
+    except (Refused, RenderFailed) as error:
+        error.remedy = "\n  ".join(filter(None, [error.remedy, upgrade.stale_chart]))
+        raise
+    if upgrade.stale_chart:
+        remarks.advice.append(upgrade.stale_chart)
+    if doubt := rollout_of(assessment.release, edited).doubt:
+        remarks.not_checked.append(Unchecked(_RUN_BEGINS, doubt))
+    if unseen := edited.base.unseen:
+        remarks.not_checked.append(Unchecked(_RUN_BEGINS, f"the render could not see the values in {some(unseen)}"))

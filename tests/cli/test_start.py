@@ -7,8 +7,19 @@ from gitgen.manifests import kustomize
 from tests.support import samples
 from tests.support.charts import RELEASE, job
 from tests.support.golden import worded
-from tests.support.layouts import BASE, PARENT, SYNC, config_map, from_map
-from tests.support.merges import ABC, BY_RUN, FIXED, argo_base, flux_base, template, under_argo, under_flux
+from tests.support.layouts import BASE, PARENT, SECRET, SYNC, config_map, from_map
+from tests.support.merges import (
+    ABC,
+    BY_RUN,
+    FIXED,
+    TEMPLATE,
+    argo_base,
+    flux_base,
+    template,
+    under_argo,
+    under_flux,
+    version,
+)
 from tests.support.repos import to_yaml
 from tests.support.samples import jobs, kustomization
 
@@ -102,6 +113,11 @@ def test_what_could_not_be_checked_is_said(make, monkeypatch):
     worded("start/not-checked", repo.gitgen("start", "soak", "--no-render").out.partition("\n")[2])
 
 
+def test_a_secret_may_override_the_number(make):
+    repo = make(under_flux(BY_RUN, values=FIRST, valuesFrom=[SECRET]), ENDED)
+    assert any(SECRET["name"] in each["reason"] for each in start(repo)["notChecked"])
+
+
 # The run will begin
 
 
@@ -157,6 +173,39 @@ def test_a_number_in_a_file_that_argo_cd_does_not_watch_is_in_doubt(make, watche
     files = {BASE: samples.application(narrow=watched, sources=[source]), "lab/values.yaml": FIRST}
     not_checked = start(make({**under_argo(BY_RUN), **files}, UNDER_ARGO))["notChecked"]
     assert sum("manifest-generate-paths" in each["reason"] for each in not_checked) == doubt_count
+
+
+@pytest.fixture
+def built(make, monkeypatch):
+    """A repository whose first chart Flux has built and run, giving Jobs with this suffix."""
+
+    def built(first_template, suffix):
+        monkeypatch.setenv("GIT_COMMITTER_DATE", samples.at(0))
+        repo = make(under_flux(first_template, values=FIRST))
+        monkeypatch.delenv("GIT_COMMITTER_DATE")
+        history = [{"version": 1, "status": "deployed", "chartVersion": "0.1.0", "lastDeployed": samples.at(10)}]
+        passed = [samples.job(name, "pass", name=f"soak-{name}{suffix}") for name in "abc"]
+        repo.see(*passed, {**repo.yaml(BASE), "status": {"history": history}})
+        return repo
+
+    return built
+
+
+@pytest.mark.parametrize("by", ["values", "workload"])
+def test_a_chart_that_is_mended_begins_a_run_only_with_a_new_version(built, by):
+    repo = built(FIXED, "")
+    first = repo.head[:12]
+    repo.commit({TEMPLATE: BY_RUN, samples.CONFIG: samples.config({"scenarios": {"by": by}})})
+    worded("start/no-version-bump", no_new_run(repo).replace(first, "<commit>"))
+    repo.commit(version("0.2.0"))
+    assert start(repo)["notChecked"] == []
+
+
+def test_a_run_that_begins_without_the_charts_edits_says_so(built):
+    repo = built(BY_RUN, "-1")
+    first = repo.head[:12]
+    repo.commit({TEMPLATE: FIXED})
+    assert first in repo.gitgen("start", "soak").out
 
 
 # A run that has not begun
