@@ -184,3 +184,21 @@ def test_under_argo_cd_the_base_is_rendered_at_the_synced_revision(make, argo, g
     # A retry by workload is committed as gitgen renders it, so here the field will truly differ.
     (made,) = repo.gitgen("retry", "--dry-run", "-o", "json").json["retries"]
     assert [each["to"] for each in made["differences"]] == ["false"]
+
+
+@pytest.mark.xdist_group("argo")
+def test_under_argo_cd_start_waits_for_a_job_in_a_second_namespace(make, argo, gitea, cluster, kubelet):
+    project = gitea.project()
+    argo.register(project.url)
+    elsewhere = Kubelet(cluster, cluster.namespace())
+    files = charts.under_argo(ACROSS_NAMESPACES, project.url, kubelet.namespace) | {CONFIG: config()}
+    scenarios = [{"name": "near"}, {"name": "far", "namespace": elsewhere.namespace}]
+    files[BASE]["spec"]["sources"][0]["helm"] = {"valuesObject": {"run": 1, "scenarios": scenarios}}
+    repo = make(files)
+    repo.publish(project)
+    repo.use(cluster)
+    cluster.apply(files["root.yaml"])
+    kubelet.play({"near-soak-1": "pass"})
+    elsewhere.play({"far-soak-1": "running"})
+    assert repo.verdicts() == {"near": "passed", "far": "running"}
+    repo.refuses("start", "soak", kind=RefusalKind.NOT_ENDED)
