@@ -142,6 +142,7 @@ class LiveApplication(LiveRelease, frozen=True):
             source_revisions=_last_synced(status),
             applied_so_far=status.operation_state.applied_so_far,
             drifted=status.sync.status == "OutOfSync",
+            deployed=status.history[-1].deploy_started_at if status.history else None,
             upgraded=later_syncs[0].deploy_started_at if later_syncs else None,
             trouble=self.trouble(ObjectName(KIND, self.metadata.namespace, self.metadata.name)),
         )
