@@ -5,7 +5,7 @@ import yaml
 
 from gitgen.core.refusals import RefusalKind
 from tests.support.argo_samples import FORCED, HOOK, IGNORING, RESPECT, WAVE, annotated_chart, plain_job
-from tests.support.charts import under_argo
+from tests.support.charts import thing, under_argo
 from tests.support.golden import worded
 from tests.support.layouts import BASE, TWO
 from tests.support.plain_files import new_file
@@ -147,6 +147,19 @@ def test_cancel_says_that_it_has_not_checked_a_chart_that_does_not_render(make):
 
 
 # Hooks and waves
+
+
+def test_a_commit_that_would_rerun_a_scenario_which_is_a_hook_is_refused(plain):
+    settings = {"charts/own/templates/settings.yaml": thing("ConfigMap", "{{ .Release.Name }}")}
+    ops = plain(own(annotated_chart(f"{HOOK}: Sync") | settings, narrow=None), ONE_GONE)
+    worded("argo/reruns-hooks", str(ops.refusal(RefusalKind.RESTARTS)))
+    ops.see(ONE_FAILED)
+    assert ops.proof()["scenarios"] == ["a"]
+
+
+def test_a_hook_that_is_no_scenario_refuses_no_commit(plain):
+    setup = {"charts/own/templates/setup.yaml": plain_job("setup-{{ .Release.Name }}", {HOOK: "PreSync"})}
+    assert plain(own(annotated_chart("a: b") | setup, narrow=None), ONE_GONE).proof()["scenarios"] == ["a"]
 
 
 def test_a_retry_of_hooks_alone_is_refused_since_it_would_never_start(plain):

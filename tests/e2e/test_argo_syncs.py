@@ -12,10 +12,10 @@ from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.argo_samples import FORCED, HOOK, IGNORING, RESPECT, WAVE, annotated_chart, plain_job
 from tests.support.argocd import APPLICATIONS
-from tests.support.charts import thing, under_argo
+from tests.support.charts import under_argo
 from tests.support.layouts import BASE
 from tests.support.processes import run, until
-from tests.support.samples import CONFIG, application, config, entries, git_source
+from tests.support.samples import CONFIG, application, config, entries, git_source, manifest
 from tests.support.web import Files
 
 pytestmark = pytest.mark.xdist_group("argo")
@@ -106,22 +106,23 @@ def test_a_failed_hook_runs_once_in_a_retry_which_starts_though_its_repository_i
     make, argo, gitea, cluster, kubelet
 ):
     project, namespace = gitea.project(), kubelet.namespace
-    chart = annotated_chart(f"{HOOK}: Sync") | {
-        "charts/own/templates/own.yaml": thing("ConfigMap", "{{ .Release.Name }}")
-    }
+    later = manifest("v1", "ConfigMap", "{{ .Release.Name }}", None, metadata={"annotations": {WAVE: "1"}})
+    chart = {**annotated_chart(f"{HOOK}: Sync"), "charts/own/templates/later.yaml": later}
     sources = [git_source(project.url, "charts/own", valuesObject={"scenarios": entries("a")})]
-    base = application("soak", namespace, "/charts/own", sources=sources)
-    unguarded = application("repeats", namespace, "/charts/own", sources=sources)
-    unregistered = application("stalls", namespace, "/plain", sources=[git_source(project.url, "plain")])
-    once = application("soak", namespace, "/charts/own", sources=sources, syncPolicy=NO_REPEATS)
-    files = {**chart, BASE: once, "plain/first.yaml": plain_job("first")}
-    repo = deploy(make, project, cluster, files, unguarded, unregistered)
-    kubelet.play({"a-soak": "error"})
-    wait_for_phase(argo, "soak", "Failed")
-    wait_for_phase(argo, "stalls", "Succeeded")
+    base = application("soak", namespace, "/charts/own", sources=sources, syncPolicy=NO_REPEATS)
+    unguarded = (
+        application("repeats", namespace, "/charts/own", sources=sources),
+        application("follows", namespace, None, sources=sources, syncPolicy=NO_REPEATS),
+        application("stalls", namespace, "/plain", sources=[git_source(project.url, "plain")]),
+    )
+    repo = deploy(make, project, cluster, {**chart, BASE: base, "plain/first.yaml": plain_job("first")}, *unguarded)
     pod = kubelet.pod("a-repeats")
-    first_run = uid(kubelet, "a-repeats")
+    repeated = uid(kubelet, "a-repeats")
     kubelet.report(pod, "error")
+    kubelet.play({"a-soak": "error", "a-follows": "error"})
+    for name, phase in {"soak": "Failed", "follows": "Failed", "stalls": "Succeeded"}.items():
+        wait_for_phase(argo, name, phase)
+    failed, followed = uid(kubelet, "a-soak"), uid(kubelet, "a-follows")
 
     repo.diagnosis("registered", "not checked")
     push(repo, {"plain/second.yaml": plain_job("second")})
@@ -130,15 +131,17 @@ def test_a_failed_hook_runs_once_in_a_retry_which_starts_though_its_repository_i
     retried = uid(kubelet, "a-soak-retry1")
     kubelet.play({"a-soak-retry1": "error"})
     wait_for_phase(argo, "soak-retry1", "Failed")
-    assert uid(kubelet, "a-soak-retry1") == retried
     assert repo.verdicts() == {"a": "failed/error"}
-
-    until(lambda: uid(kubelet, "a-repeats") != first_run, "the hook to run again")
-    repo.commit({BASE: base})
-    repo.diagnosis("a-soak", "problem", code=1)
-    argo.has_seen("stalls", repo.git("rev-parse", "origin/main"))
+    argo.has_seen("stalls", repo.head)
     assert "second" not in cluster.jobs(namespace)
+    until(lambda: uid(kubelet, "a-repeats") != repeated, "the hook that a repeated sync runs again")
+    until(lambda: uid(kubelet, "a-follows") != followed, "the hook that a commit runs again")
     until(lambda: argo.application("root")["status"]["sync"]["status"] == "Synced", "the parent to be in sync")
+    assert (uid(kubelet, "a-soak"), uid(kubelet, "a-soak-retry1")) == (failed, retried)
+
+    repo.commit({BASE: application("soak", namespace, None, sources=sources)})
+    repo.diagnosis("five times", "problem", code=1)
+    repo.refuses("cancel", "soak", "a", "--reason", "it fails", kind=RefusalKind.RESTARTS)
 
 
 def test_a_folders_jobs_keep_their_order_in_a_retry(make, argo, gitea, cluster, kubelet):

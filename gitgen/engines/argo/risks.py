@@ -51,6 +51,9 @@ def _render_restarts_on_commit(subject: Subject) -> Iterator[Finding]:
         )
         remedy = f"{_how_to_limit_syncs(identity)} Or remove that annotation then."
         yield _finding_at(subject, "syncPolicy", problem, remedy)
+    if _is_drifted(subject) and (hook_scenarios := _hooks_that_are_scenarios(subject)):
+        problem = f'"{identity.name}" is out of sync, so the next commit reruns its hooks: {_titles(hook_scenarios)}.'
+        yield _finding_at(subject, "syncPolicy", problem, _how_to_limit_syncs(identity))
     suspended = suspension.suspended_by_a_sync(_application(subject), _workloads(subject))
     # Kueue may admit a workload at any moment, which puts the Application out of sync.
     is_queued = any(QUEUE_LABEL in mapping(workload, "metadata", "labels") for workload in suspended)
@@ -208,6 +211,13 @@ def _replaced_by_annotation(subject: Subject) -> list[Document]:
     if _replaces(application.sync_options):
         return []
     return [workload for workload in _workloads(subject) if _replaces(application.options_for(workload))]
+
+
+def _hooks_that_are_scenarios(subject: Subject) -> list[Document]:
+    """The workloads that are hooks, without those that lack the label by which a scenario is known."""
+    label = subject.built.config.scenarios.naming_label
+    hook_workloads = filter(hooks.is_hook, _workloads(subject))
+    return [workload for workload in hook_workloads if not label or objects.scenario_of(workload, label)]
 
 
 def _titles(workloads: Iterable[Document]) -> str:
