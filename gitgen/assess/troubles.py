@@ -102,7 +102,8 @@ def with_troubles(
     for attempt, name in sorted(names.items()):
         sync = observation.syncs.get(name)
         if attempt not in lacking and sync and sync.trouble and sync.trouble.kind in _ALWAYS_SHOWN:
-            troubles.append(sync.trouble)
+            # It has all its workloads, so trying it again could only restart them.
+            troubles.append(replace(sync.trouble, remedy=""))
     return replace(judgement, verdicts=tuple(verdicts), troubles=tuple(dict.fromkeys(troubles)))
 
 

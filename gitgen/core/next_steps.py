@@ -12,9 +12,11 @@ def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews
     # There is one next retry, so any open one has to be merged or closed before another can be made.
     under_review = reviews.open[0].url if reviews.open else None
     quota_notes = _quota_notes(judgement)
+    # Once the next run is committed, the verdicts are about that one.
+    is_finished = judgement.finished and not judgement.restarting
     steps = {}
     for decision in decisions:
-        kind = _kind(decision, is_finished=judgement.finished, has_open_retry=under_review is not None)
+        kind = _kind(decision, is_finished=is_finished, has_open_retry=under_review is not None)
         notes = decision.notes
         if _is_queued_retry(decision.verdict):
             notes += quota_notes

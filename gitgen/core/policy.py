@@ -79,6 +79,9 @@ class Planner:
         if request.only and not was_named:
             return Decision(verdict=verdict, held="not in --only")
 
+        if self.judgement.restarting and not was_named:
+            return Decision(verdict=verdict)  # the next run is overdue, and no retry can mend that
+
         rule_name, rule = self._rule_for(verdict)
         barrier = self._barrier(verdict, rule)
         if was_named:

@@ -62,15 +62,15 @@ def _troubles(assessment: Assessment, subject: str) -> Iterator[Diagnosis]:
     """Name each of the engine's objects that is not ready, including those that only the next retry would need."""
     judgement = assessment.judgement
     of_base = Chains(assessment.cluster, assessment.release).troubles(assessment.release.base.identity.name)
-    troubles = list(dict.fromkeys([*of_base, *judgement.troubles]))
     # A release can fail because one of its jobs did, and still have all of them.
-    harmless = {sync.trouble for sync in assessment.observation.syncs.values()}
-    harmless -= {verdict.trouble for verdict in judgement.verdicts}
+    harmless = {sync.trouble.subject for sync in assessment.observation.syncs.values() if sync.trouble}
+    harmless -= {verdict.trouble.subject for verdict in judgement.verdicts if verdict.trouble}
+    troubles = {trouble.subject: trouble for trouble in (*of_base, *judgement.troubles)}.values()
     for trouble, said in zip(troubles, troubles_of(troubles, for_the_terminal=True), strict=True):
         if trouble.kind is TroubleKind.FORBIDDEN:
             yield Diagnosis(Level.NOT_CHECKED, subject, said.sentence, _GRANT_ACCESS)
         else:
-            level = Level.PROBLEM if trouble.is_failure and trouble not in harmless else Level.NOTE
+            level = Level.PROBLEM if trouble.is_failure and trouble.subject not in harmless else Level.NOTE
             yield Diagnosis(level, subject, said.sentence, said.remedy)
 
 

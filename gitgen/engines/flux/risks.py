@@ -23,15 +23,15 @@ _WHEN_TO_CHANGE = (
 # By what moves an ExternalArtifact: why each commit upgrades its release, and what to do about that.
 _OF_AN_ARTIFACT = {
     Moves.WITH_ITS_SOURCE: (
-        "its ExternalArtifact takes the revision of this branch",
+        "since its ExternalArtifact takes the revision of this branch",
         "Between runs, take `revision` out of its ArtifactGenerator, and resume it.",
     ),
     Moves.WITH_ITS_FILES: (
-        "its ExternalArtifact holds the folder that gitgen writes to",
+        "since its ExternalArtifact holds the folder that gitgen writes to",
         "Between runs, have its ArtifactGenerator copy only the chart, and resume it.",
     ),
     Moves.UNKNOWN: (
-        "its ExternalArtifact may take the revision of this branch",
+        "if its ExternalArtifact takes the revision of this branch",
         "Or commit its ArtifactGenerator, so that gitgen can tell.",
     ),
 }
@@ -52,7 +52,7 @@ def _restarts_on_commit(subject: Subject) -> Iterator[Finding]:
     if release.chart_ref.get("kind") == artifacts.KIND:
         if words := _OF_AN_ARTIFACT.get(_artifact_moves(subject, release)):
             cause, remedy = words
-            problem = f'{cause}, and then Flux upgrades "{name}" on each commit, which restarts its jobs.'
+            problem = f'every commit makes Flux upgrade "{name}" and restart its jobs, {cause}.'
             yield built.finding(resolved.file, ("spec", "chartRef"), problem, f"{for_this_run} {remedy}")
         return
     origin = origin_of(built, resolved)

@@ -30,6 +30,10 @@ class Controllers:
         for name in applied_by(self.cluster, sync, "HelmRelease"):
             self._ask(name, self._has_acted)
 
+    def archive(self, chart):
+        """The artifact of a HelmChart, once it is built."""
+        return until(lambda: get(self.cluster, chart)["status"]["artifact"], chart)
+
     def _ask(self, name, is_done=lambda _: True):
         """Ask for a reconciliation, as each interval brings one, and wait for it."""
         request = secrets.token_hex(4)
@@ -52,9 +56,11 @@ class Controllers:
     def _has_acted(self, release):
         """Whether a release has been tried with the chart that its source now gives."""
         chart = get(self.cluster, chart_of(release))
+        if chart is None:
+            return condition_of(release)["status"] == "False"
         status = chart["status"]
         assert condition_of(chart)["status"] in ("True", "False"), status
-        if chart["kind"] == "OCIRepository":
+        if chart["kind"] != "HelmChart":
             assert release["status"]["history"][0]["ociDigest"] in revision_of(chart), release["status"]
             return True
         assert self._has_seen(source_of(chart), status.get("observedSourceArtifactRevision")), status

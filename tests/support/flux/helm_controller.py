@@ -4,7 +4,7 @@ import base64
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tests.support.flux import oci_repository
+from tests.support.flux import external_artifact, oci_repository
 from tests.support.flux.helm_release import HelmRelease
 from tests.support.flux.objects import (
     SOURCES,
@@ -53,6 +53,9 @@ class HelmController:
         if release is None or is_suspended(release):
             return
         progress = self.releases.setdefault(name, Progress(HelmRelease(self.cluster, self.sources.folder, release)))
+        if "chartRef" in release["spec"] and get(self.cluster, chart_of(release)) is None:
+            write_status(self.cluster, release, *failing("ArtifactFailed", "could not get Source object: not found"))
+            return
         if "chartRef" in release["spec"]:
             chart = self._pulled(chart_of(release))
             fields = {}
@@ -60,7 +63,7 @@ class HelmController:
             chart = self.sources.build(self._chart_for(release))
             fields = {"helmChart": "{namespace}/{name}".format(**chart["metadata"])}
         conditions = self._release(release, chart, progress)
-        if chart["kind"] == "OCIRepository" and progress.helm.history:
+        if chart["kind"] != "HelmChart" and progress.helm.history:
             progress.helm.history[0]["ociDigest"] = chart["status"]["artifact"]["digest"]
         if progress.attempted:
             fields |= {"lastAttemptedRevision": progress.attempted[1].chart_version}
@@ -79,9 +82,14 @@ class HelmController:
                 self.cluster.request("DELETE", chart_of(release).path)
 
     def _pulled(self, name):
-        """An OCIRepository in the place of a HelmChart, with its chart's version as its revision."""
+        """A source in the place of a HelmChart, with its chart's version as its revision."""
         folder = self.sources.charts[name] = self.sources.folder / f"{name.namespace}-{name.name}"
-        source, version = oci_repository.pull(self.cluster, name, folder)
+        if name.kind == "ExternalArtifact":
+            source = get(self.cluster, name)
+            version = external_artifact.load(source, folder)
+            source["status"]["artifact"]["digest"] = revision_of(source)
+        else:
+            source, version = oci_repository.pull(self.cluster, name, folder)
         source["status"]["artifact"]["revision"] = version
         return source
 

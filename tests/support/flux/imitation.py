@@ -4,7 +4,7 @@ import json
 
 from tests.support.flux.helm_controller import HelmController
 from tests.support.flux.kustomize_controller import KustomizeController
-from tests.support.flux.objects import SYSTEM_SOURCE, Name
+from tests.support.flux.objects import SYSTEM_SOURCE, Name, get
 from tests.support.flux.source_controller import SourceController
 
 
@@ -14,6 +14,11 @@ class Imitation:
         self.sources = SourceController(cluster, folder, repo)
         self.kustomize = KustomizeController(cluster, self.sources)
         self.helm = HelmController(cluster, self.sources)
+
+    def archive(self, chart):
+        """The artifact of a HelmChart, once it is built. Its path is that of the chart's folder."""
+        built = self.sources.build(get(self.cluster, chart))
+        return built["status"]["artifact"] | {"path": str(self.sources.charts[chart])}
 
     def settle(self, sync):
         """Reconcile the source, the Kustomization of this name, and all that it applies."""

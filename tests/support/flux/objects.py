@@ -8,6 +8,7 @@ APPLIER = "kustomize.toolkit.fluxcd.io/name"
 API_OF = {
     "GitRepository": (SOURCES, "gitrepositories"),
     "OCIRepository": (SOURCES, "ocirepositories"),
+    "ExternalArtifact": (SOURCES, "externalartifacts"),
     "HelmChart": (SOURCES, "helmcharts"),
     "Kustomization": ("kustomize.toolkit.fluxcd.io/v1", "kustomizations"),
     "HelmRelease": ("helm.toolkit.fluxcd.io/v2", "helmreleases"),

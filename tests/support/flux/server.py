@@ -5,6 +5,7 @@ from pathlib import Path
 
 import yaml
 
+from tests.support.flux import external_artifact
 from tests.support.flux.controllers import Controllers
 from tests.support.flux.imitation import Imitation
 from tests.support.flux.objects import (
@@ -42,6 +43,8 @@ class Flux(Servers):
             flags = [f"--metrics-addr=127.0.0.1:{free_port()}", f"--health-addr=127.0.0.1:{free_port()}"]
             if name == "source":
                 flags += [f"--storage-path={self.folder}", f"--storage-addr={storage}", f"--storage-adv-addr={storage}"]
+            if name == "helm":
+                flags += ["--feature-gates=ExternalArtifact=true"]
             env = {"KUBECONFIG": str(self.cluster.kubeconfig), "RUNTIME_NAMESPACE": "flux-system"}
             self.start(name, Path(CONTROLLERS) / f"{name}-controller", *flags, env=env)
 
@@ -65,6 +68,11 @@ class Flux(Servers):
         for name in (SYSTEM_SOURCE, self.sync, *applied_by(self.cluster, self.sync, "HelmRelease")) if ready else ():
             item = get(self.cluster, name)
             assert item is None or is_suspended(item) or condition_of(item)["status"] == "True", item["status"]
+
+    def publish_artifact(self, namespace, name, path):
+        """Give an ExternalArtifact the chart at a path and the newest commit's revision, and reconcile its release."""
+        external_artifact.publish(self.cluster, self.controllers, Name("ExternalArtifact", namespace, name), path)
+        self.controllers.settle(self.sync)
 
     def get(self, kind, namespace, name):
         """One of Flux's objects, or None if the cluster lacks it."""
