@@ -40,7 +40,7 @@ def lack_of_a_name(item: Document) -> Iterator[str]:
     """Describe an object that has only a `generateName`, which an engine cannot apply unless it is a hook."""
     is_hook = any(key.endswith("/hook") for key in mapping(item, "metadata", "annotations"))
     if dig(item, "metadata", "generateName") and not (name_of(item) or is_hook):
-        yield f"{title(item)} has `generateName` and no name, and only a hook can be deployed so"
+        yield f"{title(item)} has `generateName` and no name, which works only for a hook"
 
 
 def is_label_value(text: str) -> bool:

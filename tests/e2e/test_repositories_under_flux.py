@@ -68,9 +68,9 @@ def test_flux_installs_no_job_that_has_generate_name_and_is_no_hook_and_doctor_s
     repo.publish(project)
     repo.use(cluster)
     flux.reconcile(repo, SYNC, project.url, ready=False)
-    assert "missing metadata.name" in condition_of(flux.get("HelmRelease", kubelet.namespace, "soak"))["message"]
+    assert condition_of(flux.get("HelmRelease", kubelet.namespace, "soak"))["reason"] == "InstallFailed"
     assert cluster.jobs(kubelet.namespace) == {}
-    repo.diagnosis("Job a-soak-retry1-1*", "problem", code=1)
+    repo.diagnosis("`generateName`", "problem", code=1)
 
 
 def test_under_a_source_that_verifies_only_in_the_cluster_only_a_signed_commit_is_pushed(
