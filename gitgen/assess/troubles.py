@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gitgen.assess.reading import ClusterReading
 from gitgen.cluster.engine import EngineObject, Unread
 from gitgen.cluster.whole_objects import ObjectName
-from gitgen.core.model import Observation, State
+from gitgen.core.model import Observation, State, Sync
 from gitgen.core.troubles import Trouble, TroubleKind, first_cause
 from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.manifests.documents import name_of, namespace_of
@@ -80,31 +80,42 @@ def with_troubles(
     chains = Chains(cluster, release)
     names = {retry.record.attempt: retry.record.deployed_as.name for retry in judgement.run.records.attempts}
     names[0] = release.base.identity.name
+    # By scenario, the attempt that should have made its workload.
+    owed_by = {
+        verdict.name: 0 if judgement.restarting else verdict.attempt
+        for verdict in judgement.verdicts
+        if _is_lacking(verdict, judgement)
+    }
 
-    @cache
-    def troubles_of(attempt: int) -> list[Trouble]:
-        troubles = chains.troubles(names[attempt]) if attempt in names else []
-        if judgement.restarting:
-            return [trouble for trouble in troubles if not trouble.is_outdated_by(judgement.run.records.start_landed)]
-        return troubles
-
-    verdicts = []
-    lacking: set[int] = set()
-    for verdict in judgement.verdicts:
-        if _is_lacking(verdict, judgement):
-            attempt = 0 if judgement.restarting else verdict.attempt
-            lacking.add(attempt)
-            verdicts.append(_explained(verdict, first_cause(troubles_of(attempt))))
-        else:
-            verdicts.append(verdict)
-
-    troubles = [trouble for attempt in sorted(lacking) for trouble in troubles_of(attempt)]
+    troubles: list[Trouble] = []
+    causes = {}
     for attempt, name in sorted(names.items()):
-        sync = observation.syncs.get(name)
-        if attempt not in lacking and sync and sync.trouble and sync.trouble.kind in _ALWAYS_SHOWN:
-            # It has all its workloads, so trying it again could only restart them.
-            troubles.append(replace(sync.trouble, remedy=""))
+        if attempt in owed_by.values():
+            chain = _still_true(chains.troubles(name), judgement)
+            causes[attempt] = first_cause(chain)
+            troubles += chain
+        else:
+            troubles += _of_a_whole_release(observation.syncs.get(name))
+
+    verdicts = [
+        _explained(verdict, causes.get(owed_by[verdict.name])) if verdict.name in owed_by else verdict
+        for verdict in judgement.verdicts
+    ]
     return replace(judgement, verdicts=tuple(verdicts), troubles=tuple(dict.fromkeys(troubles)))
+
+
+def _still_true(chain: list[Trouble], judgement: Judgement) -> list[Trouble]:
+    """Leave out what the engine gave up on before the next run was committed."""
+    if not judgement.restarting:
+        return chain
+    return [trouble for trouble in chain if not trouble.is_outdated_by(judgement.run.records.start_landed)]
+
+
+def _of_a_whole_release(sync: Sync | None) -> list[Trouble]:
+    """The trouble of a release that lacks nothing. It has no remedy, since trying again could only restart jobs."""
+    if sync and sync.trouble and sync.trouble.kind in _ALWAYS_SHOWN:
+        return [replace(sync.trouble, remedy="")]
+    return []
 
 
 def _is_lacking(verdict: Verdict, judgement: Judgement) -> bool:

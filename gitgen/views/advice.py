@@ -2,6 +2,7 @@
 
 from typing import assert_never
 
+from gitgen.core.model import Cause
 from gitgen.core.timeline import Scenario, Step
 
 _FUTILE = "It failed in the same way before, so retrying alone is unlikely to help. "
@@ -13,12 +14,9 @@ def advice(scenario: Scenario, release: str) -> str:
     retry = f"gitgen retry {release}"
     retry_it = f"{retry} --only {scenario.name}"
     futile = _FUTILE if scenario.fails_again else ""
-    trouble = scenario.trouble
+    if about_the_engine := _about_the_engine(scenario, retry_it):
+        return about_the_engine
     match step.kind:
-        case Step.WAIT | Step.MEND if trouble and trouble.remedy:
-            return trouble.remedy
-        case Step.NAME_IT if trouble and trouble.is_failure:
-            return f"{trouble.remedy} Or run it in a new retry, with `{retry_it}`."
         case Step.NOTHING:
             return "Nothing: it has passed."
         case Step.WAIT:
@@ -50,3 +48,17 @@ def advice(scenario: Scenario, release: str) -> str:
             return "Git alone cannot tell. Ask the cluster, with `gitgen status`."
         case _:
             assert_never(step.kind)
+
+
+def _about_the_engine(scenario: Scenario, retry_it: str) -> str | None:
+    """What to do about a scenario whose workload the engine has not made, where that is the next step."""
+    trouble = scenario.trouble
+    match scenario.next.kind:
+        case Step.WAIT | Step.MEND if trouble and trouble.remedy:
+            return trouble.remedy
+        case Step.MEND if scenario.cause is Cause.NOT_APPLIED:
+            return "Check that its commit is pushed to the branch that the engine follows, and that the engine runs."
+        case Step.NAME_IT if trouble and trouble.is_failure:
+            return f"{trouble.remedy} Or run it in a new retry, with `{retry_it}`."
+        case _:
+            return None
