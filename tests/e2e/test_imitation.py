@@ -59,15 +59,19 @@ def test_a_retry_gets_the_values_and_labels_that_flux_gave_the_base(deployed, cl
         values={**TWO, "shown": {"x": "inline", "y": "inline", "size": "${SIZE}"}},
         valuesFrom=[{**from_map("aimed"), "valuesKey": path, "targetPath": path} for path in data],
         commonMetadata={"labels": {"team": "load"}},
+        template={"valuesFiles": ["charts/own/values.yaml"]},
     )
     kubelet.play({"a-soak": "error", "b-soak": "running"})
     repo.diagnosis("gitgen's render", "ok")
-    retry_of_what_ran(repo)
+    repo.commit({"charts/own/README.md": "No commit that the remote holds has this, so the retry gets a copy."})
+    assert retry_of_what_ran(repo)["pin"]["kind"] == "copy"
     repo.apply()
     jobs = cluster.jobs(kubelet.namespace)
     expected = {"SHOWN": shown_by(x="first", y="inline", size="7"), "COUNT": "10000000"}
     assert environment_of(jobs["a-soak-retry1"]) == environment_of(jobs["a-soak"]) == expected
-    assert jobs["a-soak-retry1"]["metadata"]["labels"]["team"] == "load"
+    assert (
+        jobs["a-soak-retry1"]["metadata"]["labels"].items() >= {"team": "load", "helm.sh/chart": "own-0.1.0_1"}.items()
+    )
 
 
 @under_flux
