@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from tests.support.processes import Servers, free_port, until
 
 APPLICATIONS = "/apis/argoproj.io/v1alpha1/namespaces/argocd/applications"
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
 
 
 class ArgoCD(Servers):
@@ -105,8 +106,13 @@ class ArgoCD(Servers):
         until(lambda: compared() > first, f"another look at {name}")
 
     def clear(self):
-        """Each Application costs time on every resync."""
+        """Remove each Application, since it costs time on every resync, and leave no Job to the next of its name."""
         for item in self.cluster.call("GET", APPLICATIONS)["items"] * 2:
             path = f"{APPLICATIONS}/{item['metadata']['name']}"
             self.cluster.request("PATCH", path, {"metadata": {"finalizers": None}})
             self.cluster.request("DELETE", path)
+        for job in self.cluster.call("GET", "/apis/batch/v1/jobs")["items"]:
+            metadata = job["metadata"]
+            if TRACKING_ID in metadata.get("annotations", {}):
+                path = f"/apis/batch/v1/namespaces/{metadata['namespace']}/jobs/{metadata['name']}"
+                self.cluster.request("PATCH", path, {"metadata": {"annotations": {TRACKING_ID: None}}})

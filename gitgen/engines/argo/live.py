@@ -22,7 +22,10 @@ _COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _DIGEST = re.compile(r"sha\d+:(?P<hash>[0-9a-f]+)")
 _SHORT_HASH_LENGTH = 7
 _REMEDIES = {
-    TroubleKind.STALLED: "Mend the cause, and then sync it. Argo CD does not try the same revision again by itself.",
+    TroubleKind.STALLED: (
+        "Argo CD does not try the same revision again by itself. Mend the cause, and then sync it, "
+        "unless a Job failed: a sync runs every hook again, and brings back deleted Jobs."
+    ),
     TroubleKind.FAILED: "Mend the cause, and Argo CD goes on by itself.",
 }
 
