@@ -1,0 +1,49 @@
+"""Debian's packages, unpacked into a folder. Nothing is installed, so no service starts and root is not needed."""
+
+import platform
+import tempfile
+from pathlib import Path
+
+from tests.support.processes import run
+
+
+def is_debian_on_amd64():
+    try:
+        distribution = platform.freedesktop_os_release()["ID"]
+    except OSError:
+        return False
+    return distribution == "debian" and platform.machine() == "x86_64"
+
+
+def unpack(packages, into: Path):
+    """Unpack these packages and all that they depend on, from this machine's sources, whatever it has installed."""
+    with tempfile.TemporaryDirectory(dir=into.parent) as scratch:
+        for name in ("lists", "archives"):
+            Path(scratch, name, "partial").mkdir(parents=True)
+        Path(scratch, "status").touch()
+        # The machine's hooks would act on the machine's own state, and only a file that is read last can clear them.
+        Path(scratch, "apt.conf").write_text(f"""
+            #clear APT::Update::Pre-Invoke;
+            #clear APT::Update::Post-Invoke;
+            #clear APT::Update::Post-Invoke-Success;
+            Dir::State "{scratch}";
+            Dir::State::status "{scratch}/status";
+            Dir::Cache "{scratch}";
+            Acquire::Retries "3";
+            Acquire::Languages "none";
+        """)
+        apt = ["apt-get", "--config-file", f"{scratch}/apt.conf", "--quiet", "--yes"]
+        run(*apt, "update")
+        run(*apt, "install", "--download-only", "--no-install-recommends", *packages)
+        for archive in sorted(Path(scratch, "archives").glob("*.deb")):
+            run("dpkg-deb", "--extract", archive, into)
+    # From Debian 13 on, packages count on these links.
+    for name in ("bin", "sbin", "lib", "lib64"):
+        if not (into / name).exists():
+            (into / name).symlink_to(f"usr/{name}")
+
+
+def command(root: Path, program):
+    """The words that start an unpacked program with its own libraries, and not the machine's."""
+    libraries = [root / "lib/x86_64-linux-gnu", root / "usr/lib/x86_64-linux-gnu"]
+    return [libraries[0] / "ld-linux-x86-64.so.2", "--library-path", ":".join(map(str, libraries)), root / program]
