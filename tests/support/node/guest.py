@@ -14,10 +14,13 @@ from tests.support.repos import files_in
 
 # Where the guest finds the API server, on qemu's own network.
 API_ADDRESS = "10.0.2.100:443"
-# `no_timer_check` keeps a busy host from making the kernel take its timer for broken. With `norandmaps`, qemu need
-# not translate a program again each time that it starts.
 KERNEL_FLAGS = (
-    "console=ttyS0 quiet panic=-1 no_timer_check norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests"
+    "console=ttyS0 quiet panic=-1",
+    # A busy host must not make the kernel take its timer for broken.
+    "no_timer_check",
+    # Go's programs take many very short naps, and each is dear under emulation. Coarse timers save a third of the work.
+    "highres=off",
+    "norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests",
 )
 PATIENCE_SECONDS = 180
 CLOCK_TOLERANCE_SECONDS = 0.1
@@ -58,7 +61,7 @@ class Guest(Servers):
             *debian.command(image.host, "usr/bin/qemu-system-x86_64"),
             *machine.split(),
             *("-L", image.host / "usr/share/qemu", "-L", image.host / "usr/share/seabios"),
-            *("-kernel", image.kernel, "-initrd", image.initramfs, "-append", KERNEL_FLAGS),
+            *("-kernel", image.kernel, "-initrd", image.initramfs, "-append", " ".join(KERNEL_FLAGS)),
             # With `snapshot`, what the guest writes goes to a temporary file.
             *("-drive", f"file={image.disk},format=raw,if=virtio,snapshot=on"),
             *("-drive", "file=files.tar,format=raw,if=virtio,readonly=on"),
