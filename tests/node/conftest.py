@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.node import Pods, real_node
 from tests.support.node.debian import is_debian_on_amd64
-from tests.support.node.scenarios import PLAIN_CHART
+from tests.support.node.scenarios import PLAIN_CHART, entries
 from tests.support.programs import need
 
 
@@ -56,7 +56,6 @@ def suite(live):
     """A repository whose base runs these scenarios, by name, in the plain chart. `settings` go into gitgen.yaml."""
 
     def suite(settings=None, **scenarios):
-        entries = [{"name": name, **fields} for name, fields in scenarios.items()]
-        return live(entries, files=PLAIN_CHART, **(settings or {}))
+        return live(entries(scenarios), files=PLAIN_CHART, **(settings or {}))
 
     return suite

@@ -7,7 +7,7 @@ Those tests share one guest and its control plane, which is what `cluster` means
         pods.says("long", "working")
         with node.clock_behind(2), node.controllers_paused():
             pods.evict("long")
-            pods.gone("long")
+            pods.last_deleted("long")
         pods.settle("long", "short")
         assert repo.verdicts()["long"] != "passed"
 

@@ -33,6 +33,10 @@ class Pods:
     def ended(self, scenario):
         return self.wait(scenario, lambda pod: pod["status"]["phase"] in ("Succeeded", "Failed"), "the end")
 
+    def last_deleted(self, scenario):
+        """The pod, once the kubelet has deleted it with no grace. It lasts only while the controllers are paused."""
+        return self.wait(scenario, lambda pod: pod["metadata"]["deletionGracePeriodSeconds"] == 0, "the last delete")
+
     def gone(self, scenario):
         until(lambda: not self.all(scenario), f"the pods of {scenario} to go", PATIENCE_SECONDS)
 

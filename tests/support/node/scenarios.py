@@ -29,3 +29,8 @@ def shell(script, **fields):
 def allocates(mebibytes):
     """A line of shell that needs this much memory for a moment."""
     return f"dd if=/dev/zero of=/dev/null bs={mebibytes}M count=1"
+
+
+def entries(scenarios):
+    """Scenarios by name, as the list that the charts take."""
+    return [{"name": name, **fields} for name, fields in scenarios.items()]
