@@ -69,13 +69,6 @@ class Chart:
         return all(dependency.get("name") in self.subcharts for dependency in self.dependencies)
 
     @cached_property
-    def templates(self) -> str:
-        """The text of all its templates, and of those of its subcharts."""
-        texts = [self.files.read(path).decode(errors="replace") for path in self.files.under("templates")]
-        texts += [chart.templates for chart in self.subcharts.values()]
-        return "\n".join(texts)
-
-    @cached_property
     def digest(self) -> str:
         """A hash of the names and the contents of its files."""
         return short_hash(repr(sorted(self.files.blobs.items())), 16)
