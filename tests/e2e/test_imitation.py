@@ -4,7 +4,7 @@ import pytest
 
 from gitgen.checks import what_ran
 from gitgen.core.refusals import RefusalKind
-from tests.support import charts, pinning
+from tests.support import charts
 from tests.support.imitation import ACROSS_NAMESPACES, SHOWING, TEMPLATE, environment_of, shown_by
 from tests.support.kubelet import Kubelet
 from tests.support.layouts import BASE, OWN, SYNC, TWO, from_map
@@ -20,24 +20,13 @@ under_flux = pytest.mark.xdist_group("flux")
 
 
 @pytest.fixture
-def deployed(make, flux, gitea, cluster, kubelet):
+def deployed(applied_by_flux, kubelet):
     """A repository that Flux has applied. Its `apply` pushes, and has Flux apply it again."""
 
     def deployed(files, *beside, template=None, **spec):
-        project = gitea.project()
         template = {"sourceRef": SYSTEM, **(template or {})}
         base = helm_release(namespace=kubelet.namespace, path=OWN, template=template, **{"values": TWO, **spec})
-        repo = make({**pinning.under_flux(project.url), BASE: (*beside, base), **files})
-        repo.publish(project)
-        repo.use(cluster)
-
-        def apply():
-            repo.git("push", "-q")
-            flux.reconcile(repo, SYNC, project.url)
-
-        repo.apply = apply
-        apply()
-        return repo
+        return applied_by_flux({BASE: (*beside, base), **files})
 
     return deployed
 

@@ -6,7 +6,7 @@ from gitgen.core.refusals import RefusalKind
 from tests.support import charts, pinning
 from tests.support.charts import RELEASE, job
 from tests.support.flux.objects import Name
-from tests.support.layouts import BASE, OWN, SYNC, TWO
+from tests.support.layouts import BASE, OWN, TWO
 from tests.support.merges import BY_RUN, FIXED, TEMPLATE, template, under_argo, version
 from tests.support.processes import until
 from tests.support.repos import to_yaml
@@ -31,28 +31,17 @@ def no_new_run(repo, *flags):
 
 
 @pytest.fixture
-def deployed(make, flux, gitea, cluster, kubelet):
+def deployed(applied_by_flux, kubelet):
     """A repository that Flux has applied, whose HelmRelease ends with this text. Its `apply` does that again."""
 
     def deployed(files, text="", **chart_spec):
-        project = gitea.project()
         base = helm_release(
             namespace=kubelet.namespace,
             path=OWN,
             template={"sourceRef": pinning.SYSTEM, **chart_spec},
             uninstall={"disableHooks": True},  # no kubelet ends a hook's pod once the test is over
         )
-        repo = make({**pinning.under_flux(project.url), BASE: to_yaml(base) + text, **files})
-        repo.publish(project)
-        repo.use(cluster)
-
-        def apply():
-            repo.git("push", "-q")
-            flux.reconcile(repo, SYNC, project.url)
-
-        repo.apply = apply
-        apply()
-        return repo
+        return applied_by_flux({BASE: to_yaml(base) + text, **files})
 
     return deployed
 
