@@ -82,6 +82,8 @@ def run(
             )
         except OSError as error:
             return Finished(b"", "", f"it could not be started ({error.strerror})")
+        except UnicodeEncodeError:
+            return Finished(b"", "", "this locale cannot spell its arguments (set LC_ALL=C.UTF-8)")
         try:
             failure = _wait(process, [output, errors], timeout, most_output, stop)
         finally:
