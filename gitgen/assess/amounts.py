@@ -5,8 +5,10 @@ value shows which field the entry's path sets, and that field is then read from 
 """
 
 import logging
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +19,9 @@ from gitgen.core.paths import children, dig, get_path, parse_path, set_path
 from gitgen.core.quantities import format_quantity, parse_quantity
 from gitgen.core.rules import Grow
 from gitgen.core.verdicts import Verdict
+from gitgen.manifests import pod_resources
 from gitgen.manifests.model import Document
+from gitgen.manifests.pod_resources import ContainerAmount
 from gitgen.picking.protocol import ByScenario, Entries
 from gitgen.picking.release import Release
 from gitgen.workspace.last_values import LastValues
@@ -64,12 +68,26 @@ class Amounts:
             return self._quantity(verdict.name, step, own)
         return self._flags(verdict.name, step) if own is None else None
 
+    def excess(self, verdict: Verdict, entry: Any, step: Grow) -> Fraction:
+        """How far this entry's amount at the step's path is above what its pods' own resources allow."""
+        name = verdict.name
+        if step.flags:
+            return Fraction()
+        own = get_path(self._entries.get(name), parse_path(step.path))
+        telltale = _telltale_like(_example(step, own))
+        excesses = [Fraction()]
+        for place, workload in enumerate(self._with(step.path, telltale).get(name, ())):
+            for pod_spec, amounts in _container_amounts(_fields_holding(workload, telltale)).items():
+                # Few pods have resources of their own, and only those cost another render.
+                if _read(workload, (*pod_spec, "resources")):
+                    grown = self._render({name: entry}).get(name, [])
+                    excesses.append(pod_resources.excess(_read(grown, (place, *pod_spec)), amounts))
+        return max(excesses)
+
     def _quantity(self, name: str, step: Grow, own: Any) -> Any:
         """The largest amount in the fields that the path sets: as the workload ran, or else as git renders it."""
-        example = next(value for value in (own, step.default, step.max) if value is not None)
-        unit = str(example).lstrip("0123456789.")
-        telltale = f"{_TELLTALE}{unit}" if isinstance(example, str) else _TELLTALE
-        fields = self._fields_set(name, step.path, telltale)
+        example = _example(step, own)
+        fields = self._fields_set(name, step.path, _telltale_like(example))
 
         amounts = _amounts(self._live.get(name, ()), [field for field in fields if _may_enter_git(field)])
         if not amounts:
@@ -77,7 +95,7 @@ class Amounts:
         if not amounts:
             return None
         largest = max(amounts, key=parse_quantity)
-        return largest if unit else format_quantity(parse_quantity(largest), example)
+        return largest if _unit_of(example) else format_quantity(parse_quantity(largest), example)
 
     def _flags(self, name: str, step: Grow) -> Any:
         """The JVM flags that the chart gives by default. They are git's, since live arguments may hold a secret."""
@@ -90,13 +108,17 @@ class Amounts:
 
     def _fields_set(self, name: str, path: str, telltale: Any) -> list[_Field]:
         """The fields of a scenario's workloads in which a value at this path of its entry shows up."""
+        fields: list[_Field] = []
+        for workload in self._with(path, telltale).get(name, ()):
+            fields += _fields_holding(workload, telltale)
+        return fields
+
+    def _with(self, path: str, telltale: Any) -> ByScenario:
+        """The workloads as they render with a telltale value at this path of each entry."""
         key = (path, repr(telltale))
         if key not in self._with_telltale:
             self._with_telltale[key] = self._render_with(path, telltale)
-        fields: list[_Field] = []
-        for workload in self._with_telltale[key].get(name, ()):
-            fields += _fields_holding(workload, telltale)
-        return fields
+        return self._with_telltale[key]
 
     def _render_with(self, path: str, value: Any) -> ByScenario:
         try:
@@ -126,6 +148,29 @@ class Amounts:
             pods_as_templates = [{"spec": {"template": spec}} for spec in specs if spec["kind"] == "Pod"]
             live[name] = [*specs, *pods_as_templates]
         return live
+
+
+def _example(step: Grow, own: Any) -> Any:
+    """A value that shows how the step's amount is written."""
+    return next(value for value in (own, step.default, step.max) if value is not None)
+
+
+def _unit_of(example: Any) -> str:
+    return str(example).lstrip("0123456789.")
+
+
+def _telltale_like(example: Any) -> Any:
+    return f"{_TELLTALE}{_unit_of(example)}" if isinstance(example, str) else _TELLTALE
+
+
+def _container_amounts(fields: Iterable[_Field]) -> dict[_Field, list[ContainerAmount]]:
+    """Those of the fields that are a container's request or limit, by the field that holds its pod's spec."""
+    amounts: dict[_Field, list[ContainerAmount]] = defaultdict(list)
+    for field in fields:
+        match field:
+            case (*pod_spec, "containers" | "initContainers", _Named(name), "resources", str(section), str(resource)):
+                amounts[tuple(pod_spec)].append(ContainerAmount(name, section, resource))
+    return amounts
 
 
 def _may_enter_git(field: _Field) -> bool:

@@ -79,6 +79,7 @@ def plan(
     root = _root(release, last, request)
     needing_logs = [verdict for verdict in judgement.verdicts if verdict.outcome.pod and policy.needs_log(verdict)]
     script_timeout = parse_duration(policy.script_timeout).total_seconds()
+    amounts = Amounts(release, judgement.verdicts, last, cluster)
     planner = Planner(
         release=release.name,
         policy=policy,
@@ -91,7 +92,8 @@ def plan(
             name_key=release.spec.key,
             logs=cluster.logs(needing_logs),
             run_script=partial(workspace.scripts.ask, assessment.run, script_timeout),
-            amount_of=Amounts(release, judgement.verdicts, last, cluster).of,
+            amount_of=amounts.of,
+            excess_of=amounts.excess,
         ),
     )
     decisions = planner.plan(request)

@@ -13,6 +13,7 @@ from gitgen.core.quantities import format_jvm_size, format_quantity, parse_jvm_s
 from gitgen.core.rules import Grow
 
 _MIB = 2**20
+_POD_IS_FULL = "the pod's own resources allow no more, so grow those too"
 
 
 class Grown(Frozen, frozen=True):
@@ -24,8 +25,17 @@ class Grown(Frozen, frozen=True):
     capped: str | None  # the caps, if there was something to grow and all of it is at its cap
 
 
-def grow(entry: Any, steps: Sequence[Grow], had: Callable[[Grow], Any] = lambda _: None) -> Grown:
-    """Apply each step to the entry. `had` gives the amount that the workload really had for a step, or None."""
+def grow(
+    entry: Any,
+    steps: Sequence[Grow],
+    had: Callable[[Grow], Any] = lambda _: None,
+    excess_of: Callable[[Any, Grow], Fraction] = lambda entry, step: Fraction(),
+) -> Grown:
+    """Apply each step to the entry.
+
+    `had` gives the amount that the workload really had for a step, or None. `excess_of` gives how far an entry's
+    amount for a step is above what its pod's own resources allow.
+    """
     before = entry
     notes = []
     applied = []
@@ -46,11 +56,17 @@ def grow(entry: Any, steps: Sequence[Grow], had: Callable[[Grow], Any] = lambda 
         except UsageError as error:
             notes.append(f"{step.path} was not grown: {error}")
     # A later step may raise the limit of an earlier one, so limits are applied last.
+    entry = _within_limits(entry, applied)
+    caps = []
     for step in applied:
-        entry = _within_largest_heap(entry, step) if step.flags else _within_limit(entry, step)
-    capped = None
-    if applied and entry == before:
-        capped = ", ".join(f"{step.path} (max {step.max})" for step in applied)
+        lowered = _lowered(entry, before, step, excess_of(entry, step))
+        if lowered == entry:
+            caps.append(f"{step.path} (max {step.max})")
+            continue
+        entry = _within_limits(lowered, applied)
+        caps.append(f"{step.path} ({_POD_IS_FULL})")
+        notes.append(f"{step.path} stops at {get_path(entry, parse_path(step.path))}: {_POD_IS_FULL}")
+    capped = ", ".join(caps) if applied and entry == before else None
     return Grown(entry, before, tuple(notes), capped)
 
 
@@ -94,6 +110,26 @@ def _grow_flags(value: Any, step: Grow) -> Any:
 def _factor(step: Grow) -> Fraction:
     """The factor as it was written, without a float's error."""
     return Fraction(str(step.factor))
+
+
+def _lowered(entry: Any, before: Any, step: Grow, excess: Fraction) -> Any:
+    """Take an excess off a step's amount, which never goes below what it was before."""
+    path = parse_path(step.path)
+    value = get_path(entry, path)
+    old_value = get_path(before, path)
+    if not excess or value == old_value:
+        return entry
+    amount = parse_quantity(value) - round_up(excess, value)
+    if old_value is not None and amount <= parse_quantity(old_value):
+        return set_path(entry, path, old_value)
+    return set_path(entry, path, format_quantity(amount, value)) if amount > 0 else entry
+
+
+def _within_limits(entry: Any, steps: Sequence[Grow]) -> Any:
+    """Keep what the steps have grown within the limits that the entry itself holds."""
+    for step in steps:
+        entry = _within_largest_heap(entry, step) if step.flags else _within_limit(entry, step)
+    return entry
 
 
 def _within_limit(entry: Any, step: Grow) -> Any:

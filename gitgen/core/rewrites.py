@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import partial
 from typing import Any
 
@@ -35,25 +36,24 @@ class Rewriter:
     logs: Mapping[str, str]  # by scenario, those that a rule needs
     run_script: Callable[[str, Values], ScriptAnswer]
     amount_of: Callable[[Verdict, Grow], Any] = lambda verdict, step: None  # what the workload really had
+    # How far an entry's amount is above what its pod's own resources allow.
+    excess_of: Callable[[Verdict, Any, Grow], Fraction] = lambda verdict, entry, step: Fraction()
 
     def rewrite(self, verdict: Verdict, rule: Rule, rule_name: str | None, *, was_named: bool) -> Decision:
         """Decide to retry the scenario with the rule's changes. A cap or a script holds it, unless `was_named`."""
         name = verdict.name
         start = self.entries[name]
 
-        grown = grow(start, rule.grow, partial(self.amount_of, verdict))
+        def excess_of(entry: Any, step: Grow) -> Fraction:
+            with_settings, _ = self._set(verdict, rule, rule_name, entry)  # which may give the pod more
+            return self.excess_of(verdict, with_settings, step)
+
+        grown = grow(start, rule.grow, partial(self.amount_of, verdict), excess_of)
         if grown.capped and not was_named:
             held = f"at the cap of {grown.capped} (--only {name} overrides)"
             return Decision(verdict=verdict, held=held, rule=rule_name)
-        entry = grown.entry
-        notes = list(grown.notes)
-
-        for path, template in (rule.set or {}).items():
-            value = _filled(template, f"{rule_name}, set {path}", {**_facts(verdict), "values": start})
-            try:
-                entry = set_path(entry, parse_path(path), value)
-            except UsageError as error:
-                notes.append(f"{path} was not set: {error}")
+        entry, not_set = self._set(verdict, rule, rule_name, grown.entry)
+        notes = [*grown.notes, *not_set]
 
         if rule.script:
             answer = self._ask(rule.script, verdict, entry)
@@ -76,6 +76,18 @@ class Rewriter:
             set_by_rule=(*changed_paths, *map(parse_path, rule.set or ())),
             before=grown.before,
         )
+
+    def _set(self, verdict: Verdict, rule: Rule, rule_name: str | None, entry: Any) -> tuple[Any, list[str]]:
+        """The entry after the rule's `set`, and a note for each path that could not be set."""
+        notes = []
+        for path, template in (rule.set or {}).items():
+            facts = {**_facts(verdict), "values": self.entries[verdict.name]}
+            value = _filled(template, f"{rule_name}, set {path}", facts)
+            try:
+                entry = set_path(entry, parse_path(path), value)
+            except UsageError as error:
+                notes.append(f"{path} was not set: {error}")
+        return entry, notes
 
     def _ask(self, script: str, verdict: Verdict, entry: Any) -> ScriptAnswer:
         given = {**_facts(verdict), "values": entry, "log": self.logs.get(verdict.name)}
