@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain
 
-from gitgen.cluster.objects import Event
+from gitgen.cluster.objects import Event, Phase
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.stops import with_colons
 from gitgen.core.model import Cause, Frozen
@@ -30,6 +30,8 @@ _CAUSE_BY_EVENT_REASON = {
 }
 # It names a new random pod each time, which would change the record.
 _REFUSAL_PREFIX = re.compile(r'^Error creating: (pods ".*?" is forbidden: )?')
+# A pull that keeps failing goes back and forth between two reasons, of which the second repeats the first.
+_BACK_OFF_PREFIX = re.compile(r'^Back-off pulling image "[^"]*": (?P<reason>\w+): ')
 
 
 class Delay(Frozen, frozen=True):
@@ -37,6 +39,7 @@ class Delay(Frozen, frozen=True):
 
     cause: Cause
     reason: str
+    container: str | None = None  # the one that cannot start
 
 
 def of_pod(pod: PodFacts) -> Delay | None:
@@ -44,8 +47,8 @@ def of_pod(pod: PodFacts) -> Delay | None:
     for status in pod.statuses:
         waiting = status.state.waiting
         if waiting and waiting.reason in _CAUSE_BY_WAITING_REASON:
-            reason = with_colons(status.name, waiting.reason, waiting.message)
-            return Delay(_CAUSE_BY_WAITING_REASON[waiting.reason], one_line(reason))
+            reason = with_colons(status.name, _why_it_waits(waiting))
+            return Delay(_CAUSE_BY_WAITING_REASON[waiting.reason], one_line(reason), status.name)
     if pod.phase != "Pending":
         return None
     unscheduled = pod.pod.status.condition("PodScheduled", status="False")
@@ -57,6 +60,13 @@ def of_pod(pod: PodFacts) -> Delay | None:
         if event.reason in _CAUSE_BY_EVENT_REASON:
             return Delay(_CAUSE_BY_EVENT_REASON[event.reason], one_line(event.message))
     return None
+
+
+def _why_it_waits(waiting: Phase) -> str:
+    message = waiting.message or ""
+    if back_off := _BACK_OFF_PREFIX.match(message):
+        return with_colons(back_off["reason"], message[back_off.end() :])
+    return with_colons(waiting.reason, message)
 
 
 def of_creation(owners_events: Sequence[Event]) -> Delay | None:

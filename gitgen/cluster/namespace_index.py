@@ -73,7 +73,7 @@ class NamespaceIndex:
 
     def waiting_or_stuck(self, delay: Delay, since: datetime | None) -> Outcome:
         if self.is_overdue(since):
-            return Outcome(State.STUCK, delay.reason, delay.cause)
+            return Outcome(State.STUCK, delay.reason, delay.cause, container=delay.container)
         return Outcome(State.WAITING, delay.reason)
 
 

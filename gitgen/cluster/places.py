@@ -3,15 +3,19 @@
 import re
 from collections.abc import Sequence
 
+from gitgen.cluster import delays
+from gitgen.cluster.container_logs import message_or_none
 from gitgen.cluster.objects import ContainerStatus
 from gitgen.cluster.pods import PodFacts
-from gitgen.core.model import Outcome, Place
+from gitgen.core.model import Outcome, Place, State
 
 _DIGEST = re.compile(r"sha\d+:[0-9a-f]+")
 
 
 def place_of(pods: Sequence[PodFacts], outcome: Outcome) -> Place | None:
     """The place that the outcome names, or else the first pod's test."""
+    if outcome.state is State.STUCK and outcome.container:
+        pods = [pod for pod in pods if pod.alive and delays.of_pod(pod)] or pods
     if not outcome.pod:
         return _place_in(pods[0], outcome.container) if pods else None
     for pod in pods:
@@ -32,7 +36,7 @@ def _place_in(pod: PodFacts, container: str | None) -> Place:
         container=status.name,
         image=status.image,
         image_digest=digest.group() if digest else None,
-        message=status.ending.message if status.ending else None,
+        message=message_or_none(status.ending.message) if status.ending else None,
     )
 
 

@@ -32,7 +32,7 @@ def why(
     workspace = Workspace(scope)
     target = workspace.one_target()
     if run:
-        return _explain(_from_git(recorded_runs(workspace, target), run), names)
+        return _explain(_from_git(recorded_runs(workspace, target), run), names, lines)
     try:
         timeline = _from_cluster(workspace, target, names, lines)
     except (Unreachable, NoCluster) as error:
@@ -41,7 +41,7 @@ def why(
             raise
         log.warning("%s\n  So this is the last run that git holds, and may be out of date.", error)
         timeline = _from_git(recorded, LAST_RUN)
-    return _explain(timeline, names)
+    return _explain(timeline, names, lines)
 
 
 def _from_cluster(workspace: Workspace, target: Target, names: frozenset[str], lines: int) -> Timeline:
@@ -57,7 +57,7 @@ def _from_git(recorded: RecordedRuns, wanted: str) -> Timeline:
     return recorded.timeline(run)
 
 
-def _explain(timeline: Timeline, names: frozenset[str]) -> Explained:
+def _explain(timeline: Timeline, names: frozenset[str], lines: int) -> Explained:
     release = timeline.subject.release
     where = release if timeline.read_at else f"run {timeline.run} of {release}"
     check_names(names, [scenario.name for scenario in timeline.scenarios], where)
@@ -65,4 +65,4 @@ def _explain(timeline: Timeline, names: frozenset[str]) -> Explained:
         wanted = [scenario for scenario in timeline.scenarios if scenario.name in names]
     else:
         wanted = [scenario for scenario in timeline.scenarios if scenario.state is not State.PASSED]
-    return explain(timeline, wanted, for_the_terminal=True)
+    return explain(timeline, wanted, for_the_terminal=True, lines=lines)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from gitgen.core.failures import TOLD_BY_THE_JOB, fails_again
+from gitgen.core.failures import TOLD_BY_THE_JOB, fails_again, signature_of
 from gitgen.core.model import Cause, Output
 from gitgen.core.records import RecordedEnding, Retried
 from gitgen.core.text import plural
@@ -38,7 +38,7 @@ def grouped(endings: Iterable[Retried], run: str, recorded: Sequence[RecordedEnd
     by_error: dict[str, list[Retried]] = defaultdict(list)
     for ending in endings:
         if ending.cause:
-            by_error[ending.signature or ending.reason].append(ending)
+            by_error[signature_of(ending) or ending.reason].append(ending)
 
     of_this_run: dict[str, list[Retried]] = defaultdict(list)
     for past in recorded:
@@ -49,9 +49,9 @@ def grouped(endings: Iterable[Retried], run: str, recorded: Sequence[RecordedEnd
     for members in sorted(by_error.values(), key=len, reverse=True):
         first = members[0]
         newest_attempt = max(member.attempt for member in members)
-        novelty = _novelty(first.signature, run, _failures_before(recorded, run, newest_attempt))
+        novelty = _novelty(signature_of(first), run, _failures_before(recorded, run, newest_attempt))
         group = FailureGroup(
-            signature=first.signature,
+            signature=signature_of(first),
             cause=first.cause,
             reason=first.reason,
             line=first.line,
@@ -74,7 +74,7 @@ def _novelty(signature: str | None, run: str, before: Sequence[RecordedEnding]) 
     if signature is None:
         return _Novelty("no message or log tells these apart", None)
 
-    same = [past for past in before if past.ending.signature == signature]
+    same = [past for past in before if signature_of(past.ending) == signature]
     attempts = sorted({past.ending.attempt for past in same if past.run == run})
     other_runs = {past.run for past in same if past.run != run}
     places = []

@@ -28,6 +28,14 @@ def explains(message: str | None) -> bool:
     return bool(message) and not str(message).startswith("{")
 
 
+def shortened(text: str, lines: int) -> str:
+    """A job's text, cut to its best lines. Under `FallbackToLogsOnError`, even a message is the end of the log."""
+    most = max(lines, 1)
+    if len(text.splitlines()) <= most:
+        return text
+    return "\n".join(line.text for line in sorted(excerpt.ranked(text, most)))
+
+
 def ending_of(
     name: str, attempt: int, outcome: Outcome, workload: Workload | None, log: str | None, lines: int
 ) -> Retried:
@@ -45,7 +53,7 @@ def ending_of(
         error = outcome.reason if outcome.cause else None
 
     own_names = (name, workload.name if workload else None, place.pod, place.node)
-    return Retried(
+    ending = Retried(
         name=name,
         attempt=attempt,
         state=outcome.state,
@@ -61,9 +69,20 @@ def ending_of(
         signature=signature(error, *filter(None, own_names)) if error else None,
         times=workload.times if workload else None,
         line=telling_line,
-        message=message[-_LONGEST_MESSAGE:] if message else None,
+        message=shortened(message, lines)[-_LONGEST_MESSAGE:] if message else None,
         excerpt=tuple(text for _, text in sorted(best_lines[:lines])),
     )
+    return replace(ending, signature=signature_of(ending))
+
+
+def signature_of(ending: Retried) -> str | None:
+    """The signature by which to compare an ending, which may be from an older record, with others.
+
+    That of a missing image is made from the image, since the kubelet words one such failure in several ways.
+    """
+    if ending.cause is Cause.IMAGE and ending.image:
+        return signature(f"cannot pull {ending.image}")
+    return ending.signature
 
 
 def without_text(ending: Retried) -> Retried:
@@ -77,4 +96,4 @@ def fails_again(ending: Retried, earlier: Sequence[Retried]) -> bool:
     if not before or ending.signature is None or ending.cause in _BY_CHANCE:
         return False
     previous = max(before, key=lambda retried: retried.attempt)
-    return previous.signature == ending.signature
+    return signature_of(previous) == signature_of(ending)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.failure_groups import FailureGroup
+from gitgen.core.failures import shortened, signature_of
 from gitgen.core.links import links_of
 from gitgen.core.model import Cause, Output, State
 from gitgen.core.remembered import AttemptKey
@@ -63,7 +64,9 @@ class Explained(Output, frozen=True):
     troubles: tuple[TroubleStatus, ...] = ()  # likewise
 
 
-def explain(timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_terminal: bool) -> Explained:
+def explain(
+    timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_terminal: bool, lines: int = DEFAULT_LINES
+) -> Explained:
     """Explain these scenarios of the Timeline. Only the terminal is given the engine's own words."""
     ordered = wording.worst_first(scenarios)
     retried = _what_retries_did(timeline)
@@ -71,7 +74,7 @@ def explain(timeline: Timeline, scenarios: Sequence[Scenario], *, for_the_termin
     for scenario in ordered:
         attempts = []
         for attempt in scenario.attempts:
-            evidence = _evidence(timeline, attempt)
+            evidence = _evidence(timeline, attempt, lines)
             if retry := retried.get((scenario.name, attempt.number)):
                 evidence = replace(evidence, changes=retry.changes, pull_request=retry.pull_request)
             attempts.append(evidence)
@@ -107,12 +110,14 @@ def _what_retries_did(timeline: Timeline) -> dict[AttemptKey, _Rerun]:
     return reruns
 
 
-def _evidence(timeline: Timeline, attempt: ScenarioAttempt) -> AttemptEvidence:
+def _evidence(timeline: Timeline, attempt: ScenarioAttempt, lines: int) -> AttemptEvidence:
     ending = attempt.ending
     if ending is None:
         return AttemptEvidence(attempt=attempt.number, state=None)
     subject = timeline.subject
-    end_of_log = (ending.log or "").splitlines()[-DEFAULT_LINES:]
+    # A record may hold more lines than are asked for.
+    end_of_log = (ending.log or "").splitlines()[-lines:]
+    excerpt = shortened("\n".join(ending.excerpt or end_of_log), lines) if lines else ""
     return AttemptEvidence(
         attempt=attempt.number,
         state=ending.state,
@@ -125,8 +130,8 @@ def _evidence(timeline: Timeline, attempt: ScenarioAttempt) -> AttemptEvidence:
         image=ending.image,
         image_digest=ending.image_digest,
         exit_code=ending.exit_code,
-        message=ending.message,
-        excerpt=ending.excerpt or tuple(end_of_log),
-        signature=ending.signature,
+        message=shortened(ending.message, lines) if ending.message else None,
+        excerpt=tuple(excerpt.splitlines()),
+        signature=signature_of(ending),
         links=links_of(subject.links, subject.release, subject.namespace, ending, timeline.read_at),
     )

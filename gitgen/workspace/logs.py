@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+from gitgen.cluster.container_logs import log_or_none
 from gitgen.cluster.source import Source
 from gitgen.core.text import as_on_a_terminal
 from gitgen.core.verdicts import Verdict
@@ -44,7 +45,7 @@ class Logs:
         if text is not None or time.monotonic() >= deadline:
             return text
 
-        raw_text = source.log(verdict.workload.namespace, pod, container)
+        raw_text = log_or_none(source.log(verdict.workload.namespace, pod, container))
         if raw_text is None:
             return None
         text = hide_tokens(as_on_a_terminal(raw_text))
