@@ -1,5 +1,6 @@
 """Reading a live cluster, with as few requests and permissions as the release needs."""
 
+import logging
 import math
 import threading
 from collections import Counter
@@ -27,6 +28,7 @@ from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, as_in_git
 from gitgen.core.errors import Unreachable
 from gitgen.core.model import NO_NAMESPACE, QUEUE_LABEL, RETRY_OF_LABEL
 
+log = logging.getLogger(__name__)
 LOG_LINES = 500
 LOG_BYTES = 64 * 1024
 # The server cuts the tail at its end, where the error is, so ask for more than is kept.
@@ -58,6 +60,7 @@ class LiveCluster:
         # Only of objects with a uid, whose templates cannot change.
         self._specs: TTLCache[Wanted, Manifest] = TTLCache(maxsize=math.inf, ttl=_SPEC_KEPT_SECONDS)
         self._specs_lock = threading.Lock()
+        self._warned_of: set[str] = set()  # the namespaces whose events are forbidden
 
     def refresh(self) -> None:
         self._lists = {}
@@ -74,7 +77,7 @@ class LiveCluster:
         objects = dict(workloads)
         # Events last: then they tell of every pod that the lists lack.
         if query.everything or query.events or _needs_events(workloads["Job"], workloads["Pod"]):
-            objects["Event"] = self._events(query.namespace)
+            objects["Event"] = self._events(query.namespace, workloads["Pod"])
         if any(item.metadata.label(QUEUE_LABEL) for item in chain.from_iterable(workloads.values())):
             queued = self._list_if_allowed("Workload", api_paths.of_kueue_workloads(query.namespace))
             if queued is not None:
@@ -97,9 +100,16 @@ class LiveCluster:
             return self._list_if_allowed(kind, [path]) or []
         return self._list(kind, path)
 
-    def _events(self, namespace: str) -> list[Event]:
+    def _events(self, namespace: str, pods: Sequence[Pod]) -> list[Event]:
         selector = ",".join(f"reason!={reason}" for reason in _ROUTINE_EVENTS)
-        return self._list_if_allowed("Event", [api_paths.of_events(namespace)], fieldSelector=selector) or []
+        events = self._list_if_allowed("Event", [api_paths.of_events(namespace)], fieldSelector=selector)
+        if events is None and namespace not in self._warned_of and any(map(_may_have_failed_a_check, pods)):
+            self._warned_of.add(namespace)
+            log.warning(
+                "cannot list the events in %s, so a test that a probe or a hook has killed may show as passed",
+                namespace,
+            )
+        return events or []
 
     def _namespace(self, name: str) -> list[Object]:
         """The namespace, with only its uid. The list is empty if it may not be read."""
@@ -236,9 +246,15 @@ def _can_list(client: Client, path: str) -> bool:
     return True
 
 
+def _may_have_failed_a_check(pod: Pod) -> bool:
+    """Whether a container has ended that a probe or a hook could have killed, of which its status shows no sign."""
+    checked = [container.name for container in pod.spec.containers if container.has_a_fatal_check]
+    return any(status.name in checked and status.ending for status in pod.status.container_statuses)
+
+
 def _needs_events(jobs: Sequence[Job], pods: Sequence[Pod]) -> bool:
-    """Whether a pod is absent, leaving or not started. Events explain nothing else."""
-    if any(pod.status.phase == "Pending" or pod.metadata.leaving for pod in pods):
+    """Whether a pod is absent, leaving or not started, or may have been killed. Events explain nothing else."""
+    if any(pod.status.phase == "Pending" or pod.metadata.leaving or _may_have_failed_a_check(pod) for pod in pods):
         return True
     pods_by_owner = Counter(owner.uid for pod in pods for owner in pod.metadata.owner_references)
     for job in jobs:

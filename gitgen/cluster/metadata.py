@@ -14,8 +14,17 @@ GROUP_NAME = "kueue.x-k8s.io/pod-group-name"
 GROUP_SIZE = "kueue.x-k8s.io/pod-group-total-count"
 RETRIABLE_IN_GROUP = "kueue.x-k8s.io/retriable-in-group"
 VANISHED = "gitgen/vanished"  # `watch` puts it on what it remembers
+ENDED_FIRST = "gitgen/ended-first"  # and this on a pod that it saw both before and after a stop
 # Decoding drops every annotation but these and the engines' own.
-ANNOTATIONS_READ = (DEFAULT_CONTAINER, COMPLETION_INDEX, GROUP_NAME, GROUP_SIZE, RETRIABLE_IN_GROUP, VANISHED)
+ANNOTATIONS_READ = (
+    DEFAULT_CONTAINER,
+    COMPLETION_INDEX,
+    GROUP_NAME,
+    GROUP_SIZE,
+    RETRIABLE_IN_GROUP,
+    VANISHED,
+    ENDED_FIRST,
+)
 
 
 class Part(Struct, rename="camel", omit_defaults=True, frozen=True, gc=False):
@@ -38,6 +47,7 @@ class Reference(Part, frozen=True):
     name: str = ""
     uid: str = ""
     controller: bool = False
+    field_path: str = ""  # such as spec.containers{test}
 
 
 class Metadata(Part, frozen=True):
@@ -78,10 +88,16 @@ class Metadata(Part, frozen=True):
         """Whether it is being deleted, or has gone."""
         return bool(self.deletion_timestamp or self.vanished)
 
-    def vanished_at(self, time: datetime) -> "Metadata":
-        """The same metadata, of an object that went at this time."""
+    @property
+    def ended_first(self) -> set[str] | None:
+        """The containers that `watch` saw end before their pod was stopped. None if it saw nothing before the stop."""
+        names = self.annotation(ENDED_FIRST)
+        return None if names is None else set(filter(None, names.split(",")))
+
+    def annotated(self, name: str, value: str | datetime) -> "Metadata":
+        """The same metadata, with one of gitgen's own annotations."""
         annotations = Annotations(self.annotations or {})
-        annotations[VANISHED] = time
+        annotations[name] = value
         return replace(self, annotations=annotations)
 
 

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gitgen.cluster.pods import ContainerEnd, PodFacts
-from gitgen.cluster.stops import Stop
-from gitgen.cluster.times import FAR_AHEAD
+from gitgen.cluster.times import CLOCK_MARGIN, FAR_AHEAD
 from gitgen.core.model import Cause, Outcome, State
 
 # A process that was told to stop exits with one of these, so they do not say who told it.
@@ -25,12 +24,16 @@ def failure_of(pod: PodFacts) -> Outcome | None:
     if end is None:
         return _interrupted(pod)
     stop = pod.stop
-    if stop and stop.is_explained and (_was_killed(end) or stop.came_before(end.phase.finished_at)):
+    was_killed = _was_killed(end) and not pod.was_seen_to_end_first(end.container, stop)
+    was_cut_short = stop is not None and pod.was_cut_short(end.container, stop)
+    # A test that is running out of memory often fails its probe first.
+    is_only_a_symptom = stop is not None and stop.cause is Cause.ERROR and end.ran_out_of_memory
+    if stop and stop.is_explained and (was_killed or was_cut_short) and not is_only_a_symptom:
         return replace(stop.outcome, exit_code=end.phase.exit_code, container=end.container, pod=pod.name)
     for other in ends:
         if other.ran_out_of_memory:
             return failed_by(other, Cause.OOM, other.description, pod.name)
-    if not pod.present and (_was_killed(end) or _is_known_to_follow(end, stop)):
+    if not pod.present and (was_killed or (was_cut_short and end.phase.finished_at)):
         reason = f"its pod was deleted, and {end.container} exited with {end.phase.exit_code}"
         return failed_by(end, Cause.POD_GONE, reason, pod.name)
     if end.phase.reason in _LOST:
@@ -70,11 +73,6 @@ def _was_killed(end: ContainerEnd) -> bool:
     return not end.ran_out_of_memory and (end.phase.exit_code in SIGNAL_EXITS or end.phase.reason in _LOST)
 
 
-def _is_known_to_follow(end: ContainerEnd, stop: Stop | None) -> bool:
-    ended = end.phase.finished_at
-    return stop is not None and ended is not None and stop.came_before(ended)
-
-
 class _Blame(IntEnum):
     """Whose doing a failure was, in the order in which they explain the failures beside them."""
 
@@ -107,6 +105,16 @@ class _PodFailure(NamedTuple):
         """Lowest for the most telling: by blame, then one that is still there, then the first to end."""
         return self.blame, not self.pod.present, self.ended, self.pod.name
 
+    def may_have_caused(self, other: "_PodFailure") -> bool:
+        """Whether this deleted pod may have ended before another, whose node may have another clock."""
+        if self.pod.was_deleted_by_its_owner:
+            return False
+        pod = self.pod.pod
+        # A controller deletes the other workers just after a failure, not always with an event. A margin blames them.
+        if pod.metadata.controller or pod.spec.node_name == other.pod.pod.spec.node_name:
+            return self.ended < other.ended
+        return self.ended - other.ended <= CLOCK_MARGIN
+
 
 def root_failure(pods: Sequence[PodFacts]) -> Outcome | None:
     """The likeliest first cause among pods that ran side by side, where one failure brings down the rest."""
@@ -117,7 +125,7 @@ def root_failure(pods: Sequence[PodFacts]) -> Outcome | None:
     if telling.blame is _Blame.TEST:
         # A pod that was killed before any other failed is the reason that they did.
         for failure in failures:
-            if failure.blame is _Blame.UNKNOWN and failure.ended < telling.ended:
+            if failure.blame is _Blame.UNKNOWN and failure.may_have_caused(telling):
                 return failure.outcome
     return telling.outcome
 

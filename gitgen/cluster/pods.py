@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from gitgen.cluster import stops
 from gitgen.cluster.events import Events
+from gitgen.cluster.kills import Kill, kills_in
 from gitgen.cluster.metadata import COMPLETION_INDEX, DEFAULT_CONTAINER
 from gitgen.cluster.objects import ContainerStatus, Event, Phase, Pod
 from gitgen.cluster.stops import Stop
-from gitgen.cluster.times import latest
+from gitgen.cluster.times import Clock, latest
 
 
 class ContainerEnd(NamedTuple):
@@ -116,8 +117,9 @@ class PodFacts:
         if self.pod.spec.restart_policy != "Never":
             return None
         for test in self.tests:
-            if test.state.terminated and test.state.terminated.exit_code:
-                return test.state.terminated
+            end = test.state.terminated
+            if end and (end.exit_code or self._failed_check):
+                return end
         return None
 
     def ends(self) -> list[ContainerEnd]:
@@ -137,8 +139,11 @@ class PodFacts:
 
     @property
     def last_activity(self) -> datetime | None:
-        """When it was made, or a container of its own last started or ended."""
+        """When it was made or ended, or a container of its own last started or ended."""
         times = [self.created]
+        if self.pod.status.has_ended:
+            # An eviction by the kubelet first leaves the containers with no times at all.
+            times += [condition.last_transition_time for condition in self.pod.status.conditions or ()]
         for status in self.statuses:
             if status.name in self._own:
                 times += _starts_and_ends(status)
@@ -147,12 +152,61 @@ class PodFacts:
     @property
     def stop(self) -> Stop | None:
         """What told it to stop, if anything did."""
-        stop = stops.in_status(self.pod)
+        stop = self._failed_check or stops.in_status(self.pod)
         if stop or self.present:
             return stop
+        stop = stops.in_events(self.name, self.events, self._owners_events) or stops.by_deletion(self.pod.metadata)
+        return stop or next((kill.stop for kill in self._kills_of_tests), None)
+
+    @property
+    def _owners_events(self) -> Sequence[Event]:
         owner = self.pod.metadata.controller
-        owners_events = self._events.of(owner.uid) if owner else ()
-        return stops.in_events(self.name, self.events, owners_events) or stops.by_deletion(self.pod.metadata)
+        return self._events.of(owner.uid) if owner else ()
+
+    @property
+    def was_deleted_by_its_owner(self) -> bool:
+        return stops.deletion_by_its_owner(self.name, self._owners_events) is not None
+
+    @property
+    def _kills(self) -> list[Kill]:
+        # A pod with no owner may have the name of an earlier one.
+        own_events = [event for event in self.events if event.involved_object.uid in (self.pod.metadata.uid, "")]
+        return kills_in(own_events)
+
+    @property
+    def _kills_of_tests(self) -> list[Kill]:
+        return [kill for kill in self._kills if any(map(kill.hit, self.tests + self._may_be_tests))]
+
+    @property
+    def _failed_check(self) -> Stop | None:
+        """The killing of a test for a probe or a hook. No other stop can have come first, as that ends the probes."""
+        for kill in self._kills_of_tests:
+            if kill.failed_check and kill.container in self._test_names:
+                return kill.stop
+        return None
+
+    def was_cut_short(self, container: str, stop: Stop) -> bool:
+        """Whether a container may still have run when this stop came. Two clocks are compared only as a last resort."""
+        status = next(status for status in self.statuses if status.name == container)
+        ended = status.ending.finished_at if status.ending else None
+        kills = self._kills
+        if any(kill.hit(status) for kill in kills):
+            return True
+        if self.was_seen_to_end_first(container, stop):
+            return False
+        # The kubelet stops all that still run at once, so another's stop tells the time on the node's clock.
+        of_the_pod = [kill.stop for kill in kills if not kill.failed_check]
+        if of_the_pod and ended and stop.at:
+            return any(other.surely_came_before(ended, Clock.NODE) for other in of_the_pod)
+        if self.pod.metadata.ended_first is None and stops.needed_no_grace(self.pod.metadata, stop):
+            return stop.surely_came_before(ended, Clock.NODE)
+        return stop.came_before(ended, Clock.NODE)
+
+    def was_seen_to_end_first(self, container: str, stop: Stop | None) -> bool:
+        """Whether `watch` saw a container's end before this stop. The kubelet reports its own stops late."""
+        if stop and stop.clock is Clock.NODE:
+            return False
+        return container in (self.pod.metadata.ended_first or ())
 
     @property
     def interruption(self) -> Stop | None:
@@ -161,12 +215,10 @@ class PodFacts:
         if stop is None:
             return None
         tests = self.tests + self._may_be_tests
-        ends = [test.state.terminated for test in tests if test.state.terminated]
-        if not tests or len(ends) < len(tests):
+        if not tests or not all(test.state.terminated for test in tests):
             # The last state that `watch` saw may be older than the test's end.
-            return stop if stop.is_explained else None
-        ended = latest(end.finished_at for end in ends)
-        return stop if stop.came_before(ended) else None
+            return stop if stop.is_explained or self._kills_of_tests else None
+        return stop if any(self.was_cut_short(test.name, stop) for test in tests) else None
 
     @property
     def exited_well(self) -> bool:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from gitgen.cluster.metadata import Metadata
 from gitgen.cluster.objects import Event, Pod
+from gitgen.cluster.times import CLOCK_MARGIN, Clock
 from gitgen.core.model import Cause, Frozen, Outcome, State
 from gitgen.core.text import one_line
 
@@ -20,7 +21,10 @@ _NODE_REASONS = re.compile(
 _EVICTION_EVENTS = re.compile(
     r"Preempt(ed|ing)|Evicted(ByVPA)?|TaintManagerEviction|ScaleDown|Descheduled|(Node)?Shutdown"
 )
+# The other events that are read to tell who stopped a pod.
+_STOP_EVENTS = ("Killing", "ScaleDownFailed", "Stopped", "SuccessfulDelete", "Suspended", "Resumed")
 _SAME_OCCASION = timedelta(seconds=30)
+DELETED = "its pod was deleted"
 
 
 class Stop(Frozen, frozen=True):
@@ -29,6 +33,9 @@ class Stop(Frozen, frozen=True):
     cause: Cause | None
     reason: str
     at: datetime | None = None
+    clock: Clock = Clock.CONTROL_PLANE
+    container: str | None = None  # with its pod, if that container alone was stopped
+    pod: str | None = None
 
     @property
     def is_by_a_person(self) -> bool:
@@ -43,7 +50,7 @@ class Stop(Frozen, frozen=True):
     def outcome(self) -> Outcome:
         """The outcome of a test that it cut short."""
         state = State.CANCELLED if self.is_by_a_person else State.FAILED
-        return Outcome(state, one_line(self.reason), self.cause)
+        return Outcome(state, one_line(self.reason), self.cause, container=self.container, pod=self.pod)
 
     @property
     def outcome_after_exit_0(self) -> Outcome:
@@ -51,12 +58,19 @@ class Stop(Frozen, frozen=True):
         outcome = self.outcome
         return replace(outcome, reason=f"exited with 0 after being told to stop: {outcome.reason}")
 
-    def came_before(self, ended: datetime | None) -> bool:
-        """Whether it may have come before an end.
+    def came_before(self, ended: datetime | None, clock: Clock = Clock.CONTROL_PLANE) -> bool:
+        """Whether it may have come before an end, which is on this clock.
 
         Times are kept to the second, and a test that is told to stop often does so within one.
         """
-        return self.at is None or ended is None or self.at <= ended
+        return self.at is None or ended is None or self.at - ended <= self._margin_to(clock)
+
+    def surely_came_before(self, time: datetime | None, clock: Clock = Clock.CONTROL_PLANE) -> bool:
+        """Whether it is known to have come before a time on this clock."""
+        return self.at is not None and time is not None and time - self.at > self._margin_to(clock)
+
+    def _margin_to(self, clock: Clock) -> timedelta:
+        return timedelta() if clock is self.clock else CLOCK_MARGIN
 
 
 def with_colons(*parts: str | None) -> str:
@@ -83,17 +97,24 @@ def in_status(pod: Pod) -> Stop | None:
     status = pod.status
     disruption = status.condition("DisruptionTarget")
     at = disruption.last_transition_time if disruption else None
+    is_by_the_kubelet = disruption is None or disruption.reason == "TerminationByKubelet"
+    clock = Clock.NODE if is_by_the_kubelet else Clock.CONTROL_PLANE
     if status.reason == "Evicted" and _OWN_STORAGE.search(status.message or ""):
-        return Stop(Cause.STORAGE, f"evicted: {status.message}", at)
+        return Stop(Cause.STORAGE, f"evicted: {status.message}", at, Clock.NODE)
     if status.reason == "DeadlineExceeded":
-        return Stop(Cause.DEADLINE, "the pod ran past its deadline")
+        return Stop(Cause.DEADLINE, "the pod ran past its deadline", clock=Clock.NODE)
     if target := status.condition("TerminationTarget"):
         return by_kueue(target.reason, target.message, target.last_transition_time)
     if status.reason and _NODE_REASONS.fullmatch(status.reason):
-        return Stop(Cause.DISRUPTED, with_colons(status.reason, status.message or "by its node"), at)
+        return Stop(Cause.DISRUPTED, with_colons(status.reason, status.message or "by its node"), at, clock)
     if disruption:
-        return Stop(Cause.DISRUPTED, with_colons(disruption.reason or "disrupted", disruption.message), at)
+        return Stop(Cause.DISRUPTED, with_colons(disruption.reason or "disrupted", disruption.message), at, clock)
     return None
+
+
+def is_about_a_stop(event: Event) -> bool:
+    """Whether an event can help to tell who stopped a pod."""
+    return event.reason in _STOP_EVENTS or bool(_EVICTION_EVENTS.fullmatch(event.reason))
 
 
 def in_events(pod_name: str, events: Sequence[Event], owners_events: Sequence[Event]) -> Stop | None:
@@ -106,10 +127,16 @@ def in_events(pod_name: str, events: Sequence[Event], owners_events: Sequence[Ev
             return by_kueue(None, event.message, event.first_seen)
         if _EVICTION_EVENTS.fullmatch(event.reason):
             cause = Cause.STORAGE if _OWN_STORAGE.search(event.message) else Cause.DISRUPTED
-            return Stop(cause, with_colons(event.reason, event.message), event.first_seen)
+            return Stop(cause, with_colons(event.reason, event.message), event.first_seen, Clock.UNKNOWN)
+    deletion = deletion_by_its_owner(pod_name, owners_events)
+    return _by_suspension(deletion.first_seen, owners_events) if deletion else None
+
+
+def deletion_by_its_owner(pod_name: str, owners_events: Sequence[Event]) -> Event | None:
+    """The event in which a controller says that it deleted this pod."""
     for event in owners_events:
         if event.reason == "SuccessfulDelete" and event.message.endswith(f" {pod_name}"):
-            return _by_suspension(event.first_seen, owners_events)
+            return event
     return None
 
 
@@ -136,9 +163,13 @@ def by_deletion(metadata: Metadata) -> Stop | None:
     """The stop that a pod's deletion is, where nothing says who asked for it."""
     if metadata.deletion_timestamp is None:
         return None
-    if grace := metadata.deletion_grace_period_seconds:
-        asked_at = metadata.deletion_timestamp - timedelta(seconds=grace)
-    else:
-        # A pod that has already ended gets no grace period, so then the same second is no sign of anything.
-        asked_at = metadata.deletion_timestamp + timedelta(seconds=1)
-    return Stop(Cause.POD_GONE, "its pod was deleted", asked_at)
+    grace = timedelta(seconds=metadata.deletion_grace_period_seconds or 0)
+    return Stop(Cause.POD_GONE, DELETED, metadata.deletion_timestamp - grace)
+
+
+def needed_no_grace(metadata: Metadata, stop: Stop) -> bool:
+    """Whether a stop removed a pod at once, which is what happens to one that has already ended."""
+    if metadata.deletion_timestamp is None or metadata.deletion_grace_period_seconds:
+        return False
+    # A deletion that is later than the stop is the kubelet's last one, which never has a grace period.
+    return stop.at is not None and stop.at >= metadata.deletion_timestamp

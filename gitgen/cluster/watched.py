@@ -1,30 +1,30 @@
 """A cluster with a memory: watches keep the last state of whatever is deleted.
 
 Verdicts always rest on a fresh list. The watches only say when to list again and what has
-vanished since, so a broken watch can cost evidence but never gives a stale verdict.
+happened in between, so a broken watch can cost evidence but never gives a stale verdict.
 """
 
 import dataclasses
 import logging
 import threading
-from collections.abc import Iterable, Sequence
-from datetime import UTC, datetime, timedelta
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from gitgen.cluster import api_paths
 from gitgen.cluster.client import Denied, Expired, ListMeta
 from gitgen.cluster.engine import EngineObject, Unread
 from gitgen.cluster.live import LiveCluster
+from gitgen.cluster.memory import Memory, with_expired_stops
 from gitgen.cluster.metadata import Object
+from gitgen.cluster.objects import Event
 from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, labels_and_spec, specs_by_name
 from gitgen.core.errors import GitgenError
 
 log = logging.getLogger(__name__)
-_LONGEST_MEMORY = timedelta(days=30)
-_MOST_REMEMBERED = 100_000
 _MOST_SPECS = 10_000
 _SHORTEST_PAUSE_SECONDS = 0.5
 _LONGEST_PAUSE_SECONDS = 30
@@ -43,48 +43,6 @@ class _Versioned(msgspec.Struct):
     metadata: ListMeta
 
 
-class _Memory:
-    """The objects of one kind in one namespace, those that have gone included."""
-
-    def __init__(self, earlier: Iterable[Object]) -> None:
-        self._lock = threading.Lock()
-        self._by_uid = {item.metadata.uid: item for item in earlier}
-
-    def merge(self, listed: Iterable[Object], now: datetime) -> list[Object]:
-        """Take in a fresh list, and return it with the objects that have gone."""
-        with self._lock:
-            current = {item.metadata.uid: item for item in listed}
-            gone = []
-            for uid, item in self._by_uid.items():
-                vanished = item.metadata.vanished
-                # The watch may have seen a deletion that the list is too old for.
-                has_gone = vanished or uid not in current
-                if has_gone and now - (vanished or now) < _LONGEST_MEMORY:
-                    gone.append(_as_vanished(item))
-            self._by_uid = current | {item.metadata.uid: item for item in gone[-_MOST_REMEMBERED:]}
-            return list(self._by_uid.values())
-
-    def note(self, item: Object, *, has_gone: bool) -> None:
-        """Take in the state of an object that is being deleted."""
-        with self._lock:
-            known = self._by_uid.get(item.metadata.uid)
-            if known and known.metadata.deletion_grace_period_seconds:
-                # The last deletion overwrites when the first was asked for, which says whether the test had ended.
-                metadata = replace(
-                    item.metadata,
-                    deletion_timestamp=known.metadata.deletion_timestamp,
-                    deletion_grace_period_seconds=known.metadata.deletion_grace_period_seconds,
-                )
-                item = replace(item, metadata=metadata)
-            self._by_uid[item.metadata.uid] = _as_vanished(item) if has_gone else item
-
-
-def _as_vanished(item: Object) -> Object:
-    if item.metadata.vanished:
-        return item
-    return replace(item, metadata=item.metadata.vanished_at(datetime.now(UTC)))
-
-
 class WatchedCluster:
     """A live cluster as a Source that also gives what has been deleted."""
 
@@ -94,7 +52,8 @@ class WatchedCluster:
         self._changed = changed
         self._closed = threading.Event()
         self._earlier = earlier or ClusterObjects(datetime.now(UTC))
-        self._memories: dict[str, _Memory] = {}  # by path
+        self._memories: dict[str, Memory] = {}  # by path
+        self._events: dict[str, list[Event]] = {}  # by namespace
         self._deleted_specs = specs_by_name(self._earlier.objects.get("Spec", ()))  # of the workloads that have gone
 
     def close(self) -> None:
@@ -134,12 +93,21 @@ class WatchedCluster:
         for kind, path in paths.items():
             if path not in self._memories:
                 self._start_watch(kind, path, query)
+        if self._memories[paths["Pod"]].has_vanished_ones:
+            query = dataclasses.replace(query, events=True)
         fresh = self.live.read(query)
         objects = dict(fresh.objects)
         for kind, path in paths.items():
             if path in self._memories:
                 objects[kind] = self._memories[path].merge(fresh.objects[kind], fresh.now)
+        objects["Event"] = self._accumulated_events(query.namespace, objects)
         return dataclasses.replace(fresh, objects=objects, signatures=self._earlier.signatures)
+
+    def _accumulated_events(self, namespace: str, objects: dict[str, list[Any]]) -> list[Event]:
+        earlier = self._events.get(namespace, self._earlier.of("Event", Event, namespace))
+        known_uids = {item.metadata.uid for item in objects["Job"] + objects["Pod"]}
+        self._events[namespace] = with_expired_stops(objects.get("Event", []), earlier, known_uids)
+        return self._events[namespace]
 
     def _start_watch(self, kind: str, path: str, query: Query) -> None:
         try:
@@ -148,7 +116,7 @@ class WatchedCluster:
             if query.can_do_without(kind):
                 return
             raise
-        self._memories[path] = _Memory(self._earlier.of(kind, Object, query.namespace))
+        self._memories[path] = Memory(self._earlier.of(kind, Object, query.namespace))
         threading.Thread(target=self._follow, args=(kind, path, version), daemon=True).start()
 
     def _follow(self, kind: str, path: str, version: str) -> None:
@@ -174,8 +142,9 @@ class WatchedCluster:
 
     def _take_notice(self, kind: str, path: str, notice: _Notice, line: bytes) -> None:
         has_gone = notice.type == "DELETED"
-        # The next list brings every other change, so only deletions are worth decoding.
-        if has_gone or b'"deletionTimestamp"' in line:
+        # The next list brings all else, but not deletions, nor in which order a pod's changes came.
+        is_of_a_pod = kind == "Pod" and notice.type != "BOOKMARK"
+        if has_gone or is_of_a_pod or b'"deletionTimestamp"' in line:
             self._memories[path].note(self.live.decoder.from_json(kind, notice.object), has_gone=has_gone)
         if has_gone:
             self._keep_spec(kind, msgspec.json.decode(notice.object))

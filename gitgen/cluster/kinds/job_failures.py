@@ -69,7 +69,8 @@ def _cause_of_a_crash(template: PodSpec, container: str | None) -> Cause:
 def _by_pods(job: Job, failed: Condition, pods: Sequence[PodFacts]) -> Outcome | None:
     """Read the pods that are still there, unless the one that decided is not among them."""
     status = job.status
-    unsuccessful = [pod for pod in pods if pod.phase != "Succeeded"]
+    # The Job counts a pod as failed once it is terminating, and the kubelet may yet make that pod Succeeded.
+    unsuccessful = [pod for pod in pods if pod.phase != "Succeeded" or pod.interruption]
     if status.failed_indexes:
         of_failed_indexes = [pod for pod in unsuccessful if _is_among(pod.worker, status.failed_indexes)]
         return root_failure(_newest_of_each_worker(of_failed_indexes))

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from gitgen.cluster import stops
 from gitgen.cluster.events import Events
+from gitgen.cluster.kills import kills_in
 from gitgen.cluster.objects import Event, Job
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.stops import Stop
 from gitgen.cluster.times import LONG_AGO, latest
-from gitgen.core.model import Cause
 
 
 class JobPods:
@@ -56,25 +56,31 @@ class JobPods:
     def stop_of_gone(self, name: str) -> Stop | None:
         """What stopped a pod that has gone, if that came between the Job's last start and its end."""
         status = self._job.status
-        stop = stops.in_events(name, self.events_of(name), self.jobs_events)
+        stop = self._failed_check(name) or stops.in_events(name, self.events_of(name), self.jobs_events)
         if stop is None and status.success:
             stop = self._stop_by_the_kubelet(name)
         if stop is None:
             return None
         # Resuming a Job resets its start. Its later pods may have no event, since events are rate-limited.
-        if stop.at and status.start_time and stop.at < status.start_time:
+        if stop.surely_came_before(status.start_time):
             return None
         ended = status.end.last_transition_time if status.end else None
         return stop if stop.came_before(ended) else None
 
-    def _stop_by_the_kubelet(self, name: str) -> Stop | None:
+    def _failed_check(self, name: str) -> Stop | None:
+        """The killing of a pod's test for a probe or a hook, unless it may have been restarted and then passed."""
+        if self._job.spec.template.spec.restart_policy == "OnFailure":
+            return None
+        return self._stop_by_the_kubelet(name, for_a_check=True)
+
+    def _stop_by_the_kubelet(self, name: str, *, for_a_check: bool = False) -> Stop | None:
         """The kubelet's stopping of a pod's test. Among several containers, it may have stopped only a sidecar."""
         containers = self._job.spec.template.spec.containers
         if len(containers) != 1:
             return None
-        for event in self.events_of(name):
-            if event.message == f"Stopping container {containers[0].name}":
-                return Stop(Cause.POD_GONE, "its pod was deleted", event.first_seen)
+        for kill in kills_in(self.events_of(name)):
+            if kill.container == containers[0].name and bool(kill.failed_check) == for_a_check:
+                return kill.stop
         return None
 
 

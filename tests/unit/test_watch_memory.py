@@ -1,0 +1,173 @@
+"""Under `watch`, evidence only accumulates, in whatever order lists and watches bring it."""
+
+import threading
+from contextlib import closing
+from itertools import product
+
+import pytest
+
+from gitgen.cluster.decoding import Decoder
+from gitgen.cluster.engine import Engines
+from gitgen.cluster.from_chart import FromChart
+from gitgen.cluster.live import LiveCluster
+from gitgen.cluster.memory import Memory
+from gitgen.cluster.observe import Observer
+from gitgen.cluster.sharing import Sharing
+from gitgen.cluster.snapshots import Snapshot, encode
+from gitgen.cluster.source import ClusterObjects, Query
+from gitgen.cluster.watched import WatchedCluster
+from gitgen.config.schema import ReleaseConfig
+from gitgen.core.model import Cause, Identity, State
+from gitgen.engines.definition import ENGINE_RESOURCES
+from tests.support.kubernetes import write_kubeconfig
+from tests.support.samples import EPOCH
+from tests.support.shapes import TEST, deleted, ended, event, shaped, told
+from tests.support.web import Web
+
+QUERY = Query(ENGINE_RESOURCES[0], Identity("flux", "soak", "stress", "soak", "stress"), "soak", "stress")
+ENGINES = Engines(tuple(ENGINE_RESOURCES))
+DRAINED = told("EvictionByEvictionAPI", 102)
+STILL_RUNNING = (1, "status", "phase", "Running")
+LOST = (*TEST, "state", {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}})
+PROBED = (1, "spec", "containers", [{"name": "test", "livenessProbe": {"exec": {"command": ["sekrit"]}}}])
+
+# How its Job ends, the verdict, and each state of its pod in turn. A test ends at 100, by a clock that is behind.
+STORIES = {
+    "deleted, it exits with 0": (
+        "pass",
+        (State.FAILED, Cause.POD_GONE),
+        [shaped("running"), shaped("running", *deleted(102)), shaped("pass", *deleted(104, 0))],
+    ),
+    "deleted by force, it exits with 0": (
+        "pass",
+        (State.FAILED, Cause.POD_GONE),
+        [shaped("running"), shaped("running", *deleted(102, 0)), shaped("pass", *deleted(102, 0))],
+    ),
+    "drained, and its last status does not say so": (
+        "gone",
+        (State.FAILED, Cause.DISRUPTED),
+        [shaped("running"), shaped("running", *deleted(102), DRAINED), shaped("pass", *deleted(104, 0))],
+    ),
+    "it passes, and is deleted before its pod has ended": (
+        "gone",
+        (State.PASSED, None),
+        [shaped("running"), shaped("pass", STILL_RUNNING), shaped("pass", *deleted(100))],
+    ),
+    "it passes, and its node is drained at once": (
+        "pass",
+        (State.PASSED, None),
+        [shaped("running"), shaped("pass"), shaped("pass", *deleted(103, 0), DRAINED)],
+    ),
+    "it runs out of memory, and its container is removed": (
+        "gone",
+        (State.FAILED, Cause.OOM),
+        [shaped("oom"), shaped("oom", LOST), shaped("oom", LOST, *deleted(200, 0))],
+    ),
+    "it exits with 137 by itself, and is cleaned up": (
+        "gone",
+        (State.FAILED, Cause.ERROR),
+        [shaped("error", (*TEST, "state", ended(137)), *edits) for edits in ([], deleted(200, 0))],
+    ),
+}
+
+
+def decoded(manifest):
+    return Decoder(ENGINES).from_manifest(manifest["kind"], manifest)
+
+
+def verdict_of(cluster_objects):
+    (workload,) = Observer().observe(cluster_objects, QUERY, ReleaseConfig(manifest="soak.yaml"), FromChart).workloads
+    return workload.outcome.state, workload.outcome.cause
+
+
+def recorded(cluster_objects, tmp_path):
+    (tmp_path / "record.json").write_bytes(encode(Sharing((), job_text=False).cut(cluster_objects), "lab"))
+    return Snapshot(tmp_path / "record.json", engines=ENGINE_RESOURCES).cluster_objects
+
+
+def interleavings(count):
+    """Each way in which one list, of any state, can fall among a watch's notices of all of them."""
+    for listed, position in product(range(count), range(count + 1)):
+        steps = [("watch", state) for state in range(count)]
+        steps.insert(position, ("list", listed))
+        yield steps
+
+
+@pytest.mark.parametrize(("how", "expected", "states"), STORIES.values(), ids=STORIES)
+def test_the_verdict_is_the_same_wherever_a_list_falls_and_survives_a_recording(how, expected, states, tmp_path):
+    pods = [decoded(pod) for _, pod in states]
+    for steps in interleavings(len(pods)):
+        memory = Memory(())
+        for source, state in steps:
+            if source == "list":
+                memory.merge([pods[state]], EPOCH)
+            else:
+                memory.note(pods[state], has_gone=state == len(pods) - 1)
+        objects = {"Job": [decoded(shaped(how)[0])], "Pod": memory.merge([], EPOCH)}
+        cluster_objects = ClusterObjects(EPOCH, objects, engines=ENGINES)
+        assert verdict_of(cluster_objects) == expected, steps
+        assert verdict_of(recorded(cluster_objects, tmp_path)) == expected, steps
+
+
+def test_a_pod_that_is_newer_than_a_list_has_not_vanished():
+    memory = Memory(())
+    pod = decoded(shaped("running")[1])
+    memory.note(pod, has_gone=False)
+    assert (memory.merge([], EPOCH), memory.merge([pod], EPOCH)) == ([], [pod])
+
+
+def test_a_disruption_that_was_called_off_is_forgotten():
+    memory = Memory(())
+    memory.merge([decoded(shaped("running", DRAINED)[1])], EPOCH)
+    (pod,) = memory.merge([decoded(shaped("pass")[1])], EPOCH)
+    assert pod.status.condition("DisruptionTarget") is None
+
+
+@pytest.fixture
+def server(tmp_path):
+    """It lists its `items`, and forbids the plurals in `forbidden`."""
+
+    def answer(request):
+        plural = request.path.partition("?")[0].rpartition("/")[2]
+        if plural in web.forbidden:
+            return 403, {}
+        if "watch=" in request.path:
+            return 503, {}
+        items = [item for item in web.items if f"{item['kind'].lower()}s" == plural]
+        return 200, {"metadata": {"name": "stress"}, "items": items}
+
+    with Web() as web:
+        web.answer = answer
+        web.forbidden = ()
+        kubeconfig = write_kubeconfig(tmp_path / "config", {"server": web.origin}, {})
+        web.live = LiveCluster(kubeconfig, None, engines=ENGINE_RESOURCES)
+        yield web
+
+
+def test_a_probes_kill_outlasts_its_event_and_the_watch_that_saw_it(server, tmp_path):
+    made, pod = shaped("pass", PROBED)
+    about = {"kind": "Pod", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]}
+    server.items = [made, pod, event("Killing", "Container test failed liveness probe", 99, **about)]
+    with closing(WatchedCluster(server.live, threading.Event())) as watched:
+        assert verdict_of(watched.read(QUERY)) == (State.FAILED, Cause.ERROR)
+        server.items = [made, pod]
+        watched.refresh()
+        earlier = recorded(watched.read(QUERY), tmp_path)
+    assert "sekrit" not in (tmp_path / "record.json").read_text()
+    with closing(WatchedCluster(server.live, threading.Event(), earlier)) as later:
+        assert verdict_of(later.read(QUERY)) == (State.FAILED, Cause.ERROR)
+
+
+@pytest.mark.parametrize(
+    ("items", "needs_events"),
+    [(shaped("pass"), False), (shaped("running", PROBED), False), (shaped("pass", PROBED), True)],
+)
+def test_events_are_asked_for_only_once_a_probe_may_have_killed_and_a_refusal_is_said(
+    server, caplog, items, needs_events
+):
+    server.items = items
+    server.forbidden = ["events"]
+    for _ in range(2):
+        server.live.read(QUERY)
+    assert any("/events" in request.path for request in server.requests) == needs_events
+    assert [record.levelname for record in caplog.records] == ["WARNING"] * needs_events
