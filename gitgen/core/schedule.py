@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gitgen.core.model import Frozen
+from gitgen.core.model import Cause, Frozen, State
 
 NEVER = -math.inf
 LONGEST_OUTAGE = 3600
 _LONGEST_SETTLING = 5  # times `settle`
+_LASTING = 3  # a state that is younger may be a passing moment, since a kubelet's events come later than its statuses
+_LASTING_UNCONFIRMED = 15  # for an end that a controller has not confirmed, and may still react to
 
 
 class Timing(Frozen, frozen=True):
@@ -29,7 +32,7 @@ class Timing(Frozen, frozen=True):
         """The longest sleep between rounds, given how soon each busy release wants the next."""
         if waits:
             return min(waits)
-        return self.interval if self.forever else min(self.settle, 5)
+        return self.interval if self.forever else 0
 
 
 def shortest_pause(round_took: float) -> float:
@@ -37,10 +40,21 @@ def shortest_pause(round_took: float) -> float:
     return max(0.5, min(3 * round_took, 10))
 
 
+class Standing(NamedTuple):
+    """One scenario's verdict, without the words that may change while it stands."""
+
+    name: str
+    attempt: int
+    state: State
+    cause: Cause | None = None
+
+
 class Situation(Frozen, frozen=True, kw_only=True):
     """What one look at a release showed."""
 
-    wanted: frozenset[tuple[str, int]] = frozenset()  # the scenarios to retry, each with its failed attempt
+    standings: frozenset[Standing] = frozenset()  # of every scenario
+    wanted: frozenset[Standing] = frozenset()  # of those to retry
+    unconfirmed: bool = False  # a workload counts as over, and its controller has not said so
     may_act: bool = True
     has_pull_requests: bool = False  # so that one may need closing even when nothing is wanted
     backoffs: tuple[float, ...] = ()  # the seconds left of each
@@ -65,7 +79,9 @@ class Schedule(Frozen, frozen=True, kw_only=True):
     behind_since: float | None = None
     fetched: float = NEVER
     acted: float = NEVER
-    wanted: frozenset[tuple[str, int]] | None = None
+    standings: frozenset[Standing] | None = None
+    standing_since: float = 0
+    wanted: frozenset[Standing] | None = None
     first_wanted: float = 0  # when the first of these failures was seen
     last_wanted: float = 0  # when they last changed
 
@@ -82,6 +98,8 @@ class Schedule(Frozen, frozen=True, kw_only=True):
     def next(self, situation: Situation, now: float) -> tuple["Schedule", Step]:
         """Take in a look, and give the new schedule and the step that follows."""
         schedule = self._noting_behind(situation.behind_cluster, now)
+        if situation.standings != self.standings:
+            schedule = replace(schedule, standings=situation.standings, standing_since=now)
         if not situation.may_act:
             return schedule, Step(act=False, wait=schedule._idle_wait(situation, now))
         schedule = schedule._noting_wanted(situation.wanted, now)
@@ -94,7 +112,7 @@ class Schedule(Frozen, frozen=True, kw_only=True):
             return replace(self, behind_since=now)
         return self
 
-    def _noting_wanted(self, wanted: frozenset[tuple[str, int]], now: float) -> "Schedule":
+    def _noting_wanted(self, wanted: frozenset[Standing], now: float) -> "Schedule":
         if wanted == self.wanted:
             return self
         is_gathering = bool(self.wanted) and self.acted == NEVER
@@ -102,13 +120,16 @@ class Schedule(Frozen, frozen=True, kw_only=True):
         return replace(self, wanted=wanted, first_wanted=first, last_wanted=now, acted=NEVER)
 
     def _step(self, situation: Situation, now: float) -> Step:
+        lasted = self.last_wanted + _LASTING
         if not situation.wanted:
             has_to_tidy = situation.has_pull_requests and self.acted == NEVER
+            if has_to_tidy and now < lasted:
+                return Step(act=False, wait=lasted - now)
             return Step(act=has_to_tidy, wait=self._idle_wait(situation, now))
         settled = self.last_wanted + self.timing.settle
         # A steady trickle of failures must not put the retry off for ever.
         latest = self.first_wanted + _LONGEST_SETTLING * self.timing.settle
-        due = min(settled, latest)
+        due = max(lasted, min(settled, latest))
         if now < due:
             return Step(act=False, wait=due - now)
         return Step(act=now - self.acted >= self.timing.interval, wait=self.timing.interval)
@@ -120,7 +141,8 @@ class Schedule(Frozen, frozen=True, kw_only=True):
         is_catching_up = self.behind_since is not None and now - self.behind_since < situation.stuck_after
         if situation.backoffs or situation.under_way or is_catching_up or is_expected:
             return min([self.timing.interval, *situation.backoffs])
-        return None
+        lasted = self.standing_since + (_LASTING_UNCONFIRMED if situation.unconfirmed else _LASTING)
+        return min(self.timing.interval, lasted - now) if now < lasted else None
 
 
 def should_continue(timing: Timing, *, unreachable: bool, has_worked: bool, failing_for: float) -> bool:

@@ -15,9 +15,9 @@ from gitgen.core.durations import parse_duration
 from gitgen.core.notices import Notice
 from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
-from gitgen.core.schedule import NEVER, Schedule, Situation, Timing
+from gitgen.core.schedule import NEVER, Schedule, Situation, Standing, Timing
 from gitgen.core.timeline import Timeline
-from gitgen.core.verdicts import Judgement
+from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.publish import following
 from gitgen.publish.notifier import Notifier, of_result
 from gitgen.publish.registry import WAYS
@@ -30,6 +30,10 @@ from gitgen.views.report.page import Page, page_of
 from gitgen.views.status import ReleaseStatus, status_of
 
 log = logging.getLogger(__name__)
+
+
+def _standing_of(verdict: Verdict) -> Standing:
+    return Standing(verdict.name, verdict.attempt, verdict.outcome.state, verdict.outcome.cause)
 
 
 class WatchedRelease:
@@ -146,7 +150,9 @@ class WatchedRelease:
         backoff_ends = [decision.not_before for decision in planned.decisions if decision.not_before]
         has_active_stray = any(stray.workload.active for stray in judgement.strays)
         return Situation(
-            wanted=frozenset((decision.verdict.name, decision.verdict.attempt) for decision in planned.chosen),
+            standings=frozenset(map(_standing_of, judgement.verdicts)),
+            wanted=frozenset(_standing_of(decision.verdict) for decision in planned.chosen),
+            unconfirmed=any(verdict.workload and verdict.workload.lingering for verdict in judgement.verdicts),
             may_act=may_act,
             has_pull_requests=self._way.opens_pull_requests,
             backoffs=tuple((end - assessment.observation.now).total_seconds() for end in backoff_ends),
