@@ -1,6 +1,5 @@
 """The real node, which tests/support/node describes. Here `cluster`, `live` and `argo` all use its control plane."""
 
-import os
 from pathlib import Path
 
 import pytest
@@ -8,7 +7,7 @@ import pytest
 from tests.support.node import Pods, real_node
 from tests.support.node.debian import is_debian_on_amd64
 from tests.support.node.scenarios import PLAIN_CHART, entries
-from tests.support.programs import need
+from tests.support.programs import cannot_run, need
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -22,7 +21,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(scope="package")
 def node(tmp_path_factory, renderers):
     if not is_debian_on_amd64():
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs Debian on amd64")
+        cannot_run("needs Debian on amd64, from whose packages the guest of the real node is built")
     need("kubelet", "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "openssl")
     with real_node(tmp_path_factory.mktemp("node")) as running:
         yield running

@@ -1,4 +1,7 @@
-"""The kubelet's part: writing pod statuses. The real Job controller does the rest."""
+"""The kubelet's part: writing pod statuses. The real Job controller does the rest.
+
+tests/node/test_played_kubelet.py holds what is written here to what a real kubelet writes.
+"""
 
 import threading
 from contextlib import contextmanager
@@ -27,36 +30,87 @@ def pod_status(pod, how, started=None, finished=None, message=None):
     started = started or now()
     finished = finished or now()
 
-    def ended(code, reason):
+    def ended(how, message=None):
+        code, reason = ENDINGS[how]
         facts = {"exitCode": code, "reason": reason, "startedAt": started, "finishedAt": finished}
         return {"terminated": facts | ({"message": message} if message else {})}
 
-    def statuses(part, state):
-        facts = {
-            "image": "busybox",
-            "imageID": f"docker.io/library/busybox@{DIGEST}",
-            "ready": "running" in state,
-            "restartCount": 0,
-            "state": state,
-        }
-        return [{"name": container["name"], **facts} for container in pod["spec"].get(part, [])]
-
+    init_state = ended("pass")
     if how == "running":
         state = {"running": {"startedAt": started}}
     elif how == "init":
+        init_state = ended(how, message)
         state = {"waiting": {"reason": "PodInitializing"}}
     else:
-        state = ended(*ENDINGS[how])
-    init_state = ended(*ENDINGS["init" if how == "init" else "pass"])
+        state = ended(how, message)
+    steps = pod["spec"].get("initContainers", [])
     return {
         "phase": {"running": "Running", "pass": "Succeeded"}.get(how, "Failed"),
+        "conditions": _conditions(how, steps, started, finished),
         "startTime": started,
-        "initContainerStatuses": statuses("initContainers", init_state),
-        "containerStatuses": statuses("containers", state),
+        "initContainerStatuses": [_container_status(step, init_state, ready=how != "init") for step in steps],
+        "containerStatuses": [
+            _container_status(container, state, ready=how == "running") for container in pod["spec"]["containers"]
+        ],
     }
 
 
-def _has_ended(job):
+def _container_status(container, state, ready):
+    image = container.get("image", "busybox")
+    was_created = "waiting" not in state
+    return {
+        "name": container["name"],
+        # Once the container exists, the runtime gives the image's full name.
+        "image": f"docker.io/library/{image}" if was_created and "/" not in image else image,
+        "imageID": f"docker.io/library/busybox@{DIGEST}" if was_created else "",
+        "ready": ready,
+        "started": "running" in state,
+        "restartCount": 0,
+        "state": state,
+        "lastState": {},
+    }
+
+
+def _conditions(how, steps, started, finished):
+    holds = {"status": "True", "lastTransitionTime": started}
+    sandbox = holds
+    ready = holds
+    initialized = holds
+    if how != "running":
+        sandbox = {"status": "False", "lastTransitionTime": finished}
+        ready = {**sandbox, "reason": "PodCompleted" if how == "pass" else "PodFailed"}
+    if how == "pass":
+        initialized = {**holds, "reason": "PodCompleted"}
+    if how == "init":
+        message = f"containers with incomplete status: [{' '.join(step['name'] for step in steps)}]"
+        initialized = {**holds, "status": "False", "reason": "ContainersNotInitialized", "message": message}
+    return [
+        {"type": "PodReadyToStartContainers", **sandbox},
+        {"type": "Initialized", **initialized},
+        {"type": "Ready", **ready},
+        {"type": "ContainersReady", **ready},
+        {"type": "PodScheduled", **holds},
+    ]
+
+
+def killing_event(pod, container):
+    """What the kubelet writes as it tells a container to stop."""
+    names = {key: pod["metadata"][key] for key in ("name", "namespace", "uid")}
+    return {
+        "metadata": {"generateName": f"{names['name']}."},
+        "involvedObject": {"kind": "Pod", **names, "fieldPath": f"spec.containers{{{container}}}"},
+        "type": "Normal",
+        "reason": "Killing",
+        "message": f"Stopping container {container}",
+        "source": {"component": "kubelet"},
+        "reportingComponent": "kubelet",
+        "firstTimestamp": now(),
+        "lastTimestamp": now(),
+        "count": 1,
+    }
+
+
+def has_ended(job):
     return any(condition["type"] in ("Complete", "Failed") for condition in job["status"].get("conditions", []))
 
 
@@ -75,8 +129,18 @@ class Kubelet:
     def report(self, pod, how, **details):
         running = (pod.get("status", {}).get("containerStatuses") or [{}])[0].get("state", {}).get("running", {})
         status = pod_status(pod, how, **{"started": running.get("startedAt"), **details})
-        answer = self.cluster.request("PATCH", f"{self.path}/{pod['metadata']['name']}/status", {"status": status})
+        # This kind of patch keeps the conditions that others have set, such as DisruptionTarget.
+        path = f"{self.path}/{pod['metadata']['name']}/status"
+        answer = self.cluster.request("PATCH", path, {"status": status}, patch="strategic-merge")
         assert answer.status == 200 or (answer.status == 404 and how == "killed"), answer.data
+
+    def stop(self, pod, how="killed"):
+        """Do as the kubelet does with a pod that has been deleted: stop it, report its end, and delete it for good."""
+        for container in pod["spec"]["containers"]:
+            event = killing_event(pod, container["name"])
+            self.cluster.call("POST", f"/api/v1/namespaces/{self.namespace}/events", event)
+        self.report(pod, how)
+        self.remove(pod)
 
     def remove(self, pod):
         self.cluster.request("DELETE", f"{self.path}/{pod['metadata']['name']}?gracePeriodSeconds=0")
@@ -86,8 +150,10 @@ class Kubelet:
         for job, how in endings.items():
             pod = self.pod(job)
             if how == "deleted":
-                self.remove(pod)
-            self.report(pod, "killed" if how == "deleted" else how, message=(messages or {}).get(job))
+                self.cluster.call("DELETE", f"{self.path}/{pod['metadata']['name']}")
+                self.stop(pod)
+            else:
+                self.report(pod, how, message=(messages or {}).get(job))
         self.settle(job for job, how in endings.items() if how != "running")
 
     def settle(self, names):
@@ -96,7 +162,7 @@ class Kubelet:
 
         def over():
             jobs = self.cluster.jobs(self.namespace)
-            return all(_has_ended(jobs[name]) for name in names)
+            return all(has_ended(jobs[name]) for name in names)
 
         until(over, f"the end of {names[:5]}")
 

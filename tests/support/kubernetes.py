@@ -12,13 +12,18 @@ CONTROLLERS = "job,garbagecollector,serviceaccount,namespace,ttl-after-finished,
 
 
 class Cluster(Servers):
+    # What a control plane adds for a real node.
+    more_users = ""
+    more_api_flags = ""
+    more_controller_flags = ""
+
     def boot(self):
         self.token = secrets.token_hex(16)
         self.port = free_port()
         self.etcd = f"http://127.0.0.1:{free_port()}"
         self.url = f"https://127.0.0.1:{self.port}"
         self.ca = self.folder / "certs" / "apiserver.crt"
-        (self.folder / "tokens.csv").write_text(f'{self.token},admin,1,"system:masters"\n')
+        (self.folder / "tokens.csv").write_text(f'{self.token},admin,1,"system:masters"\n{self.more_users}')
         run("openssl", "genrsa", "-out", self.folder / "sa.key", "2048")
         peer = f"http://127.0.0.1:{free_port()}"
         self.start(
@@ -32,7 +37,8 @@ class Cluster(Servers):
         self.kubeconfig = self.write_kubeconfig(self.folder / "kubeconfig")
         common = ["--kubeconfig", self.kubeconfig, "--leader-elect=false", "--secure-port=0"]
         quick = ["--kube-api-qps=500", "--kube-api-burst=1000"]
-        self.start("controllers", "kube-controller-manager", *common, *quick, "--controllers", CONTROLLERS)
+        controllers = f"--controllers {CONTROLLERS} {self.more_controller_flags}"
+        self.start("controllers", "kube-controller-manager", *common, *quick, *controllers.split())
         self.start("scheduler", "kube-scheduler", *common, *quick)
 
     def start_api_server(self):
@@ -40,7 +46,7 @@ class Cluster(Servers):
             --advertise-address 127.0.0.1 --endpoint-reconciler-type none --token-auth-file tokens.csv
             --authorization-mode RBAC --service-cluster-ip-range 10.0.0.0/24 --service-account-key-file sa.key
             --service-account-signing-key-file sa.key --service-account-issuer https://127.0.0.1"""
-        self.start("api", "kube-apiserver", *flags.split())
+        self.start("api", "kube-apiserver", *flags.split(), *self.more_api_flags.split())
 
         def ready():
             self.http = urllib3.PoolManager(ca_certs=str(self.ca), maxsize=8, retries=False, timeout=60)
@@ -52,8 +58,8 @@ class Cluster(Servers):
         place = {"server": url} if url else {"server": self.url, "certificate-authority": str(self.ca)}
         return write_kubeconfig(path, place, user or {"token": self.token})
 
-    def request(self, method, path, body=None, **options):
-        kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
+    def request(self, method, path, body=None, patch="merge", **options):
+        kind = f"application/{patch}-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": kind}
         return self.http.request(method, self.url + path, body=body and json.dumps(body), headers=headers, **options)
 

@@ -8,4 +8,8 @@ import pytest
 
 def need(*programs, how="install micromamba, mamba or conda, and run `make test`"):
     if missing := [program for program in programs if not shutil.which(program)]:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"needs {', '.join(missing)}: {how}")
+        cannot_run(f"needs {', '.join(missing)}: {how}")
+
+
+def cannot_run(reason):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)

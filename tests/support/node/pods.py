@@ -1,5 +1,6 @@
 """The pods of one namespace on the real node."""
 
+from tests.support.kubelet import has_ended
 from tests.support.node.guest import PATIENCE_SECONDS
 from tests.support.processes import until
 
@@ -34,7 +35,7 @@ class Pods:
         return self.wait(scenario, lambda pod: pod["status"]["phase"] in ("Succeeded", "Failed"), "the end")
 
     def last_deleted(self, scenario):
-        """The pod, once the kubelet has deleted it with no grace. It lasts only while the controllers are paused."""
+        """The pod, once the kubelet has deleted it with no grace. It lasts if it is kept, or the controllers paused."""
         return self.wait(scenario, lambda pod: pod["metadata"]["deletionGracePeriodSeconds"] == 0, "the last delete")
 
     def gone(self, scenario):
@@ -66,6 +67,12 @@ class Pods:
         )
         return [event for event in events["items"] if event["involvedObject"]["name"].startswith(f"{scenario}-soak-")]
 
+    def keep(self, scenario):
+        """Give the pod a finalizer, so that its last status can be read after it is deleted."""
+        kept = {"metadata": {"finalizers": ["example.com/kept"]}}
+        answer = self.cluster.request("PATCH", self._path(scenario), kept, patch="strategic-merge")
+        assert answer.status == 200, answer.data
+
     def delete(self, scenario):
         """As `kubectl delete pod --wait=false` does."""
         self.cluster.call("DELETE", self._path(scenario))
@@ -83,7 +90,3 @@ class Pods:
 
     def _path(self, scenario):
         return f"{self.path}/{self.wait(scenario)['metadata']['name']}"
-
-
-def has_ended(job):
-    return any(condition["type"] in ("Complete", "Failed") for condition in job["status"].get("conditions", []))
