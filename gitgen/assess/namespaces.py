@@ -8,8 +8,8 @@ import msgspec
 
 from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.core.errors import Unreachable, UsageError
+from gitgen.core.kinds import BUILT_IN_WORKLOADS
 from gitgen.core.model import Observation
-from gitgen.manifests.objects import BUILT_IN_WORKLOADS
 from gitgen.picking.release import Release
 
 log = logging.getLogger(__name__)
@@ -78,4 +78,4 @@ def _shows(dump: Seen, namespace: str, release: Release) -> bool:
 
 def _namespaces_with_workloads(objects: ClusterObjects, release: Release) -> set[str]:
     kinds = (*BUILT_IN_WORKLOADS, *release.config.known_kinds)
-    return {item.metadata.namespace for kind in kinds for item in objects.objects.get(kind, ())} - {""}
+    return {item.metadata.namespace for kind in kinds for item in objects.all_of(kind)} - {""}

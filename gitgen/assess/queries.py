@@ -1,9 +1,8 @@
 """What to ask a cluster about a release."""
 
-from collections.abc import Collection, Mapping
-
 from gitgen.cluster.source import Query
-from gitgen.config.schema import Environment, Kind
+from gitgen.config.kinds import with_their_parts
+from gitgen.config.schema import Environment
 from gitgen.picking.release import Release
 from gitgen.workspace.environments import Scope
 
@@ -13,17 +12,17 @@ def query_of(release: Release, scope: Scope, environment: Environment, *, everyt
     known = release.config.known_kinds
     # A snapshot is read whole, so it needs no render.
     rendered = None if scope.snapshot else _rendered_kinds(release)
-    if release.config.kinds is not None or scope.snapshot:
-        used: Collection[str] | None = [_name_of(kind) for kind in release.config.kinds or ()]
-    else:
-        used = rendered
+    listed = release.config.listed_kinds
+    are_certain = bool(scope.snapshot) or rendered is not None or release.config.kinds is not None
+    used = listed | (rendered or frozenset()) if are_certain else known
     return Query(
         engine=release.engine.resource,
         base=release.base.identity,
         release=release.name,
         namespace=release.namespace,
-        kinds=_with_their_parts(known if used is None else used, known),
-        kinds_are_certain=used is not None,
+        kinds=with_their_parts(used, known),
+        kinds_are_certain=are_certain,
+        listed_kinds=listed,
         everything=everything,
         # Pods that have no owner may have vanished, and left nothing but events.
         events=rendered is None or "Pod" in rendered,
@@ -34,16 +33,3 @@ def query_of(release: Release, scope: Scope, environment: Environment, *, everyt
 def _rendered_kinds(release: Release) -> frozenset[str] | None:
     """The kinds that the base renders. A chart from elsewhere is not pulled just for this."""
     return release.rendered_kinds if release.local_chart else None
-
-
-def _name_of(kind: Kind | str) -> str:
-    return kind.kind if isinstance(kind, Kind) else kind
-
-
-def _with_their_parts(used: Collection[str], known: Mapping[str, Kind]) -> tuple[Kind, ...]:
-    """The known kinds among those used, and the kinds through which they make their pods."""
-    kinds = {name: kind for name, kind in known.items() if name in used}
-    for kind in list(kinds.values()):
-        if kind.through and kind.through in known:
-            kinds[kind.through] = known[kind.through]
-    return tuple(kinds.values())

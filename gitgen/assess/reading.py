@@ -15,6 +15,8 @@ from gitgen.core.verdicts import Judgement, Verdict, decisive_attempts
 from gitgen.manifests.model import Document
 from gitgen.workspace.logs import Logs
 
+_WHAT_RUNS = ("image", "script", "entrypoint", "workflowTemplateRef")  # an operator may choose the image
+
 
 @dataclass(frozen=True)
 class ClusterReading:
@@ -100,7 +102,7 @@ class ClusterReading:
             in_namespace = [wanted for wanted in all_wanted if wanted.namespace == namespace]
             fetched.update(self.source.specs(replace(self.query, namespace=namespace), in_namespace))
         # An older snapshot holds a spec only in part, and then without its images.
-        return {wanted: spec for wanted, spec in fetched.items() if _names_an_image(spec)}
+        return {wanted: spec for wanted, spec in fetched.items() if _names_what_runs(spec)}
 
     def _objects_of(self, workload: Workload) -> list[Wanted]:
         """The objects that a workload consists of, with its scenario's label so that many can be listed at once."""
@@ -108,8 +110,9 @@ class ClusterReading:
         selector = (label, workload.labels[label]) if label and label in workload.labels else None
         if workload.kind == "PodGroup":
             return [Wanted("Pod", workload.namespace, pod, label=selector) for pod in workload.pods]
-        return [Wanted(workload.kind, workload.namespace, workload.name, workload.uids[0], selector)]
+        kind = workload.full_kind or workload.kind
+        return [Wanted(kind, workload.namespace, workload.name, workload.uids[0], selector)]
 
 
-def _names_an_image(tree: object) -> bool:
-    return any(key == "image" or _names_an_image(child) for key, child in children(tree))
+def _names_what_runs(tree: object) -> bool:
+    return any(key in _WHAT_RUNS or _names_what_runs(child) for key, child in children(tree))

@@ -34,6 +34,7 @@ def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[U
         scenario_labels=set(filter(None, labels)),
         # Releases that share a namespace share its pods, so each must agree.
         job_text=logs or all(config.policy.log_lines for config in configs),
+        kinds={kind for config in configs for kind in config.known_kinds.values()},
     )
     snapshot = ClusterObjects(max(assessment.observation.now for assessment in assessments), usage=usage)
     for assessment in assessments:

@@ -79,7 +79,7 @@ def _copies_with_state(candidate: Candidate) -> list[str]:
     release = candidate.after
     titles = []
     for item in candidate.rendered.objects:
-        if item["kind"] in release.config.known_kinds:
+        if objects.kind_of(item) in release.config.known_kinds:
             continue
         may_be_a_workload = objects.is_custom(item) and not release.spec.naming_label
         if item["kind"] in _KINDS_WITH_STATE or may_be_a_workload:

@@ -64,8 +64,8 @@ def _already_in_the_cluster(retry_objects: Sequence[Document], observation: Obse
     """The titles of the objects that have the kind and the name of a live workload."""
     if observation is None:
         return []
-    live = {(workload.kind, workload.name) for workload in observation.workloads}
-    return [objects.title(item) for item in retry_objects if (item.get("kind"), name_of(item)) in live]
+    live = {(workload.full_kind or workload.kind, workload.name) for workload in observation.workloads}
+    return [objects.title(item) for item in retry_objects if (objects.kind_of(item), name_of(item)) in live]
 
 
 def _unseen_sources(candidate: Candidate) -> str:

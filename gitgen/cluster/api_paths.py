@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from urllib.parse import quote
 
 from gitgen.cluster.engine import EngineKind
-from gitgen.config.schema import Kind
+from gitgen.config.kinds import ApiKind
 
 _KUEUE_VERSIONS = ("kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1")
 
@@ -16,11 +16,11 @@ def in_namespace(api_version: str, namespace: str, *names: str) -> str:
     return "/".join(["", root, api_version, "namespaces", *quoted])
 
 
-def of_workloads(namespace: str, kinds: Iterable[Kind]) -> dict[str, str]:
-    """The path of Jobs, of pods and of each of these kinds, by kind."""
+def of_workloads(namespace: str, kinds: Iterable[ApiKind]) -> dict[str, str]:
+    """The path of Jobs, of pods and of each of these kinds, by the kind's full name."""
     paths = {"Job": in_namespace("batch/v1", namespace, "jobs"), "Pod": in_namespace("v1", namespace, "pods")}
     for kind in kinds:
-        paths[kind.kind] = in_namespace(kind.api_version, namespace, kind.resource)
+        paths[kind.full] = in_namespace(kind.api_version, namespace, kind.resource)
     return paths
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from gitgen.cluster.objects import Event, EventSource
 from gitgen.core.disclosure import Author, may_quote
+from gitgen.core.kinds import bare_kind
 
 # Kubernetes' own components, and those that queue, place or evict pods for it.
 _KUBERNETES_COMPONENTS = re.compile(
@@ -16,12 +17,23 @@ _KUBERNETES_COMPONENTS = re.compile(
 )
 # The controllers of these kinds only tell of their Jobs and pods. Listing a kind lets its messages into git, so read
 # its controller's source first.
-_KUBERNETES_KINDS = frozenset({"Job", "Pod", "Workload", "JobSet", "TrainJob", "TFJob", "PyTorchJob", "MPIJob"})
+_KUBERNETES_KINDS = frozenset(
+    {
+        "Job",
+        "Pod",
+        "Workload",
+        "JobSet.jobset.x-k8s.io",
+        "TrainJob.trainer.kubeflow.org",
+        *(f"{kind}.kubeflow.org" for kind in ("TFJob", "PyTorchJob", "MPIJob")),
+    }
+)
+# An event is read without the group of its object, so there its component tells a Volcano Job from a Job.
+_BARE_KINDS = frozenset(map(bare_kind, _KUBERNETES_KINDS))
 
 
 def author_of(kind: str) -> Author:
-    """Who writes the status of a kind of object."""
-    return Author.KUBERNETES if kind in _KUBERNETES_KINDS else Author.OTHER
+    """Who writes the status of a kind of object. Events and older snapshots name it without its group."""
+    return Author.KUBERNETES if kind in _KUBERNETES_KINDS or kind in _BARE_KINDS else Author.OTHER
 
 
 @lru_cache(maxsize=256)  # thousands of events come from a few components

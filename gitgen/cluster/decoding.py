@@ -10,11 +10,14 @@ from gitgen.cluster.metadata import ANNOTATIONS_READ, VANISHED, Annotations, Obj
 from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.priority_objects import PriorityClass, Queue
 from gitgen.cluster.whole_objects import GeneratedRelease, Manifest, Spec, generated_kind
+from gitgen.cluster.whole_owners import WholeOwner
+from gitgen.core.kinds import bare_kind, full_kind
 
 _SHAPES: dict[str, type[Object]] = {
     "Job": Job,
     "Pod": Pod,
     "Event": Event,
+    "Workload": Owner,
     "Spec": Spec,
     "Namespace": Object,
     "PriorityClass": PriorityClass,
@@ -22,6 +25,12 @@ _SHAPES: dict[str, type[Object]] = {
     "LocalQueue": Queue,
     "ClusterQueue": Queue,
 }
+_WITHOUT_GROUP = (
+    "Event.events.k8s.io",
+    "PriorityClass.scheduling.k8s.io",
+    *(f"{kind}.kueue.x-k8s.io" for kind in ("Workload", "WorkloadPriorityClass", "LocalQueue", "ClusterQueue")),
+)
+_READ_BEFORE_GROUPS = "Workflow.argoproj.io"  # so older snapshots hold it under its bare name
 
 
 class Decoder:
@@ -32,15 +41,24 @@ class Decoder:
         self._annotation_types[VANISHED] = Time
         self._shapes = dict(_SHAPES)
         for reader in kinds.READERS:
-            self._shapes[reader.kind_name] = reader.shape
+            self._shapes[reader.reads] = reader.shape
+            if reader.reads == _READ_BEFORE_GROUPS:
+                self._shapes[bare_kind(reader.reads)] = reader.shape
+        self._without_group = set(_WITHOUT_GROUP)
         for kind in engines.kinds.values():
+            self._without_group.update(full_kind(version, kind.kind) for version in kind.api_versions)
             self._shapes[kind.kind] = kind.shape
         for engine in engines.with_generators:
             self._shapes[generated_kind(engine.kind)] = GeneratedRelease
 
+    def kind_of(self, api_version: str, kind: str) -> str:
+        """The name under which objects of a kind are kept. Only the few kinds that gitgen always reads lack a group."""
+        full = full_kind(api_version, kind)
+        return kind if full in self._without_group else full
+
     def shape_of(self, kind: str) -> type[Object]:
         """The type that holds an object of this kind."""
-        return self._shapes.get(kind, Owner)
+        return self._shapes.get(kind, WholeOwner)
 
     def from_json(self, kind: str, text: msgspec.Raw) -> Object:
         return msgspec.json.decode(text, type=self.shape_of(kind), dec_hook=self.keep_annotations)

@@ -1,7 +1,7 @@
 """Taking the text of a dump apart into objects, and saying what is wrong with one that is not whole."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -50,15 +50,16 @@ def _one_after_another(text: str) -> Iterator[Any]:
             position += 1
 
 
-def objects_in(document: Any, where: str) -> Iterator[tuple[str, Manifest]]:
-    """Each object in one document, with its kind."""
+def objects_in(document: Any, where: str, kind_of: Callable[[str, str], str]) -> Iterator[tuple[str, Manifest]]:
+    """Each object in one document, with the name that `kind_of` gives to its API version and kind."""
     document_kind = str(dig(document, "kind") or "")
     # The API server names the kind only once, as in JobList.
     default_kind = document_kind.removesuffix("List")
     for item in _items_of(document, document_kind, where):
         if not isinstance(item, dict) or not (item.get("kind") or default_kind):
             raise _not_an_object(where)
-        kind = str(item.get("kind") or default_kind)
+        typed = item if item.get("kind") else document
+        kind = kind_of(str(typed.get("apiVersion", "")), str(item.get("kind") or default_kind))
         if kind in ("Job", "Pod") and not _is_from_a_cluster(item):
             raise bad_dump(f"{where} is cut off, or not from a cluster: a {kind} lacks its uid or status")
         yield kind, item

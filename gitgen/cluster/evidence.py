@@ -86,6 +86,8 @@ def _ended(facts: Facts) -> Outcome | None:
 
 def _lost_with_its_node(facts: Facts) -> Outcome | None:
     """A deleted pod is long past its grace period. No kubelet confirms its end, and its controller waits for ever."""
+    if not facts.fails_with_a_pod:
+        return None
     for pod in facts.pods:
         stop = pod.stop if _is_past_grace(pod, facts) else None
         if stop is None or pod.passed or _was_replaced(stop, facts.live_pods):
@@ -113,7 +115,7 @@ def _was_replaced(stop: Stop, live_pods: Sequence[PodFacts]) -> bool:
 def _test_died(facts: Facts) -> Outcome | None:
     """A test has died. Its controller never learns of that while another container keeps the pod alive."""
     dead = [pod for pod in facts.live_pods if _is_dead_for_good(pod, facts)]
-    outcome = root_failure(dead) if dead else None
+    outcome = root_failure(dead) if dead and facts.fails_with_a_pod else None
     if outcome is None:
         return None
     return replace(outcome, reason=f"{outcome.reason}, and another container keeps its pod alive")
@@ -211,6 +213,11 @@ def _stopping(facts: Facts) -> Outcome | None:
     return None
 
 
+def _by_its_status(facts: Facts) -> Outcome | None:
+    """It has no live pod here, and its kind says that this is in order."""
+    return None if facts.live_pods else facts.without_pods()
+
+
 def _recent_start(facts: Facts) -> Outcome | None:
     """Something happened so recently that the next step may be on its way."""
     last_activity = facts.last_activity
@@ -231,13 +238,23 @@ EVIDENCE: tuple[Callable[[Facts], Outcome | None], ...] = (
     _cannot_start,
     _restarting,
     _stopping,
+    _by_its_status,
     _recent_start,
 )
+
+
+def _with_its_cluster(outcome: Outcome, facts: Facts) -> Outcome:
+    """Say where the evidence is, for a workload that MultiKueue has sent to another cluster."""
+    if facts.suspended:
+        return outcome
+    name = facts.queued.status.cluster_name if facts.queued else None
+    cluster = f"the worker cluster {name}" if name else "a worker cluster"
+    return replace(outcome, reason=one_line(f"{outcome.reason}; MultiKueue put its pods and their logs on {cluster}"))
 
 
 def outcome_of(facts: Facts) -> Outcome:
     """The outcome of a workload of any kind."""
     for row in EVIDENCE:
         if outcome := row(facts):
-            return outcome
+            return _with_its_cluster(outcome, facts) if facts.runs_elsewhere else outcome
     return Outcome(State.STUCK, delays.best_guess(facts.live_pods, facts.events), Cause.UNKNOWN)

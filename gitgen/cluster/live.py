@@ -22,7 +22,7 @@ from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.listings import Listing, listings_for
 from gitgen.cluster.metadata import Metadata, Object
-from gitgen.cluster.objects import Event, Job, Pod, PodMetrics
+from gitgen.cluster.objects import MULTIKUEUE, Event, Job, Pod, PodMetrics
 from gitgen.cluster.source import ClusterObjects, Query, names_owned_by
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, as_in_git, labels_and_spec
 from gitgen.core.errors import Unreachable
@@ -73,7 +73,8 @@ class LiveCluster:
             # The engine first: if it says "applied", the lists that follow hold its workloads.
             releases = self._releases(query, pool)
             lists = pool.map(partial(self._workloads, query), paths.keys(), paths.values())
-            workloads = dict(zip(paths, lists, strict=True))
+            listed = dict(zip(paths, lists, strict=True))
+        workloads = {kind: items or [] for kind, items in listed.items()}
         objects = dict(workloads)
         # Events last: then they tell of every pod that the lists lack.
         if query.everything or query.events or _needs_events(workloads["Job"], workloads["Pod"]):
@@ -85,7 +86,8 @@ class LiveCluster:
         objects[query.engine.kind] = releases
         objects["Namespace"] = namespace.result()
         now = self._listed_at.setdefault(query.namespace, datetime.now(UTC))
-        return ClusterObjects(now, objects, engines=self._engines)
+        forbidden = frozenset(kind for kind, items in listed.items() if items is None)
+        return ClusterObjects(now, objects, engines=self._engines, forbidden_kinds=forbidden)
 
     def _releases(self, query: Query, pool: ThreadPoolExecutor) -> list[Object]:
         """The base, and every retry beside it. Releases share the lists of workloads, so they share that one too."""
@@ -95,9 +97,9 @@ class LiveCluster:
         retries = self._list_if_allowed(kind, paths, labelSelector=RETRY_OF_LABEL)
         return (base.result() or []) + (retries or [])
 
-    def _workloads(self, query: Query, kind: str, path: str) -> list[Any]:
+    def _workloads(self, query: Query, kind: str, path: str) -> list[Any] | None:
         if query.can_do_without(kind):
-            return self._list_if_allowed(kind, [path]) or []
+            return self._list_if_allowed(kind, [path])
         return self._list(kind, path)
 
     def _events(self, namespace: str, pods: Sequence[Pod]) -> list[Event]:
@@ -258,6 +260,8 @@ def _needs_events(jobs: Sequence[Job], pods: Sequence[Pod]) -> bool:
         return True
     pods_by_owner = Counter(owner.uid for pod in pods for owner in pod.metadata.owner_references)
     for job in jobs:
+        if job.spec.managed_by == MULTIKUEUE:
+            continue  # its pods are on another cluster
         counted = job.status.active + job.status.succeeded + job.status.failed
         if pods_by_owner[job.metadata.uid] < max(1, counted):
             return True

@@ -12,7 +12,8 @@ from gitgen.cluster.events import Events
 from gitgen.cluster.objects import Event, Job, Owner, Pod
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.source import ClusterObjects
-from gitgen.config.schema import Kind
+from gitgen.cluster.whole_owners import as_owner
+from gitgen.config.kinds import ApiKind
 from gitgen.core.model import Outcome, State
 
 
@@ -21,7 +22,7 @@ class Settings:
     """All that the judging of a namespace depends on, besides its objects and the chart."""
 
     namespace: str
-    kinds: tuple[Kind, ...]  # besides Jobs and pods
+    kinds: tuple[ApiKind, ...]  # besides Jobs and pods
     test_containers: Sequence[str]  # as gitgen.yaml names them
     stuck_after: timedelta
     context: str | None  # for the kubectl commands that gitgen prints
@@ -51,8 +52,8 @@ class NamespaceIndex:
             owner = pod.metadata.controller
             self._pods[owner.uid if owner else ""].append(pod)
 
-    def owners(self, kind: Kind) -> list[Owner]:
-        return self._cluster_objects.of(kind.kind, Owner, self.settings.namespace)
+    def owners(self, kind: ApiKind) -> list[Owner]:
+        return [as_owner(item, kind) for item in self._cluster_objects.of(kind.full, Owner, self.settings.namespace)]
 
     def pods_of(self, owner_uid: str) -> Sequence[Pod]:
         return self._pods.get(owner_uid, ())

@@ -5,18 +5,19 @@ keeps env values, arguments and last-applied annotations out of snapshots.
 """
 
 from datetime import datetime
-from typing import Any
 
 from msgspec import field
 
 from gitgen.cluster.metadata import Object, Part, Reference, Time
 
+MULTIKUEUE = "kueue.x-k8s.io/multikueue"  # as `managedBy` names it
+
 
 class Condition(Part, frozen=True):
-    """One entry of `status.conditions`."""
+    """One entry of `status.conditions`. Those of some custom kinds lack a type or a status."""
 
-    type: str
-    status: str
+    type: str = ""
+    status: str = ""
     reason: str | None = None
     message: str | None = None
     last_transition_time: Time | None = None
@@ -146,6 +147,7 @@ class JobSpec(Part, frozen=True):
     completions: int | None = None
     backoff_limit: int = 6
     completion_mode: str | None = None
+    managed_by: str | None = None
     ttl_seconds_after_finished: int | None = None
     template: PodTemplate = PodTemplate()
 
@@ -163,6 +165,7 @@ class JobStatus(Status, frozen=True):
     """A Job's `status`."""
 
     active: int = 0
+    ready: int | None = None
     failed: int = 0
     succeeded: int = 0
     completed_indexes: str | None = None
@@ -227,6 +230,7 @@ class RunPolicy(Part, frozen=True):
 
     suspend: bool = False
     ttl_seconds_after_finished: int | None = None
+    managed_by: str | None = None
 
 
 class OwnerSpec(RunPolicy, frozen=True):
@@ -235,15 +239,12 @@ class OwnerSpec(RunPolicy, frozen=True):
     run_policy: RunPolicy = RunPolicy()
     active: bool = True
     replicated_jobs: tuple[ReplicatedJob, ...] = ()
-    shutdown: Any = None  # of an Argo Workflow that someone has stopped
 
 
 class OwnerStatus(Status, frozen=True):
-    """An Owner's `status`. A kind that gitgen does not know may give these fields any type."""
+    """An Owner's `status`."""
 
-    phase: Any = None
-    message: Any = None
-    finished_at: Any = None
+    cluster_name: str | None = None  # the worker cluster to which MultiKueue has sent a Workload
 
 
 class Owner(Object, frozen=True):

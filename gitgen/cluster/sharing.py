@@ -15,6 +15,8 @@ from gitgen.cluster.objects import ContainerState, ContainerStatus, Event, Job, 
 from gitgen.cluster.source import ClusterObjects
 from gitgen.cluster.timing import figures_in
 from gitgen.cluster.whole_objects import GeneratedRelease, Spec
+from gitgen.cluster.whole_owners import WholeOwner, as_owner
+from gitgen.config.kinds import ApiKind
 from gitgen.core.disclosure import Author, may_quote
 from gitgen.core.model import GROUP_LABEL, QUEUE_LABEL, RETRY_LABEL, RETRY_OF_LABEL
 from gitgen.core.text import redact
@@ -30,6 +32,7 @@ class Sharing:
 
     scenario_labels: Collection[str]
     job_text: bool
+    kinds: Collection[ApiKind] = ()  # whose field tests say what is kept of a status
 
     def cut(self, cluster_objects: ClusterObjects) -> ClusterObjects:
         """The same objects, without the labels and the free text that may not leave."""
@@ -40,15 +43,21 @@ class Sharing:
             # A dump or an older snapshot brings whole manifests, of which the caller adds again those that it needs.
             parts = [item for item in items if not isinstance(item, Spec | GeneratedRelease)]
             objects[kind] = [self._cut_text(kind, _with_only(labels, item)) for item in parts]
-        return ClusterObjects(cluster_objects.now, objects, engines=cluster_objects.engines)
+        return ClusterObjects(
+            cluster_objects.now,
+            objects,
+            engines=cluster_objects.engines,
+            forbidden_kinds=cluster_objects.forbidden_kinds,
+        )
 
     def _cut_text(self, kind: str, item: Object) -> Object:
         if isinstance(item, Pod):
             return self._cut_pod(item)
         if isinstance(item, Job):
             return replace(item, status=_cut_conditions(item.status, Author.KUBERNETES))
-        if isinstance(item, Owner):
-            return _cut_owner(item, author_of(kind))
+        if isinstance(item, Owner | WholeOwner):
+            described = [known for known in self.kinds if known.full == kind]
+            return _cut_owner(as_owner(item, *described), author_of(kind))
         if isinstance(item, Event):
             event = quotable(item)
             return replace(event, message=redact(event.message))
@@ -92,8 +101,7 @@ def _with_only(label_names: Collection[str], item: Object) -> Object:
 
 
 def _cut_owner(owner: Owner, author: Author) -> Owner:
-    status = _cut_conditions(owner.status, author)
-    return replace(owner, status=replace(status, message=_quoted(status.message, author)))
+    return replace(owner, status=_cut_conditions(owner.status, author))
 
 
 def _cut_conditions(status: S, author: Author) -> S:

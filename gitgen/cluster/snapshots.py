@@ -28,6 +28,7 @@ from gitgen.cluster.whole_objects import (
 )
 from gitgen.core import digests
 from gitgen.core.errors import UsageError
+from gitgen.core.kinds import bare_kind
 from gitgen.core.model import Usage
 from gitgen.core.paths import children, dig
 from gitgen.core.records import SCHEMA
@@ -47,6 +48,7 @@ class Header(Part, frozen=True):
     logs: dict[str, str] | None = None
     usage: tuple[Usage, ...] = ()
     signatures: dict[str, str] | None = None
+    forbidden_kinds: tuple[str, ...] = ()
 
 
 class Snapshot:
@@ -72,6 +74,7 @@ class Snapshot:
             usage=header.usage,
             signatures=header.signatures or {},
             engines=self._engines,
+            forbidden_kinds=frozenset(header.forbidden_kinds),
         )
 
     def _take_in(self, documents: Iterable[Any], where: str) -> dict[str, list[Any]]:
@@ -80,7 +83,7 @@ class Snapshot:
         may_be_generated = {engine.kind for engine in self._engines.with_generators}
         objects: dict[str, list[Object]] = defaultdict(list)
         for document in documents:
-            for kind, manifest in dumps.objects_in(document, where):
+            for kind, manifest in dumps.objects_in(document, where, decoder.kind_of):
                 item = _decoded(decoder, kind, manifest, where)
                 objects[kind].append(item)
                 self._manifests[ObjectName(kind, item.metadata.namespace, item.metadata.name)] = manifest
@@ -114,7 +117,9 @@ class Snapshot:
     def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, Manifest]:
         specs = {}
         for item in wanted:
-            manifest = self._manifests.get(item.object_name)
+            # An older snapshot names a custom kind without its group.
+            older_name = replace(item.object_name, kind=bare_kind(item.kind))
+            manifest = self._manifests.get(item.object_name) or self._manifests.get(older_name)
             if _is_deeper_than(MOST_DEPTH, manifest):
                 raise bad_dump(f"the dump's {item.kind} {item.name} is nested more than {MOST_DEPTH} levels deep")
             if manifest and item.is_met_by(manifest):
@@ -191,6 +196,7 @@ def encode(cluster_objects: ClusterObjects, environment: str) -> bytes:
         logs=logs or None,
         usage=cluster_objects.usage,
         signatures=cluster_objects.signatures or None,
+        forbidden_kinds=tuple(sorted(cluster_objects.forbidden_kinds)),
     )
     head = msgspec.json.encode({"schema": SCHEMA, "apiVersion": "v1", "kind": "List", **msgspec.to_builtins(header)})
     lines = []

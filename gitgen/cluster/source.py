@@ -7,8 +7,11 @@ from typing import Any, Protocol, TypeVar
 
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Object
+from gitgen.cluster.objects import Owner
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Spec, Wanted
-from gitgen.config.schema import Kind
+from gitgen.cluster.whole_owners import WholeOwner
+from gitgen.config.kinds import ApiKind
+from gitgen.core.kinds import BUILT_IN_WORKLOADS, bare_kind
 from gitgen.core.model import Identity, Outcome, Usage
 
 T = TypeVar("T", bound=Object)
@@ -22,15 +25,16 @@ class Query:
     base: Identity
     release: str
     namespace: str
-    kinds: tuple[Kind, ...] = ()  # besides Jobs and pods
+    kinds: tuple[ApiKind, ...] = ()  # besides Jobs and pods
     everything: bool = False  # also the events and the times that no verdict needs
     events: bool = False  # even if no workload that is there calls for them
     context: str | None = None  # for the kubectl commands that gitgen prints
     kinds_are_certain: bool = True  # false if `kinds` holds all that the release might use, for lack of a render
+    listed_kinds: frozenset[str] = frozenset()  # those of `kinds` that gitgen.yaml asks for, by full name
 
     def can_do_without(self, kind: str) -> bool:
         """Whether it is no error if the cluster does not serve a kind of workload, or forbids reading it."""
-        return not self.kinds_are_certain and kind not in ("Job", "Pod")
+        return kind not in BUILT_IN_WORKLOADS and kind not in self.listed_kinds
 
 
 @dataclass
@@ -38,20 +42,29 @@ class ClusterObjects:
     """What was read from a cluster or a dump."""
 
     now: datetime
-    objects: dict[str, list[Any]] = field(default_factory=dict)  # by kind
+    objects: dict[str, list[Any]] = field(default_factory=dict)  # by kind, with its group if it is a workload's
     logs: dict[str, str] = field(default_factory=dict)  # by `container_key`
     usage: tuple[Usage, ...] = ()
     signatures: dict[str, str] = field(default_factory=dict)  # by the same key, of messages that a snapshot lacks
     engines: Engines = field(default_factory=Engines)  # those whose marks the objects were read with
+    forbidden_kinds: frozenset[str] = frozenset()  # of workloads, which may be there all the same
 
     def of(self, kind: str, _type: type[T], namespace: str) -> list[T]:
         """The objects of a kind that are in this namespace, or in none."""
-        return [item for item in self.objects.get(kind, ()) if item.metadata.namespace in (namespace, "")]
+        return [item for item in self.all_of(kind) if item.metadata.namespace in (namespace, "")]
+
+    def all_of(self, kind: str) -> list[Any]:
+        """The objects of a kind, in any namespace."""
+        if kind in self.objects:
+            return self.objects[kind]
+        # An older snapshot names a custom kind without its group.
+        return [item for item in self.objects.get(bare_kind(kind), ()) if isinstance(item, Owner | WholeOwner)]
 
     def add(self, other: "ClusterObjects") -> None:
         """Take in another's objects, each in the place of any earlier state of it."""
         for kind, items in other.objects.items():
             self.objects[kind] = without_repeats([*self.objects.get(kind, ()), *items])
+        self.forbidden_kinds |= other.forbidden_kinds
 
     def log_of(self, namespace: str, pod: str, container: str) -> str | None:
         return self.logs.get(_key_of_container(namespace, pod, container))

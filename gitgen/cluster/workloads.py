@@ -24,6 +24,7 @@ def judged(facts: Facts) -> Workload | None:
     still_queued = failed_unnoticed and kueue.is_unfinished(facts.queued)
     workload = Workload(
         kind=facts.kind,
+        full_kind=facts.full_kind,
         name=facts.name,
         namespace=index.settings.namespace,
         uids=facts.uids,

@@ -21,7 +21,8 @@ DESCRIPTIONS = {
         "manifest's folder.",
         "namespace": "Where the jobs run, if git does not say, or if the chart chooses another namespace.",
         "scenarios": "Where the scenarios are, and how their workloads are recognised.",
-        "kinds": "The workload kinds to read besides Jobs and Pods. Without it, the presets that the chart renders.",
+        "kinds": "The workload kinds to read besides Jobs, Pods and the presets that a chart in this repository "
+        "renders. Without it, every preset is read for a chart from elsewhere.",
         "retryName": "A retry's name, in Jinja. It may also use `revision`, the base's Helm revision, or the first "
         "7 characters of its synced commit or digest. That is `0` if it is not known.",
         "retryValues": "Values that every retry gets, and the base does not.",
@@ -49,10 +50,15 @@ DESCRIPTIONS = {
     "Kind": {
         "apiVersion": "The kind's group and version.",
         "kind": "The kind's name.",
-        "passed": "The condition that is true once it has passed.",
-        "failed": "The condition that is true once it has failed.",
+        "passed": "The condition that is true once it has passed, or a test of a field.",
+        "failed": "The same, once it has failed and its operator will not try again.",
+        "cancelled": "The same, once a person has stopped it.",
         "plural": "The resource's name, if that is not the kind with an `s`.",
         "through": "A kind that stands between it and its Jobs or pods, as JobSet does for TrainJob.",
+    },
+    "FieldTest": {
+        "field": "The path of a field in the workload's status, such as `status.phase`.",
+        "is": "The values of that field which count.",
     },
     "Policy": {
         "maxRetries": "How often one scenario is retried in one run.",

@@ -7,7 +7,9 @@ import msgspec
 from msgspec import Meta
 
 from gitgen.config.descriptions import DESCRIPTIONS
+from gitgen.config.kinds import PRESETS, ApiKind, Kind, by_full_name, called
 from gitgen.core.errors import UsageError
+from gitgen.core.kinds import BUILT_IN_WORKLOADS
 from gitgen.core.model import Frozen
 from gitgen.core.naming import DEFAULT_RETRY_NAME
 from gitgen.core.paths import get_path, parse_path
@@ -16,34 +18,6 @@ from gitgen.core.scenarios import ScenarioSpec
 
 Name = Annotated[str, Meta(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$")]
 Text = Annotated[str, Meta(min_length=1)]
-
-
-class Kind(Frozen, frozen=True, forbid_unknown_fields=True):
-    """A workload kind, described by its conditions."""
-
-    api_version: Annotated[str, Meta(pattern=r"^[a-z0-9.-]+/[a-z0-9]+$")]
-    kind: Annotated[str, Meta(pattern=r"^[A-Za-z0-9]+$")]
-    passed: Text
-    failed: Text
-    plural: Name | None = None
-    through: str | None = None  # a kind that stands between it and its Jobs or pods
-
-    @property
-    def resource(self) -> str:
-        """Its name in the API's paths."""
-        return self.plural or f"{self.kind.lower()}s"
-
-
-PRESETS = {
-    kind.kind: kind
-    for kind in (
-        Kind("jobset.x-k8s.io/v1alpha2", "JobSet", passed="Completed", failed="Failed"),
-        Kind("trainer.kubeflow.org/v1alpha1", "TrainJob", passed="Complete", failed="Failed", through="JobSet"),
-        Kind("kubeflow.org/v1", "TFJob", passed="Succeeded", failed="Failed"),
-        Kind("kubeflow.org/v1", "PyTorchJob", passed="Succeeded", failed="Failed"),
-        Kind("kubeflow.org/v2beta1", "MPIJob", passed="Succeeded", failed="Failed"),
-    )
-}
 
 
 class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
@@ -67,8 +41,9 @@ class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
         """Raise for what the types alone cannot rule out."""
         parse_path(self.run_path)
         for kind in self.kinds or ():
-            if isinstance(kind, str) and kind not in (*PRESETS, "Job", "Pod"):
-                raise UsageError(f'no preset for the kind "{kind}"; use one of {", ".join(PRESETS)}, or describe it')
+            if isinstance(kind, str) and kind not in BUILT_IN_WORKLOADS and not called(kind, PRESETS.values()):
+                presets = ", ".join(preset.shown for preset in PRESETS.values())
+                raise UsageError(f'no preset for the kind "{kind}"; use one of {presets}, or describe it')
         if get_path(self.retry_values, self.scenarios.at) is not None:
             raise UsageError(f"retryValues may not hold {self.scenarios.path}; change an entry with a rule or --set")
 
@@ -80,10 +55,17 @@ class ReleaseConfig(Frozen, frozen=True, forbid_unknown_fields=True):
         return posixpath.dirname(self.manifest)
 
     @property
-    def known_kinds(self) -> dict[str, Kind]:
-        """By name, the presets and the kinds that this release describes itself."""
-        described = {kind.kind: kind for kind in self.kinds or () if isinstance(kind, Kind)}
-        return PRESETS | described
+    def known_kinds(self) -> dict[str, ApiKind]:
+        """By full name, the presets and the kinds that this release describes itself."""
+        return PRESETS | by_full_name(kind for kind in self.kinds or () if isinstance(kind, Kind))
+
+    @property
+    def listed_kinds(self) -> frozenset[str]:
+        """The full names of the custom kinds under `kinds`."""
+        listed: list[ApiKind] = []
+        for kind in self.kinds or ():
+            listed += [kind] if isinstance(kind, Kind) else called(kind, PRESETS.values())
+        return frozenset(kind.full for kind in listed)
 
 
 class ForgeConfig(Frozen, frozen=True, forbid_unknown_fields=True):

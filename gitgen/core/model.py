@@ -133,6 +133,7 @@ class Workload(Frozen, frozen=True):
     workers: tuple[Span, ...] = ()
     figures: dict[str, float] | None = None
     place: Place | None = None
+    full_kind: str | None = None  # with its group, if it is a custom kind
     scenario: str = ""  # set once it is known which attempt it belongs to
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from gitgen.config.schema import PRESETS
+from gitgen.config.kinds import PRESETS
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.scenarios import ScenarioSpec
 from gitgen.core.text import plural

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from gitgen.checks import applied, containers, copyable, others_unchanged
 from gitgen.core.errors import GitgenError, UsageError
-from gitgen.core.paths import dig
 from gitgen.core.retry_names import RetryNames, example_name
 from gitgen.core.text import plural, some
 from gitgen.discovery.diagnosis import Diagnosis, Level, diagnosis_of, way_out
@@ -13,8 +12,6 @@ from gitgen.engines.protocol import Risk
 from gitgen.manifests import objects
 from gitgen.manifests.model import Document, Finding
 from gitgen.picking.release import Release
-
-_TTL = "ttlSecondsAfterFinished"
 
 
 def diagnose_base(release: Release, subject: str, names: RetryNames, next_attempt: int) -> Iterator[Diagnosis]:
@@ -81,9 +78,11 @@ def _problems_in_render(
         yield _no_workload(sorted(without_workload), release.spec.naming_label, file)
     elif release.entries:
         yield from check_sample_retry(release, names, next_attempt)
-    if short_lived := [objects.title(workload) for workload in workloads if _has_ttl(workload)]:
+    if short_lived := list(filter(objects.expiry_field, workloads)):
+        fields = " or ".join(sorted({str(objects.expiry_field(workload)) for workload in short_lived}))
+        titles = list(map(objects.title, short_lived))
         yield Finding(
-            f"{_TTL} erases the results of {some(short_lived, 2)}, which then show as missing.",
+            f"{fields} erases the results of {some(titles, 2)}, which then show as missing.",
             "Keep `gitgen watch` running. Or remove it between runs, and let `gitgen finish` clean up.",
             file,
         )
@@ -94,8 +93,3 @@ def _no_workload(scenarios: list[str], label: str | None, file: str) -> Finding:
     if label:
         return Finding(f'no workload has the label "{label}" for {some(scenarios)}.', remedy, file)
     return Finding(f"{some(scenarios)} makes no workload.", remedy, file)
-
-
-def _has_ttl(workload: Document) -> bool:
-    """Whether the workload is deleted after it ends. Kubeflow's kinds say so under `runPolicy`."""
-    return dig(workload, "spec", _TTL) is not None or dig(workload, "spec", "runPolicy", _TTL) is not None

@@ -9,13 +9,14 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from gitgen.config.schema import PRESETS, ReleaseConfig
+from gitgen.config.kinds import PRESETS
+from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Output
 from gitgen.core.scenarios import ScenarioSpec
 from gitgen.discovery.choose import Choice
 from gitgen.engines.definition import ENGINES
-from gitgen.manifests import kustomizations, overlay
+from gitgen.manifests import kustomizations, objects, overlay
 from gitgen.manifests.checkout import Checkout
 from gitgen.system.files import write_atomically
 from gitgen.system.tree import Files
@@ -88,8 +89,8 @@ def _entry(choice: Choice, folder: str) -> dict[str, Any]:
     defaults = asdict(ScenarioSpec())
     if scenarios := {key: value for key, value in asdict(config.scenarios).items() if value != defaults[key]}:
         entry["scenarios"] = scenarios
-    if kinds := {str(workload["kind"]) for workload in choice.workloads} & PRESETS.keys():
-        entry["kinds"] = sorted(kinds)
+    if kinds := {kind for workload in choice.workloads for kind in objects.kinds_in(workload)} & PRESETS.keys():
+        entry["kinds"] = sorted(PRESETS[kind].shown for kind in kinds)
     if config.run_path != ReleaseConfig(".").run_path:
         entry["runPath"] = config.run_path
     return entry

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gitgen.config.schema import PRESETS
+from gitgen.config.kinds import PRESETS
 from gitgen.core.errors import UsageError
 from gitgen.core.values import Values
 from gitgen.manifests import objects

@@ -72,7 +72,7 @@ class RenderedRelease:
 def _pod_labels(item: Document, template: Document) -> Labels:
     """The template's labels, and those that the Job controller adds."""
     labels = mapping(template, "metadata", "labels")
-    if item.get("kind") == "Job":
+    if objects.kind_of(item) == "Job":
         return labels | dict.fromkeys(JOB_NAME_LABELS, name_of(item))
     return labels
 

@@ -11,6 +11,7 @@ from gitgen.core.model import QUEUE_LABEL
 from gitgen.core.quantities import format_quantity, parse_quantity
 from gitgen.manifests.documents import mapping, without
 from gitgen.manifests.model import Document
+from gitgen.manifests.objects import kind_of
 
 _PROBE = {
     "timeoutSeconds": 1,
@@ -70,8 +71,6 @@ _ADDED_TO_PODS = re.compile(
 )
 _ADDED_BY_KUEUE = re.compile(r"(^|\.)spec\.(nodeSelector|tolerations|schedulingGates)")
 _POD_SPEC_OF_ANY_KIND = re.compile(r"template\.spec\.(?!template|restartPolicy|\w*[cC]ontainers\[[^]]*\]\.ports)")
-# An object of another kind is defaulted by its own controller, in ways that only it knows.
-_BUILT_IN = ("Job", "Pod")
 _LARGEST_INT32 = 2**31 - 1
 
 LabelTest = Callable[[str], bool]
@@ -80,7 +79,7 @@ LabelTest = Callable[[str], bool]
 def comparable(item: Document, engine_adds: LabelTest) -> Document:
     """The workload's labels and spec, without defaults. `engine_adds` tells the labels that its engine puts on it."""
     spec = without(mapping(item, "spec"), "suspend")
-    if item.get("kind") == "Job":
+    if kind_of(item) == "Job":
         spec = _without_job_defaults(spec)
     labels = mapping(item, "metadata", "labels")
     return _tidy_map({"metadata": {"labels": labels}, "spec": spec}, "", engine_adds)
@@ -175,7 +174,8 @@ def is_filled_in(live: Document, rendered: Document, field: Field) -> bool:
         return True
     if live["kind"] == "Pod":
         return bool(_ADDED_TO_PODS.match(field.path))
-    return live["kind"] not in _BUILT_IN and not _POD_SPEC_OF_ANY_KIND.search(field.path)
+    # An object of another kind is defaulted by its own controller, in ways that only it knows.
+    return live["kind"] != "Job" and not _POD_SPEC_OF_ANY_KIND.search(field.path)
 
 
 def _is_addition(*, live_value: Any, rendered_value: Any) -> bool:

@@ -5,15 +5,22 @@ import re
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from gitgen.core.kinds import BUILT_IN_WORKLOADS, full_kind, group_of, shown_kind
 from gitgen.core.model import GROUP_LABEL
 from gitgen.core.paths import children, dig
 from gitgen.manifests.documents import items, mapping, name_of, namespace_of
 from gitgen.manifests.model import Document
 
 DELETE_HOOKS = frozenset({"pre-delete", "post-delete"})
-BUILT_IN_WORKLOADS = ("Job", "Pod")
 _INSTALL_HOOKS = frozenset({"pre-install", "post-install"})
 _HELM_HOOK = "helm.sh/hook"
+_USUAL_EXPIRY_FIELDS = (("ttlSecondsAfterFinished",), ("runPolicy", "ttlSecondsAfterFinished"))
+_EXPIRY_FIELDS: dict[str, tuple[tuple[str, ...], ...]] = {
+    "TestRun.k6.io": (("cleanup",),),
+    "RayJob.ray.io": (),  # its time to live is that of its cluster
+    "SparkApplication.sparkoperator.k8s.io": (("timeToLiveSeconds",),),
+    "Workflow.argoproj.io": (("ttlStrategy",),),
+}
 
 
 class ObjectKey(NamedTuple):
@@ -27,7 +34,12 @@ class ObjectKey(NamedTuple):
 
 def title(item: Document) -> str:
     """How messages name an object."""
-    return f"{item.get('kind')} {shown_name(item)}"
+    return f"{shown_kind(kind_of(item))} {shown_name(item)}"
+
+
+def kind_of(item: Document) -> str:
+    """The full name of the object's kind."""
+    return full_kind(str(item.get("apiVersion")), str(item.get("kind")))
 
 
 def shown_name(item: Document) -> str:
@@ -42,8 +54,7 @@ def key(item: Document, namespace: str) -> ObjectKey:
 
 
 def _group_of(item: Document) -> str:
-    group, _, _version = str(item.get("apiVersion")).rpartition("/")
-    return group
+    return group_of(str(item.get("apiVersion")))
 
 
 def scenario_of(item: Document, label: str) -> str | None:
@@ -100,8 +111,28 @@ def mentions(among: set[str], item: Document) -> bool:
 
 
 def workloads(objects: list[Document], kinds: Collection[str]) -> list[Document]:
-    """The Jobs, the Pods, and the objects of these other kinds."""
-    return [item for item in objects if item.get("kind") in BUILT_IN_WORKLOADS or item.get("kind") in kinds]
+    """The Jobs, the Pods, and the objects of these other kinds, which have their full names."""
+    wanted = {*BUILT_IN_WORKLOADS, *kinds}
+    return [item for item in objects if kind_of(item) in wanted]
+
+
+def of_unknown_kinds(objects: list[Document], kinds: Collection[str]) -> list[Document]:
+    """The custom resources that are of none of these kinds."""
+    return [item for item in objects if is_custom(item) and kind_of(item) not in kinds]
+
+
+def kinds_in(item: Document) -> set[str]:
+    """The object's kind, and those of the objects that it wraps, as an AppWrapper does."""
+    wrapped = [mapping(component, "template") for component in items(item, "spec", "components")]
+    return {kind_of(each) for each in (item, *wrapped) if "kind" in each}
+
+
+def expiry_field(workload: Document) -> str | None:
+    """The field of its spec by which a workload is deleted after it ends, if it has one."""
+    for path in _EXPIRY_FIELDS.get(kind_of(workload), _USUAL_EXPIRY_FIELDS):
+        if dig(workload, "spec", *path) is not None:
+            return path[-1]
+    return None
 
 
 def pod_templates(item: Any) -> Iterator[Document]:
@@ -110,11 +141,15 @@ def pod_templates(item: Any) -> Iterator[Document]:
         yield item
         return
     for name, value in children(item):
-        # A template that holds another is a Job's, as in a JobSet.
-        if name == "template" and isinstance(value, dict) and "template" not in mapping(value, "spec"):
+        if name == "template" and _is_for_pods(value):
             yield value
         elif name not in ("metadata", "data"):
             yield from pod_templates(value)
+
+
+def _is_for_pods(template: Any) -> bool:
+    """Whether a template is neither a Job's, as in a JobSet, nor a whole object, as in an AppWrapper."""
+    return isinstance(template, dict) and "template" not in mapping(template, "spec") and "kind" not in template
 
 
 def container_names(template: Document, *parts: str) -> list[str]:

@@ -10,6 +10,7 @@ from gitgen.core.paths import dig, set_path
 from gitgen.manifests.documents import items, mapping, name_of
 from gitgen.manifests.json_patches import Operation, pointer
 from gitgen.manifests.model import Document, ResolvedRelease
+from gitgen.manifests.objects import is_custom, kind_of
 from gitgen.system.yaml_read import load_all
 from gitgen.system.yaml_write import dump
 
@@ -34,8 +35,14 @@ def _targets(objects: Iterable[Document]) -> list[Document]:
     """One target for each kind, whose name is a pattern for all the objects of that kind."""
     patterns_by_kind = defaultdict(list)
     for item in objects:
-        patterns_by_kind[item["kind"]].append(_pattern(name_of(item)))
-    return [{"kind": kind, "name": "|".join(patterns)} for kind, patterns in patterns_by_kind.items()]
+        patterns_by_kind[kind_of(item) if is_custom(item) else item["kind"]].append(_pattern(name_of(item)))
+    return [{**_of_kind(kind), "name": "|".join(patterns)} for kind, patterns in patterns_by_kind.items()]
+
+
+def _of_kind(full: str) -> Document:
+    """The part of a target that limits it to one kind."""
+    kind, _, group = full.partition(".")
+    return {"group": group, "kind": kind} if group else {"kind": kind}
 
 
 def _any_of(kinds: Collection[str]) -> Document:

@@ -10,11 +10,23 @@ from gitgen.core.paths import dig
 from gitgen.core.quantities import parse_quantity
 from gitgen.manifests.documents import items, mapping, name_of
 from gitgen.manifests.model import Document
-from gitgen.manifests.objects import pod_templates, title
+from gitgen.manifests.objects import kind_of, pod_templates, title
 
 _LABEL_VALUE = re.compile(r"([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?")
 _DNS_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
-_NAME_LIMITS = {"Job": LABEL_LIMIT, "Service": LABEL_LIMIT, "JobSet": LABEL_LIMIT, "CronJob": 52}
+_NAME_LIMITS = {
+    "Job": LABEL_LIMIT,
+    "Service": LABEL_LIMIT,
+    "CronJob": 52,
+    # Operators put the name in a label, or in the names of what they make.
+    "JobSet.jobset.x-k8s.io": LABEL_LIMIT,
+    "Job.batch.volcano.sh": LABEL_LIMIT,
+    "SparkApplication.sparkoperator.k8s.io": LABEL_LIMIT,
+    "AppWrapper.workload.codeflare.dev": LABEL_LIMIT,
+    "Workflow.argoproj.io": LABEL_LIMIT,
+    "TestRun.k6.io": LABEL_LIMIT - len("-initializer"),
+    "RayJob.ray.io": 47,
+}
 _USUAL_NAME_LIMIT = 253
 _KINDS_WITH_DNS_NAMES = ("Job", "Pod", "Service", "ConfigMap", "Secret")
 _AT_MOST = f"of at most {LABEL_LIMIT} characters"
@@ -53,15 +65,16 @@ def _fits(pattern: re.Pattern[str], text: str) -> bool:
 
 def _invalid_own_name(item: Document) -> Iterator[str]:
     name = name_of(item)
-    limit = _name_limit(item)
+    limit = name_limit(item)
     if len(name) > limit:
         yield f"the name of {title(item)} has {len(name)} characters, and {limit} is the most"
     elif name and item.get("kind") in _KINDS_WITH_DNS_NAMES and not _DNS_NAME.fullmatch(name):
         yield f"the name of {title(item)} is not a valid Kubernetes name"
 
 
-def _name_limit(item: Document) -> int:
-    kind = str(item.get("kind"))
+def name_limit(item: Document) -> int:
+    """How many characters the object's name may have."""
+    kind = kind_of(item)
     limit = _NAME_LIMITS.get(kind, _USUAL_NAME_LIMIT)
     completions = dig(item, "spec", "completions")
     if kind == "Job" and dig(item, "spec", "completionMode") == "Indexed" and isinstance(completions, int):

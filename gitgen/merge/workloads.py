@@ -173,13 +173,11 @@ def _fate(old: Document, new: Document, treatment: Treatment) -> EffectKind | No
         return _fate_if_unchanged(old)
     if treatment is Treatment.RECREATE_IF_CHANGED:
         return EffectKind.RESTARTS
-    if new["kind"] == "Job" and without(old_spec, *_MUTABLE_IN_A_JOB) != without(new_spec, *_MUTABLE_IN_A_JOB):
+    if objects.kind_of(new) == "Job" and without(old_spec, *_MUTABLE_IN_A_JOB) != without(new_spec, *_MUTABLE_IN_A_JOB):
         return EffectKind.REJECTED
     return EffectKind.EDITS
 
 
 def _fate_if_unchanged(workload: Document) -> EffectKind | None:
     """Both engines make whatever is missing, and a workload that expires is soon missing."""
-    spec = mapping(workload, "spec")
-    expires = "ttlSecondsAfterFinished" in spec or "ttlSecondsAfterFinished" in mapping(spec, "runPolicy")
-    return EffectKind.REVIVES if expires else None
+    return EffectKind.REVIVES if objects.expiry_field(workload) else None

@@ -180,14 +180,14 @@ class BuiltBase:
 
     @cached_property
     def rendered_kinds(self) -> frozenset[str] | None:
-        """The kinds of the base's objects. None if it cannot be rendered."""
+        """The full names of the kinds of the base's objects. None if it cannot be rendered."""
 
         def kinds_in_render() -> list[str]:
             outline = self.render(self.deployed, outline=True)
-            return sorted({str(item.get("kind")) for item in outline.objects})
+            return sorted({kind for item in outline.objects for kind in objects.kinds_in(item)})
 
         try:
-            return frozenset(self.saved(Fact("kinds", list[str]), kinds_in_render))
+            return frozenset(self.saved(Fact("full-kinds", list[str]), kinds_in_render))
         except UsageError as error:
             log.debug("cannot tell which kinds %s has: %s", self.resolved.identity.name, error)
             return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
+from gitgen.core.kinds import BUILT_IN_WORKLOADS, bare_kind
 from gitgen.manifests import objects, patches, validity
 from gitgen.manifests.model import Document
 from gitgen.picking.base import BuiltBase
@@ -11,8 +12,9 @@ def second_net(base: BuiltBase, scenarios: Iterable[str], rendered: list[Documen
     """The patches that delete every other workload. `rendered` is the retry's render, or empty without Helm."""
     if not base.resolved.unseen or not base.engine.patches_renders:
         return []
-    kinds = (*objects.BUILT_IN_WORKLOADS, *base.config.known_kinds)
-    workloads = objects.workloads(rendered, kinds)
+    # One patch cannot name each kind's group, so a kind of another group that has one of these names is spared too.
+    kinds = tuple(dict.fromkeys(map(bare_kind, (*BUILT_IN_WORKLOADS, *base.config.known_kinds))))
+    workloads = [item for item in rendered if item["kind"] in kinds]
     label = base.spec.naming_label
     if label is None:
         return patches.keeping_only(workloads, among=kinds)

@@ -19,7 +19,7 @@ def surely_idle(base: BuiltBase, entries: Collection[str], owners: Collection[st
         return frozenset()
     rendered = base.render(base.deployed, outline=True).objects
     # An object of a kind that gitgen does not know may be a workload.
-    unknown = [item for item in rendered if objects.is_custom(item) and item["kind"] not in base.config.known_kinds]
+    unknown = objects.of_unknown_kinds(rendered, base.config.known_kinds)
     idle = frozenset(entries).difference(owners)
     if label := base.spec.naming_label:
         return idle - {objects.scenario_of(item, label) for item in unknown}

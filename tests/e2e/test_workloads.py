@@ -5,7 +5,6 @@ Their controllers do not run here. The tests write what those controllers would.
 
 import pytest
 
-from gitgen.config.schema import PRESETS
 from tests.support import samples
 from tests.support.processes import until
 from tests.support.samples import condition, entries, manifest
@@ -155,7 +154,7 @@ def test_other_kinds_are_judged_at_the_top_owner_with_causes_from_their_pods(mak
     base = samples.helm_release(namespace=namespace, path="charts/own", values=values)
     repo = make(
         {
-            **samples.flux_files(release=None if kind in PRESETS else {"kinds": [OWN]}),
+            **samples.flux_files(release={"kinds": [OWN]} if kind == OWN["kind"] else None),
             **samples.chart(template),
             "lab/apps/soak.yaml": base,
         }

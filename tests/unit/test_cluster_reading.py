@@ -19,7 +19,8 @@ from gitgen.cluster.sharing import Sharing
 from gitgen.cluster.snapshots import Snapshot, encode
 from gitgen.cluster.source import Query
 from gitgen.cluster.watched import WatchedCluster
-from gitgen.config.schema import PRESETS, ReleaseConfig
+from gitgen.config.kinds import PRESETS
+from gitgen.config.schema import ReleaseConfig
 from gitgen.core.errors import Unreachable, UsageError
 from gitgen.core.model import Cause, Identity, State
 from gitgen.engines.definition import ENGINE_RESOURCES
@@ -100,8 +101,7 @@ class Trial(Owner, frozen=True):
 
 
 class TrialFacts(OwnerFacts):
-    api_group = "example.com"
-    kind_name = "Trial"
+    reads = "Trial.example.com"
     shape = Trial
 
     def find_success(self):
@@ -145,21 +145,23 @@ def test_the_cluster_package_knows_no_engines_labels_or_kinds():
 
 @pytest.mark.parametrize("status", [403, 404])
 @pytest.mark.parametrize("watched", [False, True])
-def test_a_kind_may_be_unreadable_only_if_the_release_is_not_known_to_use_it(tmp_path, status, watched):
+def test_a_kind_may_be_unreadable_only_if_gitgen_yaml_does_not_list_it(tmp_path, status, watched):
     denied = "/jobsets"
     empty = {"metadata": {"name": "stress"}, "items": []}
-    certain = replace(QUERY, kinds=(PRESETS["JobSet"],))
-    uncertain = replace(certain, kinds_are_certain=False)
+    kind = "JobSet.jobset.x-k8s.io"
+    unlisted = replace(QUERY, kinds=(PRESETS[kind],))
+    listed = replace(unlisted, listed_kinds=frozenset([kind]))
     with Web() as server:
         server.answer = lambda request: (status, {}) if denied in request.path else (200, empty)
         kubeconfig = write_kubeconfig(tmp_path / "config", {"server": server.origin}, {})
         live = LiveCluster(kubeconfig, None, engines=ENGINE_RESOURCES)
         with closing(WatchedCluster(live, threading.Event())) as remembering:
             source = remembering if watched else live
-            assert source.read(uncertain).objects["JobSet"] == []
+            assert source.read(unlisted).objects[kind] == []
+            assert source.read(unlisted).forbidden_kinds == ({kind} if status == 403 else set())
             with pytest.raises(Unreachable):
-                source.read(certain)
+                source.read(listed)
             denied = "/pods"
             source.refresh()
             with pytest.raises(Unreachable):
-                source.read(uncertain)
+                source.read(unlisted)

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 
 from gitgen.cluster.metadata import Metadata
 from gitgen.cluster.namespace_index import NamespaceIndex
-from gitgen.cluster.objects import Condition, Event, Owner
+from gitgen.cluster.objects import MULTIKUEUE, Condition, Event, Owner
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.times import latest
-from gitgen.core.model import QUEUE_LABEL, Outcome
+from gitgen.core.model import QUEUE_LABEL, Outcome, State
 
 
 class Facts(ABC):
@@ -18,13 +18,16 @@ class Facts(ABC):
     A kind supplies the four abstract members, and sets `kind` and whichever of the defaults below do not hold for it.
     """
 
-    kind: str
+    kind: str  # as messages name it
+    full_kind: str | None = None  # with its group, if it is a custom kind
+    managed_by: str | None = None  # the controller that it asks for, in the place of the usual one
     end_condition: Condition | None = None  # its controller's word that it has ended, well or not
     started: datetime | None = None
     suspended = False
     suspension_verb = "suspended"  # as in "someone suspended its Job"
     ttl_seconds: int | None = None  # how long after its end its controller deletes it
     replaces_failed_pods = True  # its controller would replace a pod that failed now
+    fails_with_a_pod = True  # a pod that is lost or dead for good decides, even if its controller has not said so
     limits_restarts = True  # its controller gives up on a container that keeps crashing
     backoff = timedelta()  # how long its controller may wait before the next pod
     remark = ""  # said beside "running"
@@ -53,6 +56,15 @@ class Facts(ABC):
     @abstractmethod
     def stop_arguments(self) -> list[str]:
         """The arguments of each kubectl command that it takes to stop it for good."""
+
+    def without_pods(self) -> Outcome | None:
+        """What its status alone says while it has no live pod here, if that is nothing amiss."""
+        return Outcome(State.WAITING, "its status shows no pod at work") if self.runs_elsewhere else None
+
+    @property
+    def runs_elsewhere(self) -> bool:
+        """Whether MultiKueue runs it on another cluster, and copies only its status to this one."""
+        return self.managed_by == MULTIKUEUE
 
     @property
     def name(self) -> str:

@@ -2,15 +2,18 @@
 
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from gitgen.cluster import kueue
 from gitgen.cluster.kinds.facts import Facts
 from gitgen.cluster.kinds.job_failures import LEAST_BACKOFF, why_it_failed
 from gitgen.cluster.kinds.job_pods import JobPods
 from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.objects import Job
-from gitgen.cluster.stops import Stop
+from gitgen.cluster.stops import Stop, with_colons
 from gitgen.cluster.times import latest
 from gitgen.core.model import Outcome, State
+from gitgen.core.text import one_line
 
 _LONGEST_BACKOFF = timedelta(minutes=10)
 _MOST_DOUBLINGS = 6  # these take it past the longest
@@ -36,6 +39,7 @@ class JobFacts(Facts):
         self.end_condition = job.status.end
         self.started = job.status.start_time
         self.suspended = job.spec.suspend
+        self.managed_by = job.spec.managed_by
         self.ttl_seconds = job.spec.ttl_seconds_after_finished
         self.replaces_failed_pods = job.status.failed < job.spec.backoff_limit
         if job.status.failed:
@@ -67,6 +71,13 @@ class JobFacts(Facts):
         # Suspending keeps the Job as evidence.
         patch = '{"spec":{"suspend":true}}'
         return [f"patch job {self.name} -p '{patch}'"]
+
+    def without_pods(self) -> Outcome | None:
+        status = self.job.status
+        # A pod is active while it is pending too.
+        if self.runs_elsewhere and status.active and status.ready != 0:
+            return Outcome(State.RUNNING, "running")
+        return super().without_pods()
 
     def has_passed(self) -> bool:
         if self.success:
@@ -101,7 +112,11 @@ class JobFacts(Facts):
         if stop := self.false_pass():
             return stop.outcome_after_exit_0
         if self.end_condition:
-            return why_it_failed(self.job, self.end_condition, self._all_pods(), self.queued)
+            outcome = why_it_failed(self.job, self.end_condition, self._all_pods(), self.queued)
+            if self.runs_elsewhere and outcome.state is State.FAILED:
+                said = with_colons("its Job has failed", self.end_condition.reason, self.end_condition.message)
+                return replace(outcome, reason=one_line(said))
+            return outcome
         if self.job.spec.parallelism == 0:
             return Outcome(State.CANCELLED, "someone set its Job's parallelism to 0")
         return None

@@ -17,8 +17,9 @@ from gitgen.cluster.objects import Condition, Event, Job, Owner
 from gitgen.cluster.pod_failures import root_failure
 from gitgen.cluster.stops import Stop
 from gitgen.cluster.times import earliest, latest
-from gitgen.config.schema import Kind
+from gitgen.config.kinds import ApiKind, Kind, Sign, by_full_name, conditions_of, with_their_parts
 from gitgen.core.disclosure import may_quote
+from gitgen.core.kinds import group_of
 from gitgen.core.model import Cause, Outcome, State
 from gitgen.core.text import one_line
 
@@ -27,7 +28,7 @@ from gitgen.core.text import one_line
 class Family:
     """A top owner, with the custom resources and the Jobs below it."""
 
-    kind: Kind
+    kind: ApiKind
     top: Owner
     owners: list[Owner]  # the top one included
     jobs: list[Job]
@@ -35,20 +36,21 @@ class Family:
 
 def families_in(index: NamespaceIndex) -> Iterator[Family]:
     """Each custom resource that has no owner, with all that it owns."""
-    owners_by_kind = {kind: index.owners(kind) for kind in index.settings.kinds}
+    known = by_full_name(index.settings.kinds)
+    owners_by_kind = {kind: index.owners(kind) for kind in with_their_parts(known, known)}
     if not any(owners_by_kind.values()):
         return
     children: dict[str, list[Object]] = defaultdict(list)  # by their controller's uid
     for child in chain(*owners_by_kind.values(), index.jobs):
         if parent := child.metadata.controller:
             children[parent.uid].append(child)
-    for kind, owners in owners_by_kind.items():
-        for owner in owners:
+    for kind in known.values():
+        for owner in owners_by_kind[kind]:
             if owner.metadata.controller is None:
                 yield _family_of(kind, owner, children)
 
 
-def _family_of(kind: Kind, top: Owner, children: dict[str, list[Object]]) -> Family:
+def _family_of(kind: ApiKind, top: Owner, children: dict[str, list[Object]]) -> Family:
     members: list[Object] = [top]
     # The list grows as it is walked. Taking each owner's children out ends the walk even if owners form a circle.
     for member in members:
@@ -61,10 +63,10 @@ def _family_of(kind: Kind, top: Owner, children: dict[str, list[Object]]) -> Fam
 class OwnerFacts(Facts):
     """A custom resource whose conditions say how it ended. Only it can say that, since it may restart what has failed.
 
-    For a kind that says so in another way, subclass this and supply:
+    For a kind that says so in another way, subclass this or `phases.PhaseFacts`, and supply:
 
-    - `api_group` and `kind_name`, which say what the subclass reads.
-    - `find_success` and `find_failure`, which read `self.owner`.
+    - `reads`, which is the kind's full name.
+    - `find_success`, `find_failure` and `find_stop`, which read `self.owner`.
     - `shape`, only if those need fields that `Owner` lacks: a subclass of it that declares them, with defaults.
       Snapshots keep those fields as they are, so declare states and times, and no free text.
     - Any default of this class or of `Facts` that does not hold for the kind.
@@ -72,10 +74,9 @@ class OwnerFacts(Facts):
     Its Jobs and pods are found through their owner references, and say why it failed.
     """
 
-    api_group: ClassVar[str]
-    kind_name: ClassVar[str]
+    reads: ClassVar[str]
     shape: ClassVar[type[Owner]] = Owner
-    runs_pods_in_turn: ClassVar[bool] = False  # so that more may come after all that are there have passed
+    runs_pods_in_turn = False  # so that more may come after all that are there have passed
 
     def __init__(self, family: Family, index: NamespaceIndex) -> None:
         self.family = family
@@ -87,24 +88,43 @@ class OwnerFacts(Facts):
         super().__init__(index, self.owner.metadata, pods, index.queued.get(self.owner.metadata.uid))
 
         spec = self.owner.spec
-        self.kind = family.kind.kind
-        self.success = self.find_success()
+        self.kind = family.kind.shown
+        self.full_kind = family.kind.full
+        self.managed_by = spec.managed_by or spec.run_policy.managed_by
+        self._description = family.kind if isinstance(family.kind, Kind) else None
+        self.stopped = self.find_stop()
+        self.success = None if self.stopped else self.find_success()
         self.failure = self.find_failure()
-        self.end_condition = self.success or self.failure
+        self.end_condition = self.stopped or self.success or self.failure
         self.started = self.owner.status.start_time or earliest(pod.created for pod in pods)
         self.suspended = spec.suspend or spec.run_policy.suspend
         self.ttl_seconds = spec.ttl_seconds_after_finished
         if self.ttl_seconds is None:
             self.ttl_seconds = spec.run_policy.ttl_seconds_after_finished
+        if self._description and self._description.field_tests:
+            # A value that the tests do not list may mean anything, such as that its operator is trying again.
+            self.runs_pods_in_turn = True
+            self.fails_with_a_pod = False
         self.backoff = max((job.backoff for job in self.jobs), default=self.backoff)
 
     def find_success(self) -> Condition | None:
         """Its controller's word that it has passed, with the time of that. None until then."""
-        return self.owner.status.condition(self.family.kind.passed)
+        return self._condition_for(self._description.passed) if self._description else None
 
     def find_failure(self) -> Condition | None:
         """Its controller's word that it has failed for good, with the reason and the time. None until then."""
-        return self.owner.status.condition(self.family.kind.failed)
+        return self._condition_for(self._description.failed) if self._description else None
+
+    def find_stop(self) -> Condition | None:
+        """Its controller's word that a person has stopped it, with the time of that. None until then."""
+        return self._condition_for(self._description.cancelled) if self._description else None
+
+    def _condition_for(self, sign: Sign | None) -> Condition | None:
+        return self.owner.status.condition(*conditions_of(sign))
+
+    def cause_without_pods(self) -> Cause | None:
+        """Why it failed, if its own status shows that no person was behind it. Its pods are asked first."""
+        return None
 
     @property
     def size(self) -> int:
@@ -126,14 +146,14 @@ class OwnerFacts(Facts):
     def stop_arguments(self) -> list[str]:
         if self.queued:
             return [kueue.deactivation_arguments(self.queued)]
-        api_group, _, _ = self.family.kind.api_version.partition("/")
-        return [f"delete {self.family.kind.resource}.{api_group} {self.name}"]
+        kind = self.family.kind
+        return [f"delete {kind.resource}.{group_of(kind.api_version)} {self.name}"]
 
     def has_passed(self) -> bool:
         if self.success:
             return self._false_pass() is None
         # Sidecars keep it from ever hearing that its tests have passed.
-        if not self.live_pods or not self._has_made_all_workers():
+        if self.stopped or not self.live_pods or not self._has_made_all_workers():
             return False
         return all(pod.passed for pod in self.own_pods) and all(job.has_passed() for job in self.jobs)
 
@@ -152,13 +172,16 @@ class OwnerFacts(Facts):
         return None
 
     def ending(self) -> Outcome | None:
+        if self.stopped:
+            return Outcome(State.CANCELLED, one_line(f"someone stopped it: {self.stopped.reason or self.stopped.type}"))
         false_pass = self._false_pass() if self.success else None
         if false_pass:
             return false_pass.outcome_after_exit_0
-        return self._why_it_failed(self.failure) if self.failure else None
+        return self.why_it_failed(self.failure) if self.failure else None
 
-    def _why_it_failed(self, failure: Condition) -> Outcome:
-        message = failure.message if may_quote(author_of(self.kind)) else None
+    def why_it_failed(self, failure: Condition) -> Outcome:
+        """The outcome once its controller has given up, as the condition `failure` says."""
+        message = failure.message if may_quote(author_of(self.family.kind.full)) else None
         description = one_line(message or failure.reason or "failed")
         if "Deadline" in (failure.reason or "") or "longer than specified deadline" in description:
             return Outcome(State.FAILED, description, Cause.DEADLINE)
@@ -169,5 +192,9 @@ class OwnerFacts(Facts):
             outcome = job.ending()
             if outcome and outcome.state is State.FAILED:
                 return outcome
-        no_evidence = Outcome(State.FAILED, f"{description}; its pods left no exit code", Cause.POD_GONE)
-        return root_failure(self.pods) or no_evidence
+        by_pods = root_failure(self.pods)
+        cause = self.cause_without_pods()
+        # A controller that deletes its pods as it gives up leaves them looking as if a person had.
+        if cause and (by_pods is None or by_pods.cause is Cause.POD_GONE):
+            return Outcome(State.FAILED, description, cause)
+        return by_pods or Outcome(State.FAILED, f"{description}; its pods left no exit code", Cause.POD_GONE)

@@ -79,7 +79,7 @@ class Relations:
         for item in retry.own:
             if twin := terms.twin(item):
                 self._new_names[objects.title(twin)] = name_of(item)
-        jobs = [item for item in as_base.own if item.get("kind") == "Job"]
+        jobs = [item for item in as_base.own if objects.kind_of(item) == "Job"]
         self._renamed_jobs = {name_of(job): job for job in jobs if self._is_renamed(job)}
         self._bases_name = terms.translate(terms.release_name)
 
