@@ -389,7 +389,7 @@ def test_no_order_of_a_charts_loop_makes_a_healthy_job_pass_for_the_failed_one(s
 
 
 def test_a_retry_by_workload_leaves_out_what_may_be_another_job(start):
-    other = f"{{apiVersion: k6.io/v1alpha1, kind: TestRun, metadata: {{name: {RELEASE}-load }} }}"
+    other = f"{{apiVersion: example.com/v1, kind: TestRun, metadata: {{name: {RELEASE}-load }} }}"
     repo = start(chart(job("only"), other))
     repo.play(only="error")
     assert "TestRun soak-retry1-load" in repo.gitgen("retry").err
