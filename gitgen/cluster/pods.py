@@ -118,7 +118,7 @@ class PodFacts:
             return None
         for test in self.tests:
             end = test.state.terminated
-            if end and (end.exit_code or self._failed_check):
+            if end and (end.exit_code or self._kill_of_its_test):
                 return end
         return None
 
@@ -152,11 +152,21 @@ class PodFacts:
     @property
     def stop(self) -> Stop | None:
         """What told it to stop, if anything did."""
-        stop = self._failed_check or stops.in_status(self.pod)
-        if stop or self.present:
+        kill = self._kill_of_its_test
+        stop = stops.in_status(self.pod)
+        if stop is None and (kill or not self.present):
+            stop = stops.in_events(self.name, self.events, self._owners_events) or stops.by_deletion(self.pod.metadata)
+        if kill is None:
             return stop
-        stop = stops.in_events(self.name, self.events, self._owners_events) or stops.by_deletion(self.pod.metadata)
-        return stop or next((kill.stop for kill in self._kills_of_tests), None)
+        # Events are read after pods, so a pod that still runs here may have been deleted since.
+        ended_unasked = self.present and stop is None and self._status_of(kill.container).ending is not None
+        nobody_asked = ended_unasked or self.was_seen_to_end_first(kill.container, stop)
+        # A check has come before any other stop, since that would have ended the checks.
+        if kill.is_for_a_check or nobody_asked:
+            return kill.by_the_kubelet
+        if stop and (stop.is_explained or self.pod.metadata.deletion_grace_period_seconds):
+            return stop
+        return kill.stop
 
     @property
     def _owners_events(self) -> Sequence[Event]:
@@ -174,20 +184,20 @@ class PodFacts:
         return kills_in(own_events)
 
     @property
-    def _kills_of_tests(self) -> list[Kill]:
-        return [kill for kill in self._kills if any(map(kill.hit, self.tests + self._may_be_tests))]
-
-    @property
-    def _failed_check(self) -> Stop | None:
-        """The killing of a test for a probe or a hook. No other stop can have come first, as that ends the probes."""
-        for kill in self._kills_of_tests:
-            if kill.failed_check and kill.container in self._test_names:
-                return kill.stop
+    def _kill_of_its_test(self) -> Kill | None:
+        """The kubelet's first stopping of a test, or of the whole pod while what may be the test still ran."""
+        for kill in reversed(self._kills):
+            victims = self.tests if kill.is_for_a_check else self.tests + self._may_be_tests
+            if any(map(kill.hit, victims)):
+                return kill
         return None
+
+    def _status_of(self, container: str) -> ContainerStatus:
+        return next(status for status in self.statuses if status.name == container)
 
     def was_cut_short(self, container: str, stop: Stop) -> bool:
         """Whether a container may still have run when this stop came. Two clocks are compared only as a last resort."""
-        status = next(status for status in self.statuses if status.name == container)
+        status = self._status_of(container)
         ended = status.ending.finished_at if status.ending else None
         kills = self._kills
         if any(kill.hit(status) for kill in kills):
@@ -195,7 +205,7 @@ class PodFacts:
         if self.was_seen_to_end_first(container, stop):
             return False
         # The kubelet stops all that still run at once, so another's stop tells the time on the node's clock.
-        of_the_pod = [kill.stop for kill in kills if not kill.failed_check]
+        of_the_pod = [kill.stop for kill in kills if not kill.is_for_a_check]
         if of_the_pod and ended and stop.at:
             return any(other.surely_came_before(ended, Clock.NODE) for other in of_the_pod)
         if self.pod.metadata.ended_first is None and stops.needed_no_grace(self.pod.metadata, stop):
@@ -217,7 +227,7 @@ class PodFacts:
         tests = self.tests + self._may_be_tests
         if not tests or not all(test.state.terminated for test in tests):
             # The last state that `watch` saw may be older than the test's end.
-            return stop if stop.is_explained or self._kills_of_tests else None
+            return stop if stop.is_explained or self._kill_of_its_test else None
         return stop if any(self.was_cut_short(test.name, stop) for test in tests) else None
 
     @property

@@ -22,7 +22,7 @@ _EVICTION_EVENTS = re.compile(
     r"Preempt(ed|ing)|Evicted(ByVPA)?|TaintManagerEviction|ScaleDown|Descheduled|(Node)?Shutdown"
 )
 # The other events that are read to tell who stopped a pod.
-_STOP_EVENTS = ("Killing", "ScaleDownFailed", "Stopped", "SuccessfulDelete", "Suspended", "Resumed")
+_STOP_EVENTS = ("Killing", "Unhealthy", "ScaleDownFailed", "Stopped", "SuccessfulDelete", "Suspended", "Resumed")
 _SAME_OCCASION = timedelta(seconds=30)
 DELETED = "its pod was deleted"
 

@@ -79,7 +79,7 @@ class JobPods:
         if len(containers) != 1:
             return None
         for kill in kills_in(self.events_of(name)):
-            if kill.container == containers[0].name and bool(kill.failed_check) == for_a_check:
+            if kill.container == containers[0].name and kill.is_for_a_check == for_a_check:
                 return kill.stop
         return None
 
