@@ -29,6 +29,7 @@ _KUBERNETES_KINDS = frozenset(
 )
 # An event is read without the group of its object, so there its component tells a Volcano Job from a Job.
 _BARE_KINDS = frozenset(map(bare_kind, _KUBERNETES_KINDS))
+_PROBE_FAILED = re.compile(r"\w+ probe (failed|errored)")
 
 
 def author_of(kind: str) -> Author:
@@ -47,7 +48,9 @@ def _author_of_event(component: str | None, about_kind: str) -> Author:
 def quotable(event: Event) -> Event:
     """The event, with words of gitgen's own in the place of a message that may not be quoted."""
     component = event.reporting_component or event.source.component
-    if may_quote(_author_of_event(component, event.involved_object.kind)):
+    if event.reason == "Unhealthy" and (probe := _PROBE_FAILED.match(event.message)):
+        message = probe.group()  # the rest is the probe's output, which is a job's own text
+    elif may_quote(_author_of_event(component, event.involved_object.kind)):
         message = event.message
     elif "quota" in event.message:
         message = "a quota is exceeded"  # that much decides a cause

@@ -223,6 +223,8 @@ def _recent_start(facts: Facts) -> Outcome | None:
     last_activity = facts.last_activity
     if last_activity is None or facts.index.is_overdue(last_activity + facts.backoff):
         return None
+    if facts.pods and not facts.live_pods:
+        return _running("its pod has ended, and its controller has yet to take the next step", facts.remark)
     return _running("starting", facts.remark)
 
 

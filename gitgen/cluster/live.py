@@ -254,9 +254,15 @@ def _may_have_failed_a_check(pod: Pod) -> bool:
     return any(status.name in checked and status.ending for status in pod.status.container_statuses)
 
 
+def _may_have_been_killed(pod: Pod) -> bool:
+    # The kubelet gives its own reason for stopping a pod only with the pod's last phase, which can be a minute late.
+    is_ending = not pod.status.has_ended and all(status.state.terminated for status in pod.status.container_statuses)
+    return is_ending or _may_have_failed_a_check(pod)
+
+
 def _needs_events(jobs: Sequence[Job], pods: Sequence[Pod]) -> bool:
     """Whether a pod is absent, leaving or not started, or may have been killed. Events explain nothing else."""
-    if any(pod.status.phase == "Pending" or pod.metadata.leaving or _may_have_failed_a_check(pod) for pod in pods):
+    if any(pod.status.phase == "Pending" or pod.metadata.leaving or _may_have_been_killed(pod) for pod in pods):
         return True
     pods_by_owner = Counter(owner.uid for pod in pods for owner in pod.metadata.owner_references)
     for job in jobs:

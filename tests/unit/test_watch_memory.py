@@ -147,7 +147,7 @@ def server(tmp_path):
 def test_a_probes_kill_outlasts_its_pod_its_events_and_the_watch_that_saw_it(server, tmp_path):
     made, pod = shaped("pass", PROBED)
     about = {"kind": "Pod", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]}
-    server.items = [made, pod, event("Unhealthy", "Liveness probe failed: no answer", 98, **about)]
+    server.items = [made, pod, event("Unhealthy", "Liveness probe failed: sekrit", 98, **about)]
     server.items.append(event("Killing", "Stopping container test", 99, **about))
     with closing(WatchedCluster(server.live, threading.Event())) as watched:
         assert verdict_of(watched.read(QUERY)) == (State.FAILED, Cause.ERROR)

@@ -10,6 +10,7 @@ from gitgen.cluster.kinds.job_failures import LEAST_BACKOFF, why_it_failed
 from gitgen.cluster.kinds.job_pods import JobPods
 from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.objects import Job
+from gitgen.cluster.pod_failures import root_failure
 from gitgen.cluster.stops import Stop, with_colons
 from gitgen.cluster.times import latest
 from gitgen.core.model import Outcome, State
@@ -108,6 +109,17 @@ class JobFacts(Facts):
                 return stop
         return None
 
+    def _has_yet_to_count_its_last_pods(self) -> bool:
+        """Whether all its pods have exited with 0, and it will make no more, however its controller counts them."""
+        status = self.job.status
+        if self.replaces_failed_pods or status.active != len(self.pods) or status.active < self.job.spec.passes_needed:
+            return False
+        for pod in self.pods:
+            is_from_before_a_suspension = pod.stop and pod.stop.surely_came_before(self.started)
+            if pod.phase != "Succeeded" or is_from_before_a_suspension:
+                return False
+        return True
+
     def ending(self) -> Outcome | None:
         if stop := self.false_pass():
             return stop.outcome_after_exit_0
@@ -117,6 +129,8 @@ class JobFacts(Facts):
                 said = with_colons("its Job has failed", self.end_condition.reason, self.end_condition.message)
                 return replace(outcome, reason=one_line(said))
             return outcome
+        if self._has_yet_to_count_its_last_pods():
+            return root_failure(self.pods)
         if self.job.spec.parallelism == 0:
             return Outcome(State.CANCELLED, "someone set its Job's parallelism to 0")
         return None
