@@ -2,7 +2,7 @@ PYTHON ?= python3
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name) 2>/dev/null)))
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo check test lint bench search charts tools docs recordings
+.PHONY: demo check test lint bench search charts tools docs recordings node-recordings
 
 demo: .venv/.product
 	gitgen demo
@@ -39,6 +39,10 @@ docs: .venv/.development tools
 recordings: .venv/.development tools
 	python -m tests.support.record_demo
 	$(MAKE) docs
+
+# What a real kubelet writes, for the tests that run without one.
+node-recordings: .venv/.development tools
+	python -m tests.support.node.record
 
 .venv/.product: pyproject.toml
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.node import Pods, real_node
-from tests.support.node.debian import is_debian_on_amd64
+from tests.support.node.debian import NoPackages
 from tests.support.node.scenarios import PLAIN_CHART, entries
 from tests.support.programs import cannot_run, need
 
@@ -20,11 +20,12 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="package")
 def node(tmp_path_factory, renderers):
-    if not is_debian_on_amd64():
-        cannot_run("needs Debian on amd64, from whose packages the guest of the real node is built")
     need("kubelet", "etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl", "openssl")
-    with real_node(tmp_path_factory.mktemp("node")) as running:
-        yield running
+    try:
+        with real_node(tmp_path_factory.mktemp("node")) as running:
+            yield running
+    except NoPackages as why:
+        cannot_run(f"needs Debian's packages for the real node, but {why}")
 
 
 @pytest.fixture(scope="package")

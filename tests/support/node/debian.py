@@ -1,13 +1,18 @@
 """Debian's packages, unpacked into a folder. Nothing is installed, so no service starts and root is not needed."""
 
 import platform
+import subprocess
 import tempfile
 from pathlib import Path
 
 from tests.support.processes import run
 
 
-def is_debian_on_amd64():
+class NoPackages(Exception):
+    """This machine cannot get Debian's packages. The text says why."""
+
+
+def _is_debian_on_amd64():
     try:
         distribution = platform.freedesktop_os_release()["ID"]
     except OSError:
@@ -17,6 +22,8 @@ def is_debian_on_amd64():
 
 def unpack(packages, into: Path):
     """Unpack these packages and all that they depend on, from this machine's sources, whatever it has installed."""
+    if not _is_debian_on_amd64():
+        raise NoPackages("this is not Debian on amd64")
     with tempfile.TemporaryDirectory(dir=into.parent) as scratch:
         for name in ("lists", "archives"):
             Path(scratch, name, "partial").mkdir(parents=True)
@@ -33,8 +40,12 @@ def unpack(packages, into: Path):
             Acquire::Languages "none";
         """)
         apt = ["apt-get", "--config-file", f"{scratch}/apt.conf", "--quiet", "--yes"]
-        run(*apt, "update")
-        run(*apt, "install", "--download-only", "--no-install-recommends", *packages)
+        # A source that is broken does not matter, unless the packages were to come from it.
+        update = subprocess.run([*apt, "update"], capture_output=True, text=True)
+        download = [*apt, "install", "--download-only", "--no-install-recommends", *packages]
+        downloaded = subprocess.run(download, capture_output=True, text=True)
+        if downloaded.returncode != 0:
+            raise NoPackages(f"apt-get could not download them:\n{update.stderr}{downloaded.stderr}")
         for archive in sorted(Path(scratch, "archives").glob("*.deb")):
             run("dpkg-deb", "--extract", archive, into)
     # From Debian 13 on, packages count on these links.
