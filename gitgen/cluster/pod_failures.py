@@ -8,6 +8,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gitgen.cluster.pods import ContainerEnd, PodFacts
+from gitgen.cluster.stops import Stop
 from gitgen.cluster.times import CLOCK_MARGIN, FAR_AHEAD
 from gitgen.core.model import Cause, Outcome, State
 
@@ -23,17 +24,12 @@ def failure_of(pod: PodFacts) -> Outcome | None:
     end = _first_bad_end(ends, pod.knows_its_test)
     if end is None:
         return _interrupted(pod)
-    stop = pod.stop
-    was_killed = _was_killed(end) and not pod.was_seen_to_end_first(end.container, stop)
-    was_cut_short = stop is not None and pod.was_cut_short(end.container, stop)
-    # A test that is running out of memory often fails its probe first.
-    is_only_a_symptom = stop is not None and stop.cause is Cause.ERROR and end.ran_out_of_memory
-    if stop and stop.is_explained and (was_killed or was_cut_short) and not is_only_a_symptom:
+    if stop := _explained_stop(pod, end):
         return replace(stop.outcome, exit_code=end.phase.exit_code, container=end.container, pod=pod.name)
     for other in ends:
         if other.ran_out_of_memory:
             return failed_by(other, Cause.OOM, other.description, pod.name)
-    if not pod.present and (was_killed or (was_cut_short and end.phase.finished_at)):
+    if not pod.present and _may_be_due_to(pod.stop, pod, end):
         reason = f"its pod was deleted, and {end.container} exited with {end.phase.exit_code}"
         return failed_by(end, Cause.POD_GONE, reason, pod.name)
     if end.phase.reason in _LOST:
@@ -67,6 +63,24 @@ def _interrupted(pod: PodFacts) -> Outcome | None:
         return None
     outcome = stop.outcome_after_exit_0 if pod.exited_well else stop.outcome
     return replace(outcome, pod=pod.name)
+
+
+def _explained_stop(pod: PodFacts, end: ContainerEnd) -> Stop | None:
+    """The stop that brought a bad end about, if anything says who gave it."""
+    stop = pod.stop
+    if stop is None or not stop.is_explained:
+        return None
+    if stop.cause is Cause.ERROR and end.ran_out_of_memory:
+        return None  # a test that is running out of memory often fails its probe first
+    return stop if _may_be_due_to(stop, pod, end) else None
+
+
+def _may_be_due_to(stop: Stop | None, pod: PodFacts, end: ContainerEnd) -> bool:
+    if _was_killed(end) and not pod.was_seen_to_end_first(end.container, stop):
+        return True
+    if stop is None or not (stop.is_explained or end.phase.finished_at):
+        return False
+    return pod.was_cut_short(end.container, stop)
 
 
 def _was_killed(end: ContainerEnd) -> bool:
