@@ -10,6 +10,7 @@ Time = Annotated[datetime, Meta(tz=True)]
 
 DEFAULT_CONTAINER = "kubectl.kubernetes.io/default-container"
 COMPLETION_INDEX = "batch.kubernetes.io/job-completion-index"
+INDEXES = "gitgen/indexes"  # on a Job that runs one index: all those that its scenario runs
 GROUP_NAME = "kueue.x-k8s.io/pod-group-name"
 GROUP_SIZE = "kueue.x-k8s.io/pod-group-total-count"
 RETRIABLE_IN_GROUP = "kueue.x-k8s.io/retriable-in-group"
@@ -19,6 +20,7 @@ ENDED_FIRST = "gitgen/ended-first"  # and this on a pod that it saw both before 
 ANNOTATIONS_READ = (
     DEFAULT_CONTAINER,
     COMPLETION_INDEX,
+    INDEXES,
     GROUP_NAME,
     GROUP_SIZE,
     RETRIABLE_IN_GROUP,
