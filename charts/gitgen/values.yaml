@@ -47,6 +47,9 @@ rbac:
   # A ClusterRole that reads priority classes and ClusterQueues. Without it, a rule cannot raise a
   # priority while other jobs run.
   priorities: false
+  # A ClusterRole that lists nodes. Without it, a pod in an init step on a dead node shows as running
+  # until it is evicted.
+  nodes: false
   # Other workload kinds, such as {apiGroups: [jobset.x-k8s.io], resources: [jobsets]}.
   kinds: []
 

@@ -3,6 +3,7 @@
 from gitgen.cluster.source import Query
 from gitgen.config.kinds import with_their_parts
 from gitgen.config.schema import Environment
+from gitgen.core.durations import parse_duration
 from gitgen.picking.release import Release
 from gitgen.workspace.environments import Scope
 
@@ -23,6 +24,7 @@ def query_of(release: Release, scope: Scope, environment: Environment, *, everyt
         kinds=with_their_parts(used, known),
         kinds_are_certain=are_certain,
         listed_kinds=listed,
+        stuck_after=parse_duration(release.config.policy.stuck_after),
         everything=everything,
         # Pods that have no owner may have vanished, and left nothing but events.
         events=rendered is None or "Pod" in rendered,

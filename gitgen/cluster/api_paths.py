@@ -6,6 +6,7 @@ from urllib.parse import quote
 from gitgen.cluster.engine import EngineKind
 from gitgen.config.kinds import ApiKind
 
+NODES = "/api/v1/nodes"
 _KUEUE_VERSIONS = ("kueue.x-k8s.io/v1beta2", "kueue.x-k8s.io/v1beta1")
 
 

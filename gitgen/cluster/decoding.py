@@ -7,7 +7,7 @@ import msgspec
 from gitgen.cluster import kinds
 from gitgen.cluster.engine import Engines
 from gitgen.cluster.metadata import ANNOTATIONS_READ, VANISHED, Annotations, Object, Time
-from gitgen.cluster.objects import Event, Job, Owner, Pod
+from gitgen.cluster.objects import Event, Job, Node, Owner, Pod
 from gitgen.cluster.priority_objects import PriorityClass, Queue
 from gitgen.cluster.whole_objects import GeneratedRelease, Manifest, Spec, generated_kind
 from gitgen.cluster.whole_owners import WholeOwner
@@ -17,6 +17,7 @@ _SHAPES: dict[str, type[Object]] = {
     "Job": Job,
     "Pod": Pod,
     "Event": Event,
+    "Node": Node,
     "Workload": Owner,
     "Spec": Spec,
     "Namespace": Object,

@@ -100,6 +100,8 @@ def _first_warning(pods: Sequence[PodFacts], owners_events: Sequence[Event]) -> 
 
 
 def _what_it_does(pod: PodFacts) -> str:
+    if pod.running_step:
+        return f"the init container {pod.running_step}, which was added to its pod, has not ended"
     for status in pod.statuses:
         waiting = status.state.waiting
         if waiting and waiting.reason:

@@ -4,14 +4,13 @@
 """
 
 from collections.abc import Callable, Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from msgspec.structs import replace
 
-from gitgen.cluster import delays, kueue
+from gitgen.cluster import delays, kueue, restarts
 from gitgen.cluster.delays import Delay
 from gitgen.cluster.kinds.facts import Facts
-from gitgen.cluster.objects import ContainerStatus
 from gitgen.cluster.pod_failures import failure_of, root_failure
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.stops import Stop, with_colons
@@ -26,7 +25,7 @@ def _passed(facts: Facts) -> Outcome | None:
     """Its tests have passed."""
     if not facts.has_passed():
         return None
-    if facts.live_pods and not facts.end_condition:
+    if not facts.end_condition and any(pod.is_kept_alive for pod in facts.live_pods):
         return Outcome(State.PASSED, "the test passed, and a sidecar keeps its pod alive")
     return Outcome(State.PASSED, "passed")
 
@@ -116,8 +115,8 @@ def _test_died(facts: Facts) -> Outcome | None:
     """A test has died. Its controller never learns of that while another container keeps the pod alive."""
     dead = [pod for pod in facts.live_pods if _is_dead_for_good(pod, facts)]
     outcome = root_failure(dead) if dead and facts.fails_with_a_pod else None
-    if outcome is None:
-        return None
+    if outcome is None or not any(pod.is_kept_alive for pod in dead):
+        return outcome  # a pod's phase follows its last container's end, sometimes by a minute
     return replace(outcome, reason=f"{outcome.reason}, and another container keeps its pod alive")
 
 
@@ -134,13 +133,19 @@ def _working(facts: Facts) -> Outcome | None:
     working = [pod for pod in facts.live_pods if pod.working]
     if not working:
         return None
-    if all(pod.node_went_quiet for pod in working):
-        unready = working[0].pod.status.condition("Ready", status="False")
-        quiet_since = unready.last_transition_time if unready else facts.last_activity
-        if facts.index.is_overdue(quiet_since):
-            reason = "its node has stopped reporting, and its pod is not being evicted"
-            return Outcome(State.STUCK, reason, Cause.UNKNOWN)
+    if all(facts.index.is_overdue(_quiet_since(pod, facts)) for pod in working):
+        reason = "its node has stopped reporting, and its pod is not being evicted"
+        return Outcome(State.STUCK, reason, Cause.UNKNOWN)
     return _running("running", facts.remark, *_remarks_on(working, facts.live_pods))
+
+
+def _quiet_since(pod: PodFacts, facts: Facts) -> datetime | None:
+    """When a pod's node stopped reporting, if it has."""
+    unready = pod.pod.status.condition("Ready", status="False")
+    if pod.node_went_quiet:
+        return unready.last_transition_time if unready else facts.last_activity
+    # A pod that was not ready anyway, as in an init step, is given no sign of its own.
+    return facts.index.quiet_nodes.get(pod.pod.spec.node_name or "") if unready else None
 
 
 def _remarks_on(working: Sequence[PodFacts], live_pods: Sequence[PodFacts]) -> list[str]:
@@ -187,20 +192,16 @@ def _cannot_start(facts: Facts) -> Outcome | None:
 def _restarting(facts: Facts) -> Outcome | None:
     """A container has crashed, and waits to be restarted."""
     for pod in facts.live_pods:
-        for status in filter(_is_in_a_crash_loop, pod.statuses):
-            if not facts.limits_restarts and facts.index.is_overdue(pod.created):
+        for status in pod.restarting:
+            is_limited = facts.limits_restarts and not restarts.are_uncounted(pod.pod, status)
+            if status.is_in_a_crash_loop and not is_limited and facts.index.is_overdue(pod.created):
                 reason = f"{status.name} keeps crashing, and nothing limits its restarts"
                 return Outcome(State.STUCK, reason, Cause.UNKNOWN)
-            crash = status.last_state.terminated
+            crash = status.ending
             restart_due = crash.finished_at + _LONGEST_CRASH_BACKOFF if crash and crash.finished_at else None
             if not facts.index.is_overdue(restart_due):
                 return _running(f"{status.name} has crashed, and is being restarted")
     return None
-
-
-def _is_in_a_crash_loop(status: ContainerStatus) -> bool:
-    waiting = status.state.waiting
-    return waiting is not None and waiting.reason == "CrashLoopBackOff"
 
 
 def _stopping(facts: Facts) -> Outcome | None:

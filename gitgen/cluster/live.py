@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,13 +16,13 @@ from typing import Any
 
 from cachetools import TTLCache
 
-from gitgen.cluster import api_paths
+from gitgen.cluster import api_paths, quiet_nodes
 from gitgen.cluster.client import Client, Denied
 from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.listings import Listing, listings_for
 from gitgen.cluster.metadata import Metadata, Object
-from gitgen.cluster.objects import MULTIKUEUE, Event, Job, Pod, PodMetrics
+from gitgen.cluster.objects import MULTIKUEUE, Event, Job, Node, Pod, PodMetrics
 from gitgen.cluster.source import ClusterObjects, Query, names_owned_by
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, as_in_git, labels_and_spec
 from gitgen.core.errors import Unreachable
@@ -33,6 +33,7 @@ LOG_LINES = 500
 LOG_BYTES = 64 * 1024
 # The server cuts the tail at its end, where the error is, so ask for more than is kept.
 _LOG_BYTES_ASKED = 2**20
+_MOST_NODES_BY_NAME = 10  # for more, one list of all is quicker
 _SPEC_KEPT_SECONDS = 24 * 60 * 60
 _ROUTINE_EVENTS = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Completed")
 
@@ -60,7 +61,7 @@ class LiveCluster:
         # Only of objects with a uid, whose templates cannot change.
         self._specs: TTLCache[Wanted, Manifest] = TTLCache(maxsize=math.inf, ttl=_SPEC_KEPT_SECONDS)
         self._specs_lock = threading.Lock()
-        self._warned_of: set[str] = set()  # the namespaces whose events are forbidden
+        self._warned_of: set[str] = set()  # the paths that are forbidden, or for events their namespaces
 
     def refresh(self) -> None:
         self._lists = {}
@@ -86,6 +87,8 @@ class LiveCluster:
         objects[query.engine.kind] = releases
         objects["Namespace"] = namespace.result()
         now = self._listed_at.setdefault(query.namespace, datetime.now(UTC))
+        if in_doubt := quiet_nodes.in_doubt(workloads["Pod"], now - query.stuck_after):
+            objects["Node"] = self._nodes(in_doubt)
         forbidden = frozenset(kind for kind, items in listed.items() if items is None)
         return ClusterObjects(now, objects, engines=self._engines, forbidden_kinds=forbidden)
 
@@ -112,6 +115,20 @@ class LiveCluster:
                 namespace,
             )
         return events or []
+
+    def _nodes(self, names: Collection[str]) -> list[Node]:
+        """These nodes, or none if they may not be read."""
+        selectors = [f"metadata.name={name}" for name in sorted(names)] if len(names) <= _MOST_NODES_BY_NAME else [""]
+        nodes = []
+        for selector in selectors:
+            listed = self._list_if_allowed("Node", [api_paths.NODES], fieldSelector=selector)
+            if listed is None:
+                if api_paths.NODES not in self._warned_of:
+                    log.warning("cannot list the nodes, so a pod in an init step on a dead node may show as running")
+                self._warned_of.add(api_paths.NODES)
+                return []
+            nodes += [node for node in listed if node.metadata.name in names]
+        return nodes
 
     def _namespace(self, name: str) -> list[Object]:
         """The namespace, with only its uid. The list is empty if it may not be read."""

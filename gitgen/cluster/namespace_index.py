@@ -5,11 +5,15 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
-from gitgen.cluster import kueue
+from msgspec.structs import replace
+
+from gitgen.cluster import kueue, quiet_nodes
 from gitgen.cluster.delays import Delay
 from gitgen.cluster.events import Events
-from gitgen.cluster.objects import Event, Job, Owner, Pod
+from gitgen.cluster.from_chart import FromChart
+from gitgen.cluster.objects import Event, Job, Node, Owner, Pod
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.source import ClusterObjects
 from gitgen.cluster.whole_owners import as_owner
@@ -32,21 +36,21 @@ class Settings:
 class NamespaceIndex:
     """The Jobs, pods, events and Kueue Workloads of one namespace, at one time."""
 
-    def __init__(
-        self, cluster_objects: ClusterObjects, settings: Settings, chart_containers: Collection[str] = ()
-    ) -> None:
-        """`chart_containers` stands in for the template of a pod that has none in the cluster."""
+    def __init__(self, cluster_objects: ClusterObjects, settings: Settings, chart: FromChart | None = None) -> None:
+        """With a `chart`, only its containers count as a pod's own. A webhook may have added others even to a Job."""
         namespace = settings.namespace
         self.settings = settings
         self.now = cluster_objects.now
         self.engines = cluster_objects.engines
         self.kubectl = _kubectl(settings.context, namespace)
         self.jobs = cluster_objects.of("Job", Job, namespace)
+        if chart:
+            self.jobs = [_as_in_the_chart(job, chart) for job in self.jobs]
         self.events = Events(cluster_objects.of("Event", Event, namespace), self.jobs)
         self.knows_queues = "Workload" in cluster_objects.objects
         self.queued = kueue.by_name_and_uid(cluster_objects.of("Workload", Owner, namespace))
         self._cluster_objects = cluster_objects
-        self._chart_containers = chart_containers
+        self._chart = chart
         self._pods: dict[str, list[Pod]] = defaultdict(list)  # by their controller's uid, or ""
         for pod in cluster_objects.of("Pod", Pod, namespace):
             owner = pod.metadata.controller
@@ -65,8 +69,17 @@ class NamespaceIndex:
 
     def facts_of(self, pods: Iterable[Pod], template: Collection[str] = ()) -> list[PodFacts]:
         """The facts of some pods. `template` names the containers that their owner gave them."""
-        containers = template or self._chart_containers
-        return [PodFacts(pod, containers, self.settings.test_containers, self.events) for pod in pods]
+        configured = self.settings.test_containers
+        return [PodFacts(pod, template or self._charts_containers(pod), configured, self.events) for pod in pods]
+
+    def _charts_containers(self, pod: Pod) -> Collection[str]:
+        return self._chart.own_part(pod.spec).container_names if self._chart else ()
+
+    @cached_property
+    def quiet_nodes(self) -> dict[str, datetime]:
+        """By name, since when each node has not reported, of those for which that is known."""
+        nodes = self._cluster_objects.of("Node", Node, "")
+        return quiet_nodes.quiet_since(nodes, self._cluster_objects.of("Pod", Pod, self.settings.namespace))
 
     def is_overdue(self, since: datetime | None) -> bool:
         """Whether what began at this time has lasted long enough to be stuck."""
@@ -76,6 +89,11 @@ class NamespaceIndex:
         if self.is_overdue(since):
             return Outcome(State.STUCK, delay.reason, delay.cause, container=delay.container)
         return Outcome(State.WAITING, delay.reason)
+
+
+def _as_in_the_chart(job: Job, chart: FromChart) -> Job:
+    template = replace(job.spec.template, spec=chart.own_part(job.spec.template.spec))
+    return replace(job, spec=replace(job.spec, template=template))
 
 
 def _kubectl(context: str | None, namespace: str) -> str:

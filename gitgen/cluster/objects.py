@@ -47,11 +47,26 @@ class Lifecycle(Part, frozen=True):
     post_start: Check | None = None
 
 
+class ExitCodes(Part, frozen=True):
+    """The exit codes that are, or are not, among some values."""
+
+    operator: str = ""
+    values: tuple[int, ...] = ()
+
+
+class RestartRule(Part, frozen=True):
+    """One entry of a container's `restartPolicyRules`."""
+
+    action: str = ""
+    exit_codes: ExitCodes = ExitCodes()
+
+
 class Container(Part, frozen=True):
     """A container in a pod's spec."""
 
     name: str
     restart_policy: str | None = None
+    restart_policy_rules: tuple[RestartRule, ...] = ()
     liveness_probe: Check | None = None
     startup_probe: Check | None = None
     lifecycle: Lifecycle = Lifecycle()
@@ -111,6 +126,10 @@ class ContainerStatus(Part, frozen=True):
             return self.state.terminated
         return self.last_state.terminated if self.state.waiting else None
 
+    @property
+    def is_in_a_crash_loop(self) -> bool:
+        return self.state.waiting is not None and self.state.waiting.reason == "CrashLoopBackOff"
+
 
 class PodStatus(Status, frozen=True):
     """A pod's `status`."""
@@ -131,6 +150,12 @@ class Pod(Object, frozen=True):
 
     spec: PodSpec = PodSpec()
     status: PodStatus = PodStatus()
+
+
+class Node(Object, frozen=True):
+    """A v1 Node."""
+
+    status: Status = Status()
 
 
 class PodTemplate(Part, frozen=True):

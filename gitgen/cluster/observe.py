@@ -88,9 +88,9 @@ def _judge(cluster_objects: ClusterObjects, settings: Settings, from_chart: Call
     chart = None
     index = NamespaceIndex(cluster_objects, settings)
     all_facts = kinds.facts_in(index)
-    if _need_the_chart(all_facts):
+    if _need_the_chart(all_facts, index):
         chart = from_chart()
-        index = NamespaceIndex(cluster_objects, settings, chart.containers)
+        index = NamespaceIndex(cluster_objects, settings, chart)
         all_facts = kinds.facts_in(index)
     workloads = list(filter(None, map(judged, all_facts)))
 
@@ -103,9 +103,16 @@ def _judge(cluster_objects: ClusterObjects, settings: Settings, from_chart: Call
     return _Judged(tuple(workloads), chart)
 
 
-def _need_the_chart(all_facts: list[Facts]) -> bool:
-    """Whether a pod has several containers, and only the chart can say which are its own."""
-    return any(pod.needs_chart for facts in all_facts for pod in facts.pods)
+def _need_the_chart(all_facts: list[Facts], index: NamespaceIndex) -> bool:
+    """Whether a verdict depends on which containers are the chart's own."""
+    for facts in all_facts:
+        for pod in facts.pods:
+            is_long_in_a_step = pod.phase == "Pending" and pod.working and index.is_overdue(pod.created)
+            if is_long_in_a_step or pod.needs_chart:
+                return True
+    # A podFailurePolicy names the container that failed a pod, even when that has gone.
+    failed = [job for job in index.jobs if job.status.end and job.status.end.reason == "PodFailurePolicy"]
+    return any(len(job.spec.template.spec.containers) > 1 for job in failed)
 
 
 def _syncs(cluster_objects: ClusterObjects, query: Query) -> dict[str, Sync]:

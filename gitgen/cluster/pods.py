@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from gitgen.cluster import stops
+from gitgen.cluster import restarts, stops
 from gitgen.cluster.events import Events
 from gitgen.cluster.kills import Kill, kills_in
 from gitgen.cluster.metadata import COMPLETION_INDEX, DEFAULT_CONTAINER
@@ -34,7 +34,7 @@ class ContainerEnd(NamedTuple):
 class PodFacts:
     """A pod, with its test told apart from what a mesh or an agent added."""
 
-    __slots__ = ("_events", "_own", "_test_names", "alive", "knows_its_test", "name", "needs_chart", "pod", "tests")
+    __slots__ = ("_events", "_has_choice", "_own", "_test_names", "alive", "knows_its_test", "name", "pod", "tests")
 
     def __init__(self, pod: Pod, template: Collection[str], configured: Sequence[str], events: Events) -> None:
         """`template` names the containers that the chart gave it, and is empty where that is not known.
@@ -54,9 +54,21 @@ class PodFacts:
 
         named = _named_as_tests(candidates, configured, pod.metadata.annotation(DEFAULT_CONTAINER))
         self.knows_its_test = bool(named) or len(candidates) == 1  # otherwise the first container is only a guess
-        self.needs_chart = not (self.knows_its_test or template)
+        # A mesh names the first container as the default, even if that one was added too.
+        self._has_choice = len(candidates) > 1 and not any(name in configured for name in candidates)
         self._test_names = named or candidates[:1]
         self.tests = [status for status in pod.status.container_statuses if status.name in self._test_names]
+
+    @property
+    def needs_chart(self) -> bool:
+        """Whether it matters by now which of several containers are the chart's."""
+        if not self._has_choice:
+            return False
+        states = [status.state for status in self.pod.status.container_statuses if status.name in self._own]
+        if self.phase == "Succeeded":
+            has_figures = any(state.terminated and state.terminated.message for state in states)
+            return has_figures or self.stop is not None
+        return not (all(state.running for state in states) or all(state.waiting for state in states))
 
     @property
     def present(self) -> bool:
@@ -103,8 +115,31 @@ class PodFacts:
         for status in self.tests + self._may_be_tests:
             if status.state.running:
                 return True
-        steps = self.pod.status.init_container_statuses
-        return any(step.state.running and step.name not in self._native_sidecars for step in steps)
+        step = self.running_step
+        return step is not None and step in self._own
+
+    @property
+    def running_step(self) -> str | None:
+        """The name of the init step that runs, whoever gave it to the pod."""
+        for step in self.pod.status.init_container_statuses:
+            if step.state.running and step.name not in self._native_sidecars:
+                return step.name
+        return None
+
+    @property
+    def is_kept_alive(self) -> bool:
+        """Whether a container runs, or is yet to, for whose end the pod waits."""
+        statuses = self.pod.status.container_statuses
+        return self.alive and any(not status.state.terminated or self._will_restart(status) for status in statuses)
+
+    @property
+    def restarting(self) -> list[ContainerStatus]:
+        """The containers that wait to be restarted."""
+        tests = [status for status in self.tests + self._may_be_tests if self._will_restart(status)]
+        return tests or [status for status in self.statuses if status.is_in_a_crash_loop]
+
+    def _will_restart(self, status: ContainerStatus) -> bool:
+        return restarts.will_restart(self.pod, status)
 
     @property
     def others_dead(self) -> list[ContainerEnd]:
@@ -114,11 +149,12 @@ class PodFacts:
     @property
     def dead_test(self) -> Phase | None:
         """The bad end of a test that will not restart."""
-        if self.pod.spec.restart_policy != "Never":
-            return None
         for test in self.tests:
             end = test.state.terminated
-            if end and (end.exit_code or self._kill_of_its_test):
+            if end is None or self._will_restart(test):
+                continue
+            # Under any other policy, the kubelet restarts what it has killed, whatever the exit code.
+            if end.exit_code or (self._kill_of_its_test and restarts.policy_of(self.pod, test) == "Never"):
                 return end
         return None
 
@@ -237,7 +273,7 @@ class PodFacts:
             return True
         if not self.knows_its_test or len(self.tests) != len(self._test_names):
             return False
-        return all(map(_exited_with_0, self.tests))
+        return all(_exited_with_0(test) and not self._will_restart(test) for test in self.tests)
 
     @property
     def passed(self) -> bool:

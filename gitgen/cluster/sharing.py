@@ -11,7 +11,7 @@ from gitgen.cluster import kueue
 from gitgen.cluster.authors import author_of, quotable
 from gitgen.cluster.engine import EngineObject
 from gitgen.cluster.metadata import Object
-from gitgen.cluster.objects import ContainerState, ContainerStatus, Event, Job, Owner, Phase, Pod, Status
+from gitgen.cluster.objects import ContainerState, ContainerStatus, Event, Job, Node, Owner, Phase, Pod, Status
 from gitgen.cluster.source import ClusterObjects
 from gitgen.cluster.timing import figures_in
 from gitgen.cluster.whole_objects import GeneratedRelease, Spec
@@ -55,6 +55,8 @@ class Sharing:
             return self._cut_pod(item)
         if isinstance(item, Job):
             return replace(item, status=_cut_conditions(item.status, Author.KUBERNETES))
+        if isinstance(item, Node):
+            return replace(item, status=_cut_conditions(item.status, Author.OTHER))
         if isinstance(item, Owner | WholeOwner):
             described = [known for known in self.kinds if known.full == kind]
             return _cut_owner(as_owner(item, *described), author_of(kind))

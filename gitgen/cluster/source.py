@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Protocol, TypeVar
 
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
@@ -31,6 +31,7 @@ class Query:
     context: str | None = None  # for the kubectl commands that gitgen prints
     kinds_are_certain: bool = True  # false if `kinds` holds all that the release might use, for lack of a render
     listed_kinds: frozenset[str] = frozenset()  # those of `kinds` that gitgen.yaml asks for, by full name
+    stuck_after: timedelta = timedelta()  # a pod that has not been ready for this long is worth a look at its node
 
     def can_do_without(self, kind: str) -> bool:
         """Whether it is no error if the cluster does not serve a kind of workload, or forbids reading it."""

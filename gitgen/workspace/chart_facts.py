@@ -2,9 +2,9 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-from gitgen.cluster.from_chart import ExpectedGroup, FromChart
+from gitgen.cluster.from_chart import ExpectedGroup, ExpectedPod, FromChart
 from gitgen.core.errors import UsageError
 from gitgen.manifests import objects
 from gitgen.manifests.documents import mapping, name_of
@@ -15,8 +15,8 @@ log = logging.getLogger(__name__)
 
 
 def facts_of_every_attempt(release: Release) -> FromChart:
-    """The containers and the pod groups of the base and its retries. One that does not render adds none."""
-    containers: set[str] = set()
+    """The pod templates and the pod groups of the base and its retries. One that does not render adds none."""
+    pods: set[ExpectedPod] = set()
     groups: dict[str, ExpectedGroup] = {}
     for resolved in release.attempts.values():
         try:
@@ -24,17 +24,17 @@ def facts_of_every_attempt(release: Release) -> FromChart:
         except UsageError as error:
             log.debug("cannot render %s: %s", resolved.identity.name, error)
             continue
-        containers.update(_container_names(rendered, release.config.known_kinds))
+        pods.update(_pod_templates(rendered, release.config.known_kinds))
         groups.update(_pod_groups(rendered, resolved.marks))
-    return FromChart(frozenset(containers), groups)
+    return FromChart(frozenset(pods), groups)
 
 
-def _container_names(rendered: list[Document], known_kinds: Collection[str]) -> set[str]:
-    names: set[str] = set()
+def _pod_templates(rendered: list[Document], known_kinds: Collection[str]) -> Iterator[ExpectedPod]:
     for workload in objects.workloads(rendered, known_kinds):
         for template in objects.pod_templates(workload):
-            names.update(objects.container_names(template, "containers", "initContainers"))
-    return names
+            containers = objects.container_names(template, "containers")
+            init_containers = objects.container_names(template, "initContainers")
+            yield ExpectedPod(frozenset(containers), frozenset(init_containers))
 
 
 def _pod_groups(rendered: list[Document], marks: tuple[str, ...]) -> dict[str, ExpectedGroup]:

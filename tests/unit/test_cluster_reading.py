@@ -10,7 +10,7 @@ import msgspec
 import pytest
 
 from gitgen.cluster import kinds
-from gitgen.cluster.from_chart import ExpectedGroup, FromChart
+from gitgen.cluster.from_chart import ExpectedGroup, ExpectedPod, FromChart
 from gitgen.cluster.kinds.owners import OwnerFacts
 from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.objects import Condition, Owner, OwnerStatus
@@ -32,7 +32,10 @@ from tests.support.web import Web
 
 QUERY = Query(ENGINE_RESOURCES[0], Identity("flux", "soak", "stress", "soak", "stress"), "soak", "stress")
 CONFIG = ReleaseConfig(manifest="soak.yaml")
-CHART = FromChart(frozenset({"test"}), {"a-soak-1": ExpectedGroup({}, ("helm:stress/soak",), ("a-soak-1-x",))})
+CHART = FromChart(
+    frozenset({ExpectedPod(frozenset({"test"}))}),
+    {"a-soak-1": ExpectedGroup({}, ("helm:stress/soak",), ("a-soak-1-x",))},
+)
 MESHED = shaped("running", *containers("test", proxy=RUNS, test=ended(1)))
 
 

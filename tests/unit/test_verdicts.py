@@ -94,22 +94,6 @@ CASES = {
         "running",
         shaped("running", (*TEST, "state", {"waiting": {"reason": "CrashLoopBackOff"}})),
     ),
-    "a sidecar died, and the test runs": (
-        "running",
-        shaped("running", *SIDECAR, (1, "status", "containerStatuses", 1, "state", OOM)),
-    ),
-    "the named test died": (
-        "failed/oom",
-        shaped("running", *SIDECAR, (*DEFAULT_CONTAINER, "proxy"), (1, "status", "containerStatuses", 1, "state", OOM)),
-    ),
-    "the first container passed": (
-        "running",
-        shaped("running", *SIDECAR, (*TEST, "state", {"terminated": {"exitCode": 0}})),
-    ),
-    "the named test passed": (
-        "passed",
-        shaped("running", *SIDECAR, (*DEFAULT_CONTAINER, "test"), (*TEST, "state", {"terminated": {"exitCode": 0}})),
-    ),
     "another release with a longer name": ("missing", job("a", "error", "soak-eu")),
     "another namespace": ("missing", job("a", "error", namespace="other")),
     "a label in another case": ("missing", job("A", "error")),
@@ -133,6 +117,33 @@ CASES = {
 @pytest.mark.parametrize(("expected", "items"), CASES.values(), ids=CASES)
 def test_verdict(plain, expected, items):
     assert plain(samples.flux_files(entries("a")), items).verdicts() == {"a": expected}
+
+
+WITH_A_SIDECAR = {
+    "a sidecar died, and the test runs": (
+        "running",
+        shaped("running", *SIDECAR, (1, "status", "containerStatuses", 1, "state", OOM)),
+    ),
+    "the named test died": (
+        "failed/oom",
+        shaped("running", *SIDECAR, (*DEFAULT_CONTAINER, "proxy"), (1, "status", "containerStatuses", 1, "state", OOM)),
+    ),
+    "the first container passed": (
+        "running",
+        shaped("running", *SIDECAR, (*TEST, "state", {"terminated": {"exitCode": 0}})),
+    ),
+    "the named test passed": (
+        "passed",
+        shaped("running", *SIDECAR, (*DEFAULT_CONTAINER, "test"), (*TEST, "state", {"terminated": {"exitCode": 0}})),
+    ),
+}
+
+
+@pytest.mark.parametrize(("expected", "items"), WITH_A_SIDECAR.values(), ids=WITH_A_SIDECAR)
+def test_verdict_where_the_chart_has_a_sidecar(plain, renderers, expected, items):
+    template = samples.job_template().replace("busybox}]", "busybox}, {name: proxy, image: busybox}]")
+    files = samples.flux_files(entries("a")) | {"charts/stress/templates/scenarios.yaml": template}
+    assert plain(files, items).verdicts() == {"a": expected}
 
 
 def test_trouble_is_stuck_only_after_a_while_by_the_snapshots_own_clock(plain):

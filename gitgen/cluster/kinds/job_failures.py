@@ -17,7 +17,6 @@ _POLICY_EXIT = re.compile(r"Container (?P<container>\S+) for pod \S+?/(?P<pod>\S
 _POLICY_CONDITION = re.compile(r"Pod \S+?/(?P<pod>\S+) has condition (?P<condition>\S+)")
 _CRASHED = re.compile(r"Back-off restarting failed container ?(?P<container>\S*)")
 _INDEX_RANGE = re.compile(r"([0-9]{1,9})(?:-([0-9]{1,9}))?")
-_NO_EVIDENCE = Outcome(State.FAILED, "its pod is gone, and left no exit code", Cause.POD_GONE)
 
 
 def why_it_failed(job: Job, failed: Condition, pods: JobPods, queued: Owner | None) -> Outcome:
@@ -28,7 +27,19 @@ def why_it_failed(job: Job, failed: Condition, pods: JobPods, queued: Owner | No
     if direct and direct.cause is not Cause.POD_GONE:
         return direct
     indirect = _by_events(pods) or _by_requeue(failed, queued) or _by_restarts(job, failed, pods)
-    return indirect or direct or _NO_EVIDENCE
+    return indirect or direct or _without_evidence(pods.listed)
+
+
+def _without_evidence(pods: Sequence[PodFacts]) -> Outcome:
+    """The outcome where no container's end explains why a Job failed."""
+    remaining = [pod for pod in pods if not pod.pod.metadata.vanished]
+    if any(not pod.present and not pod.pod.status.has_ended for pod in remaining):
+        reason = "its pod was deleted, and has not stopped yet"
+    elif remaining:
+        reason = "the pod that failed left no exit code"
+    else:
+        reason = "its pod is gone, and left no exit code"
+    return Outcome(State.FAILED, reason, Cause.POD_GONE)
 
 
 def _by_policy(job: Job, message: str, pods: JobPods) -> Outcome | None:
