@@ -112,11 +112,15 @@ class PodFacts:
     @property
     def working(self) -> bool:
         """Whether a test runs, or an init step before it, or a container that may be the test."""
-        for status in self.tests + self._may_be_tests:
-            if status.state.running:
-                return True
+        return bool(self.at_work)
+
+    @property
+    def at_work(self) -> list[ContainerStatus]:
+        """The containers that make it `working`."""
+        if tests := [status for status in self.tests + self._may_be_tests if status.state.running]:
+            return tests
         step = self.running_step
-        return step is not None and step in self._own
+        return [status for status in self.statuses if status.name == step and step in self._own]
 
     @property
     def running_step(self) -> str | None:
