@@ -23,6 +23,7 @@ from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.listings import Listing, listings_for
 from gitgen.cluster.metadata import Metadata, Object
 from gitgen.cluster.objects import MULTIKUEUE, Event, Job, Node, Pod, PodMetrics
+from gitgen.cluster.quiet_logs import QuietFor, QuietLogs
 from gitgen.cluster.source import ClusterObjects, Query, names_owned_by
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, as_in_git, labels_and_spec
 from gitgen.core.errors import Unreachable
@@ -61,6 +62,7 @@ class LiveCluster:
         # Only of objects with a uid, whose templates cannot change.
         self._specs: TTLCache[Wanted, Manifest] = TTLCache(maxsize=math.inf, ttl=_SPEC_KEPT_SECONDS)
         self._specs_lock = threading.Lock()
+        self._quiet_logs = QuietLogs(self.client)
         self._warned_of: set[str] = set()  # the paths that are forbidden, or for events their namespaces
 
     def refresh(self) -> None:
@@ -239,6 +241,9 @@ class LiveCluster:
         excess = max(len(text) - LOG_BYTES, 0)
         start = text.rfind(b"\n", 0, excess) + 1
         return text[start:].decode(errors="replace")
+
+    def is_quiet(self, question: QuietFor) -> bool | None:
+        return self._quiet_logs.is_quiet(question)
 
     def metrics(self, namespace: str, selector: str = "") -> list[PodMetrics]:
         """What the pods use now, or nothing if the metrics API cannot be read."""

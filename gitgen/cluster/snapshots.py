@@ -14,6 +14,7 @@ from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.dumps import bad_dump
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Metadata, Object, Part, Time
+from gitgen.cluster.quiet_logs import QuietFor
 from gitgen.cluster.source import ClusterObjects, Query, key_of, names_owned_by, without_repeats
 from gitgen.cluster.whole_objects import (
     GeneratedRelease,
@@ -48,6 +49,7 @@ class Header(Part, frozen=True):
     logs: dict[str, str] | None = None
     usage: tuple[Usage, ...] = ()
     signatures: dict[str, str] | None = None
+    quiet: dict[str, bool] | None = None
     forbidden_kinds: tuple[str, ...] = ()
 
 
@@ -73,6 +75,7 @@ class Snapshot:
             logs=header.logs or {},
             usage=header.usage,
             signatures=header.signatures or {},
+            quiet=header.quiet or {},
             engines=self._engines,
             forbidden_kinds=frozenset(header.forbidden_kinds),
         )
@@ -131,6 +134,9 @@ class Snapshot:
 
     def log(self, namespace: str, pod: str, container: str) -> str | None:
         return self.cluster_objects.log_of(namespace, pod, container)
+
+    def is_quiet(self, question: QuietFor) -> bool | None:
+        return self.cluster_objects.quiet.get(question.key)
 
     def refresh(self) -> None:
         """Do nothing, since a file does not change."""
@@ -196,6 +202,7 @@ def encode(cluster_objects: ClusterObjects, environment: str) -> bytes:
         logs=logs or None,
         usage=cluster_objects.usage,
         signatures=cluster_objects.signatures or None,
+        quiet=cluster_objects.quiet or None,
         forbidden_kinds=tuple(sorted(cluster_objects.forbidden_kinds)),
     )
     head = msgspec.json.encode({"schema": SCHEMA, "apiVersion": "v1", "kind": "List", **msgspec.to_builtins(header)})

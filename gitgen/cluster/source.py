@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeVar
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.objects import Owner
+from gitgen.cluster.quiet_logs import QuietFor
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Spec, Wanted
 from gitgen.cluster.whole_owners import WholeOwner
 from gitgen.config.kinds import ApiKind
@@ -47,6 +48,7 @@ class ClusterObjects:
     logs: dict[str, str] = field(default_factory=dict)  # by `container_key`
     usage: tuple[Usage, ...] = ()
     signatures: dict[str, str] = field(default_factory=dict)  # by the same key, of messages that a snapshot lacks
+    quiet: dict[str, bool] = field(default_factory=dict)  # by `QuietFor.key`, the answers that a snapshot keeps
     engines: Engines = field(default_factory=Engines)  # those whose marks the objects were read with
     forbidden_kinds: frozenset[str] = frozenset()  # of workloads, which may be there all the same
 
@@ -121,6 +123,9 @@ class Source(Protocol):
 
     def log(self, namespace: str, pod: str, container: str) -> str | None:
         """The end of a container's log, if it can be had."""
+
+    def is_quiet(self, question: QuietFor) -> bool | None:
+        """Whether a running container has logged nothing for a while. None if its log cannot be read."""
 
     def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, Manifest]:
         """The labels and whole spec of each that can be had. A snapshot gives digests for what may be secret."""

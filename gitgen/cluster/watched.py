@@ -20,6 +20,7 @@ from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.memory import Memory, with_expired_stops
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.objects import Event
+from gitgen.cluster.quiet_logs import QuietFor
 from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, labels_and_spec, specs_by_name
 from gitgen.core.errors import GitgenError
@@ -77,6 +78,9 @@ class WatchedCluster:
 
     def log(self, namespace: str, pod: str, container: str) -> str | None:
         return self.live.log(namespace, pod, container)
+
+    def is_quiet(self, question: QuietFor) -> bool | None:
+        return self.live.is_quiet(question)
 
     def specs(self, query: Query, wanted: Sequence[Wanted]) -> dict[Wanted, Manifest]:
         remembered = {}
