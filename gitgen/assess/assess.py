@@ -23,12 +23,13 @@ from gitgen.assess.scenario_names import (
     with_names_from_the_cluster,
 )
 from gitgen.assess.troubles import with_troubles
+from gitgen.assess.unjudged import with_unjudged
 from gitgen.assess.unknown_retries import unknown_retry
 from gitgen.cluster.from_chart import FromChart
 from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.core.durations import parse_duration
 from gitgen.core.judge import judge
-from gitgen.core.model import Observation, Sync
+from gitgen.core.model import Cause, Observation, Sync
 from gitgen.core.records import ReleaseRecords
 from gitgen.core.request import check_names
 from gitgen.core.runs import current_run, without_leftovers
@@ -100,6 +101,8 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     judgement = msgspec.structs.replace(judgement, strays=strays_in(release, records, observation))
     cluster = ClusterReading(source, query, objects, workspace.logs, target.config, list(observation.syncs))
     judgement = with_troubles(judgement, cluster, release, observation)
+    is_rendered = _is_rendered_for_the_query(workspace, release) or not release.spec.naming_label
+    judgement = with_unjudged(judgement, cluster, release, is_rendered=is_rendered)
 
     next_names = retry_names(release, partial(releases.other_releases, target, commit), sync.revision)
     assessment = Assessment(
@@ -142,7 +145,7 @@ def _with_other_namespaces(
     release = workspace.releases.get(target, commit)
     source = workspace.clusters.source(target.environment)
     is_a_dump = bool(workspace.scope.snapshot)
-    is_rendered = not is_a_dump and release.local_chart is not None  # for the query
+    is_rendered = _is_rendered_for_the_query(workspace, release)
     if not (is_rendered or depth is Depth.START or hints_at_other_namespaces(release, seen)):
         return seen
 
@@ -152,6 +155,10 @@ def _with_other_namespaces(
     names = other_namespaces(release, partial(_with_retries, workspace.releases, target, commit))
     queries = [replace(query, namespace=name) for name in names]
     return with_namespaces(seen, queries, look, release, is_a_dump=is_a_dump) if queries else seen
+
+
+def _is_rendered_for_the_query(workspace: Workspace, release: Release) -> bool:
+    return not workspace.scope.snapshot and release.local_chart is not None
 
 
 def _with_retries(releases: Releases, target: Target, commit: str) -> Release:
@@ -183,7 +190,7 @@ def _warn_of_what_is_unseen(release: Release, records: ReleaseRecords, judgement
             why = f"gitgen's render does not give their names, and so is not what {release.engine.title} deployed"
         log.warning("%s: left alone, since %s: %s", release.name, why, some(unlisted))
 
-    is_explained = any(verdict.trouble for verdict in judgement.verdicts)
+    is_explained = any(verdict.trouble or verdict.outcome.cause is Cause.UNJUDGED for verdict in judgement.verdicts)
     if release.entries and not (judgement.workloads or records.attempts or is_explained):
         if label := release.spec.naming_label:
             sign = f'has the label "{label}"; check the context, and scenarios.label'

@@ -60,7 +60,7 @@ def as_its_workloads_are_named(builds: Builds, records: ReleaseRecords, workload
 def sort_workloads(release: Release, records: ReleaseRecords, workloads: Iterable[Workload]) -> ByAttempt:
     """Pick the release's workloads out of a namespace's, by attempt, and give each its scenario."""
     attempt_of_mark = dict.fromkeys(release.base.marks, 0) | _marks_of_retries(release, records)
-    return by_attempt(workloads, attempt_of_mark, _scenario_of(release, records))
+    return by_attempt(_judged(release, workloads), attempt_of_mark, _scenario_of(release, records))
 
 
 def strays_in(release: Release, records: ReleaseRecords, observation: Observation) -> tuple[Stray, ...]:
@@ -72,9 +72,14 @@ def strays_in(release: Release, records: ReleaseRecords, observation: Observatio
     def scenario_or_none(attempt: int, workload: Workload) -> str:
         return scenario_of(attempt, workload) or NO_SCENARIO
 
-    workloads = by_attempt(observation.workloads, _marks_of_retries(release, records), scenario_or_none)
+    judged = _judged(release, observation.workloads)
+    workloads = by_attempt(judged, _marks_of_retries(release, records), scenario_or_none)
     is_labelled = bool(release.spec.naming_label)
     return tuple(find_strays(records, workloads, observation.syncs, release.entries, is_labelled=is_labelled))
+
+
+def _judged(release: Release, workloads: Iterable[Workload]) -> list[Workload]:
+    return [workload for workload in workloads if not release.spec.ignores(workload.name)]
 
 
 def _marks_of_retries(release: Release, records: ReleaseRecords) -> dict[str, int]:

@@ -48,12 +48,31 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
             "Close this, and run `gitgen retry` again with --only or --skip.",
             candidate.values_file,
         )
+    yield from _ignored(candidate)
     if helpers:
         yield Note(f"the retry also runs {some(helpers)}, of no scenario")
     if copies := _copies_with_state(candidate):
         yield Note(f"the retry has its own {some(copies, 8)}, and does not use the base's")
     if retry.unseen:
         raise NotChecked(f"the render could not see the values in {', '.join(retry.unseen)}")
+
+
+def _ignored(candidate: Candidate) -> Iterator[Remark]:
+    """Name the retry's ignored workloads. One that its name no longer matches would be judged, and never pass."""
+    base = candidate.after.built_base
+    if not base.spec.ignore:
+        return
+    ignored = base.ignored_among(candidate.rendered.objects)
+    if ignored:
+        yield Note(f"the retry also runs {some(list(map(objects.title, ignored)))}, which gitgen ignores")
+    if base.spec.naming_label:  # without one, such a workload counts as one more scenario
+        as_in_the_base = base.render(base.named(candidate.retry, base.resolved.identity)).objects
+        if len(base.ignored_among(as_in_the_base)) > len(ignored):
+            yield Finding(
+                "scenarios.ignore matches a workload by its name in the base, and not by its name in the retry.",
+                "In gitgen.yaml, write `*` in the place of the release's name.",
+                candidate.values_file,
+            )
 
 
 def _render_failed(error: RenderFailed, unseen: Sequence[str], file: str) -> Finding:

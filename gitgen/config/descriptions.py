@@ -36,14 +36,16 @@ DESCRIPTIONS = {
         "policy": "Each key that is given here replaces the same key of the environment's policy.",
     },
     "ScenarioSpec": {
-        "by": "How the failed jobs are picked: by `values` or by `workload`. By workload, only `container` and "
-        "`together` apply.",
+        "by": "How the failed jobs are picked: by `values` or by `workload`. By workload, only `container`, "
+        "`together` and `ignore` apply.",
         "path": "Where the values hold the scenarios, as a list of maps, a list of names, or a map.",
         "key": "The field that names an entry of a list.",
         "label": "The label that carries that name on each workload, or `false` if there is none.",
         "container": "The test container, or a list of them. It is needed only if a pod has several.",
         "enabled": "The field that switches an entry on. An entry in which it is `false` is no scenario.",
         "together": "Groups of scenarios that run again whole, or not at all.",
+        "ignore": "Globs for the names of workloads that serve the tests and never end. They are kept in a retry, "
+        "and never judged.",
         "expand": "Whether `copies` and `matrix` make scenarios, as in the stress chart. Without it, gitgen goes by "
         "the `gitgen/expand` annotation of a chart that git holds.",
     },

@@ -47,6 +47,7 @@ class Cause(StrEnum):
     NOT_APPLIED = "not-applied"
     SANDBOX = "sandbox"
     QUEUE = "queue"
+    UNJUDGED = "unjudged"
     UNKNOWN = "unknown"
 
 

@@ -121,6 +121,8 @@ class Planner:
             return "it has passed"
         if state in (State.CANCELLED, State.RUNNING):
             return f"it is {state}"
+        if verdict.outcome.cause is Cause.UNJUDGED:
+            return "it may still run"
         if verdict.busy:
             return f"{verdict.busy[0].kind} {verdict.busy[0].name} still runs"
         if self.judgement.finished:

@@ -5,6 +5,7 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from typing import Any, Literal
 
 from gitgen.core.errors import UsageError
@@ -14,6 +15,7 @@ from gitgen.core.values import Values, merge
 
 MOST_SCENARIOS = 100_000
 _EXPANDING_KEYS = ("matrix", "copies", "exclude")
+_RETRY_IN_A_NAME = re.compile(r"-retry[0-9]+\b")
 _NO_PATH: Path = ("",)  # one that no values have
 
 
@@ -28,11 +30,19 @@ class ScenarioSpec(Frozen, frozen=True, forbid_unknown_fields=True):
     expand: bool | None = None
     enabled: str | None = None
     by: Literal["values", "workload"] = "values"
+    ignore: tuple[str, ...] = ()  # globs for the names of workloads that serve the tests, and never end
 
     def __post_init__(self) -> None:
         parse_path(self.path)
         if self.label is True:
             raise UsageError("scenarios.label is the name of a label, or false where the workloads have none")
+
+    def ignores(self, workload_name: str) -> bool:
+        """Whether a workload is never judged. A glob for its name in the base also holds in `<release>-retryN`."""
+        if not self.ignore:
+            return False
+        names = (workload_name, _RETRY_IN_A_NAME.sub("", workload_name))
+        return any(fnmatchcase(name, glob) for name in names for glob in self.ignore)
 
     @property
     def containers(self) -> tuple[str, ...]:

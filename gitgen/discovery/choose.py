@@ -17,6 +17,7 @@ from gitgen.discovery.sample_retry import check_sample_retry
 from gitgen.manifests import discovery, objects
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.model import Document, Finding
+from gitgen.picking import unknown_kinds
 from gitgen.picking.protocol import NO_SCENARIO
 from gitgen.picking.release import Release
 from gitgen.workspace.retry_names import retry_names
@@ -49,6 +50,9 @@ def choose(release: Release) -> Choice | None:
     chart = release.built.checkout.chart(release.base.chart)
     workloads = objects.workloads(release.render(release.base).objects, PRESETS)
     if not workloads:
+        if unknown := unknown_kinds.possible_tests(release.built_base):
+            remedy = "If that is a test, write gitgen.yaml yourself, and describe its kind: see docs/workloads.md."
+            log.warning("passing over %s: %s. %s", release.config.manifest, unknown_kinds.describe(unknown), remedy)
         return None
     values = merge(chart.defaults, release.base.helm_values)
     release = release.with_config(replace(release.config, run_path=find_run_path(release, values, workloads)))

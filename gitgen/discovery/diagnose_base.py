@@ -1,5 +1,6 @@
 """What `doctor` says about a base from git alone."""
 
+import fnmatch
 from collections.abc import Iterator, Sequence
 
 from gitgen.checks import applied, containers, copyable, others_unchanged
@@ -11,6 +12,7 @@ from gitgen.discovery.sample_retry import check_sample_retry
 from gitgen.engines.protocol import Risk
 from gitgen.manifests import objects
 from gitgen.manifests.model import Document, Finding
+from gitgen.picking import unknown_kinds
 from gitgen.picking.release import Release
 
 
@@ -23,6 +25,7 @@ def diagnose_base(release: Release, subject: str, names: RetryNames, next_attemp
         workloads = objects.workloads(release.render(release.base).objects, release.config.known_kinds)
         problems += _problems_in_render(release, workloads, names, next_attempt)
         notes += containers.unnamed_tests(release.spec.containers, workloads, release.base.file)
+        notes += _notes_on_what_is_not_judged(release)
     except UsageError as error:
         problems.append(Finding(error.problem, "Without a render, `retry` needs --no-render.", release.base.file))
     for finding in problems:
@@ -74,8 +77,8 @@ def _problems_in_render(
     yield from others_unchanged.random_workloads(release)
     yield from release.risks(Risk.RENDER_RERUNS)
     yield from containers.unknown_names(release.spec.containers, workloads, file)
-    if without_workload := release.entries.keys() - release.idle_entries - set(release.owners.values()):
-        yield _no_workload(sorted(without_workload), release.spec.naming_label, file)
+    if without_workload := _without_workload(release):
+        yield _no_workload(release, without_workload)
     elif release.entries:
         yield from check_sample_retry(release, names, next_attempt)
     if short_lived := list(filter(objects.expiry_field, workloads)):
@@ -88,8 +91,37 @@ def _problems_in_render(
         )
 
 
-def _no_workload(scenarios: list[str], label: str | None, file: str) -> Finding:
+def _without_workload(release: Release) -> list[str]:
+    """The scenarios for which the render has nothing that gitgen can judge."""
+    return sorted(release.entries.keys() - release.idle_entries - set(release.owners.values()))
+
+
+def _unknown_behind(release: Release, scenarios: Sequence[str]) -> list[unknown_kinds.Unknown]:
+    unknown = unknown_kinds.possible_tests(release.built_base)
+    return list(dict.fromkeys(item for name in scenarios for item in unknown_kinds.behind(name, unknown)))
+
+
+def _no_workload(release: Release, scenarios: list[str]) -> Finding:
+    file = release.base.file
+    if unknown := _unknown_behind(release, scenarios):
+        return Finding(f"{unknown_kinds.describe(unknown)}.", unknown_kinds.REMEDY, file)
     remedy = "Check scenarios.label and `kinds` in gitgen.yaml, or have `gitgen init` write it again."
-    if label:
+    if label := release.spec.naming_label:
         return Finding(f'no workload has the label "{label}" for {some(scenarios)}.', remedy, file)
     return Finding(f"{some(scenarios)} makes no workload.", remedy, file)
+
+
+def _notes_on_what_is_not_judged(release: Release) -> Iterator[Finding]:
+    """Name what is of an unknown kind and no scenario's, and what `scenarios.ignore` does and does not match."""
+    base = release.built_base
+    file = release.base.file
+    of_scenarios = _unknown_behind(release, _without_workload(release))
+    if others := [item for item in unknown_kinds.possible_tests(base) if item not in of_scenarios]:
+        yield Finding(f"{unknown_kinds.describe(others)}.", unknown_kinds.REMEDY, file)
+    ignored = base.ignored_among(release.render(release.base).objects)
+    if ignored:
+        yield Finding(f"scenarios.ignore keeps {some(list(map(objects.title, ignored)))} from being judged.", "", file)
+    names = list(map(objects.workload_name, ignored))
+    if unmatched := [glob for glob in release.spec.ignore if not fnmatch.filter(names, glob)]:
+        remedy = "Give a glob for a workload's whole name, as kubectl shows it."
+        yield Finding(f"in scenarios.ignore, {some(unmatched)} matches no workload.", remedy, file)

@@ -8,6 +8,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.priorities import PreemptionRisks
 from gitgen.assess.signing_rules import signing_rules
 from gitgen.assess.troubles import Chains
+from gitgen.assess.unjudged import unread_kinds
 from gitgen.checks.live_release import live_risks
 from gitgen.checks.live_spec import drift
 from gitgen.cluster.source import Query, Source
@@ -36,6 +37,8 @@ def diagnose_cluster(workspace: Workspace, target: Target, subject: str) -> Iter
     source = assessment.cluster.source
     yield _workloads(assessment, subject)
     yield from _troubles(assessment, subject)
+    if unread := unread_kinds(release, assessment.cluster.objects.forbidden_kinds):
+        yield Diagnosis(Level.PROBLEM, subject, f"gitgen may not list {some(unread)}", _GRANT_ACCESS)
     if assessment.other_cluster:
         yield Diagnosis(Level.PROBLEM, subject, assessment.other_cluster, "Check the context.")
     if assessment.unread:

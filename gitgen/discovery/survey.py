@@ -14,6 +14,7 @@ from gitgen.discovery.find_releases import find_releases
 from gitgen.engines.protocol import NoChart, Risk
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.model import Document
+from gitgen.picking import unknown_kinds
 from gitgen.picking.release import Release, load
 
 log = logging.getLogger(__name__)
@@ -75,3 +76,5 @@ def _warn_about(choice: Choice) -> None:
     unnamed_tests = containers.unnamed_tests(release.spec.containers, choice.workloads, release.config.manifest)
     for finding in (*choice.findings, *unnamed_tests):
         log.warning("%s", finding)
+    if unknown := unknown_kinds.possible_tests(release.built_base):
+        log.warning("%s: %s. %s", release.config.manifest, unknown_kinds.describe(unknown), unknown_kinds.REMEDY)

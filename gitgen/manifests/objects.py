@@ -14,6 +14,7 @@ from gitgen.manifests.model import Document
 DELETE_HOOKS = frozenset({"pre-delete", "post-delete"})
 _INSTALL_HOOKS = frozenset({"pre-install", "post-install"})
 _HELM_HOOK = "helm.sh/hook"
+_SPARKS_GROUP = "sparkoperator.k8s.io"  # it only looks like one of Kubernetes' own
 _USUAL_EXPIRY_FIELDS = (("ttlSecondsAfterFinished",), ("runPolicy", "ttlSecondsAfterFinished"))
 _EXPIRY_FIELDS: dict[str, tuple[tuple[str, ...], ...]] = {
     "TestRun.k6.io": (("cleanup",),),
@@ -97,7 +98,7 @@ def has_pods(item: Document) -> bool:
 def is_custom(item: Document) -> bool:
     """Whether its kind is not one of Kubernetes' own."""
     group = _group_of(item)
-    return "." in group and not group.endswith(".k8s.io")
+    return "." in group and (group == _SPARKS_GROUP or not group.endswith(".k8s.io"))
 
 
 def words(data: Any) -> set[str]:

@@ -149,12 +149,19 @@ class BuiltBase:
         return self.checkout.renders.saved(fact, chart, self.deployed, work)
 
     def workloads_among(self, rendered: list[Document]) -> list[Document]:
-        """The rendered workloads that can be tied to the release in a cluster."""
+        """The rendered workloads that are judged: those that are not ignored, and can be tied to the release."""
         workloads = objects.workloads(rendered, self.config.known_kinds)
+        workloads = [workload for workload in workloads if not self.spec.ignores(objects.workload_name(workload))]
         if self.spec.naming_label:
             return workloads
         # Only a label could tie any other to the release.
         return [workload for workload in workloads if self.engine.installs(workload)]
+
+    def ignored_among(self, rendered: list[Document]) -> list[Document]:
+        """The rendered workloads, and the objects of unknown kinds, that `scenarios.ignore` names."""
+        kinds = self.config.known_kinds
+        candidates = [*objects.workloads(rendered, kinds), *objects.of_unknown_kinds(rendered, kinds)]
+        return [item for item in candidates if self.spec.ignores(objects.workload_name(item))]
 
     def workloads(self, resolved: ResolvedRelease, *, outline: bool = False, again: bool = False) -> list[Document]:
         """Render the base or a variant of it, and return its workloads."""

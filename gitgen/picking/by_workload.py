@@ -13,7 +13,7 @@ from gitgen.core.values import ValueChange, Values
 from gitgen.manifests import json_patches, objects, patches
 from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
-from gitgen.picking import workload_names
+from gitgen.picking import ignored, workload_names
 from gitgen.picking.base import BuiltBase
 from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.kept_objects import ChosenWorkload, keep_only
@@ -113,7 +113,19 @@ class ByWorkload:
             ChosenWorkload(name, rendered[name][0], list(json_patches.operations(self.entries[name], entry)))
             for name, entry in wanted.entries.items()
         ]
-        return keep_only(chosen, beside, wanted.attempt)
+        return keep_only([*chosen, *self._ignored_for(wanted, beside)], beside, wanted.attempt)
+
+    def _ignored_for(self, wanted: Wanted, beside: BesideBase) -> list[ChosenWorkload]:
+        """The retry's ignored workloads that its scenarios need, each under the name that it has in the base."""
+        base = self.base
+        own = list(filter(base.engine.installs, base.ignored_among(beside.objects)))
+        if not own:
+            return []
+        release_names = wanted.identity.release_name, base.resolved.identity.release_name
+        matches = matching_objects(own, base.ignored_among(beside.under_bases_name), *release_names)
+        of_other_tests = ignored.of_other_tests(base, wanted.entries)
+        kept = [ChosenWorkload(name_of(match or item), item, []) for item, match in zip(own, matches, strict=True)]
+        return [workload for workload in kept if workload.scenario not in of_other_tests]
 
     def pick_without_render(self, wanted: Wanted) -> Picked:
         return Picked()

@@ -13,10 +13,10 @@ from gitgen.manifests import json_patches, objects, patches
 from gitgen.manifests.documents import mapping, name_of, without
 from gitgen.manifests.json_patches import Operation
 from gitgen.manifests.model import Document
-from gitgen.manifests.relations.references import references, secret_made_by
+from gitgen.manifests.relations.references import references
 from gitgen.manifests.relations.surroundings import Surroundings
 from gitgen.manifests.relations.ties import selections_of
-from gitgen.manifests.selectors import selector_of
+from gitgen.picking import unknown_kinds
 from gitgen.picking.beside_base import BesideBase
 from gitgen.picking.matching import matching_objects
 from gitgen.picking.protocol import Picked
@@ -58,7 +58,7 @@ def keep_only(chosen: Sequence[ChosenWorkload], beside: BesideBase, attempt: int
     new_names = {name_of(item): _new_name(item, attempt) for item in workloads if beside.is_taken(item)}
     sharing = Sharing(beside, workloads, attempt, new_names)
     companions = _companions(beside, sharing.shared)
-    unneeded = _unneeded(companions, workloads)
+    unneeded = unknown_kinds.unneeded(companions, workloads)
     of_others = _only_for_other_workloads(companions, workloads, beside)
     dropped_keys = set(map(beside.key, [*unneeded, *of_others]))
     kept = [*(item for item in companions if beside.key(item) not in dropped_keys), *workloads]
@@ -86,12 +86,12 @@ def _new_name(workload: Document, attempt: int) -> str:
 def _companions(beside: BesideBase, shared: list[Document]) -> list[Document]:
     """The retry's objects that are no workloads, and that it cannot share with the base."""
     base = beside.base
-    shared_keys = set(map(beside.key, shared))
+    other_keys = set(map(beside.key, [*shared, *base.ignored_among(beside.objects)]))
     companions = []
     for item in beside.objects:
         # A second CronJob would run its jobs twice.
         runs_jobs = item["kind"] == "CronJob" or objects.workloads([item], base.config.known_kinds)
-        if base.engine.installs(item) and not runs_jobs and beside.key(item) not in shared_keys:
+        if base.engine.installs(item) and not runs_jobs and beside.key(item) not in other_keys:
             companions.append(item)
     return companions
 
@@ -131,18 +131,6 @@ def _keeping_the_unseen(kept: list[Document], of_others: list[Document], beside:
     asked_for -= set(map(name_of, beside.objects))
     parts_of_names = [release_name, *sorted(name for name in asked_for if release_name not in name)]
     return [*patches.leaving_out(of_others), patches.also_keeping(_KINDS_THAT_RUN_NO_JOB, parts_of_names)]
-
-
-def _unneeded(companions: list[Document], workloads: list[Document]) -> list[Document]:
-    """The objects of unknown kinds that nothing shows to be needed. Each may be a job itself."""
-    built_in = [item for item in companions if not objects.is_custom(item)]
-    words = objects.words([*workloads, *built_in])
-    return [item for item in companions if objects.is_custom(item) and not _serves(item, words)]
-
-
-def _serves(item: Document, words: set[str]) -> bool:
-    """Whether the words name the object or the Secret that it makes, or it selects pods."""
-    return objects.mentions(words, item) or secret_made_by(item) in words or selector_of(item) is not None
 
 
 def _patch(chosen: ChosenWorkload, new_names: Mapping[str, str]) -> Document:

@@ -3,16 +3,17 @@
 from collections.abc import Collection, Iterable
 
 from gitgen.core.errors import Refused
-from gitgen.core.model import UNDER_WAY
+from gitgen.core.model import UNDER_WAY, Cause
 from gitgen.core.records import Attempt
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
-from gitgen.core.verdicts import Judgement
+from gitgen.core.verdicts import Judgement, Verdict
 
 
 def check_retries_have_ended(release_name: str, judgement: Judgement, retries: Iterable[Attempt]) -> None:
     """Refuse if one of these retries still runs, or is yet to start."""
     attempts = {retry.record.attempt for retry in retries}
+    _check_all_are_judged(release_name, [verdict for verdict in judgement.verdicts if verdict.attempt in attempts])
     busy = _active_workloads(judgement, attempts)
     if not judgement.restarting:
         busy += _yet_to_start(judgement, attempts)
@@ -26,6 +27,7 @@ def check_retries_have_ended(release_name: str, judgement: Judgement, retries: I
 
 def check_run_has_ended(release_name: str, judgement: Judgement) -> None:
     """Refuse if any workload of the release is active, or any scenario is under way."""
+    _check_all_are_judged(release_name, judgement.verdicts)
     busy = _active_workloads(judgement, judgement.workloads)
     if not busy:
         busy = [verdict.name for verdict in judgement.verdicts if verdict.under_way]
@@ -34,6 +36,15 @@ def check_run_has_ended(release_name: str, judgement: Judgement) -> None:
             f"{release_name} has not ended, and a fresh run would stop {some(busy)}.",
             RefusalKind.NOT_ENDED,
             remedy="Wait for them, or stop them yourself.",
+        )
+
+
+def _check_all_are_judged(release_name: str, verdicts: Iterable[Verdict]) -> None:
+    if names := [verdict.name for verdict in verdicts if verdict.outcome.cause is Cause.UNJUDGED]:
+        raise Refused(
+            f"gitgen cannot judge {some(names)} of {release_name}, so this commit might stop what still runs.",
+            RefusalKind.NOT_ENDED,
+            remedy="Mend what `gitgen status` names. If you know that it has ended, `gitgen cancel` it.",
         )
 
 

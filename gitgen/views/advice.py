@@ -33,6 +33,8 @@ def advice(scenario: Scenario, release: str) -> str:
             )
         case Step.DECLINED | Step.HELD:
             return f"{futile}It is held: {step.held}."
+        case Step.MEND if scenario.cause is Cause.UNJUDGED:
+            return "Describe its kind under `kinds` in gitgen.yaml, or let gitgen list it: see docs/workloads.md."
         case Step.MEND:
             return (
                 "Mend what holds it up in the cluster, and it may yet start. "

@@ -1,6 +1,7 @@
 """Workloads that an operator runs: the presets, kinds that gitgen.yaml describes, and MultiKueue."""
 
 import json
+from copy import deepcopy
 
 import pytest
 
@@ -101,6 +102,36 @@ def test_a_pod_lost_with_its_node_is_left_to_an_operator_that_may_replace_it(pla
     assert lab.verdicts() == {"a": "running"}
 
 
+@pytest.mark.parametrize(
+    ("case", "evicted", "verdict"),
+    [
+        (STATES["spark"]["passed"], False, "failed/pod-gone"),
+        (STATES["spark"]["passed"], True, "failed/disrupted"),
+        (operators.volcano("passed", "Completed", "pass"), True, "failed/disrupted"),
+        (operators.workflow("passed", "Succeeded", "pass"), True, "failed/disrupted"),
+        (operators.ray("passed", "Complete", "SUCCEEDED", head="pass"), True, "passed"),
+    ],
+)
+def test_a_test_that_exits_with_0_when_told_to_stop_has_not_passed_unless_it_is_rays_pod(plain, case, evicted, verdict):
+    top, pod = case.objects("a")
+    pod["metadata"] |= {"deletionTimestamp": samples.at(120), "deletionGracePeriodSeconds": 30}
+    if evicted:
+        pod["status"]["conditions"] = [condition("DisruptionTarget", "EvictionByEvictionAPI", when=90)]
+    assert plain(operators.files({"a": case}), top, pod).verdicts() == {"a": verdict}
+
+
+@pytest.mark.parametrize("name", ["vol-passed", "spa-passed", "wor-passed"])
+def test_a_stopped_pod_that_its_operator_has_replaced_does_not_spoil_the_pass(plain, name):
+    items = EVERY_STATE[name].objects("a")
+    earlier = deepcopy(items[-1])
+    earlier["metadata"] |= {"uid": "earlier", "creationTimestamp": samples.at(-50), "deletionTimestamp": samples.at(-5)}
+    earlier["status"]["conditions"] = [condition("DisruptionTarget", "EvictionByEvictionAPI", when=-35)]
+    if name == "wor-passed":  # each try of a step has a name of its own
+        earlier["metadata"]["name"] = "first-try"
+        earlier["status"]["phase"] = "Failed"
+    assert plain(operators.files({"a": EVERY_STATE[name]}), items, earlier).verdicts() == {"a": "passed"}
+
+
 def test_a_ray_job_has_the_pods_of_its_cluster(plain):
     cases = {"a": STATES["ray"]["head-oom"]}
     top, head = operators.objects(cases)
@@ -114,6 +145,16 @@ def test_a_snapshot_keeps_every_verdict_and_no_operators_message(make, tmp_path)
     lab = lab_of(make, EVERY_STATE)
     assert SECRET not in snapshot_of(lab, tmp_path)
     assert lab.verdicts() == verdicts_of(EVERY_STATE)
+
+
+def test_an_older_snapshot_whose_kinds_have_no_group_keeps_its_verdicts(plain):
+    completed = {"conditions": [condition("Completed")]}
+    cases = {
+        "a": STATES["workflow"]["terminated"],
+        "b": Case("jobset.x-k8s.io/v1alpha2", "JobSet", {}, "passed", completed),
+    }
+    items = [{key: value for key, value in item.items() if key != "apiVersion"} for item in operators.objects(cases)]
+    assert plain(operators.files(cases), items).verdicts() == verdicts_of(cases)
 
 
 @pytest.mark.parametrize("scenarios", [{}, {"by": "workload"}])

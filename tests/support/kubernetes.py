@@ -100,11 +100,10 @@ class Cluster(Servers):
             "names": {"kind": kind, "plural": f"{kind.lower()}s"},
             "versions": [served | ({"subresources": {"status": {}}} if status else {})],
         }
-        self.request(
-            "POST",
-            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-            {"metadata": {"name": name}, "spec": spec},
-        )
+        # A group that ends in k8s.io, as Spark's does, needs this.
+        metadata = {"name": name, "annotations": {"api-approved.kubernetes.io": "unapproved"}}
+        path = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+        self.request("POST", path, {"metadata": metadata, "spec": spec})
         until(lambda: self.call("GET", f"/apis/{api_version}/{kind.lower()}s"), name)
 
     def helm_install(self, name, chart, namespace, values):

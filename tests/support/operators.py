@@ -62,6 +62,7 @@ def owned_by(owner, item):
     """The item, as the owner's controller would have made it."""
     metadata = owner["metadata"]
     reference = {"kind": owner["kind"], "name": metadata["name"], "uid": metadata["uid"], "controller": True}
+    reference["apiVersion"] = owner["apiVersion"]
     return {**item, "metadata": {**item["metadata"], "annotations": {}, "labels": {}, "ownerReferences": [reference]}}
 
 

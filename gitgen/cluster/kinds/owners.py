@@ -1,5 +1,6 @@
 """Custom resources that own Jobs or pods, such as JobSet and Kubeflow's kinds, judged at the top owner."""
 
+from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -15,9 +16,10 @@ from gitgen.cluster.metadata import Object
 from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.objects import Condition, Event, Job, Owner
 from gitgen.cluster.pod_failures import root_failure
+from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.stops import Stop
-from gitgen.cluster.times import earliest, latest
-from gitgen.config.kinds import ApiKind, Kind, Sign, by_full_name, conditions_of, with_their_parts
+from gitgen.cluster.times import LONG_AGO, earliest, latest
+from gitgen.config.kinds import ApiKind, by_full_name, with_their_parts
 from gitgen.core.disclosure import may_quote
 from gitgen.core.kinds import group_of
 from gitgen.core.model import Cause, Outcome, State
@@ -61,9 +63,9 @@ def _family_of(kind: ApiKind, top: Owner, children: dict[str, list[Object]]) -> 
 
 
 class OwnerFacts(Facts):
-    """A custom resource whose conditions say how it ended. Only it can say that, since it may restart what has failed.
+    """A custom resource. Only it can say how it ended, since it may restart what has failed.
 
-    For a kind that says so in another way, subclass this or `phases.PhaseFacts`, and supply:
+    The reader of one kind subclasses this or `phases.PhaseFacts`, and supplies:
 
     - `reads`, which is the kind's full name.
     - `find_success`, `find_failure` and `find_stop`, which read `self.owner`.
@@ -91,7 +93,6 @@ class OwnerFacts(Facts):
         self.kind = family.kind.shown
         self.full_kind = family.kind.full
         self.managed_by = spec.managed_by or spec.run_policy.managed_by
-        self._description = family.kind if isinstance(family.kind, Kind) else None
         self.stopped = self.find_stop()
         self.success = None if self.stopped else self.find_success()
         self.failure = self.find_failure()
@@ -101,26 +102,19 @@ class OwnerFacts(Facts):
         self.ttl_seconds = spec.ttl_seconds_after_finished
         if self.ttl_seconds is None:
             self.ttl_seconds = spec.run_policy.ttl_seconds_after_finished
-        if self._description and self._description.field_tests:
-            # A value that the tests do not list may mean anything, such as that its operator is trying again.
-            self.runs_pods_in_turn = True
-            self.fails_with_a_pod = False
         self.backoff = max((job.backoff for job in self.jobs), default=self.backoff)
 
+    @abstractmethod
     def find_success(self) -> Condition | None:
         """Its controller's word that it has passed, with the time of that. None until then."""
-        return self._condition_for(self._description.passed) if self._description else None
 
+    @abstractmethod
     def find_failure(self) -> Condition | None:
         """Its controller's word that it has failed for good, with the reason and the time. None until then."""
-        return self._condition_for(self._description.failed) if self._description else None
 
     def find_stop(self) -> Condition | None:
         """Its controller's word that a person has stopped it, with the time of that. None until then."""
-        return self._condition_for(self._description.cancelled) if self._description else None
-
-    def _condition_for(self, sign: Sign | None) -> Condition | None:
-        return self.owner.status.condition(*conditions_of(sign))
+        return None
 
     def cause_without_pods(self) -> Cause | None:
         """Why it failed, if its own status shows that no person was behind it. Its pods are asked first."""
@@ -151,7 +145,7 @@ class OwnerFacts(Facts):
 
     def has_passed(self) -> bool:
         if self.success:
-            return self._false_pass() is None
+            return self.false_pass() is None
         # Sidecars keep it from ever hearing that its tests have passed.
         if self.stopped or not self.live_pods or not self._has_made_all_workers():
             return False
@@ -161,9 +155,15 @@ class OwnerFacts(Facts):
         expected_jobs = sum(jobs.replicas for owner in self.family.owners for jobs in owner.spec.replicated_jobs)
         return not self.runs_pods_in_turn and len(self.jobs) >= expected_jobs
 
-    def _false_pass(self) -> Stop | None:
+    @property
+    def last_pods(self) -> list[PodFacts]:
+        """Its own pods, without those that `watch` remembers and that another of the same name has replaced."""
+        oldest_first = sorted(self.own_pods, key=lambda pod: pod.created or LONG_AGO)
+        return list({pod.name: pod for pod in oldest_first}.values())
+
+    def false_pass(self) -> Stop | None:
         """What stopped a test that then exited with 0, which its controller takes for success."""
-        of_pods = [pod.interruption for pod in self.own_pods if pod.exited_well]
+        of_pods = [pod.interruption for pod in self.last_pods if pod.exited_well and pod.phase != "Failed"]
         of_jobs = [job.false_pass() for job in self.jobs]
         for stop in of_pods + of_jobs:
             # An owner deletes its other workers as it succeeds, so a plain deletion says nothing here.
@@ -174,7 +174,7 @@ class OwnerFacts(Facts):
     def ending(self) -> Outcome | None:
         if self.stopped:
             return Outcome(State.CANCELLED, one_line(f"someone stopped it: {self.stopped.reason or self.stopped.type}"))
-        false_pass = self._false_pass() if self.success else None
+        false_pass = self.false_pass() if self.success else None
         if false_pass:
             return false_pass.outcome_after_exit_0
         return self.why_it_failed(self.failure) if self.failure else None
@@ -185,6 +185,9 @@ class OwnerFacts(Facts):
         description = one_line(message or failure.reason or "failed")
         if "Deadline" in (failure.reason or "") or "longer than specified deadline" in description:
             return Outcome(State.FAILED, description, Cause.DEADLINE)
+        return self._failure_of_a_job(description) or self._failure_of_its_pods(description)
+
+    def _failure_of_a_job(self, description: str) -> Outcome | None:
         failed_jobs = [job for job in self.jobs if job.end_condition and not job.success]
         # First the Job that the controller blames.
         failed_jobs.sort(key=lambda job: (job.name not in description, job.name))
@@ -192,6 +195,9 @@ class OwnerFacts(Facts):
             outcome = job.ending()
             if outcome and outcome.state is State.FAILED:
                 return outcome
+        return None
+
+    def _failure_of_its_pods(self, description: str) -> Outcome:
         by_pods = root_failure(self.pods)
         cause = self.cause_without_pods()
         # A controller that deletes its pods as it gives up leaves them looking as if a person had.

@@ -8,6 +8,7 @@ from gitgen.cluster.kinds.phases import PhaseFacts, Stage
 from gitgen.cluster.metadata import Time
 from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.objects import Condition, Owner, OwnerStatus
+from gitgen.cluster.stops import Stop
 from gitgen.core.model import Cause, Outcome, State
 from gitgen.core.text import one_line
 
@@ -90,6 +91,9 @@ class RayFacts(PhaseFacts):
     def is_at_work(self) -> bool:
         # A cluster's pods go on running after its job has ended.
         return self.owner.status.job_status in ("PENDING", "RUNNING") and super().is_at_work()
+
+    def false_pass(self) -> Stop | None:
+        return None  # Ray's word is about the job itself, which can outlive any worker
 
     def why_it_failed(self, failure: Condition) -> Outcome:
         status = self.owner.status

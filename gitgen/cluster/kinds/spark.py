@@ -8,6 +8,7 @@ from gitgen.cluster.kinds.phases import PhaseFacts, Stage
 from gitgen.cluster.metadata import Part, Time
 from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.objects import Condition, Owner, OwnerSpec, OwnerStatus
+from gitgen.cluster.stops import Stop
 from gitgen.core.model import Cause, Outcome, State
 
 
@@ -73,6 +74,11 @@ class SparkFacts(PhaseFacts):
     @property
     def ended_at(self) -> datetime | None:
         return self.owner.status.termination_time
+
+    def false_pass(self) -> Stop | None:
+        # Its operator leaves the driver alone, so even a plain deletion has cut the test short.
+        stops = [pod.interruption for pod in self.last_pods if pod.exited_well]
+        return next(filter(None, stops), None)
 
     def why_it_failed(self, failure: Condition) -> Outcome:
         status = self.owner.status
