@@ -33,6 +33,7 @@ CREATED = on_job("SuccessfulCreate", f"Created pod: {ITS_POD}", 0)
 JOB_FAILED = (0, "status", {"failed": 1, "conditions": [condition("Failed", "BackoffLimitExceeded", when=90)]})
 JOB_UNAWARE = (0, "status", {"active": 1, "startTime": at(0)})
 BESIDE_A_PROXY = containers("test", test=ended(0), proxy=RUNS)
+WITH_A_SIDECAR, _ = shaped("pass", *containers("test logs"))
 ON_FAILURE = [(0, "spec", "template", "spec", "restartPolicy", "OnFailure"), (1, "spec", "restartPolicy", "OnFailure")]
 
 
@@ -51,6 +52,11 @@ CASES = {
     "stopped after its probe failed": ("failed/error", [*shaped("pass"), *PROBED]),
     "someone deleted it after its probe failed once": ("failed/pod-gone", [*shaped("pass", *deleted(99)), *PROBED]),
     "deleted between two lists": ("failed/pod-gone", [*shaped("running", JOB_FAILED), *PROBED]),
+    "gone, with both its containers stopped": (
+        "failed/pod-gone",
+        [WITH_A_SIDECAR, killing(STOPPING, 99), killing("Stopping container logs", 98)],
+    ),
+    "gone, with only its sidecar stopped": ("passed", [WITH_A_SIDECAR, killing("Stopping container logs", 98)]),
     "gone, for its probe or for a person": ("failed/pod-gone", [*NO_POD, *PROBED]),
     "deleted at last, for its probe or for a person": ("failed/pod-gone", [*shaped("pass", *deleted(110, 0)), *PROBED]),
     "evicted after its probe failed once, and its status is late": (

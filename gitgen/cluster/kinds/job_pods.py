@@ -74,14 +74,13 @@ class JobPods:
         return self._stop_by_the_kubelet(name, for_a_check=True)
 
     def _stop_by_the_kubelet(self, name: str, *, for_a_check: bool = False) -> Stop | None:
-        """The kubelet's stopping of a pod's test. Among several containers, it may have stopped only a sidecar."""
-        containers = self._job.spec.template.spec.containers
-        if len(containers) != 1:
+        """The kubelet's stopping of a pod's test. Unless it stopped every container, it may have hit only sidecars."""
+        containers = {container.name for container in self._job.spec.template.spec.containers}
+        kills = [kill for kill in kills_in(self.events_of(name)) if kill.is_for_a_check == for_a_check]
+        stop_of = {kill.container: kill.stop for kill in reversed(kills)}  # the newest of each
+        if not containers or not containers <= stop_of.keys():
             return None
-        for kill in kills_in(self.events_of(name)):
-            if kill.container == containers[0].name and kill.is_for_a_check == for_a_check:
-                return kill.stop
-        return None
+        return stop_of[min(containers)]
 
 
 def _without_random_letters(pod_name: str) -> str:
