@@ -1,6 +1,8 @@
-"""What a container wrote, told apart from the kubelet's word that it cannot get at that."""
+"""Naming what a container wrote, and telling that from the kubelet's word that it cannot get at it."""
 
 import re
+from datetime import datetime
+from typing import NamedTuple
 
 # The kubelet has answered 200 before it opens a log, so its error then comes as the body. Unlike a log's
 # line, that has no line end.
@@ -9,6 +11,16 @@ _NO_LOG = re.compile(
     r'|failed to (try resolving symlinks in path|open log file|tail \d+ lines of log file) ".*'
 )
 _NO_MESSAGE = re.compile(r"Error on reading termination (message from logs|log \S+): .*")
+
+
+class LogName(NamedTuple):
+    """Which log is wanted. A container has a new one after each restart."""
+
+    namespace: str
+    pod: str
+    container: str
+    ended: datetime | None = None  # tells the logs of one container apart
+    is_previous: bool = False  # the container has been started again since
 
 
 def log_or_none(answer: str | None) -> str | None:

@@ -18,6 +18,7 @@ from cachetools import TTLCache
 
 from gitgen.cluster import api_paths, quiet_nodes
 from gitgen.cluster.client import Client, Denied
+from gitgen.cluster.container_logs import LogName, log_or_none
 from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.listings import Listing, listings_for
@@ -229,18 +230,17 @@ class LiveCluster:
             releases += self._list_if_allowed(engine.kind, api_paths.of_engine_kind(engine, namespace)) or []
         return names_owned_by(releases, generator)
 
-    def log(self, namespace: str, pod: str, container: str) -> str | None:
-        path = api_paths.in_namespace("v1", namespace, "pods", pod, "log")
+    def log(self, name: LogName) -> str | None:
+        path = api_paths.in_namespace("v1", name.namespace, "pods", name.pod, "log")
+        which = {"container": name.container, "previous": "true" if name.is_previous else ""}
         try:
-            text = self.client.get(
-                path, bytes, tries=1, container=container, tailLines=LOG_LINES, limitBytes=_LOG_BYTES_ASKED
-            )
+            text = self.client.get(path, bytes, tries=1, tailLines=LOG_LINES, limitBytes=_LOG_BYTES_ASKED, **which)
         except Unreachable:
             return None
         # Whole lines only: part of one may be a secret without the name that would give it away.
         excess = max(len(text) - LOG_BYTES, 0)
         start = text.rfind(b"\n", 0, excess) + 1
-        return text[start:].decode(errors="replace")
+        return log_or_none(text[start:].decode(errors="replace"))
 
     def is_quiet(self, question: QuietFor) -> bool | None:
         return self._quiet_logs.is_quiet(question)

@@ -17,26 +17,28 @@ def place_of(pods: Sequence[PodFacts], outcome: Outcome) -> Place | None:
     if outcome.state is State.STUCK and outcome.container:
         pods = [pod for pod in pods if pod.alive and delays.of_pod(pod)] or pods
     if not outcome.pod:
-        return _place_in(pods[0], outcome.container) if pods else None
+        return _place_in(pods[0], outcome) if pods else None
     for pod in pods:
         if pod.name == outcome.pod:
-            return _place_in(pod, outcome.container)
+            return _place_in(pod, outcome)
     return Place(outcome.pod, container=outcome.container)
 
 
-def _place_in(pod: PodFacts, container: str | None) -> Place:
+def _place_in(pod: PodFacts, outcome: Outcome) -> Place:
     node = pod.pod.spec.node_name
-    status = _status_of(pod, container)
+    status = _status_of(pod, outcome.container)
     if status is None:
         return Place(pod.name, node)
     digest = _DIGEST.search(status.image_id or "")
+    end = status.last_state.terminated if outcome.before_restart else status.ending
     return Place(
         pod=pod.name,
         node=node,
         container=status.name,
         image=status.image,
         image_digest=digest.group() if digest else None,
-        message=message_or_none(status.ending.message) if status.ending else None,
+        message=message_or_none(end.message) if end else None,
+        ended=end.finished_at if end else None,
     )
 
 

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gitgen.cluster import dumps
+from gitgen.cluster.container_logs import LogName, log_or_none
 from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.dumps import bad_dump
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
@@ -132,8 +133,9 @@ class Snapshot:
     def priorities(self, namespace: str) -> ClusterObjects:
         return self.cluster_objects
 
-    def log(self, namespace: str, pod: str, container: str) -> str | None:
-        return self.cluster_objects.log_of(namespace, pod, container)
+    def log(self, name: LogName) -> str | None:
+        # An older snapshot may hold the kubelet's word that there was no log.
+        return log_or_none(self.cluster_objects.log_of(name))
 
     def is_quiet(self, question: QuietFor) -> bool | None:
         return self.cluster_objects.quiet.get(question.key)

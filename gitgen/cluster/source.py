@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, Protocol, TypeVar
 
+from gitgen.cluster.container_logs import LogName
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.objects import Owner
@@ -69,8 +70,8 @@ class ClusterObjects:
             self.objects[kind] = without_repeats([*self.objects.get(kind, ()), *items])
         self.forbidden_kinds |= other.forbidden_kinds
 
-    def log_of(self, namespace: str, pod: str, container: str) -> str | None:
-        return self.logs.get(_key_of_container(namespace, pod, container))
+    def log_of(self, name: LogName) -> str | None:
+        return self.logs.get(_key_of_container(name.namespace, name.pod, name.container))
 
 
 def container_key(namespace: str, outcome: Outcome) -> str:
@@ -121,7 +122,7 @@ class Source(Protocol):
     def made_by(self, namespace: str, generator: str) -> list[str]:
         """The names of the releases that a generator has made."""
 
-    def log(self, namespace: str, pod: str, container: str) -> str | None:
+    def log(self, name: LogName) -> str | None:
         """The end of a container's log, if it can be had."""
 
     def is_quiet(self, question: QuietFor) -> bool | None:

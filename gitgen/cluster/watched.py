@@ -15,11 +15,13 @@ import msgspec
 
 from gitgen.cluster import api_paths
 from gitgen.cluster.client import Denied, Expired, ListMeta
+from gitgen.cluster.container_logs import LogName
 from gitgen.cluster.engine import EngineObject, Unread
+from gitgen.cluster.kept_logs import KeptLogs
 from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.memory import Memory, with_expired_stops
 from gitgen.cluster.metadata import Object
-from gitgen.cluster.objects import Event
+from gitgen.cluster.objects import Event, Pod
 from gitgen.cluster.quiet_logs import QuietFor
 from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, labels_and_spec, specs_by_name
@@ -52,6 +54,7 @@ class WatchedCluster:
         self.live = live
         self._changed = changed
         self._closed = threading.Event()
+        self._logs = KeptLogs(live.log, self._closed)
         self._earlier = earlier or ClusterObjects(datetime.now(UTC))
         self._memories: dict[str, Memory] = {}  # by path
         self._events: dict[str, list[Event]] = {}  # by namespace
@@ -76,8 +79,8 @@ class WatchedCluster:
     def priorities(self, namespace: str) -> ClusterObjects:
         return self.live.priorities(namespace)
 
-    def log(self, namespace: str, pod: str, container: str) -> str | None:
-        return self.live.log(namespace, pod, container)
+    def log(self, name: LogName) -> str | None:
+        return self._logs.get(name)
 
     def is_quiet(self, question: QuietFor) -> bool | None:
         return self.live.is_quiet(question)
@@ -94,12 +97,15 @@ class WatchedCluster:
 
     def read(self, query: Query) -> ClusterObjects:
         paths = api_paths.of_workloads(query.namespace, query.kinds)
+        self._logs.follow(paths)
         for kind, path in paths.items():
             if path not in self._memories:
                 self._start_watch(kind, path, query)
         if self._memories[paths["Pod"]].has_vanished_ones:
             query = dataclasses.replace(query, events=True)
         fresh = self.live.read(query)
+        for pod in fresh.objects["Pod"]:
+            self._logs.note(pod)
         objects = dict(fresh.objects)
         for kind, path in paths.items():
             if path in self._memories:
@@ -149,7 +155,10 @@ class WatchedCluster:
         # The next list brings all else, but not deletions, nor in which order a pod's changes came.
         is_of_a_pod = kind == "Pod" and notice.type != "BOOKMARK"
         if has_gone or is_of_a_pod or b'"deletionTimestamp"' in line:
-            self._memories[path].note(self.live.decoder.from_json(kind, notice.object), has_gone=has_gone)
+            item = self.live.decoder.from_json(kind, notice.object)
+            self._memories[path].note(item, has_gone=has_gone)
+            if isinstance(item, Pod) and not has_gone:
+                self._logs.note(item)
         if has_gone:
             self._keep_spec(kind, msgspec.json.decode(notice.object))
         if notice.type != "BOOKMARK":

@@ -84,6 +84,7 @@ class Outcome(Frozen, frozen=True):
     exit_code: int | None = None
     container: str | None = None
     pod: str | None = None
+    before_restart: bool = False  # the container's previous end shows it, and it has been started again since
 
 
 class Times(Frozen, frozen=True):
@@ -106,6 +107,7 @@ class Place(Frozen, frozen=True):
     image: str | None = None
     image_digest: str | None = None
     message: str | None = None  # as the job wrote it
+    ended: datetime | None = None
 
 
 Span = tuple[datetime, datetime | None]  # a start, and an end if there has been one

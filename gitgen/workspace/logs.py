@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from gitgen.cluster.container_logs import log_or_none
+from gitgen.cluster.container_logs import LogName
 from gitgen.cluster.source import Source
 from gitgen.core.text import as_on_a_terminal
 from gitgen.core.verdicts import Verdict
@@ -40,12 +40,15 @@ class Logs:
         container = verdict.outcome.container
         if not (pod and container and verdict.workload):
             return None
-        key = verdict.workload.uids[0], pod, container
+        ended = verdict.workload.place.ended if verdict.workload.place else None
+        key = verdict.workload.uids[0], pod, container, ended
         text = self._texts.get(key)
         if text is not None or time.monotonic() >= deadline:
             return text
 
-        raw_text = log_or_none(source.log(verdict.workload.namespace, pod, container))
+        raw_text = source.log(
+            LogName(verdict.workload.namespace, pod, container, ended, verdict.outcome.before_restart)
+        )
         if raw_text is None:
             return None
         text = hide_tokens(as_on_a_terminal(raw_text))

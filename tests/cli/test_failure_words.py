@@ -4,6 +4,7 @@ import pytest
 
 from tests.support import samples
 from tests.support.samples import CONFIG, at, config, job, jobs, said
+from tests.support.shapes import TEST, deleted, ended, shaped
 
 REFUSED = 'failed to pull and unpack image "example.com/load:1": not found'
 PULLS = {
@@ -87,3 +88,16 @@ def test_the_kubelets_word_that_it_has_no_log_is_neither_a_log_nor_a_message(rep
     # A test of a cluster may well print the same words.
     repo.see(samples.job("a", "error"), logs={"stress/a-soak-1-x/test": f"{excuse}\n"})
     assert last_attempt(repo)["excerpt"] == [excuse]
+
+
+def test_the_message_is_that_of_the_crash_and_not_of_the_restart_that_was_stopped(repo):
+    crashed, stopped = ended(1, when=50), ended(143)
+    crashed["terminated"]["message"] = "the index is corrupt"
+    stopped["terminated"]["message"] = "warming up"
+    policies = [
+        (0, "spec", "template", "spec", "restartPolicy", "OnFailure"),
+        (1, "spec", "restartPolicy", "OnFailure"),
+    ]
+    repo.see(shaped("killed", *policies, *deleted(99), (*TEST, "state", stopped), (*TEST, "lastState", crashed)))
+    attempt = last_attempt(repo)
+    assert (attempt["exitCode"], attempt["message"]) == (1, "the index is corrupt")

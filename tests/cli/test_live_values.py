@@ -5,6 +5,7 @@ import json
 import pytest
 
 from gitgen.checks import live_release, what_ran
+from gitgen.cluster.container_logs import LogName
 from gitgen.cluster.live import LiveCluster
 from gitgen.core.redaction import WITHHELD
 from gitgen.core.text import redact
@@ -208,7 +209,7 @@ def test_a_long_log_is_never_cut_between_a_secret_and_its_name(tmp_path):
     with Web() as server:
         server.answer = lambda request: (200, f"first\npassword={'x' * 2**16}{LIVE}\nlast\n".encode())
         cluster = LiveCluster(write_kubeconfig(tmp_path / "config", {"server": server.origin}, {}), None, engines=())
-        assert redact(cluster.log("stress", "pod", "test")) == "password=[redacted]\nlast\n"
+        assert redact(cluster.log(LogName("stress", "pod", "test"))) == "password=[redacted]\nlast\n"
 
 
 def test_no_value_name_or_reason_can_switch_off_ci(make):

@@ -205,7 +205,7 @@ def test_promote_leaves_a_cell_of_a_matrix_and_a_change_that_did_not_help(make, 
 def test_logs_are_read_for_failed_containers_only_and_never_by_plain_status(repo, monkeypatch):
     repo.commit({CONFIG: config(policy={"logLines": 5})})
     asked, told = [], []
-    monkeypatch.setattr(Snapshot, "log", lambda _, *names: asked.append(names))
+    monkeypatch.setattr(Snapshot, "log", lambda _, name: asked.append(name[:3]))
     repo.status()
     assert asked == []
     before = progress.listener.set(lambda *step: told.append(step))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from msgspec.structs import replace
+
 from gitgen.cluster import stops
 from gitgen.cluster.kinds.job_pods import JobPods
 from gitgen.cluster.objects import Condition, Job, Owner, PodSpec
@@ -149,7 +151,7 @@ def _crash_in_statuses(pods: Sequence[PodFacts]) -> Outcome | None:
             if crash and crash.exit_code:
                 end = ContainerEnd(test.name, crash)
                 cause = Cause.OOM if end.ran_out_of_memory else Cause.ERROR
-                return failed_by(end, cause, end.description, pod.name)
+                return replace(failed_by(end, cause, end.description, pod.name), before_restart=True)
     return None
 
 
