@@ -68,7 +68,6 @@ def built_image():
     """The image for this kubelet and this recipe. The first caller builds it, while any other waits."""
     cache = Path(os.environ.get("GITGEN_NODE_CACHE") or ROOT / ".node").resolve()
     cache.mkdir(parents=True, exist_ok=True)
-    (cache / ".gitignore").write_text("*\n")
     kubelet = Path(shutil.which("kubelet"))
     image = Image(cache / _fingerprint(kubelet))
     with FileLock(cache / "lock"):

@@ -53,8 +53,10 @@ class Node:
         return self._conditions() == {"Ready"} and not self._described()["spec"].get("taints")
 
     def logs(self):
-        """The last lines of the kubelet's and containerd's own logs."""
-        return self.guest.shell("tail -n 40 /var/log/kubelet.log /var/log/containerd.log")
+        """The last errors of the kubelet and of containerd."""
+        return self.guest.shell(
+            "for log in /var/log/*.log; do grep -E '^[EF][0-9]|level=(error|fatal)' $log | tail; done"
+        )
 
     @contextmanager
     def clock_behind(self, seconds=2):

@@ -17,15 +17,16 @@ NAMESPACE = "stress"
 LEFT_OUT = {"managedFields", "resourceVersion", "volumes", "volumeMounts", "tolerations", "selector"}
 SHORT_GRACE = {"terminationGracePeriodSeconds": 3}
 ABSENT_KEY = {"name": "TOKEN", "valueFrom": {"secretKeyRef": {"name": "absent", "key": "token"}}}
+FILLS_THE_DISK = "dd if=/dev/zero of=/tmp/big bs=1M count=20"
+LITTLE_DISK = {"resources": {"limits": {"ephemeral-storage": "5Mi"}}}
+FAILS = {"exec": {"command": ["sh", "-c", "sleep 3; false"]}}
+PROBE = {**FAILS, "timeoutSeconds": 30, "failureThreshold": 1}
 
 UNDER_PRESSURE = {"node-pressure": shell(TRAPS_SIGTERM)}
 ENDING = {
     "oom-child": shell(f"{allocates(64)}; exit 0", container=SMALL),
     "bad-command": {"command": ["/no/such/program"]},
-    "storage": shell(
-        f"dd if=/dev/zero of=/tmp/big bs=1M count=20; {TRAPS_SIGTERM.replace('exit 0', 'exit 143')}",
-        container={"resources": {"limits": {"ephemeral-storage": "5Mi"}}},
-    ),
+    "storage": shell(f"{FILLS_THE_DISK}; sleep 3000", container=LITTLE_DISK, pod=SHORT_GRACE),
     "job-deadline": shell(TRAPS_SIGTERM, job={"activeDeadlineSeconds": 60}),
     "pod-deadline": shell(TRAPS_SIGTERM, pod={"activeDeadlineSeconds": 60}),
     "sidecar": shell(
@@ -33,6 +34,15 @@ ENDING = {
         pod={"initContainers": [shell("sleep 3000", name="proxy", image="busybox:1.37", restartPolicy="Always")]}
         | SHORT_GRACE,
     ),
+}
+# Each exits with 0 when it is told to stop.
+INTERRUPTED = {
+    "storage-exit0": shell(f"{FILLS_THE_DISK}; {TRAPS_SIGTERM}", container=LITTLE_DISK),
+    "liveness-exit0": shell(TRAPS_SIGTERM, container={"livenessProbe": PROBE}),
+    "startup-exit0": shell(TRAPS_SIGTERM, container={"startupProbe": PROBE}),
+    "post-start-exit0": shell(TRAPS_SIGTERM, container={"lifecycle": {"postStart": FAILS}}),
+    "deleted-exit0": shell(TRAPS_SIGTERM),
+    "evicted-exit0": shell(TRAPS_SIGTERM),
 }
 STUCK = {
     "no-image": shell("true", container={"image": "localhost/absent:1"}),
@@ -68,6 +78,15 @@ class Recording:
         pods.settle(*ENDING)
         for scenario in STUCK:
             pods.wait(scenario, _cannot_start)
+
+        self.add(INTERRUPTED)
+        for scenario, stop in (("deleted-exit0", pods.delete), ("evicted-exit0", pods.evict)):
+            pods.says(scenario, "working")
+            pods.keep(scenario)
+            with self.node.clock_behind():
+                stop(scenario)
+                pods.last_deleted(scenario)
+        pods.settle(*INTERRUPTED)
 
         self.add(PLAYED)
         bring_about_played(pods)
