@@ -37,6 +37,7 @@ class Trouble(Struct, frozen=True, kw_only=True):
     error_text: str = ""  # the engine's own words, which can quote any value, and so are for the terminal alone
     remedy: str = ""  # empty where nobody need act
     since: datetime | None = None
+    is_being_tried: bool = False  # it has failed, and the engine is in the middle of another try
 
     @property
     def is_failure(self) -> bool:

@@ -36,9 +36,9 @@ def check_engine_can_begin(assessment: Assessment) -> list[str]:
 def check_engine_is_idle(assessment: Assessment) -> None:
     """Refuse while the engine is at work on the base, since it may be making the jobs of the run that is committed."""
     trouble = assessment.sync.trouble
-    if trouble and trouble.kind is TroubleKind.PROGRESSING:
+    if trouble and (trouble.kind is TroubleKind.PROGRESSING or trouble.is_being_tried):
         raise Refused(
-            f"{trouble.summary}, so the run that is committed may be beginning.",
+            f"{trouble.subject} is still being reconciled, so the run that is committed may be beginning.",
             RefusalKind.NOT_ENDED,
             remedy=f"Wait until {assessment.release.engine.title} has succeeded or failed.",
         )

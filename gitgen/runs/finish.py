@@ -84,6 +84,7 @@ def _run_to_finish(assessment: Assessment) -> Assessment:
         return assessment
     earlier = overdue.as_before_the_start(assessment)
     name = assessment.release.name
+    overdue.check_no_part_has_begun(name, earlier.judgement)
     log.warning("the next run of %s is committed and has not begun, so this is about the one before", name)
     return earlier
 

@@ -10,6 +10,7 @@ from gitgen.core.errors import Refused
 from gitgen.core.judge import judge
 from gitgen.core.model import State
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement
 
 
@@ -40,3 +41,19 @@ def as_before_the_start(assessment: Assessment) -> Assessment:
     names = [verdict.name for verdict in judgement.verdicts]
     earlier = judge(names, run, judgement.workloads, assessment.observation, parse_duration(stuck_after))
     return dataclasses.replace(assessment, judgement=replace(earlier, strays=judgement.strays))
+
+
+def check_no_part_has_begun(release_name: str, judgement: Judgement) -> None:
+    """Refuse if the base has a workload that no record of the ended run holds.
+
+    A record that named it would tie the next run to the ended one, and so hide it for good.
+    """
+    run = judgement.run
+    unrecorded = set(run.uids).difference(*(record.base_workloads for record in run.records.in_order()))
+    if names := [workload.name for workload in judgement.workloads.get(0, ()) if unrecorded.issuperset(workload.uids)]:
+        raise Refused(
+            f"the next run of {release_name} has begun in part, with {some(names)}.",
+            RefusalKind.NOT_ENDED,
+            remedy=f"Mend what `gitgen status {release_name}` gives as the reason, and the rest begins. "
+            f"Or let that part end, and run `gitgen start {release_name} --again`.",
+        )

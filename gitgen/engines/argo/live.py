@@ -129,6 +129,7 @@ class LiveApplication(LiveRelease, frozen=True):
             error_text=one_line(said.message),
             remedy=_REMEDIES.get(said.kind, ""),
             since=self.status.operation_state.started_at,
+            is_being_tried=said.kind is TroubleKind.FAILED and self.status.operation_state.phase == "Running",
         )
 
     def sync(self) -> Sync:

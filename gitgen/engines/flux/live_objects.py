@@ -89,6 +89,7 @@ class FluxObject(EngineObject, frozen=True):
             error_text=one_line(cause.message),
             remedy=self._remedy(kind),
             since=self.status.condition("Stalled").last_transition_time,
+            is_being_tried=kind is TroubleKind.FAILED and self.status.condition("Ready").status == "Unknown",
         )
 
     def _trouble_kind(self) -> TroubleKind | None:
