@@ -209,6 +209,8 @@ def test_a_retry_by_workload_keeps_the_order_of_its_hooks_as_waves(make, annotat
     committed = [item["metadata"] for item in yaml.safe_load_all(repo.text("lab/apps/soak-retry1/manifests.yaml"))]
     assert {item["name"]: item["annotations"].get(WAVE) for item in committed} == dict(zip("abc", waves, strict=True))
     assert not any("hook" in key for item in committed for key in item["annotations"])
+    # A failed wave fails the sync, and a repeated sync would bring back a Job that someone has deleted.
+    assert ("retry" in repo.yaml(RETRY)["spec"]["syncPolicy"]) == any(waves)
 
 
 # A repository that is not registered

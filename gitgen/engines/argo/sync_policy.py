@@ -1,6 +1,6 @@
 """How a retry's Application syncs."""
 
-from gitgen.engines.argo import suspension
+from gitgen.engines.argo import suspension, waves
 from gitgen.engines.argo.application import Application
 from gitgen.engines.argo.rollout import is_rerun_by_each_sync
 from gitgen.manifests.model import Document
@@ -26,8 +26,12 @@ def sync_settings(base: Application, workloads: list[Document] | None) -> Docume
         if suspension.RESPECT_OPTION not in options:
             options.append(suspension.RESPECT_OPTION)
 
-    retry = Application({"spec": settings})
-    if workloads is None or any(is_rerun_by_each_sync(retry, workload) for workload in workloads):
+    if workloads is None or _is_unsafe_to_repeat(Application({"spec": settings}), workloads):
         # Argo CD writes `limit: 0` back like this, and the parent would be out of sync over the difference.
         policy["retry"] = {}
     return settings
+
+
+def _is_unsafe_to_repeat(retry: Application, workloads: list[Document]) -> bool:
+    """Whether repeating a failed sync runs hooks again or, after a failed wave, brings back a Job that was deleted."""
+    return waves.has_several(workloads) or any(is_rerun_by_each_sync(retry, workload) for workload in workloads)

@@ -21,13 +21,20 @@ class _Step(NamedTuple):
     wave: int
 
 
+def has_several(manifests: Sequence[Document]) -> bool:
+    """Whether a sync waits for some of these objects before it makes others, and so fails if one of them does."""
+    return len(set(map(_step, manifests))) > 1
+
+
 def without_hooks(manifests: Sequence[Document]) -> list[Document]:
     """The objects as plain ones, with waves in the place of their phases and weights.
 
     An Application of hooks alone is never out of sync, so it would never start.
     """
     steps = sorted(set(map(_step, manifests)))
-    loses_its_order = len(steps) > 1 and any(_plain_annotations(item) != _annotations(item) for item in manifests)
+    loses_its_order = has_several(manifests) and any(
+        _plain_annotations(item) != _annotations(item) for item in manifests
+    )
     plain = []
     for item in manifests:
         annotations = _plain_annotations(item)
