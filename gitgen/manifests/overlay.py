@@ -117,8 +117,8 @@ class Scan:
     strays: list[str]  # YAML files that hold something else
 
 
-def scan(tree: Tree, folder: str, recursive: bool) -> Scan:
-    """Look through a folder as an engine does."""
+def scan(tree: Tree, folder: str, recursive: bool, endings: tuple[str, ...] = YAML_ENDINGS) -> Scan:
+    """Look through a folder as an engine does, which reads the files with these endings."""
     yaml_files(tree)  # fetches them in one call to git
     resources = []
     strays = []
@@ -129,7 +129,7 @@ def scan(tree: Tree, folder: str, recursive: bool) -> Scan:
             continue
         if kustomized := _first_kustomized(tree, folder, parts[:-1]):
             resources.append(kustomized)
-        elif not path.endswith(YAML_ENDINGS):
+        elif not path.endswith(endings):
             continue
         elif _holds_only_manifests(tree, path):
             resources.append(path)
@@ -170,8 +170,10 @@ def _top_kustomization(tree: Tree, overlay: Overlay) -> dict[str, Any]:
     """The kustomization that the engine puts around the overlay's root."""
     if kustomizations.file_in(tree, overlay.root):
         resources = [overlay.root or "."]
-    else:
-        resources = scan(tree, overlay.root, recursive=overlay.always_kustomize).resources
+    elif overlay.always_kustomize:
+        resources = scan(tree, overlay.root, recursive=True).resources
+    else:  # unlike Flux, Argo CD reads JSON too
+        resources = scan(tree, overlay.root, recursive=False, endings=(*YAML_ENDINGS, ".json")).resources
     settings = overlay.applier.kustomize if overlay.applier else {}
     return {"resources": resources, **settings}
 

@@ -7,6 +7,7 @@ from gitgen.core.errors import Refused
 from gitgen.core.records import StartRecord, Unchecked
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, compact
+from gitgen.engines.protocol import Risk
 from gitgen.manifests import kustomize
 from gitgen.manifests.renders import RenderFailed
 from gitgen.picking.release import Release
@@ -70,6 +71,7 @@ def start_change(
     next_run = raise_run_number(promotion.release, may_add=render)
     edits = {**promotion.files, **next_run.files}
     _prove_only_intended(release, edits, next_run.release, remarks)
+    remarks.not_checked += _doubts_about_the_sync(release, next_run.release)
     if render:
         with suggesting_no_render("--no-render goes on without that check.", render=render):
             _prove_run_begins(assessment, next_run.release, remarks)
@@ -114,6 +116,13 @@ def _prove_only_intended(release: Release, edits: Files, edited: Release, remark
         check_only_intended(release, edits, edited.base.helm_values)
     else:
         remarks.not_checked.append(Unchecked(_ONLY_INTENDED, "building the overlay needs kustomize or kubectl"))
+
+
+def _doubts_about_the_sync(release: Release, edited: Release) -> list[Unchecked]:
+    """What may keep the engine from noticing an edit of a file. It always notices one of the base's own spec."""
+    if release.base.applied_spec != edited.base.applied_spec:
+        return []
+    return [Unchecked(_IS_APPLIED, f"gitgen cannot see {risk.problem}") for risk in release.risks(Risk.MAY_NEVER_SYNC)]
 
 
 def _prove_run_begins(assessment: Assessment, edited: Release, remarks: _Remarks) -> None:

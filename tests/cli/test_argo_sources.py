@@ -5,9 +5,12 @@ import json
 import pytest
 
 from gitgen.core.refusals import RefusalKind
+from gitgen.manifests.documents import without
 from tests.support.argo_samples import plain_job
 from tests.support.charts import under_argo
+from tests.support.imitation import SHOWING
 from tests.support.layouts import BASE, TWO
+from tests.support.plain_files import new_file
 from tests.support.samples import CONFIG, URL, application, chart, config, git_source, job_template, jobs
 
 pytestmark = pytest.mark.usefixtures("renderers")
@@ -86,3 +89,19 @@ def test_a_commit_syncs_the_base_if_any_source_watches_the_retrys_folder(plain, 
         ops.refusal(RefusalKind.RESTARTS, render=False)
     else:
         assert ops.proof(render=False)["scenarios"] == ["a"]
+
+
+def test_a_large_number_that_a_parameter_puts_in_a_scenario_follows_it_as_a_parameter(plain):
+    parameters = [{"name": f"scenarios[{index}].count", "value": f"{index + 1}0000000"} for index in (0, 1)]
+    source = git_source(path="charts/own", valuesObject=TWO, parameters=parameters)
+    files = under_argo(SHOWING) | {BASE: application(narrow="/charts/own", sources=[source]), CONFIG: config()}
+    ops = plain(files, jobs(options={"argo": True}, a="running", b="error"))
+    (source,) = new_file(ops.proof(), "lab/apps/soak-retry1.yaml")["spec"]["sources"]
+    assert source["helm"]["parameters"] == [{"name": "scenarios[0].count", "value": "20000000"}]
+
+
+def test_a_parent_applies_an_application_in_a_json_file_too(plain):
+    base = json.dumps(application(narrow="/charts/own", sources=[OWN]), indent="\t")
+    files = under_argo(chart(job_template())) | {"lab/apps/soak.json": base, "lab/apps/notes.json": "[1]"}
+    files = without(files, BASE) | {CONFIG: config({"manifest": "apps/soak.json"})}
+    assert plain(files, jobs(options={"argo": True}, a="error", b="running")).proof()["scenarios"] == ["a"]

@@ -172,7 +172,15 @@ def test_a_number_in_a_file_that_argo_cd_does_not_watch_is_in_doubt(make, watche
     source = samples.git_source(path="charts/own", valueFiles=["/lab/values.yaml"])
     files = {BASE: samples.application(narrow=watched, sources=[source]), "lab/values.yaml": FIRST}
     not_checked = start(make({**under_argo(BY_RUN), **files}, UNDER_ARGO))["notChecked"]
-    assert sum("manifest-generate-paths" in each["reason"] for each in not_checked) == doubt_count
+    assert sum("names no file" in each["reason"] for each in not_checked) == doubt_count
+
+
+@pytest.mark.parametrize(("inline", "doubt_count"), [({}, 1), ({"valuesObject": {"run": 1}}, 0)])
+def test_a_number_in_a_watched_file_is_synced_only_from_a_registered_repository(make, inline, doubt_count):
+    source = samples.git_source(path="charts/own", valueFiles=["/lab/values.yaml"], **inline)
+    files = {BASE: samples.application(narrow="/lab/values.yaml", sources=[source]), "lab/values.yaml": FIRST}
+    not_checked = start(make({**under_argo(BY_RUN), **files}, UNDER_ARGO))["notChecked"]
+    assert sum("registered" in each["reason"] for each in not_checked) == doubt_count
 
 
 @pytest.fixture

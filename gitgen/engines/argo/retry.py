@@ -5,6 +5,8 @@ from dataclasses import replace
 
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity
+from gitgen.core.paths import format_path
+from gitgen.core.text import some
 from gitgen.engines.argo import hooks, volumes, waves
 from gitgen.engines.argo.application import KIND, PATHS_ANNOTATION, RENDERED_AS_ANNOTATION, Application
 from gitgen.engines.argo.layout import MANIFESTS_NAME, as_applied_by_parent, layout, manifests_file, values_file
@@ -12,6 +14,7 @@ from gitgen.engines.argo.resolve import resolve
 from gitgen.engines.argo.retry_sources import RetrySources, retry_sources
 from gitgen.engines.argo.sync_policy import sync_settings
 from gitgen.engines.retry_manifest import in_order, retry_metadata
+from gitgen.engines.set_values import large_numbers
 from gitgen.manifests import kustomizations
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import without
@@ -33,7 +36,10 @@ def files(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> Retry
     if claims_source:
         sources = _with_last_source(sources, claims_source)
 
-    texts = {values_file(where): dump(retry.values, _about_values(retry, sources, where), *where.comments)}
+    about = _about_values(retry, sources, where)
+    if retry.manifests is None and (numbers := large_numbers(built, base, retry)):
+        about += f" Edit {some([format_path(path) for path in numbers])} in the Application's parameters too."
+    texts = {values_file(where): dump(retry.values, about, *where.comments)}
     if retry.manifests is not None:
         texts |= _folder_files(retry, where)
     if claims_source:

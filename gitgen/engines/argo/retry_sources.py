@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from gitgen.core.errors import Refused, TooLarge
-from gitgen.core.paths import format_path, parse_path
+from gitgen.core.paths import Path, format_path, parse_path
 from gitgen.core.pins import Pin, PinKind
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
@@ -16,6 +16,7 @@ from gitgen.engines.argo.layout import manifests_file, values_file
 from gitgen.engines.argo.main_source import MainSource
 from gitgen.engines.argo.retry_chart import RetryChart, retry_chart, secret_entries
 from gitgen.engines.retry_manifest import in_order, without_empty
+from gitgen.engines.set_values import large_numbers
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.documents import items, without
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease, RetrySpec
@@ -83,7 +84,7 @@ def _chart_with_own_values(
     refs = _refs_to_secrets(Application(base.manifest), main.layers)
     if retry.chart:
         _check_chart_may_move(main.source, refs, base.file)
-    source = _chart_source(main, chart.source, retry)
+    source = _chart_source(main, chart.source, retry, large_numbers(built, base, retry))
     in_git = base.chart.kind == "git"
     chart_paths = [f"/{chart.source.name}"] if in_git else []
     watched_paths = [*chart_paths, f"/{values_path}"]
@@ -137,15 +138,16 @@ def _free_ref_name(refs: list[Document]) -> str:
     return "retry-values" if is_taken else "values"
 
 
-def _chart_source(main: MainSource, chart: ChartSource, retry: RetrySpec) -> Document:
+def _chart_source(main: MainSource, chart: ChartSource, retry: RetrySpec, numbers: dict[Path, int]) -> Document:
     """The base's source under the retry's release name, with only those values that its file cannot hold."""
     source = in_order(without(main.source.document, "helm", "ref"), "repoURL", "chart", "path", "targetRevision")
     if chart.revision != main.chart.revision:
         source["targetRevision"] = chart.revision
     if chart.name != main.chart.name:
         source["path"] = chart.name
+    number_parameters = [{"name": format_path(path), "value": str(number)} for path, number in numbers.items()]
     kept_values = {
-        "parameters": _not_rewritten(main.layers.kept_parameters, retry),
+        "parameters": [*_not_rewritten(main.layers.kept_parameters, retry), *number_parameters],
         "fileParameters": _not_rewritten(main.layers.secret_parameters, retry),
         "valueFiles": [str(entry) for entry in main.layers.secret_files],
     }

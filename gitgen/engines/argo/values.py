@@ -11,7 +11,7 @@ from gitgen.engines.argo.value_files import Location, Locator
 from gitgen.engines.argo.variables import fill
 from gitgen.manifests.documents import items, without
 from gitgen.manifests.model import Document
-from gitgen.manifests.strvals import is_large_number, parse_value
+from gitgen.manifests.strvals import parse_value
 from gitgen.system.tree import Tree
 from gitgen.system.yaml_read import load_values
 
@@ -99,7 +99,7 @@ class _Reader:
             self.layers.add_plain(load_values(str(text), f"{self._file}, helm.values"))
 
     def add_parameter(self, parameter: Document) -> None:
-        """Add one of `parameters`, and keep it as a parameter if a values file would not do the same."""
+        """Add one of `parameters`, and keep it as a parameter if it has a variable or leads into a secret list."""
         layers = self.layers
         path = parse_path(str(dig(parameter, "name")))
         written = dig(parameter, "value")
@@ -114,7 +114,7 @@ class _Reader:
         layers.merged = set_path(layers.merged, path, value)
         layers.set_paths.append(path)
         has_variable = "$" in text.replace("$$", "")
-        if (has_variable or is_large_number(value)) and not self._is_in_scenarios(path):
+        if has_variable and not self._is_in_scenarios(path):
             layers.kept_parameters.append(parameter)
 
     def add_file_parameter(self, parameter: Document) -> None:

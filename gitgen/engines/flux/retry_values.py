@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 from gitgen.core.errors import Refused
-from gitgen.core.paths import Path, dig, format_path, get_path
+from gitgen.core.paths import dig, format_path, get_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
-from gitgen.core.scenarios import ScenarioSpec, without_scenarios
+from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import some
 from gitgen.engines.flux.layers import Layers, Reference, target_of
 from gitgen.engines.flux.layout import lower_values_name
-from gitgen.manifests import strvals
+from gitgen.engines.set_values import large_numbers, paths_in_the_retry
 from gitgen.manifests.built_overlay import BuiltOverlay
 from gitgen.manifests.model import Document, ResolvedRelease, RetrySpec
 from gitgen.system.yaml_write import dump
@@ -31,7 +31,7 @@ def retry_values(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, l
     config_map = f"{retry.name}-values"
     own_entry = {"kind": "ConfigMap", "name": built.overlay.built_name(config_map)}
     about = f"The values of {retry.name}. An edit made before the merge takes effect."
-    numbers = _large_numbers(built, base, retry)
+    numbers = large_numbers(built, base, retry)
     if numbers:
         about += f" Edit {some([format_path(path) for path in numbers])} in kustomization.yaml too."
     texts = {VALUES_NAME: dump(retry.values, about)}
@@ -51,14 +51,6 @@ def retry_values(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, l
     for reference in layers.above:
         values_from += _entries_for(built, base, retry, reference)
     return RetryValues(config_map, texts, values_from, literals)
-
-
-def _large_numbers(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec) -> dict[Path, int]:
-    """The retry's numbers that need a `targetPath` as the base's did, since Helm would print 1e+07 from a file."""
-    paths = []
-    for target in base.set_paths:
-        paths += _paths_in_the_retry(built.config.scenarios, base, retry, target)
-    return strvals.large_numbers(base.resolve(retry.values), paths) if paths else {}
 
 
 def _entries_for(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, reference: Reference) -> list[Document]:
@@ -83,18 +75,4 @@ def _entries_for(built: BuiltOverlay, base: ResolvedRelease, retry: RetrySpec, r
             remedy="Between runs, put the scenarios in git, and aim the Secret at a value outside them.",
         )
 
-    return [{**entry, "targetPath": format_path(path)} for path in _paths_in_the_retry(scenarios, base, retry, target)]
-
-
-def _paths_in_the_retry(scenarios: ScenarioSpec, base: ResolvedRelease, retry: RetrySpec, target: Path) -> list[Path]:
-    """Where a path of the base's values is in the retry's. One within a scenario follows that scenario."""
-    depth = len(scenarios.at)
-    if target[:depth] != scenarios.at or len(target) == depth:
-        return [target]
-    name_or_index, *within_scenario = target[depth:]
-    retried = get_path(retry.values, scenarios.at)
-    if not isinstance(retried, list):
-        return [] if dig(retried, name_or_index) is None else [target]
-    name = dig(base.values, *scenarios.at, name_or_index, scenarios.key)
-    indexes = [index for index, scenario in enumerate(retried) if dig(scenario, scenarios.key) == name]
-    return [(*scenarios.at, index, *within_scenario) for index in indexes]
+    return [{**entry, "targetPath": format_path(path)} for path in paths_in_the_retry(scenarios, base, retry, target)]
