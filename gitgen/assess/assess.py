@@ -11,7 +11,13 @@ import msgspec
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.builds import Builds
 from gitgen.assess.later_waves import with_later_waves
-from gitgen.assess.namespaces import Seen, hints_at_other_namespaces, other_namespaces, with_namespaces
+from gitgen.assess.namespaces import (
+    Seen,
+    every_other_namespace,
+    hints_at_other_namespaces,
+    other_namespaces,
+    with_namespaces,
+)
 from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.release_records import needs_older_runs, records_of, with_landing_times
@@ -47,12 +53,13 @@ log = logging.getLogger(__name__)
 
 
 class Depth(Enum):
-    """How much a command needs to have read. The verdicts are the same at every depth."""
+    """How much a command needs to have read. The verdicts differ only where a namespace would go unread."""
 
     VERDICTS = auto()
-    START = auto()  # also pulls a chart from elsewhere, only to be sure of the namespaces that it uses
+    START = auto()  # also renders all that may be deployed, only to be sure of the namespaces that it uses
     RETRY = auto()  # also the records of earlier runs, which tell whether an error is new
     REPORT = auto()  # also the events and the times that only a report shows
+    FINISH = auto()  # all that a start and a report need
 
 
 def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Depth.VERDICTS) -> Assessment:
@@ -63,9 +70,9 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
 
     # Read the cluster, while git is read and Helm renders.
     source = workspace.clusters.source(target.environment)
-    query = query_of(release, workspace.scope, target.environment, everything=depth is Depth.REPORT)
+    query = query_of(release, workspace.scope, target.environment, everything=depth in (Depth.REPORT, Depth.FINISH))
     listing = in_background(partial(source.read, query))
-    store = releases.records(folder, commit, RUNS_SHOWN if depth in (Depth.RETRY, Depth.REPORT) else RUNS_JUDGED)
+    store = releases.records(folder, commit, RUNS_JUDGED if depth in (Depth.VERDICTS, Depth.START) else RUNS_SHOWN)
     if not release.spec.naming_label:
         release.owners  # noqa: B018 (without a label, only a render tells the workloads apart)
     seen = _look(workspace, target, commit, query, listing.result())
@@ -143,13 +150,18 @@ def _with_other_namespaces(
     source = workspace.clusters.source(target.environment)
     is_a_dump = bool(workspace.scope.snapshot)
     is_rendered = not is_a_dump and release.local_chart is not None  # for the query
-    if not (is_rendered or depth is Depth.START or hints_at_other_namespaces(release, seen)):
+    with_retries = partial(_with_retries, workspace.releases, target, commit)
+    if depth in (Depth.START, Depth.FINISH):
+        sync = seen.observation.syncs.get(release.base.identity.name, Sync(applied=False))
+        names = every_other_namespace(Builds(workspace, target, commit, release, sync), with_retries)
+    elif is_rendered or hints_at_other_namespaces(release, seen):
+        names = other_namespaces(release, with_retries)
+    else:
         return seen
 
     def look(other: Query) -> Seen:
         return _look(workspace, target, commit, other, source.read(other))
 
-    names = other_namespaces(release, partial(_with_retries, workspace.releases, target, commit))
     queries = [replace(query, namespace=name) for name in names]
     return with_namespaces(seen, queries, look, release, is_a_dump=is_a_dump) if queries else seen
 

@@ -2,12 +2,14 @@
 
 import logging
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import msgspec
 
+from gitgen.assess.builds import Builds
 from gitgen.cluster.source import ClusterObjects, Query
-from gitgen.core.errors import Unreachable, UsageError
+from gitgen.core.errors import Refused, Unreachable, UsageError
 from gitgen.core.model import Observation
 from gitgen.manifests.objects import BUILT_IN_WORKLOADS
 from gitgen.picking.release import Release
@@ -38,16 +40,31 @@ def hints_at_other_namespaces(release: Release, seen: Seen) -> bool:
 def other_namespaces(release: Release, with_retries: Callable[[], Release]) -> list[str]:
     """The namespaces besides its own that hold workloads of a release, as far as it can be rendered."""
     names = set(release.built_base.rendered_namespaces) - {release.namespace}
-    if not names:
-        return []
     # Such a namespace may be named after the release, and then each retry has its own.
+    return sorted(names | _of_the_retries(with_retries)) if names else []
+
+
+def every_other_namespace(builds: Builds, with_retries: Callable[[], Release]) -> list[str]:
+    """As `other_namespaces`, for a command that stops jobs: from every retry, and every chart that may be deployed."""
+    names = _of_the_retries(with_retries)
+    for release in (builds.release, *builds):
+        with suppress(Refused):  # an earlier chart that gitgen would not render
+            names.update(release.built_base.rendered_namespaces)
+    return sorted(names - {builds.release.namespace})
+
+
+def _of_the_retries(with_retries: Callable[[], Release]) -> set[str]:
     try:
-        built = with_retries()
-        for resolved in built.attempts.values():
-            names |= built.built_base.namespaces_of(resolved)
+        release = with_retries()
     except UsageError as error:
-        log.debug("cannot tell which namespaces the retries of %s use: %s", release.name, error)
-    return sorted(names - {release.namespace})
+        log.debug("cannot build the retries, to tell which namespaces they use: %s", error)
+        return set()
+    names: set[str] = set()
+    for attempt, resolved in release.attempts.items():
+        if attempt:
+            with suppress(UsageError):  # one that cannot be rendered must not hide those of the others
+                names |= release.built_base.namespaces_of(resolved)
+    return names - {release.namespace}
 
 
 def with_namespaces(

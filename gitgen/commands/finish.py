@@ -19,7 +19,7 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False, delete
 
     def steps() -> Result:
         commit = publisher.catch_up()
-        assessment = assess(workspace, target, commit, Depth.REPORT)
+        assessment = assess(workspace, target, commit, Depth.FINISH)
         assessment.check_every_namespace_was_read()
         change = finish_change(workspace, assessment, delete_volumes=delete_volumes)
         result = publisher.publish(assessment, change)

@@ -7,8 +7,12 @@ from gitgen.core.refusals import RefusalKind
 from tests.support import samples
 from tests.support.golden import worded
 from tests.support.imitation import ACROSS_NAMESPACES, failed_job
-from tests.support.layouts import beside, plainest
+from tests.support.layouts import BASE, beside, plainest
+from tests.support.pinning import RETRY
+from tests.support.processes import run
+from tests.support.repos import Repo
 from tests.support.samples import CONFIG, config
+from tests.support.web import Files
 
 pytestmark = pytest.mark.usefixtures("renderers")
 VALUES = {"run": 1, "scenarios": [{"name": "near"}, {"name": "far", "namespace": "edge"}]}
@@ -68,3 +72,36 @@ def test_a_scenario_with_a_job_in_each_namespace_has_not_passed_while_one_runs(m
 
 def test_a_namespace_that_the_render_does_not_name_is_not_read(plain):
     assert plain(files(), near("pass"), far("running", namespace="other")).verdicts()["far"] == "missing"
+
+
+def test_start_reads_a_namespace_that_only_the_chart_which_flux_built_names(make, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", samples.at(0))
+    repo = make(files())
+    monkeypatch.delenv("GIT_COMMITTER_DATE")
+    repo.edit("charts/own/templates/0.yaml", ".namespace | default $.Release.Namespace", "$.Release.Namespace")
+    history = [{"version": 1, "status": "deployed", "chartVersion": "0.1.0", "lastDeployed": samples.at(10)}]
+    repo.see(near("pass"), far("running"), {**repo.yaml(BASE), "status": {"history": history}})
+    repo.refuses("start", "soak", kind=RefusalKind.NOT_ENDED)
+
+
+def test_finish_pulls_a_chart_from_elsewhere_to_learn_its_namespaces(make, tmp_path):
+    second = ACROSS_NAMESPACES["charts/own/templates/0.yaml"].replace("$.Release.Namespace", '"edge"')
+    folder = Repo(tmp_path / "chart", ACROSS_NAMESPACES | {"charts/own/templates/1.yaml": second}).root / "charts/own"
+    run("helm", "package", folder, "-d", tmp_path / "index")
+    run("helm", "repo", "index", tmp_path / "index")
+    template = {"chart": "own", "version": "0.1.0", "sourceRef": {"kind": "HelmRepository", "name": "ops"}}
+    values = {"run": 1, "scenarios": samples.entries("near")}
+    with Files(tmp_path / "index") as server:
+        base = beside(samples.source("HelmRepository", url=server.origin), values=values, template=template)
+        repo = make(plainest(base | {CONFIG: config()}), near("pass"))
+        for command in ("start", "finish"):
+            repo.refuses(command, "soak", kind=RefusalKind.NO_SIGN)
+
+
+def test_a_retry_that_alone_uses_another_namespace_is_waited_for(make):
+    repo = make(files({"run": 1, "scenarios": samples.entries("near")}), near("error"))
+    repo.retry("--set", "namespace=edge")
+    applied = {**repo.yaml(f"{RETRY}/helmrelease.yaml"), "status": {"conditions": [samples.condition("Ready")]}}
+    repo.see(near("error"), far("running", "near", "soak-retry1"), applied)
+    for command in ("finish", "start"):
+        repo.refuses(command, "soak", kind=RefusalKind.NOT_ENDED)
