@@ -10,7 +10,7 @@ from tests.support.web import Proxy
 
 MARKER = re.compile(r"zq\d+zq")
 _WORKLOADS = ("Job", "Pod")
-_NAMES = ("apiVersion", "kind", "name", "namespace", "uid", "resourceVersion", "continue", "nodeName")
+_NAMES = ("apiVersion", "kind", "name", "namespace", "uid", "resourceVersion", "continue", "nodeName", "helmChart")
 _STATES = ("type", "status", "reason", "phase", "restartPolicy", "completionMode", "preemptionPolicy")
 _IMAGES = ("image", "imageID")
 _NAMES_OF_OWNERS = re.compile(r"scenario|gitgen/retry(-of)?|meta\.helm\.sh/.*|argocd\.argoproj\.io/tracking-id")
