@@ -42,7 +42,7 @@ rbac:
   engineNamespaces: []
   # Where `operators` of gitgen.yaml run.
   operatorNamespaces: []
-  # Needed by rules that read logs, by scripts, by logLines, and for the signature of a job that leaves no message.
+  # Needed by rules that read logs, by scripts, by logLines and silentAfter, and for the signature of a job that leaves no message.
   logs: false
   # A ClusterRole that reads priority classes and ClusterQueues. Without it, a rule cannot raise a
   # priority while other jobs run.

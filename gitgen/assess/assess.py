@@ -11,6 +11,7 @@ import msgspec
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.builds import Builds
 from gitgen.assess.later_waves import with_later_waves
+from gitgen.assess.lost_indexes import with_lost_indexes
 from gitgen.assess.namespaces import (
     Seen,
     every_other_namespace,
@@ -28,6 +29,8 @@ from gitgen.assess.scenario_names import (
     strays_in,
     with_names_from_the_cluster,
 )
+from gitgen.assess.silence import with_silences
+from gitgen.assess.slow_tests import with_slow_tests
 from gitgen.assess.troubles import with_troubles
 from gitgen.assess.unjudged import with_unjudged
 from gitgen.assess.unknown_retries import unknown_retry
@@ -108,6 +111,9 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     judgement = msgspec.structs.replace(judgement, strays=strays_in(release, records, observation))
     cluster = ClusterReading(source, query, objects, workspace.logs, target.config, list(observation.syncs))
     judgement = with_troubles(judgement, cluster, release, observation)
+    judgement = with_lost_indexes(judgement)
+    judgement = with_silences(judgement, source, target.config.policy.silent_period, observation.now)
+    judgement = with_slow_tests(judgement, store.newest_summaries(release.name, RUNS_SHOWN), observation.now)
     is_rendered = _is_rendered_for_the_query(workspace, release) or not release.spec.naming_label
     judgement = with_unjudged(judgement, cluster, release, is_rendered=is_rendered)
 

@@ -10,6 +10,7 @@ from gitgen.cluster.source import container_key
 from gitgen.core import failures
 from gitgen.core.disclosure import Author, may_quote
 from gitgen.core.excerpt import DEFAULT_LINES, LONGEST_LINE
+from gitgen.core.indexes import account_of
 from gitgen.core.model import State, Workload
 from gitgen.core.records import Retried
 from gitgen.core.text import as_on_a_terminal, redact
@@ -65,6 +66,8 @@ class Endings:
     def _ending(self, verdict: Verdict, log: str | None, lines: int) -> Retried:
         workload = _without_tokens(verdict.workload) if verdict.workload else None
         ending = failures.ending_of(verdict.name, verdict.attempt, verdict.outcome, workload, log, lines)
+        if account := account_of(verdict.workloads):
+            ending = replace(ending, indexes=account)
         if workload and workload.namespace != self.namespace:
             ending = replace(ending, namespace=workload.namespace)
         kept = self.kept_signatures.get(self.container_key(verdict))

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from gitgen.assess.amounts import Amounts
 from gitgen.assess.assessment import Assessment
+from gitgen.assess.avoided_nodes import with_avoided_nodes
 from gitgen.assess.priorities import without_preemption
 from gitgen.core.decisions import Decision
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.model import State, tally
-from gitgen.core.paths import format_path
+from gitgen.core.paths import Path, format_path
 from gitgen.core.policy import Planner
 from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
@@ -41,11 +42,17 @@ class Plan:
     root: Values  # the values of the retry, without the scenarios
     chart_was_given: bool
     reviews: Reviews  # what the forge knew when the plan was made
+    root_path_of_rule: Path | None = None  # where `avoidNode` has changed the root
 
     @property
     def chosen(self) -> list[Decision]:
         """The decisions to retry."""
         return [decision for decision in self.decisions if decision.retry]
+
+    @property
+    def avoided_by_patch(self) -> dict[str, tuple[str, ...]]:
+        """By scenario, the nodes that only a patch can have it avoid."""
+        return {one.verdict.name: one.avoided_by_patch for one in self.chosen if one.avoided_by_patch}
 
     def nothing_summary(self, release: str) -> str:
         """The sentence that says that nothing was chosen."""
@@ -67,7 +74,12 @@ class Plan:
 
 
 def plan(
-    workspace: Workspace, assessment: Assessment, request: Request = _NO_OPTIONS, reviews: Reviews = _NO_FORGE
+    workspace: Workspace,
+    assessment: Assessment,
+    request: Request = _NO_OPTIONS,
+    reviews: Reviews = _NO_FORGE,
+    *,
+    render: bool = True,
 ) -> Plan:
     """Apply the release's policy, and a person's options, to the verdicts."""
     release = assessment.release
@@ -98,6 +110,7 @@ def plan(
     )
     decisions = planner.plan(request)
     decisions = without_preemption(release, judgement, cluster.priorities, root, decisions, request)
+    decisions, root, root_path = with_avoided_nodes(release, root, decisions, render=render)
     decisions = _without_values_from_the_cluster(release, decisions)
 
     if assessment.other_cluster:
@@ -105,7 +118,9 @@ def plan(
     elif assessment.unknown_retry:
         behind = f"the cluster has {assessment.unknown_retry}, and this clone does not; pull first"
         decisions = _all_held(decisions, behind)
-    return Plan(decisions, last, root, chart_was_given=request.chart is not None, reviews=reviews)
+    return Plan(
+        decisions, last, root, chart_was_given=request.chart is not None, reviews=reviews, root_path_of_rule=root_path
+    )
 
 
 def _root(release: Release, last: LastValues, request: Request) -> Values:

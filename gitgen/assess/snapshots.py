@@ -6,6 +6,7 @@ from itertools import chain
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.endings import JobText
 from gitgen.assess.reading import ClusterReading
+from gitgen.assess.silence import answers_on_silence
 from gitgen.assess.troubles import appliers_in_git
 from gitgen.cluster import snapshots
 from gitgen.cluster.engine import EngineObject
@@ -44,6 +45,8 @@ def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[U
         snapshot.add(sharing.cut(cluster.priorities()))
         snapshot.add(sharing.cut(_engine_objects(cluster, assessment.release)))
         _add_specs(snapshot, cluster, assessment.release, assessment.judgement)
+        silent_period = assessment.release.config.policy.silent_period
+        snapshot.quiet |= answers_on_silence(verdicts, silent_period, assessment.observation.now)
         if not sharing.job_text:
             snapshot.signatures |= _signatures(cluster, verdicts)
         if logs:

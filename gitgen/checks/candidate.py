@@ -9,14 +9,15 @@ from gitgen.checks.neighbours import Neighbours, render_neighbours
 from gitgen.checks.results import NotChecked
 from gitgen.core.differences import Field, Origin
 from gitgen.core.model import Identity, Observation
-from gitgen.core.paths import Path, drop_path, get_path, set_path
+from gitgen.core.paths import Path, get_path, restore_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.text import some
 from gitgen.core.values import Values, differences
 from gitgen.manifests import objects
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
+from gitgen.manifests.node_preference import avoiding
 from gitgen.manifests.renders import Rendered
-from gitgen.picking.protocol import ByScenario
+from gitgen.picking.protocol import AvoidedNodes, ByScenario
 from gitgen.picking.release import Release, with_unseen
 from gitgen.workspace.releases import Others
 
@@ -57,6 +58,7 @@ class Stage:
     values: Values
     entries: Mapping[str, Any]
     chart: ChartSource | None = None  # None for the retry's
+    avoided_nodes: AvoidedNodes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -158,7 +160,11 @@ class Candidate:
         values = self.unpatched.helm_values
         for change in differences(self.stages[-1].values, stage.values):
             value = self._given_to_helm(change.path, change.new)
-            values = drop_path(values, change.path) if value is None else set_path(values, change.path, value)
+            values = (
+                restore_path(values, stage.values, change.path)
+                if value is None
+                else set_path(values, change.path, value)
+            )
         variant = replace(self.unpatched, helm_values=values, chart=stage.chart or self.unpatched.chart)
         return self.after.named(variant, identity) if identity else variant
 
@@ -173,7 +179,11 @@ class Candidate:
         collection = self.after.spec.at
         return path[: len(collection)] == collection
 
-    def workloads_at(self, stage: Stage, identity: Identity | None = None) -> ByScenario:
+    def workloads_at(self, stage: Stage, identity: Identity | None = None, *, again: bool = False) -> ByScenario:
         """The workloads of a `variant`."""
         self.need_render()
-        return self.after.picking.workloads_with(self.variant(stage, identity), stage.entries)
+        rendered = self.after.picking.workloads_with(self.variant(stage, identity), stage.entries, again=again)
+        return {
+            name: [avoiding(workload, stage.avoided_nodes.get(name, ())) for workload in workloads]
+            for name, workloads in rendered.items()
+        }

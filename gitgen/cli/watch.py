@@ -41,18 +41,19 @@ class _ChangeLog:
 def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
     """A line for each scenario by its name, and the tally under "". A large suite has lines only for its failures."""
     from gitgen.cli.text.status import FOLD_ABOVE
-    from gitgen.core.model import tally
+    from gitgen.core.model import State, tally
     from gitgen.views.wording import verdict
 
     is_large = len(release.scenarios) > FOLD_ABOVE
     lines = {}
     for scenario in release.scenarios:
-        if is_large and not scenario.cause:
+        doubts = scenario.notes if scenario.state is State.RUNNING else ()
+        if is_large and not (scenario.cause or doubts):
             continue
         line = f"{scenario.name} attempt {scenario.attempt}: {verdict(scenario)}"
         if scenario.reason != scenario.state:
             line += f": {scenario.reason}"
-        lines[scenario.name] = line
+        lines[scenario.name] = "; ".join([line, *doubts])
     lines[""] = tally(scenario.state for scenario in release.scenarios)
     return lines
 

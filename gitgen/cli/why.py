@@ -43,4 +43,5 @@ def why(
             groups=explained.groups,
             strays=explained.strays,
             troubles=explained.troubles,
+            sharedNodes=explained.shared_nodes,
         )

@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from gitgen.cluster import kueue
 from gitgen.cluster.evidence import outcome_of
+from gitgen.cluster.indexes import indexes_in
 from gitgen.cluster.kinds.facts import Facts
 from gitgen.cluster.places import place_of
 from gitgen.cluster.pods import PodFacts
+from gitgen.cluster.running_tests import running_tests
 from gitgen.cluster.timing import with_timing
 from gitgen.core.model import UNDER_WAY, Outcome, State, Times, Workload
 
@@ -40,6 +42,8 @@ def judged(facts: Facts) -> Workload | None:
         priority=_lowest_priority(facts.live_pods),
         stop_command=facts.stop_command,
         place=place_of(facts.pods, outcome) if with_details or outcome.cause else None,
+        running=running_tests(facts.live_pods, index.now) if outcome.state is State.RUNNING or others_work else (),
+        indexes=indexes_in(facts, outcome),
     )
     # Most of a large suite is running, and only a report asks how long that took to start.
     if workload.active and not with_details:

@@ -103,7 +103,7 @@ def retry_release(
         assessment = replace(assessment, release=imitation.release)
         whole_request = publisher.with_open_retry(assessment, request)
         reviews = publisher.reviews(assessment.judgement)
-        planned = plan(workspace, assessment, whole_request, reviews)
+        planned = plan(workspace, assessment, whole_request, reviews, render=render)
         change = _change(workspace, assessment, planned, whole_request, imitation, render=render)
         return publisher.publish(assessment, change, whole_request)
 

@@ -66,6 +66,7 @@ DESCRIPTIONS = {
         "maxRetries": "How often one scenario is retried in one run.",
         "maxDisruptions": "The same, for the cause `disrupted`, which is counted apart.",
         "stuckAfter": "How long a workload may make no progress before it is `stuck`.",
+        "silentAfter": "How long a running test may log nothing before it is `stuck`, such as `30m`.",
         "scriptTimeout": "How long a rule's script may run.",
         "logLines": "How many lines of a failed container's log go into git. Above 0, its message goes in too.",
         "allowPreemption": "Whether a rule may raise a retry's priority so far that it could preempt healthy jobs.",
@@ -85,6 +86,7 @@ DESCRIPTIONS = {
         "grow": "Amounts to multiply.",
         "set": "Values to set in the scenario's entry, by path. Text is Jinja.",
         "script": "A program that rewrites the entry, after `grow` and `set`.",
+        "avoidNode": "Whether the retry prefers any other node than those on which the scenario has failed.",
     },
     "When": {
         "cause": "The failure's cause, or a list of causes.",

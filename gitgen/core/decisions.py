@@ -28,6 +28,9 @@ class Decision(Frozen, frozen=True, kw_only=True):
     before: Any = None  # the entry that `entry` is compared with
     without_settings: Any = None  # the entry before --set
     set_by_rule: tuple[Path, ...] = ()
+    run_only: tuple[Path, ...] = ()  # the changes that fit only this failure, and are never promoted
+    avoids_nodes: bool = False  # its rule has `avoidNode`
+    avoided_by_patch: tuple[str, ...] = ()  # the nodes, where its entry has no place for them
     together_with: str | None = None  # the failed scenario that brings this one along
 
     @property

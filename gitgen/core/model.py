@@ -47,6 +47,7 @@ class Cause(StrEnum):
     NOT_APPLIED = "not-applied"
     SANDBOX = "sandbox"
     QUEUE = "queue"
+    SILENT = "silent"
     UNJUDGED = "unjudged"
     UNKNOWN = "unknown"
 
@@ -110,6 +111,29 @@ class Place(Frozen, frozen=True):
     ended: datetime | None = None
 
 
+class RunningTest(Frozen, frozen=True):
+    """A test that runs, or the init step that runs before it."""
+
+    pod: str
+    container: str
+    scheduled: datetime  # when its pod got a node
+    started: datetime  # no earlier than that, whatever the node's clock says
+
+
+class Indexes(Frozen, frozen=True):
+    """What became of the indexes that an attempt was to run. Those in none of the three sets have no Job."""
+
+    wanted: frozenset[int] = frozenset()
+    passed: frozenset[int] = frozenset()
+    failed: frozenset[int] = frozenset()
+    unfinished: frozenset[int] = frozenset()  # at work, never started, or stopped when their Job gave up
+    failed_on: frozenset[str] = frozenset()  # nodes
+
+    @property
+    def not_passed(self) -> list[int]:
+        return sorted(self.wanted - self.passed)
+
+
 Span = tuple[datetime, datetime | None]  # a start, and an end if there has been one
 
 
@@ -136,6 +160,8 @@ class Workload(Frozen, frozen=True):
     workers: tuple[Span, ...] = ()
     figures: dict[str, float] | None = None
     place: Place | None = None
+    running: tuple[RunningTest, ...] = ()
+    indexes: Indexes | None = None
     full_kind: str | None = None  # with its group, if it is a custom kind
     scenario: str = ""  # set once it is known which attempt it belongs to
 

@@ -17,7 +17,7 @@ def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews
     steps = {}
     for decision in decisions:
         kind = _kind(decision, is_finished=is_finished, has_open_retry=under_review is not None)
-        notes = decision.notes
+        notes = (*decision.notes, *decision.verdict.notes)
         if _is_queued_retry(decision.verdict):
             notes += quota_notes
         steps[decision.verdict.name] = NextStep(

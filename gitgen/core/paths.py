@@ -122,9 +122,15 @@ def _set_in_list(tree: Any, index: int, rest: Path, value: Any) -> list[Any]:
 
 
 def restore_path(tree: Any, original: Any, path: Path) -> Any:
-    """A copy of the tree with that path as the original has it."""
+    """A copy of the tree with that path as the original has it, and without the maps that were made only to hold it."""
     value = get_path(original, path)
-    return drop_path(tree, path) if value is None else set_path(tree, path, value)
+    if value is not None:
+        return set_path(tree, path, value)
+    tree = drop_path(tree, path)
+    holder = path[:-1]
+    if holder and get_path(tree, holder) == {} and get_path(original, holder) is None:
+        return restore_path(tree, original, holder)
+    return tree
 
 
 def drop_path(tree: Any, path: Path) -> Any:

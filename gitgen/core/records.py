@@ -49,9 +49,12 @@ class Retried(Frozen, frozen=True):
     image_digest: str | None = None
     signature: str | None = None
     times: Times | None = None
+    indexes: str | None = None  # how they fared, in words
     rule: str | None = None
     together_with: str | None = None
     changes: tuple[ValueChange, ...] = ()
+    run_only: tuple[str, ...] = ()  # the paths of the changes that fit only this failure, and are never promoted
+    avoided_by_patch: tuple[str, ...] = ()  # the nodes of `avoidNode`, where no value holds them
     notes: tuple[str, ...] = ()
     # The job's own text, which a record holds only with `logLines`.
     line: str | None = None  # the one that explains it best

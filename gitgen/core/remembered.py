@@ -38,6 +38,8 @@ def _said_in(record: RetryRecord | RunRecord, newest_attempt: dict[str, int]) ->
 
 def _parse_verdict_key(key: str) -> Outcome:
     state, _, cause = key.partition("/")
+    if cause == Cause.SILENT:
+        return Outcome(State.RUNNING, "")  # it was, and so it may have ended in any way since
     return Outcome(State(state), "", Cause(cause) if cause else None)
 
 

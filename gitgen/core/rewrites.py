@@ -11,8 +11,9 @@ from gitgen.core import templates
 from gitgen.core.decisions import Decision
 from gitgen.core.errors import UsageError
 from gitgen.core.growth import grow
+from gitgen.core.indexes import indexes_of, lists_indexes
 from gitgen.core.model import Cause, Frozen, Outcome, State
-from gitgen.core.paths import dig, parse_path, set_path
+from gitgen.core.paths import Path, dig, parse_path, set_path
 from gitgen.core.rules import Grow, Rule, listed
 from gitgen.core.text import one_line
 from gitgen.core.values import Values, differences
@@ -74,6 +75,8 @@ class Rewriter:
             entry=entry,
             notes=tuple(notes),
             set_by_rule=(*changed_paths, *map(parse_path, rule.set or ())),
+            run_only=_paths_to_indexes(rule, start, entry, verdict),
+            avoids_nodes=rule.avoid_node,
             before=grown.before,
         )
 
@@ -118,6 +121,14 @@ def with_rules_values(rule: Rule, name: str, entry: Any) -> Any:
     return entry
 
 
+def _paths_to_indexes(rule: Rule, start: Any, entry: Any, verdict: Verdict) -> tuple[Path, ...]:
+    """Where the rule has put the failed indexes. A base with those would run no others."""
+    by_template = [parse_path(path) for path, template in (rule.set or {}).items() if "failedIndexes" in str(template)]
+    indexes = indexes_of(verdict.workloads).not_passed
+    by_script = [change.path for change in differences(start, entry) if lists_indexes(change.new, indexes)]
+    return (*by_template, *by_script) if rule.script else tuple(by_template)
+
+
 def _filled(value: Any, where: str, facts: Values) -> Any:
     """A rule's value with its Jinja rendered. A lone expression keeps its type."""
     if isinstance(value, dict):
@@ -141,6 +152,7 @@ def _facts(verdict: Verdict) -> Values:
         "cause": _as_text(verdict.outcome.cause),
         "exitCode": verdict.outcome.exit_code,
         "container": verdict.outcome.container,
+        "failedIndexes": indexes_of(verdict.workloads).not_passed,
         "history": history,
     }
 

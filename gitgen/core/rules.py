@@ -1,6 +1,7 @@
 """The policy as `gitgen.yaml` states it, and which rule a failure meets."""
 
 import re
+from datetime import timedelta
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -102,6 +103,7 @@ class Rule(Frozen, frozen=True, forbid_unknown_fields=True):
     grow: tuple[Grow, ...] = ()
     set: dict[str, Any] | None = None
     script: str | None = None
+    avoid_node: bool = False
 
     def __post_init__(self) -> None:
         parse_duration(self.backoff or "0")
@@ -131,6 +133,7 @@ class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
     max_retries: Count = 3
     max_disruptions: Count = 10
     stuck_after: str = "10m"
+    silent_after: str | None = None
     script_timeout: str = "30s"
     log_lines: Annotated[int, Meta(ge=0, le=200)] = 0
     allow_preemption: bool = False
@@ -140,6 +143,12 @@ class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         parse_duration(self.stuck_after)
         parse_duration(self.script_timeout)
+        if self.silent_period is not None and self.silent_period < timedelta(seconds=1):
+            raise UsageError("silentAfter must be at least 1s; to switch it off, leave it out or set it to null")
+
+    @property
+    def silent_period(self) -> timedelta | None:
+        return None if self.silent_after is None else parse_duration(self.silent_after)
 
     def rule_for(self, verdict: Verdict, log: str | None) -> LabelledRule | None:
         """The first rule that this failure meets."""

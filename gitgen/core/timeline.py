@@ -73,6 +73,7 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     attempt: int  # the one that the verdict is about
     attempts: tuple[ScenarioAttempt, ...]  # oldest first
     next: NextStep
+    created: datetime | None = None  # when the attempt that decides got its first workload, if the cluster has one
     retried_after: tuple[Retried | None, ...] = ()  # for each of its retries, how the attempt before it ended
     failure: Retried | None = None  # the evidence, if the verdict has a cause
     fails_again: bool = False  # the attempt before failed with the same error

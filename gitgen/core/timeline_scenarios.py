@@ -7,7 +7,8 @@ from msgspec.structs import replace
 from gitgen.core.attempts import RunAttempts
 from gitgen.core.failures import ending_of, fails_again
 from gitgen.core.history import PastRetry
-from gitgen.core.model import UNKNOWN, Outcome, State
+from gitgen.core.indexes import account_of, with_account
+from gitgen.core.model import UNKNOWN, Cause, Outcome, State
 from gitgen.core.next_steps import next_step_from_git
 from gitgen.core.recorded_verdicts import recorded_verdicts
 from gitgen.core.records import CancelRecord, ReleaseRecords, Retried
@@ -37,14 +38,16 @@ def judged_scenarios(judgement: Judgement, attempts: RunAttempts, steps: Mapping
         own_attempts = attempts_of[verdict.name]
         failure = _failure(verdict, own_attempts, is_restarting=judgement.restarting)
         retried_after = tuple(_as_known_now(retried, attempts) for retried in verdict.earlier)
+        workloads = () if judgement.restarting else verdict.workloads
         scenario = Scenario(
             name=verdict.name,
             state=verdict.outcome.state,
             cause=verdict.outcome.cause,
-            reason=verdict.outcome.reason,
+            reason=with_account(verdict.outcome.reason, account_of(workloads)),
             attempt=verdict.attempt,
             attempts=own_attempts,
             next=steps[verdict.name],
+            created=min((workload.created for workload in workloads), default=None),
             retried_after=retried_after,
             failure=failure,
             fails_again=_fails_again(failure, retried_after),
@@ -120,6 +123,8 @@ def _failure(verdict: Verdict, attempts: Sequence[ScenarioAttempt], *, is_restar
         return None
     if is_restarting:
         return ending_of(verdict.name, verdict.attempt, verdict.outcome, workload=None, log=None, lines=0)
+    if verdict.outcome.cause is Cause.SILENT:  # its workload shows nothing amiss
+        return ending_of(verdict.name, verdict.attempt, verdict.outcome, verdict.workload, log=None, lines=0)
     return _deciding_ending(attempts)
 
 

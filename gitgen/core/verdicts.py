@@ -25,6 +25,17 @@ class Verdict(Frozen, frozen=True):
     replaced: bool = False  # the newest evidence is from an earlier attempt, whose workload was made again
     cancelled: bool = False  # by `gitgen cancel`, even if it went on to pass
     trouble: Trouble | None = None  # what the engine says, if it has no workload
+    notes: tuple[str, ...] = ()  # on one that may hang
+
+    @property
+    def avoided_by_patch(self) -> tuple[str, ...]:
+        """The nodes that a patch had its last retry avoid."""
+        return self.earlier[-1].avoided_by_patch if self.earlier else ()
+
+    @property
+    def state_of_work(self) -> State:
+        """Its state, with a silent scenario counted as the running one that it is."""
+        return State.RUNNING if self.outcome.cause is Cause.SILENT else self.outcome.state
 
     @property
     def under_way(self) -> bool:

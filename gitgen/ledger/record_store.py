@@ -2,6 +2,7 @@
 
 import logging
 import posixpath
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -88,14 +89,30 @@ class RecordStore:
 
     def summaries(self, release: str, until: str | None, most: int = 1) -> dict[str, SummaryRecord]:
         """The summaries of a release's last few runs up to one, by run and oldest first."""
-        folder = runs_folder(self.folder, release)
-        paths = [path for path in self._run_files if posixpath.dirname(path) == folder and _is_summary(path)]
+        paths = self._summary_paths(release)
         if until:
-            paths = [path for path in paths if path <= f"{folder}/{until}{_SUMMARY}"]
+            paths = [path for path in paths if path <= f"{runs_folder(self.folder, release)}/{until}{_SUMMARY}"]
         wanted = paths[-most:]
         self.tree.prefetch(wanted)
         records = (decode_record(self.tree.read(path), path) for path in wanted)
         return {record.run: record for record in records if isinstance(record, SummaryRecord)}
+
+    def newest_summaries(self, release: str, most: int) -> Iterator[SummaryRecord]:
+        """The summaries of a release's last few runs, newest first. Each is read when it is first asked for."""
+        for path in reversed(self._summary_paths(release)[-most:]):
+            if path not in self._decoded_summaries:
+                self._decoded_summaries[path] = decode_record(self.tree.read(path), path)
+            record = self._decoded_summaries[path]
+            if isinstance(record, SummaryRecord):
+                yield record
+
+    @cached_property
+    def _decoded_summaries(self) -> dict[str, object]:
+        return {}
+
+    def _summary_paths(self, release: str) -> list[str]:
+        folder = runs_folder(self.folder, release)
+        return [path for path in self._run_files if posixpath.dirname(path) == folder and _is_summary(path)]
 
     def last_values(self, stored: StoredRetry) -> str:
         """A retry's values, as git holds them or last held them."""

@@ -20,6 +20,7 @@ _COPY_OF = "gitgen/copy-of"
 _AIMED = "# gitgen: a patch of the base, aimed at the retry's own objects.\n"
 _FOLLOWING = "gitgen: these follow a Job that the retry renames."
 _USING_COPIES = "gitgen: these lead to the copies that the retry has."
+_AVOIDING = "gitgen: this prefers other nodes than those on which the scenario failed."
 _SCENARIO_PATH = pointer(("metadata", "annotations", SCENARIO))
 _NAME_PATH = pointer(("metadata", "name"))
 # With a target, kustomize ignores the kind and the name in a patch, though it wants them.
@@ -102,6 +103,12 @@ def using_copies(item: Document, changes: Iterable[Operation]) -> Document:
     return {"target": target, "patch": dump(list(changes), _USING_COPIES)}
 
 
+def avoiding_nodes(item: Document, changes: Iterable[Operation]) -> Document:
+    """The patch that gives a workload the affinity of `avoidNode`."""
+    (target,) = _targets([item])
+    return {"target": target, "patch": dump(list(changes), _AVOIDING)}
+
+
 def changing(item: Document, changes: Iterable[Operation]) -> Document:
     """The patch that makes these changes to one object."""
     (target,) = _targets([item])
@@ -148,7 +155,7 @@ def _is_aimed(patch: Any) -> bool:
 
 def _is_a_pick(patch: Any) -> bool:
     text = str(dig(patch, "patch"))
-    signs = (KEPT, _SCENARIO_PATH, pointer((_COPY_OF,)), _FOLLOWING, _USING_COPIES)
+    signs = (KEPT, _SCENARIO_PATH, pointer((_COPY_OF,)), _FOLLOWING, _USING_COPIES, _AVOIDING)
     return text == _DELETE or any(sign in text for sign in signs)
 
 

@@ -1,7 +1,7 @@
 """Picking by values: a scenario is an entry of a list or a map, and a retry's values hold only the chosen ones."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
@@ -13,9 +13,10 @@ from gitgen.core.paths import dig, get_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import RetryRecord
 from gitgen.core.values import ValueChange, Values
-from gitgen.manifests import objects, patches
+from gitgen.manifests import json_patches, objects, patches
 from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
+from gitgen.manifests.node_preference import avoiding
 from gitgen.manifests.renders import RenderFailed
 from gitgen.picking import workload_names
 from gitgen.picking.base import BuiltBase
@@ -154,10 +155,17 @@ class ByValues:
         sharing = Sharing(beside, workloads, wanted.attempt)
         return (
             *beside.aimed_patches(left_out=sharing.shared),
+            *self._avoiding_nodes(beside.retry, wanted),
             *patches.leaving_out(sharing.shared),
             *sharing.patches_for_copies,
             *second_net(self.base, wanted.entries, beside.objects),
         )
+
+    def _avoiding_nodes(self, retry: ResolvedRelease, wanted: Wanted) -> Iterator[Document]:
+        for name, nodes in wanted.avoided_nodes.items():
+            for workload in self.workloads_of(retry).get(name, ()):
+                if changes := list(json_patches.operations(workload, avoiding(workload, nodes))):
+                    yield patches.avoiding_nodes(workload, changes)
 
     def _supporting(self, wanted: Wanted) -> tuple[str, ...]:
         idle = [name for name in self.entries if name in wanted.idle]

@@ -1,7 +1,7 @@
 """What the rest of gitgen may ask about a release's scenarios, whichever way they are picked."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from gitgen.core.model import Identity
@@ -12,6 +12,7 @@ from gitgen.system.tree import Tree
 
 NO_SCENARIO = ""  # the owner of a workload that belongs to none
 ByScenario = dict[str, list[Document]]  # workloads, by their owner
+AvoidedNodes = Mapping[str, Sequence[str]]  # by scenario: the nodes that a patch has it avoid
 Entries = dict[str, Any]  # by scenario: its entry in the values, or else its manifest
 
 
@@ -25,6 +26,7 @@ class Wanted:
     entries: Mapping[str, Any]
     idle: frozenset[str] = frozenset()  # the base's entries that make no workload
     chart: str | None = None  # the chart's revision, if that is not the base's
+    avoided_nodes: AvoidedNodes = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

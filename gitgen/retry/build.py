@@ -66,6 +66,7 @@ def build(draft: Draft, planned: Plan, *, chart: str | None, scenarios: Collecti
             entries={decision.verdict.name: decision.entry for decision in planned.chosen},
             idle=frozenset(release.entries).difference(scenarios),
             chart=chart,
+            avoided_nodes=planned.avoided_by_patch,
         )
         try:
             picked = release.picking.pick(wanted) if draft.render else release.picking.pick_without_render(wanted)

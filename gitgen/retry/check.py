@@ -11,13 +11,14 @@ from gitgen.checks.results import NotChecked
 from gitgen.checks.values_used import lost_pin
 from gitgen.core.differences import Origin
 from gitgen.core.errors import TooLarge
+from gitgen.core.paths import restore_path
 from gitgen.core.pins import UNDONE_BY_THE_BUILD, not_pinned
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
 from gitgen.manifests import kustomize, objects
 from gitgen.manifests.model import ChartSource, Finding
 from gitgen.manifests.refusal import refusal
-from gitgen.picking.protocol import NO_SCENARIO
+from gitgen.picking.protocol import NO_SCENARIO, AvoidedNodes
 from gitgen.picking.release import Release
 from gitgen.retry.build import Retry
 from gitgen.retry.chart import chart_of
@@ -144,14 +145,23 @@ def _stages(before: Release, planned: Plan, retry: Retry) -> list[Stage]:
     Rendering each stage tells which source made which difference.
     """
 
-    def stage(source: Origin | None, root: Values, entries: Values, chart: ChartSource | None) -> Stage:
-        return Stage(source, retry.values_with(root, entries), entries, chart)
+    def stage(
+        source: Origin | None, root: Values, entries: Values, chart: ChartSource | None, avoided: AvoidedNodes
+    ) -> Stage:
+        return Stage(source, retry.values_with(root, entries), entries, chart, avoided)
 
     last = planned.last
     base_entries = {name: before.entries[name] for name in retry.entries}
     last_entries = {name: last.entries[name] for name in retry.entries}
     ruled_entries = {decision.verdict.name: decision.without_settings for decision in planned.chosen}
     configured_root = last.with_retry_values(before)
+    ruled_root = configured_root
+    if planned.root_path_of_rule:
+        ruled_root = restore_path(configured_root, retry.root, planned.root_path_of_rule)
+    avoided = planned.avoided_by_patch
+    last_avoided = {
+        one.verdict.name: one.verdict.avoided_by_patch for one in planned.chosen if one.verdict.avoided_by_patch
+    }
 
     # A chart of None is the retry's own.
     base_chart = before.deployed.chart if retry.chart else None
@@ -160,10 +170,10 @@ def _stages(before: Release, planned: Plan, retry: Retry) -> list[Stage]:
         last_chart = chart_of(before, last.newest) if last.newest else None
         last_chart = last_chart or base_chart
     return [
-        stage(None, last.roots[0], base_entries, base_chart),
-        stage(Origin.EARLIER_RETRY, last.root, last_entries, last_chart),
-        stage(Origin.RETRY_VALUES, configured_root, last_entries, last_chart),
-        stage(Origin.RULE, configured_root, ruled_entries, last_chart),
-        stage(Origin.SET, retry.root, retry.entries, last_chart),
-        stage(Origin.CHART, retry.root, retry.entries, None),
+        stage(None, last.roots[0], base_entries, base_chart, {}),
+        stage(Origin.EARLIER_RETRY, last.root, last_entries, last_chart, last_avoided),
+        stage(Origin.RETRY_VALUES, configured_root, last_entries, last_chart, last_avoided),
+        stage(Origin.RULE, ruled_root, ruled_entries, last_chart, avoided),
+        stage(Origin.SET, retry.root, retry.entries, last_chart, avoided),
+        stage(Origin.CHART, retry.root, retry.entries, None, avoided),
     ]

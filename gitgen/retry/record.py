@@ -12,6 +12,7 @@ from gitgen.core.as_built import AsBuilt
 from gitgen.core.decisions import Decision
 from gitgen.core.failures import fails_again
 from gitgen.core.model import Cause, Sync
+from gitgen.core.paths import format_path
 from gitgen.core.policy import NO_MORE_MEMORY
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import Base, Retried, RetryRecord, stop_key
@@ -137,6 +138,8 @@ def _scenarios(
             rule=decision.rule,
             together_with=decision.together_with,
             changes=decision.changes,
+            run_only=tuple(dict.fromkeys(map(format_path, decision.run_only))),
+            avoided_by_patch=decision.avoided_by_patch,
             notes=tuple(dict.fromkeys(notes)),
         )
 

@@ -39,12 +39,13 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
     assessment.check_cluster_knows_it()
 
     states = [verdict.outcome.state for verdict in judgement.verdicts]
-    outcome = run_outcome(states)
+    states_of_work = [verdict.state_of_work for verdict in judgement.verdicts]
+    outcome = run_outcome(states_of_work)
     earlier_volumes = _earlier_volumes(judgement)
     if not deployed and _adds_nothing(outcome, judgement):
         details = volume_lines.kept_earlier(earlier_volumes) if delete_volumes else []
         return NothingToDo(f"Nothing to finish: run {assessment.run} of {release.name} is finished.", details)
-    under_way_count = sum(state in UNDER_WAY for state in states)
+    under_way_count = sum(state in UNDER_WAY for state in states_of_work)
     _warn_if_unfinished(release.name, len(states), under_way_count)
 
     # Retries show only in a real build.

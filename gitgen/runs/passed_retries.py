@@ -7,7 +7,7 @@ from typing import Any
 
 from gitgen.core.errors import UsageError
 from gitgen.core.model import State
-from gitgen.core.paths import drop_path, parse_path, set_path
+from gitgen.core.paths import Path, drop_path, parse_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import RetryRecord
 from gitgen.core.redaction import HIDDEN
@@ -72,6 +72,11 @@ class RunRetries:
         if self._knew_this_base(record):
             return self._release.entries[name]
         raise NoOriginal(name)
+
+    def run_only(self, name: str) -> list[Path]:
+        """The paths in a scenario's entry whose changes fitted only one failure."""
+        own = [retried for record in self.records for retried in record.scenarios if retried.name == name]
+        return [parse_path(path) for retried in own for path in retried.run_only]
 
     def original_root(self) -> Values:
         """The base's other values before the first retry, or as they are now if git does not show those."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from gitgen.checks import copyable
 from gitgen.core.errors import Refused, UsageError
-from gitgen.core.paths import Path, format_path, get_path
+from gitgen.core.paths import Path, format_path, get_path, restore_path
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import conceal
@@ -23,6 +23,7 @@ from gitgen.system.tree import Files
 
 _NO_ENTRY = "the base has no entry of its own for it that gitgen can edit"
 _NOT_DEPLOYED = "its entry is in a file that is deployed only with a new version of the chart"
+_RUN_ONLY = "it names the indexes or the nodes of one failure"
 _NO_ORIGINAL = "the base has changed since, and git does not show which of the differences the retry made"
 
 
@@ -77,6 +78,10 @@ def _add_entry(wanted: _Wanted, release: Release, name: str, retry: PassedRetry,
     """Carry what the retries changed in a scenario's entry over to the entry that the base has now."""
     current = release.entries[name]
     passed = retry.values.entries.get(name, current)
+    for path in retries.run_only(name):
+        without_it = restore_path(passed, current, path)
+        wanted.left_out += [f"{name}: {change} ({_RUN_ONLY})" for change in changes(without_it, passed)]
+        passed = without_it
     if not any(differences(current, passed)):
         return
     try:

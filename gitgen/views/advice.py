@@ -2,7 +2,7 @@
 
 from typing import assert_never
 
-from gitgen.core.model import Cause
+from gitgen.core.model import Cause, State
 from gitgen.core.timeline import Scenario, Step
 
 _FUTILE = "It failed in the same way before, so retrying alone is unlikely to help. "
@@ -19,6 +19,8 @@ def advice(scenario: Scenario, release: str) -> str:
     match step.kind:
         case Step.NOTHING:
             return "Nothing: it has passed."
+        case Step.WAIT if step.notes and scenario.state is State.RUNNING:
+            return f"Wait for it, though {'; '.join(step.notes)}."
         case Step.WAIT:
             return "Wait for it."
         case Step.RETRY if step.changes:
@@ -35,6 +37,8 @@ def advice(scenario: Scenario, release: str) -> str:
             return f"{futile}It is held: {step.held}."
         case Step.MEND if scenario.cause is Cause.UNJUDGED:
             return "Describe its kind under `kinds` in gitgen.yaml, or let gitgen list it: see docs/workloads.md."
+        case Step.MEND if scenario.cause is Cause.SILENT:
+            return f"gitgen leaves it alone. If it hangs, suspend it and run `{retry_it} --force`."
         case Step.MEND:
             return (
                 "Mend what holds it up in the cluster, and it may yet start. "

@@ -11,10 +11,12 @@ from gitgen.core.decisions import with_hold
 from gitgen.core.differences import Origin
 from gitgen.core.durations import format_duration
 from gitgen.core.failure_groups import FailureGroup, count_of, grouped
+from gitgen.core.indexes import with_account
 from gitgen.core.links import links_of
 from gitgen.core.model import UNDER_WAY, State, Times
 from gitgen.core.pins import PinKind
 from gitgen.core.records import Retried, RetryRecord
+from gitgen.core.shared_nodes import shared_nodes
 from gitgen.core.text import inert, some
 from gitgen.core.timeline import Scenario, Timeline
 from gitgen.views import wording
@@ -75,7 +77,7 @@ class RetryVariables:
         return {
             "name": self.safe(retried.name),
             "cause": cause,
-            "reason": self.safe(retried.reason),
+            "reason": self.safe(with_account(retried.reason, retried.indexes)),
             "exitCode": retried.exit_code,
             "runTime": _run_time(retried.times or Times()),
             "earlier": wording.earlier_endings(self._scenarios[retried.name]),
@@ -114,10 +116,12 @@ class RetryVariables:
     def _about_the_errors(self) -> Variables:
         groups = grouped(self.record.scenarios, self.record.run, self.timeline.recorded_endings)
         shown = groups[: min(self.most_rows, _MOST_GROUPS)]
+        nodes = shared_nodes(scenario.failure for scenario in self.timeline.scenarios if scenario.failure)
         return {
             "failureCount": count_of(groups) if groups else None,
             "groups": [self._group(group) for group in shown],
             "moreGroups": len(groups) - len(shown),
+            "sharedNodes": [self.safe(str(shared)) for shared in nodes[: min(self.most_rows, _MOST_GROUPS)]],
         }
 
     def _group(self, group: FailureGroup) -> Variables:

@@ -1,5 +1,7 @@
 """A Timeline as `status` and `watch` give it."""
 
+from datetime import datetime
+
 from gitgen.core.decisions import with_hold
 from gitgen.core.model import Cause, Output, State
 from gitgen.core.timeline import Scenario, Step, Timeline
@@ -24,6 +26,7 @@ class ScenarioStatus(Output, frozen=True):
     notes: tuple[str, ...]
     needs_person: bool
     step: Step
+    created: datetime | None = None  # when its attempt got its first workload
 
 
 class ReleaseStatus(Output, frozen=True):
@@ -38,6 +41,7 @@ class ReleaseStatus(Output, frozen=True):
     behind: int = 0  # commits that were fetched, and that this clone has not pulled
     strays: tuple[StrayStatus, ...] = ()
     troubles: tuple[TroubleStatus, ...] = ()
+    read_at: datetime | None = None
 
     @property
     def passed(self) -> bool:
@@ -57,6 +61,7 @@ def status_of(timeline: Timeline, *, behind: int = 0) -> ReleaseStatus:
         behind=behind,
         strays=strays_of(timeline),
         troubles=troubles_of(timeline.troubles, for_the_terminal=True),
+        read_at=timeline.read_at,
     )
 
 
@@ -76,4 +81,5 @@ def _status(scenario: Scenario) -> ScenarioStatus:
         notes=step.notes,
         needs_person=step.needs_person,
         step=step.kind,
+        created=scenario.created,
     )

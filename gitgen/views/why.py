@@ -10,6 +10,7 @@ from gitgen.core.failures import shortened, signature_of
 from gitgen.core.links import links_of
 from gitgen.core.model import Cause, Output, State
 from gitgen.core.remembered import AttemptKey
+from gitgen.core.shared_nodes import SharedNode, shared_nodes
 from gitgen.core.timeline import Scenario, ScenarioAttempt, Step, Timeline
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
@@ -35,6 +36,7 @@ class AttemptEvidence(Output, frozen=True, kw_only=True):
     message: str | None = None
     excerpt: tuple[str, ...] = ()
     signature: str | None = None
+    indexes: str | None = None  # how they fared, in words
     changes: tuple[ValueChange, ...] = ()  # what this attempt ran with that the one before did not
     pull_request: str | None = None
     links: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
@@ -62,6 +64,7 @@ class Explained(Output, frozen=True):
     groups: tuple[FailureGroup, ...]
     strays: tuple[StrayStatus, ...] = ()  # of the whole release
     troubles: tuple[TroubleStatus, ...] = ()  # likewise
+    shared_nodes: tuple[SharedNode, ...] = ()
 
 
 def explain(
@@ -92,7 +95,16 @@ def explain(
         )
         explanations.append(explanation)
     troubles = troubles_of(timeline.troubles, for_the_terminal=for_the_terminal)
-    return Explained(tuple(explanations), tuple(timeline.failure_groups(ordered)), strays_of(timeline), troubles)
+    groups = timeline.failure_groups(ordered)
+    nodes = _nodes_shared_by(ordered, timeline)
+    return Explained(tuple(explanations), tuple(groups), strays_of(timeline), troubles, nodes)
+
+
+def _nodes_shared_by(scenarios: Sequence[Scenario], timeline: Timeline) -> tuple[SharedNode, ...]:
+    """The nodes on which one of these scenarios has failed, along with any other of the run."""
+    names = {scenario.name for scenario in scenarios}
+    failures = [scenario.failure for scenario in timeline.scenarios if scenario.failure]
+    return tuple(shared for shared in shared_nodes(failures) if not names.isdisjoint(shared.scenarios))
 
 
 class _Rerun(Output, frozen=True):
@@ -130,6 +142,7 @@ def _evidence(timeline: Timeline, attempt: ScenarioAttempt, lines: int) -> Attem
         image=ending.image,
         image_digest=ending.image_digest,
         exit_code=ending.exit_code,
+        indexes=ending.indexes,
         message=shortened(ending.message, lines) if ending.message else None,
         excerpt=tuple(excerpt.splitlines()),
         signature=signature_of(ending),

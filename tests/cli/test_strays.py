@@ -45,7 +45,7 @@ def upgraded_helm_release(*times):
 
 def test_every_view_shows_what_a_retry_runs_beyond_its_record(retried):
     beyond = [jobs(RETRY, MUCH_LATER, c="error", new="running"), unlabelled("seed", "running", **MUCH_LATER)]
-    retried.see(USUAL, RETRY_PASSED, *beyond)
+    retried.see(USUAL, RETRY_PASSED, *beyond, takenAt="2026-01-05T01:00:00Z")
     assert strays(retried) == {
         ("other-scenario", "c", "failed"),
         ("unknown-scenario", "new", "running"),

@@ -126,7 +126,8 @@ def test_under_argo_cd_a_job_is_waited_for_only_while_its_sync_goes_on(make, ren
 
 
 def test_how_status_and_why_show_a_retry_that_was_installed_in_part(retried):
-    retried.see(FAILED, jobs("soak-retry1", a="running"), saying(retried.yaml(RETRY), *stalled("InstallFailed")))
+    failed_install = saying(retried.yaml(RETRY), *stalled("InstallFailed"))
+    retried.see(FAILED, jobs("soak-retry1", a="running"), failed_install, takenAt=samples.at(600))
     golden("troubles.txt", retried.gitgen("status").out + "\n" + retried.gitgen("why", "soak", "b").out)
 
 

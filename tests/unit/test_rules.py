@@ -124,6 +124,7 @@ def test_a_script_gets_the_failure_and_no_token(ruled, monkeypatch, tmp_path):
         "exitCode": 1,
         "container": "test",
         "log": None,
+        "failedIndexes": [],
         "history": [],
     }
     assert given == {**facts, "values": {"name": "a", **JVM}}

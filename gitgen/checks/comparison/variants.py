@@ -60,8 +60,7 @@ class Variants:
     def second_render(self) -> Workloads:
         """The retry rendered once more. What differs from `final` is random."""
         candidate = self._candidate
-        entries = candidate.stages[-1].entries
-        return Workloads(candidate.after.picking.workloads_with(candidate.unpatched, entries, again=True))
+        return Workloads(candidate.workloads_at(candidate.stages[-1], again=True))
 
     def named(self, identity: Identity) -> Workloads:
         """The retry's values under another release's name, or under its own if the chart rejects that."""

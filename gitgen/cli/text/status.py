@@ -6,6 +6,7 @@ from gitgen.cli.output import safe
 from gitgen.cli.tables import table
 from gitgen.cli.text.strays import stray_lines
 from gitgen.cli.text.troubles import trouble_lines, without_messages
+from gitgen.core.durations import format_duration
 from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.text import printable, some
 from gitgen.core.timeline import Step
@@ -13,7 +14,7 @@ from gitgen.views.status import ReleaseStatus, ScenarioStatus
 from gitgen.views.wording import verdict
 
 FOLD_ABOVE = 40  # a larger suite's healthy scenarios are counted, and not listed
-_HEAD = ("SCENARIO", "STATE", "ATTEMPT", "RETRY", "REASON")
+_HEAD = ("SCENARIO", "STATE", "ATTEMPT", "AGE", "RETRY", "REASON")
 
 
 def status_text(release: ReleaseStatus, *, list_all: bool = False) -> str:
@@ -42,7 +43,13 @@ def _row(scenario: ScenarioStatus, release: ReleaseStatus) -> tuple[str, ...]:
     if scenario.earlier:
         attempt += f" (after {', '.join(scenario.earlier)})"
     reason = without_messages(_reason(scenario), release.troubles)
-    return scenario.name, verdict(scenario), attempt, "yes" if scenario.retry else "", reason
+    return scenario.name, verdict(scenario), attempt, _age(scenario, release), "yes" if scenario.retry else "", reason
+
+
+def _age(scenario: ScenarioStatus, release: ReleaseStatus) -> str:
+    if scenario.created is None or release.read_at is None:
+        return ""
+    return format_duration((release.read_at - scenario.created).total_seconds())
 
 
 def _reason(scenario: ScenarioStatus) -> str:

@@ -16,7 +16,7 @@ FOLD_ABOVE = 10  # with more scenarios than this, one is shown for each error
 def why_text(explained: Explained, *, list_all: bool) -> str:
     """The errors, and then each scenario's attempts and next step."""
     shown = list(explained.scenarios) if list_all else _worth_showing(explained)
-    lines = _errors(explained.groups)
+    lines = _errors(explained.groups) + [f"{shared}." for shared in explained.shared_nodes]
     for scenario in shown:
         lines += ["", f"{scenario.name}: {without_messages(_verdict_and_reason(scenario), explained.troubles)}"]
         for attempt in scenario.attempts:
@@ -66,6 +66,7 @@ def _attempt(attempt: AttemptEvidence) -> list[str]:
     lines = [
         f"  attempt {attempt.attempt}: {_verdict_and_reason(attempt)}",
         *_field("changed", *map(str, attempt.changes)),
+        *_field("indexes", attempt.indexes),
         *_field("message", *(attempt.message or "").splitlines()),
         *_field("log", *attempt.excerpt),
         *_field("pod", _place(attempt)),

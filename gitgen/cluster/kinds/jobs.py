@@ -18,7 +18,6 @@ from gitgen.core.text import one_line
 
 _LONGEST_BACKOFF = timedelta(minutes=10)
 _MOST_DOUBLINGS = 6  # these take it past the longest
-_LONGEST_INDEX_LIST = 100
 
 
 def facts_in(index: NamespaceIndex) -> list[Facts]:
@@ -46,9 +45,8 @@ class JobFacts(Facts):
         if job.status.failed:
             doublings = min(job.status.failed - 1, _MOST_DOUBLINGS)
             self.backoff = min(LEAST_BACKOFF * 2**doublings, _LONGEST_BACKOFF)
+        if job.status.failed and not job.status.failed_indexes:
             self.remark = f"{job.status.failed} failed so far, within its own backoffLimit"
-        if job.status.failed_indexes:
-            self.remark = f"the indexes {job.status.failed_indexes[:_LONGEST_INDEX_LIST]} have failed for good"
 
     def _all_pods(self) -> JobPods:
         return JobPods(self.job, self.pods, self.index.events)
