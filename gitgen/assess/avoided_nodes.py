@@ -47,38 +47,49 @@ class Avoidance(NamedTuple):
     root_path: Path | None = None  # where it has changed the root
 
 
+class _RootEdit(NamedTuple):
+    path: Path
+    values: Values
+
+
 def with_avoided_nodes(release: Release, root: Values, decisions: list[Decision], *, render: bool) -> Avoidance:
     """Apply `avoidNode` to the decisions whose rule has it. Each gets a note on what it does, or why it cannot."""
     if render:
         decisions = [_with_earlier_patch(decision) for decision in decisions]
     asking = {decision.verdict.name: decision for decision in decisions if decision.retry and decision.avoids_nodes}
-    nodes = {name: failed_on for name, decision in asking.items() if (failed_on := _failed_on(decision.verdict))}
-    search = _Search(release, root, {name: asking[name].entry for name in nodes}, nodes, render)
-    reachable = [name for name in nodes if affinities(search.as_they_are.get(name, ()))]
+    nodes = {name: _failed_on(decision.verdict) for name, decision in asking.items()}
+    search = _Search(release, root, {name: asking[name].entry for name in nodes if nodes[name]}, nodes, render)
 
-    edits = search.edits_of_entries(reachable)
-    rest = [name for name in reachable if name not in edits]
-    patched = rest if release.engine.patches_renders else []
-    in_root = None if patched else search.edit_of_root(rest)
+    done = {name: _noted(asking[name], why) for name in asking if (why := search.why_hopeless(name))}
+    for name, edit in search.edits_of_entries([name for name in asking if name not in done]).items():
+        done[name] = _noted(_edited(asking[name], edit), _preference(nodes[name]))
 
-    done = {}
-    for name, decision in asking.items():
-        note = f"it prefers any other node than {some(sorted(nodes.get(name, ())))}"
-        if name in edits:
-            decision = _edited(decision, edits[name])
-        elif name in patched:
-            decision = replace(decision, avoided_by_patch=tuple(sorted({*nodes[name], *decision.avoided_by_patch})))
-        elif name in rest and in_root:
-            note += f", as does all of the retry, since the chart has only one /{format_path(in_root.path)}"
-        elif name in rest:
-            note = _NO_PLACE
-        elif name in nodes:
-            note = _NO_PODS if search.as_they_are else _NO_RENDER
-        else:
-            note = _NO_NODE
-        done[name] = replace(decision, notes=(*decision.notes, note))
+    rest = [name for name in asking if name not in done]
+    in_root = None if release.engine.patches_renders else search.edit_of_root(rest)
+    for name in rest:
+        done[name] = _outside_its_entry(asking[name], nodes[name], in_root, can_patch=release.engine.patches_renders)
+
     decisions = [done.get(decision.verdict.name, decision) for decision in decisions]
     return Avoidance(decisions, in_root.values, in_root.path) if in_root else Avoidance(decisions, root)
+
+
+def _outside_its_entry(decision: Decision, nodes: set[str], in_root: _RootEdit | None, *, can_patch: bool) -> Decision:
+    """The decision on a scenario whose entry has no place for an affinity."""
+    if can_patch:
+        patched = replace(decision, avoided_by_patch=tuple(sorted(nodes.union(decision.avoided_by_patch))))
+        return _noted(patched, _preference(nodes))
+    if in_root is None:
+        return _noted(decision, _NO_PLACE)
+    reach = f"as does all of the retry, since the chart has only one /{format_path(in_root.path)}"
+    return _noted(decision, f"{_preference(nodes)}, {reach}")
+
+
+def _preference(nodes: Collection[str]) -> str:
+    return f"it prefers any other node than {some(sorted(nodes))}"
+
+
+def _noted(decision: Decision, note: str) -> Decision:
+    return replace(decision, notes=(*decision.notes, note))
 
 
 def _with_earlier_patch(decision: Decision) -> Decision:
@@ -103,11 +114,6 @@ def _edited(decision: Decision, edit: Callable[[Any], Any]) -> Decision:
     )
 
 
-class _RootEdit(NamedTuple):
-    path: Path
-    values: Values
-
-
 @dataclass(frozen=True)
 class _Search:
     """Tries places for an affinity, for all the scenarios at once."""
@@ -121,6 +127,16 @@ class _Search:
     @cached_property
     def as_they_are(self) -> ByScenario:
         return self._render(self.root, self.entries)
+
+    def why_hopeless(self, name: str) -> str | None:
+        """Say why no place can work for a scenario, if that is so."""
+        if not self.nodes[name]:
+            return _NO_NODE
+        if not self.as_they_are:
+            return _NO_RENDER
+        if not affinities(self.as_they_are.get(name, ())):
+            return _NO_PODS
+        return None
 
     def edits_of_entries(self, names: Sequence[str]) -> dict[str, Callable[[Any], Any]]:
         """By scenario, the edit of its entry that works, where there is one."""

@@ -183,7 +183,7 @@ class Candidate:
         """The workloads of a `variant`."""
         self.need_render()
         rendered = self.after.picking.workloads_with(self.variant(stage, identity), stage.entries, again=again)
-        return {
-            name: [avoiding(workload, stage.avoided_nodes.get(name, ())) for workload in workloads]
-            for name, workloads in rendered.items()
-        }
+        patched = dict(rendered)
+        for name, nodes in stage.avoided_nodes.items():
+            patched[name] = [avoiding(workload, nodes) for workload in rendered.get(name, ())]
+        return patched

@@ -1,5 +1,7 @@
 """Which indexes of a Job have passed."""
 
+from collections.abc import Sequence
+
 from gitgen.cluster.kinds.facts import Facts
 from gitgen.cluster.kinds.job_pods import JobPods
 from gitgen.cluster.kinds.jobs import JobFacts
@@ -45,18 +47,26 @@ def _of_an_indexed_job(facts: JobFacts, outcome: Outcome) -> Indexes:
             failed |= index
         elif pod and pod.passed and not index <= failed:
             passed |= index
-        elif pod and outcome.state is State.FAILED and pod.present and (pod.dead_test or pod.phase == "Failed"):
+        elif outcome.state is State.FAILED and _failed_by_itself(pod):
             failed |= index - passed
 
-    of_failed = [pod for pod in facts.pods if not failed.isdisjoint(_index_of(pod))]
-    nodes = {pod.pod.spec.node_name for pod in of_failed}
     return Indexes(
         wanted,
         passed=frozenset(passed),
         failed=frozenset(failed),
         unfinished=wanted - passed - failed,
-        failed_on=frozenset(filter(None, nodes)),
+        failed_on=_nodes_of(failed, facts.pods),
     )
+
+
+def _failed_by_itself(pod: PodFacts | None) -> bool:
+    """Whether it has failed, and not by being deleted, as the pods of a Job that gives up are."""
+    return pod is not None and pod.present and (pod.phase == "Failed" or pod.dead_test is not None)
+
+
+def _nodes_of(indexes: set[int], pods: Sequence[PodFacts]) -> frozenset[str]:
+    nodes = [pod.pod.spec.node_name for pod in pods if not indexes.isdisjoint(_index_of(pod))]
+    return frozenset(filter(None, nodes))
 
 
 def _index_of(pod: PodFacts) -> frozenset[int]:

@@ -24,6 +24,7 @@ def judged(facts: Facts) -> Workload | None:
     failed_unnoticed = outcome.state is State.FAILED and not facts.end_condition
     others_work = failed_unnoticed and _any_works(facts.live_pods)
     still_queued = failed_unnoticed and kueue.is_unfinished(facts.queued)
+    is_active = outcome.state in UNDER_WAY or others_work
     workload = Workload(
         kind=facts.kind,
         full_kind=facts.full_kind,
@@ -35,14 +36,14 @@ def judged(facts: Facts) -> Workload | None:
         outcome=outcome,
         times=Times(admitted=facts.started, ended=facts.ended),
         created=facts.metadata.creation_timestamp or index.now,
-        active=outcome.state in UNDER_WAY or others_work,
+        active=is_active,
         lingering=still_queued or _can_go_on(facts, outcome),
         leaving=facts.leaving,
         holds_quota=still_queued and kueue.holds_quota(facts.queued),
         priority=_lowest_priority(facts.live_pods),
         stop_command=facts.stop_command,
         place=place_of(facts.pods, outcome) if with_details or outcome.cause else None,
-        running=running_tests(facts.live_pods, index.now) if outcome.state is State.RUNNING or others_work else (),
+        running=running_tests(facts.live_pods, index.now) if is_active else (),
         indexes=indexes_in(facts, outcome),
     )
     # Most of a large suite is running, and only a report asks how long that took to start.

@@ -124,6 +124,7 @@ def test_no_command_stops_a_silent_test_or_runs_it_twice_without_force(make):
     repo.see(job("a", "error"), job("a", "running", "soak-retry1", start=200), quiet=quiet("a-soak-retry1-1-x"))
     assert repo.verdicts() == {"a": "stuck/silent"}
     assert repo.retry() == []
+    assert repo.gitgen("report", "-o", "json").json["releases"][0]["underWay"]
     repo.refuses("retry", "soak", "--only", "a", kind=RefusalKind.NEEDS_FORCE)
     repo.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)
     repo.refuses("start", "soak", kind=RefusalKind.NOT_ENDED)

@@ -20,6 +20,8 @@ def test_only_the_failed_indexes_run_again_each_with_its_own_number(live, kubele
         by_index = {int(pod["metadata"]["annotations"][INDEX]): pod for pod in until(pods, f"the pods of {release}")}
         assert sorted(by_index) == indexes
         for index, pod in by_index.items():
+            if release != "soak":
+                assert {"name": "JOB_COMPLETION_INDEX", "value": str(index)} in pod["spec"]["containers"][0]["env"]
             kubelet.report(pod, "error" if index in failing else "pass")
         kubelet.settle({pod["metadata"]["labels"]["job-name"] for pod in by_index.values()})
 

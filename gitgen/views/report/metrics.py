@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from gitgen.core.failure_groups import FailureGroup
 from gitgen.core.history import PastRetry
-from gitgen.core.model import UNDER_WAY, Output, State, Usage
+from gitgen.core.model import UNDER_WAY, Cause, Output, State, Usage
 from gitgen.core.records import AttemptMetrics
 from gitgen.core.timeline import Timeline
 from gitgen.core.values import ValueChange
@@ -156,7 +156,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         trends=tuple(trends),
         retries=tuple(timeline.retries),
         scenarios=tuple(listed),
-        under_way=any(row.state in UNDER_WAY for row in listed),
+        under_way=any(row.state in UNDER_WAY or row.cause is Cause.SILENT for row in listed),
         failures=tuple(timeline.failure_groups(wording.worst_first(timeline.scenarios))),
         across_runs=across_runs,
         strays=strays_of(timeline),
