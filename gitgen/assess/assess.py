@@ -113,7 +113,7 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     judgement = with_troubles(judgement, cluster, release, observation)
     judgement = with_lost_indexes(judgement)
     judgement = with_silences(judgement, source, target.config.policy.silent_period, observation.now)
-    judgement = with_slow_tests(judgement, store.newest_summaries(release.name, RUNS_SHOWN), observation.now)
+    judgement = with_slow_tests(judgement, store, release.name, observation.now)
     is_rendered = _is_rendered_for_the_query(workspace, release) or not release.spec.naming_label
     judgement = with_unjudged(judgement, cluster, release, is_rendered=is_rendered)
 

@@ -2,7 +2,6 @@
 
 import logging
 import posixpath
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
@@ -60,6 +59,7 @@ class RecordStore:
         self.folder = folder
         self._paths = [path for path in tree.under(folder) if self._is_in_a_subfolder(path)]
         self.recent = RecentRuns(self._paths, most_runs, self._read_headings)
+        self._summaries: dict[str, SummaryRecord | None] = {}
 
     @cached_property
     def retries(self) -> list[StoredRetry]:
@@ -89,7 +89,7 @@ class RecordStore:
 
     def summaries(self, release: str, until: str | None, most: int = 1) -> dict[str, SummaryRecord]:
         """The summaries of a release's last few runs up to one, by run and oldest first."""
-        paths = self._summary_paths(release)
+        paths = self.summary_paths(release)
         if until:
             paths = [path for path in paths if path <= f"{runs_folder(self.folder, release)}/{until}{_SUMMARY}"]
         wanted = paths[-most:]
@@ -97,20 +97,15 @@ class RecordStore:
         records = (decode_record(self.tree.read(path), path) for path in wanted)
         return {record.run: record for record in records if isinstance(record, SummaryRecord)}
 
-    def newest_summaries(self, release: str, most: int) -> Iterator[SummaryRecord]:
-        """The summaries of a release's last few runs, newest first. Each is read when it is first asked for."""
-        for path in reversed(self._summary_paths(release)[-most:]):
-            if path not in self._decoded_summaries:
-                self._decoded_summaries[path] = decode_record(self.tree.read(path), path)
-            record = self._decoded_summaries[path]
-            if isinstance(record, SummaryRecord):
-                yield record
+    def summary_at(self, path: str) -> SummaryRecord | None:
+        """The summary in one of `summary_paths`, which is read only once."""
+        if path not in self._summaries:
+            record = decode_record(self.tree.read(path), path)
+            self._summaries[path] = record if isinstance(record, SummaryRecord) else None
+        return self._summaries[path]
 
-    @cached_property
-    def _decoded_summaries(self) -> dict[str, object]:
-        return {}
-
-    def _summary_paths(self, release: str) -> list[str]:
+    def summary_paths(self, release: str) -> list[str]:
+        """The files of a release's summaries, oldest first."""
         folder = runs_folder(self.folder, release)
         return [path for path in self._run_files if posixpath.dirname(path) == folder and _is_summary(path)]
 

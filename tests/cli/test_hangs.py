@@ -7,6 +7,7 @@ import pytest
 
 from gitgen.core.refusals import RefusalKind
 from gitgen.ledger import record_store
+from gitgen.picking import base
 from tests.support import samples
 from tests.support.golden import golden, worded
 from tests.support.kubernetes import write_kubeconfig
@@ -212,3 +213,7 @@ def test_a_test_that_has_run_three_times_as_long_as_its_longest_pass_gets_a_note
     assert list(late) == ["a"]
     worded("hangs/slow", late["a"][0])
     assert repo.verdicts() == {"a": "running", "never": "running"}
+
+    monkeypatch.setattr(base, "LEAST_SAVED", 1)
+    assert notes_after(1800) == notes_after(1800) == late
+    assert sum("-summary" in path for path in parsed) == 0
