@@ -65,8 +65,7 @@ def exit_0_when_told_to(kubelet, scenario):
     (pod,) = until(
         lambda: [p for p in kubelet.pods(f"scenario={scenario}") if "deletionTimestamp" in p["metadata"]], scenario
     )
-    kubelet.report(pod, "pass")
-    kubelet.remove(pod)
+    kubelet.stop(pod, "pass")
 
 
 def test_a_drain_and_a_silent_node_are_disruptions_and_watch_keeps_the_evidence(live, cluster, kubelet, tmp_path):
