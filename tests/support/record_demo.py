@@ -9,6 +9,7 @@ from tests.support.flux import Flux
 from tests.support.kubelet import Kubelet
 from tests.support.kubernetes import Cluster
 from tests.support.repos import Repo
+from tests.support.samples import URL
 from tests.support.web import Proxy
 
 BASE = {"send": "pass", "receive": "error", "large-batch": "oom", "cold-start": "init", "throttle": "deleted"}
@@ -45,13 +46,13 @@ def main():
         scratch = Path(name)
         demo.build_repository(scratch / "repo")
         repo = Repo(scratch / "repo")
-        remote = repo.publish(scratch / "remote.git")
+        repo.publish(scratch / "remote.git")
         with Cluster(scratch / "cluster") as cluster, Flux(scratch / "flux", cluster) as flux, Proxy(cluster) as proxy:
             proxy.fault = log
             repo.use(cluster.write_kubeconfig(scratch / "proxied", url=proxy.origin))
             kubelet = Kubelet(cluster, "stress")
             for number, endings in enumerate(ROUNDS, 1):
-                flux.reconcile(repo, "staging/sync.yaml", str(remote))
+                flux.reconcile(repo, "staging/sync.yaml", URL)
                 kubelet.play({job: "running" for job, how in endings.items() if how != "init"})
                 time.sleep(3)
                 kubelet.play(endings, MESSAGES)
