@@ -13,7 +13,10 @@ _WORKLOADS = ("Job", "Pod")
 _NAMES = ("apiVersion", "kind", "name", "namespace", "uid", "resourceVersion", "continue", "nodeName", "helmChart")
 _STATES = ("type", "status", "reason", "phase", "restartPolicy", "completionMode", "preemptionPolicy")
 _IMAGES = ("image", "imageID")
-_NAMES_OF_OWNERS = re.compile(r"scenario|gitgen/retry(-of)?|meta\.helm\.sh/.*|argocd\.argoproj\.io/tracking-id")
+_NAMES_OF_OWNERS = re.compile(
+    r"scenario|gitgen/retry(-of)?|meta\.helm\.sh/.*|argocd\.argoproj\.io/tracking-id"
+    r"|(helm|kustomize)\.toolkit\.fluxcd\.io/name(space)?"
+)
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+Z")
 # Here a user chooses the keys, so a key such as `name` or `image` proves nothing.
 _FREE_MAPS = ("labels", "annotations", "volumeAttributes", "nodeSelector", "values", "valuesObject")
@@ -27,7 +30,7 @@ def may_leave(item, path, text):
         about = item.get("involvedObject", item).get("kind")
         return about in _WORKLOADS and "terminated" not in keys
     if keys[0] == "spec" and item["kind"] not in _WORKLOADS:
-        names_an_object = keys == ["spec", "project"]
+        names_an_object = keys == ["spec", "project"] or keys[:-1] == ["spec", "sourceRef"]
         return names_an_object or (keys[-1] == "name" and isinstance(path[-2], int))
     return keys[-1] in (*_NAMES, *_STATES, *_IMAGES) or "resources" in keys or bool(_TIME.fullmatch(text))
 
