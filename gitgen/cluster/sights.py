@@ -44,6 +44,9 @@ def _accumulated_status(known: Pod, seen: Pod) -> PodStatus:
             known.status.init_container_statuses, seen.status.init_container_statuses
         ),
     )
+    if known.metadata.deletion_timestamp or seen.metadata.deletion_timestamp:
+        containers = tuple(_with_previous_end(known.status, container) for container in status.container_statuses)
+        status = replace(status, container_statuses=containers)
     # Until then, a disruption may still be called off.
     if known.metadata.deletion_timestamp or known.status.has_ended:
         return _with_known_stop(known.status, status)
@@ -69,6 +72,16 @@ def _has_lost_its_end(known: ContainerStatus, seen: ContainerStatus | None) -> b
         return seen.last_state == known.last_state  # with no restart in between, it is the older sight
     # Once a container has been removed, the kubelet makes up an end for it that has no times.
     return seen.ending is None or seen.ending.finished_at is None
+
+
+def _with_previous_end(known: PodStatus, seen: ContainerStatus) -> ContainerStatus:
+    """A status that still has the end before its last restart, which the kubelet often drops as a pod goes."""
+    if seen.last_state.terminated and seen.last_state.terminated.finished_at:
+        return seen
+    for status in known.container_statuses:
+        if status.name == seen.name and status.last_state.terminated:
+            return replace(seen, last_state=status.last_state)
+    return seen
 
 
 def _with_known_stop(known: PodStatus, seen: PodStatus) -> PodStatus:

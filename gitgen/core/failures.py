@@ -46,8 +46,7 @@ def ending_of(
 
     telling_line = None
     if outcome.cause in TOLD_BY_THE_JOB:
-        candidates = excerpt.ranked(message, 1) if message and explains(message) else best_lines
-        telling_line = next((text for _, text in candidates), None)
+        telling_line = _telling_line(message, best_lines)
         error = telling_line
     else:
         error = outcome.reason if outcome.cause else None
@@ -73,6 +72,12 @@ def ending_of(
         excerpt=tuple(text for _, text in sorted(best_lines[:lines])),
     )
     return replace(ending, signature=signature_of(ending))
+
+
+def _telling_line(message: str | None, best_lines: Sequence[excerpt.Line]) -> str | None:
+    """The best line of a message that explains, or else of the log."""
+    candidates = excerpt.ranked(message, 1) if message and explains(message) else best_lines
+    return candidates[0].text if candidates else None
 
 
 def signature_of(ending: Retried) -> str | None:

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import closing
+from datetime import timedelta
 from itertools import product
 
 import pytest
@@ -93,17 +94,22 @@ def interleavings(count):
         yield steps
 
 
+def remembered(pods, steps):
+    """What is left of a pod that has gone, after these sights of it."""
+    memory = Memory(())
+    for source, state in steps:
+        if source == "list":
+            memory.merge([pods[state]], EPOCH)
+        else:
+            memory.note(pods[state], has_gone=state == len(pods) - 1)
+    return memory.merge([], EPOCH)
+
+
 @pytest.mark.parametrize(("how", "expected", "states"), STORIES.values(), ids=STORIES)
 def test_the_verdict_is_the_same_wherever_a_list_falls_and_survives_a_recording(how, expected, states, tmp_path):
     pods = [decoded(pod) for _, pod in states]
     for steps in interleavings(len(pods)):
-        memory = Memory(())
-        for source, state in steps:
-            if source == "list":
-                memory.merge([pods[state]], EPOCH)
-            else:
-                memory.note(pods[state], has_gone=state == len(pods) - 1)
-        objects = {"Job": [decoded(shaped(how)[0])], "Pod": memory.merge([], EPOCH)}
+        objects = {"Job": [decoded(shaped(how)[0])], "Pod": remembered(pods, steps)}
         cluster_objects = ClusterObjects(EPOCH, objects, engines=ENGINES)
         assert verdict_of(cluster_objects) == expected, steps
         assert verdict_of(recorded(cluster_objects, tmp_path)) == expected, steps
@@ -172,3 +178,29 @@ def test_events_are_asked_for_only_once_a_probe_may_have_killed_and_a_refusal_is
         server.live.read(QUERY)
     assert any("/events" in request.path for request in server.requests) == needs_events
     assert [record.levelname for record in caplog.records] == ["WARNING"] * needs_events
+
+
+CRASH = ended(1, when=50)
+CRASHED = (*TEST, "lastState", CRASH)
+BACKS_OFF = (*TEST, "state", {"waiting": {"reason": "CrashLoopBackOff"}})
+# As a real kubelet wrote them, while a Job under OnFailure gave up and deleted its pod.
+LAST_STATES = {
+    "restarted, and then stopped": [shaped("running", CRASHED, *deleted(60)), shaped("killed", *deleted(101, 0))],
+    "never restarted again": [
+        shaped("running", CRASHED, BACKS_OFF, *deleted(49)),
+        shaped("error", (*TEST, "state", CRASH), *deleted(101, 0)),
+    ],
+}
+
+
+@pytest.mark.parametrize("last_states", LAST_STATES.values(), ids=LAST_STATES)
+def test_the_crash_before_a_restart_is_remembered_when_the_kubelet_drops_it(last_states):
+    states = [shaped("running"), *last_states]
+    pods = [decoded(pod) for _, pod in states]
+    on_failure = (0, "spec", "template", "spec", "restartPolicy", "OnFailure")
+    for steps in interleavings(len(pods)):
+        objects = {"Job": [decoded(shaped("gone", on_failure)[0])], "Pod": remembered(pods, steps)}
+        seen = ClusterObjects(EPOCH, objects, engines=ENGINES)
+        (workload,) = Observer().observe(seen, QUERY, ReleaseConfig(manifest="soak.yaml"), FromChart).workloads
+        assert (workload.outcome.cause, workload.outcome.exit_code) == (Cause.ERROR, 1), steps
+        assert workload.place.ended == EPOCH + timedelta(seconds=50)

@@ -63,12 +63,15 @@ def _verdict_and_reason(judged: Explanation | AttemptEvidence) -> str:
 
 def _attempt(attempt: AttemptEvidence) -> list[str]:
     image = " ".join(filter(None, (attempt.image, attempt.image_digest)))
+    message = tuple((attempt.message or "").splitlines())
+    # Under FallbackToLogsOnError the message is the end of the log, and once is enough.
+    excerpt = () if attempt.excerpt == message else attempt.excerpt
     lines = [
         f"  attempt {attempt.attempt}: {_verdict_and_reason(attempt)}",
         *_field("changed", *map(str, attempt.changes)),
         *_field("indexes", attempt.indexes),
-        *_field("message", *(attempt.message or "").splitlines()),
-        *_field("log", *attempt.excerpt),
+        *_field("message", *message),
+        *_field("log", *excerpt),
         *_field("pod", _place(attempt)),
         *_field("image", image),
         *_field("signature", attempt.signature),
