@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from gitgen.cluster import stops
 from gitgen.cluster.metadata import ENDED_FIRST, Metadata, Object
-from gitgen.cluster.objects import ContainerStatus, Pod, PodStatus
+from gitgen.cluster.objects import ContainerStatus, Phase, Pod, PodStatus
 
 
 def accumulated(known: Object | None, seen: Object) -> Object:
@@ -44,9 +44,12 @@ def _accumulated_status(known: Pod, seen: Pod) -> PodStatus:
             known.status.init_container_statuses, seen.status.init_container_statuses
         ),
     )
-    if known.metadata.deletion_timestamp or seen.metadata.deletion_timestamp:
-        containers = tuple(_with_previous_end(known.status, container) for container in status.container_statuses)
-        status = replace(status, container_statuses=containers)
+    is_going = bool(known.metadata.deletion_timestamp or seen.metadata.deletion_timestamp)
+    containers = [
+        _with_previous_end(known.status, container) if is_going or container.state.running else container
+        for container in status.container_statuses
+    ]
+    status = replace(status, container_statuses=tuple(containers))
     # Until then, a disruption may still be called off.
     if known.metadata.deletion_timestamp or known.status.has_ended:
         return _with_known_stop(known.status, status)
@@ -60,9 +63,20 @@ def _with_known_ends(
     statuses = {status.name: status for status in seen}
     for status in known:
         end = status.state.terminated
-        if end and end.finished_at and _has_lost_its_end(status, statuses.get(status.name)):
+        if not (end and end.finished_at):
+            continue
+        now = statuses.get(status.name)
+        if now and _has_restarted_since(end, now):
+            statuses[status.name] = now if now.last_state.terminated else replace(now, last_state=status.state)
+        elif _has_lost_its_end(status, now):
             statuses[status.name] = status
     return tuple(statuses.values())
+
+
+def _has_restarted_since(end: Phase, seen: ContainerStatus) -> bool:
+    """Whether a container has started again after an end, of which the kubelet may have kept no word."""
+    phase = seen.state.running or seen.state.terminated
+    return bool(phase and phase.started_at and end.started_at and phase.started_at > end.started_at)
 
 
 def _has_lost_its_end(known: ContainerStatus, seen: ContainerStatus | None) -> bool:
@@ -75,7 +89,7 @@ def _has_lost_its_end(known: ContainerStatus, seen: ContainerStatus | None) -> b
 
 
 def _with_previous_end(known: PodStatus, seen: ContainerStatus) -> ContainerStatus:
-    """A status that still has the end before its last restart, which the kubelet often drops as a pod goes."""
+    """A status that still has the end before its last restart, which the kubelet drops with the old container."""
     if seen.last_state.terminated and seen.last_state.terminated.finished_at:
         return seen
     for status in known.container_statuses:

@@ -21,7 +21,7 @@ from gitgen.config.schema import ReleaseConfig
 from gitgen.core.model import Cause, Identity, State
 from gitgen.engines.definition import ENGINE_RESOURCES
 from tests.support.kubernetes import write_kubeconfig
-from tests.support.samples import EPOCH
+from tests.support.samples import EPOCH, at
 from tests.support.shapes import TEST, deleted, ended, event, shaped, told
 from tests.support.web import Web
 
@@ -113,6 +113,17 @@ def test_the_verdict_is_the_same_wherever_a_list_falls_and_survives_a_recording(
         cluster_objects = ClusterObjects(EPOCH, objects, engines=ENGINES)
         assert verdict_of(cluster_objects) == expected, steps
         assert verdict_of(recorded(cluster_objects, tmp_path)) == expected, steps
+
+
+def test_a_restart_is_no_older_sight_when_the_kubelet_has_already_dropped_the_crash():
+    crashed = decoded(shaped("running", (*TEST, "state", ended(1, when=50)))[1])
+    restarted = decoded(shaped("running", (*TEST, "state", {"running": {"startedAt": at(80)}}))[1])
+    memory = Memory([crashed])
+    memory.note(restarted, has_gone=False)
+    (pod,) = memory.merge([restarted], EPOCH)
+    (test,) = pod.status.container_statuses
+    assert test.state == restarted.status.container_statuses[0].state
+    assert test.last_state == crashed.status.container_statuses[0].state
 
 
 def test_a_pod_that_is_newer_than_a_list_has_not_vanished():
