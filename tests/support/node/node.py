@@ -37,6 +37,8 @@ class Node:
         self.guest.set_clock(0)
         until(lambda: self.guest.shell(f"test -S /run/containerd/containerd.sock && {IMPORT_IMAGES}"), "containerd")
         flags = f"--config /etc/kubelet.yaml --kubeconfig /etc/kubeconfig --port {self.guest.kubelet_port}"
+        # With the usual one, a collection that falls in the middle of a restart removes the container that crashed.
+        flags += " --maximum-dead-containers-per-container 2"
         self.guest.shell(f"kubelet {flags} --node-ip 10.0.2.15 > /var/log/kubelet.log 2>&1 &")
         self.wait_until_ready()
 
