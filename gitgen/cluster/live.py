@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from http import HTTPStatus
 from itertools import chain
@@ -21,6 +21,7 @@ from gitgen.cluster.client import Client, Denied
 from gitgen.cluster.container_logs import LogName, log_or_none
 from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
+from gitgen.cluster.kills import kills_in
 from gitgen.cluster.listings import Listing, listings_for
 from gitgen.cluster.metadata import Metadata, Object
 from gitgen.cluster.objects import MULTIKUEUE, Event, Job, Node, Pod, PodMetrics
@@ -37,6 +38,7 @@ LOG_BYTES = 64 * 1024
 _LOG_BYTES_ASKED = 2**20
 _MOST_NODES_BY_NAME = 10  # for more, one list of all is quicker
 _SPEC_KEPT_SECONDS = 24 * 60 * 60
+_LONGEST_LIFE_OF_AN_EVENT = timedelta(days=1)  # it is an hour, unless the API server is told otherwise
 _ROUTINE_EVENTS = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Completed")
 
 
@@ -81,8 +83,9 @@ class LiveCluster:
         workloads = {kind: items or [] for kind, items in listed.items()}
         objects = dict(workloads)
         # Events last: then they tell of every pod that the lists lack.
-        if query.everything or query.events or _needs_events(workloads["Job"], workloads["Pod"]):
-            objects["Event"] = self._events(query.namespace, workloads["Pod"])
+        needs_events = query.everything or query.events or _needs_events(workloads["Job"], workloads["Pod"])
+        if needs_events or self._has_killed_one(query.namespace, workloads["Pod"]):
+            objects["Event"] = self._events(query.namespace)
         if any(item.metadata.label(QUEUE_LABEL) for item in chain.from_iterable(workloads.values())):
             queued = self._list_if_allowed("Workload", api_paths.of_kueue_workloads(query.namespace))
             if queued is not None:
@@ -108,15 +111,23 @@ class LiveCluster:
             return self._list_if_allowed(kind, [path])
         return self._list(kind, path)
 
-    def _events(self, namespace: str, pods: Sequence[Pod]) -> list[Event]:
+    def _events(self, namespace: str) -> list[Event]:
         selector = ",".join(f"reason!={reason}" for reason in _ROUTINE_EVENTS)
+        return self._selected_events(namespace, selector)
+
+    def _has_killed_one(self, namespace: str, pods: Sequence[Pod]) -> bool:
+        """Whether the kubelet stopped a container that has ended. A pod's status may hold no sign of that."""
+        ends = _recent_ends(pods)
+        if not ends:
+            return False
+        kills = kills_in(self._selected_events(namespace, "reason=Killing"))
+        return any((kill.event.involved_object.name, kill.container) in ends for kill in kills)
+
+    def _selected_events(self, namespace: str, selector: str) -> list[Event]:
         events = self._list_if_allowed("Event", [api_paths.of_events(namespace)], fieldSelector=selector)
-        if events is None and namespace not in self._warned_of and any(map(_may_have_failed_a_check, pods)):
+        if events is None and namespace not in self._warned_of:
             self._warned_of.add(namespace)
-            log.warning(
-                "cannot list the events in %s, so a test that a probe or a hook has killed may show as passed",
-                namespace,
-            )
+            log.warning("cannot list the events in %s, so a test that was told to stop may show as passed", namespace)
         return events or []
 
     def _nodes(self, names: Collection[str]) -> list[Node]:
@@ -270,21 +281,22 @@ def _can_list(client: Client, path: str) -> bool:
     return True
 
 
-def _may_have_failed_a_check(pod: Pod) -> bool:
-    """Whether a container has ended that a probe or a hook could have killed, of which its status shows no sign."""
-    checked = [container.name for container in pod.spec.containers if container.has_a_fatal_check]
-    return any(status.name in checked and status.ending for status in pod.status.container_statuses)
-
-
-def _may_have_been_killed(pod: Pod) -> bool:
-    # The kubelet gives its own reason for stopping a pod only with the pod's last phase, which can be a minute late.
-    is_ending = not pod.status.has_ended and all(status.state.terminated for status in pod.status.container_statuses)
-    return is_ending or _may_have_failed_a_check(pod)
+def _recent_ends(pods: Sequence[Pod]) -> set[tuple[str, str]]:
+    """The pod and the name of each container that ended so recently that its events may still be there."""
+    since = datetime.now(UTC) - _LONGEST_LIFE_OF_AN_EVENT
+    ends = set()
+    for pod in pods:
+        for status in pod.status.container_statuses:
+            end = status.ending
+            # Running out of memory needs no other explanation.
+            if end and end.reason != "OOMKilled" and (end.finished_at or since) >= since:
+                ends.add((pod.metadata.name, status.name))
+    return ends
 
 
 def _needs_events(jobs: Sequence[Job], pods: Sequence[Pod]) -> bool:
-    """Whether a pod is absent, leaving or not started, or may have been killed. Events explain nothing else."""
-    if any(pod.status.phase == "Pending" or pod.metadata.leaving or _may_have_been_killed(pod) for pod in pods):
+    """Whether a pod is absent, leaving or not started, which only events can explain."""
+    if any(pod.status.phase == "Pending" or pod.metadata.leaving for pod in pods):
         return True
     pods_by_owner = Counter(owner.uid for pod in pods for owner in pod.metadata.owner_references)
     for job in jobs:

@@ -37,16 +37,6 @@ class Status(Part, frozen=True):
         return None
 
 
-class Check(Part, frozen=True):
-    """A probe or a hook, of which only its presence is kept."""
-
-
-class Lifecycle(Part, frozen=True):
-    """A container's hooks."""
-
-    post_start: Check | None = None
-
-
 class ExitCodes(Part, frozen=True):
     """The exit codes that are, or are not, among some values."""
 
@@ -67,14 +57,6 @@ class Container(Part, frozen=True):
     name: str
     restart_policy: str | None = None
     restart_policy_rules: tuple[RestartRule, ...] = ()
-    liveness_probe: Check | None = None
-    startup_probe: Check | None = None
-    lifecycle: Lifecycle = Lifecycle()
-
-    @property
-    def has_a_fatal_check(self) -> bool:
-        """Whether it has a probe or a hook for whose failure the kubelet would kill it."""
-        return any((self.liveness_probe, self.startup_probe, self.lifecycle.post_start))
 
 
 class PodSpec(Part, frozen=True):

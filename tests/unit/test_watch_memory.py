@@ -20,9 +20,10 @@ from gitgen.cluster.watched import WatchedCluster
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.model import Cause, Identity, State
 from gitgen.engines.definition import ENGINE_RESOURCES
+from tests.support.kubelet import now
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.samples import EPOCH, at
-from tests.support.shapes import TEST, deleted, ended, event, shaped, told
+from tests.support.shapes import TEST, deleted, ended, event, on_pod, shaped, told
 from tests.support.web import Web
 
 QUERY = Query(ENGINE_RESOURCES[0], Identity("flux", "soak", "stress", "soak", "stress"), "soak", "stress")
@@ -30,7 +31,7 @@ ENGINES = Engines(tuple(ENGINE_RESOURCES))
 DRAINED = told("EvictionByEvictionAPI", 102)
 STILL_RUNNING = (1, "status", "phase", "Running")
 LOST = (*TEST, "state", {"terminated": {"exitCode": 137, "reason": "ContainerStatusUnknown"}})
-PROBED = (1, "spec", "containers", [{"name": "test", "livenessProbe": {"exec": {"command": ["sekrit"]}}}])
+JUST_NOW = (*TEST, "state", "terminated", "finishedAt", now())
 
 # How its Job ends, the verdict, and each state of its pod in turn. A test ends at 100, by a clock that is behind.
 STORIES = {
@@ -162,7 +163,7 @@ def server(tmp_path):
 
 
 def test_a_probes_kill_outlasts_its_pod_its_events_and_the_watch_that_saw_it(server, tmp_path):
-    made, pod = shaped("pass", PROBED)
+    made, pod = shaped("pass", JUST_NOW)
     about = {"kind": "Pod", "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]}
     server.items = [made, pod, event("Unhealthy", "Liveness probe failed: sekrit", 98, **about)]
     server.items.append(event("Killing", "Stopping container test", 99, **about))
@@ -176,19 +177,37 @@ def test_a_probes_kill_outlasts_its_pod_its_events_and_the_watch_that_saw_it(ser
         assert verdict_of(later.read(QUERY)) == (State.FAILED, Cause.ERROR)
 
 
+def killed(container):
+    return on_pod("Killing", f"Stopping container {container}", 99, "a-soak-1-x")
+
+
 @pytest.mark.parametrize(
-    ("items", "needs_events"),
-    [(shaped("pass"), False), (shaped("running", PROBED), False), (shaped("pass", PROBED), True)],
+    ("items", "requests"),
+    [
+        (shaped("running"), 0),
+        (shaped("pass"), 0),
+        (shaped("pass", JUST_NOW), 1),
+        ([*shaped("pass", JUST_NOW), killed("sidecar")], 1),
+        ([*shaped("pass", JUST_NOW), killed("test")], 2),
+    ],
 )
-def test_events_are_asked_for_only_once_a_probe_may_have_killed_and_a_refusal_is_said(
-    server, caplog, items, needs_events
-):
+def test_kills_are_asked_for_only_after_a_recent_end_and_other_events_only_after_a_kill(server, items, requests):
     server.items = items
+    server.live.read(QUERY)
+    assert sum("/events" in request.path for request in server.requests) == requests
+
+
+def test_an_eviction_that_left_no_sign_in_the_pods_status_is_found(server):
+    server.items = [*shaped("pass", JUST_NOW), on_pod("Evicted", "low on pids", 99, "a-soak-1-x"), killed("test")]
+    assert verdict_of(server.live.read(QUERY)) == (State.FAILED, Cause.DISRUPTED)
+
+
+def test_forbidden_events_get_one_warning(server, caplog):
+    server.items = shaped("pass", JUST_NOW)
     server.forbidden = ["events"]
     for _ in range(2):
         server.live.read(QUERY)
-    assert any("/events" in request.path for request in server.requests) == needs_events
-    assert [record.levelname for record in caplog.records] == ["WARNING"] * needs_events
+    assert [record.levelname for record in caplog.records] == ["WARNING"]
 
 
 CRASH = ended(1, when=50)
