@@ -58,6 +58,10 @@ class Kill(NamedTuple):
         earlier_end = status.last_state.terminated
         if earlier_end and not status.state.waiting and _is_no_later(self.event.last_seen, earlier_end.finished_at):
             return False
+        # The kubelet may have dropped the earlier run from the status.
+        run = status.state.running or status.ending
+        if run and run.started_at and not _is_no_later(run.started_at, self.event.last_seen or run.started_at):
+            return False
         ended = status.ending.finished_at if status.ending else None
         return self.stop.came_before(ended, Clock.NODE)
 

@@ -129,6 +129,10 @@ CASES = {
         "passed",
         [*shaped("pass", *ON_FAILURE, (*TEST, "lastState", ended(0, when=50))), killing(LIVENESS, 50)],
     ),
+    "restarted for a probe, it passed, and its first run is forgotten": (
+        "passed",
+        [*shaped("pass", *ON_FAILURE, (*TEST, "state", "terminated", "startedAt", at(60))), killing(LIVENESS, 50)],
+    ),
     "restarted for a probe, it passed and is gone": ("passed", [shaped("pass", *ON_FAILURE)[0], killing(LIVENESS, 50)]),
 }
 
