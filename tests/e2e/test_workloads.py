@@ -222,5 +222,7 @@ def test_what_the_release_does_not_use_costs_no_request(live, cluster, kubelet, 
         "pods",
         "helmreleases",
         "log",
+        "events",
         kubelet.namespace,
     }
+    assert all("Killing" in request.path for request in proxy.requests if "/events" in request.path)
