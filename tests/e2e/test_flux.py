@@ -62,7 +62,7 @@ def test_the_scale_example_retries_only_the_failed_copies_and_cells_and_reports(
             pod, "error" if pod["metadata"]["labels"]["scenario"] in failing else "pass", message='{"requests": 1000}'
         )
     kubelet.settle(cluster.jobs("scale"))
-    worded("cluster/status-of-a-large-suite", lines_with(repo.gitgen("status").out, "103"))
+    worded("cluster/status-of-a-large-suite", lines_with(repo.gitgen("status").out, "103 passed"))
 
     assert repo.retry("--push") == failing
     reconcile()
