@@ -513,7 +513,8 @@ def test_the_first_screen_says_what_broke_and_status_says_that_it_is_open(ops, f
     ops.see(samples.three_errors())
     ask(ops, *(word for n in range(180, 200) for word in ("--set-for", f"case-{n}:memory=1Gi")))
     screen = "\n".join(forge.pulls()[0]["body"].splitlines()[:25])
-    worded("pull-requests/errors-on-the-first-screen", lines_with(screen, "200", "https://l.example.com/case-0-"))
+    about_errors = lines_with(screen, "200 scenarios", "200 failures", "https://l.example.com/case-0-")
+    worded("pull-requests/errors-on-the-first-screen", about_errors)
     assert re.search(r"limits.memory: \S+ → 1Gi", screen)
     worded_without(forge, "status-while-one-is-open", lines_with(ops.gitgen("status").out, "/pulls/1"))
 

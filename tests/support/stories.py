@@ -35,7 +35,7 @@ def nine_scenarios_whittle_down(repo, kubelet, applied):
     (made,) = repo.gitgen("retry", "--push", "-o", "json").json["retries"]
     assert set(made["scenarios"]) == FAILURES.keys()
     assert (made["notChecked"], {each["source"] for each in made["differences"]} - {"rule"}) == ([], set())
-    repo.diagnosis(engines_kind, "ok")
+    repo.diagnosis(f"the live {engines_kind}", "ok")
     assert repo.retry("--push") == []
     applied("soak-retry1")
     first = {f"{name}-soak-retry1-1" for name in FAILURES}
