@@ -24,6 +24,8 @@ _EVICTION_EVENTS = re.compile(
 # The other events that are read to tell who stopped a pod.
 _STOP_EVENTS = ("Killing", "Unhealthy", "ScaleDownFailed", "Stopped", "SuccessfulDelete", "Suspended", "Resumed")
 _SAME_OCCASION = timedelta(seconds=30)
+# The kubelet may date its own eviction by the status that it writes once the containers have ended.
+_LONGEST_REPORTING_DELAY = timedelta(minutes=1)
 DELETED = "its pod was deleted"
 
 
@@ -99,6 +101,8 @@ def in_status(pod: Pod) -> Stop | None:
     at = disruption.last_transition_time if disruption else None
     is_by_the_kubelet = disruption is None or disruption.reason == "TerminationByKubelet"
     clock = Clock.NODE if is_by_the_kubelet else Clock.CONTROL_PLANE
+    if at and is_by_the_kubelet:
+        at -= _LONGEST_REPORTING_DELAY
     if status.reason == "Evicted" and _OWN_STORAGE.search(status.message or ""):
         return Stop(Cause.STORAGE, f"evicted: {status.message}", at, Clock.NODE)
     if status.reason == "DeadlineExceeded":

@@ -57,6 +57,14 @@ CASES = {
         [WITH_A_SIDECAR, killing(STOPPING, 99), killing("Stopping container logs", 98)],
     ),
     "gone, with only its sidecar stopped": ("passed", [WITH_A_SIDECAR, killing("Stopping container logs", 98)]),
+    "evicted by the kubelet, which dated that after its end": (
+        "failed/disrupted",
+        shaped("pass", told("TerminationByKubelet", 101)),
+    ),
+    "evicted by the kubelet long after its pass, beside a proxy": (
+        "passed",
+        shaped("running", *BESIDE_A_PROXY, told("TerminationByKubelet", 200)),
+    ),
     "gone, for its probe or for a person": ("failed/pod-gone", [*NO_POD, *PROBED]),
     "deleted at last, for its probe or for a person": ("failed/pod-gone", [*shaped("pass", *deleted(110, 0)), *PROBED]),
     "evicted after its probe failed once, and its status is late": (
