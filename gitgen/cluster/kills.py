@@ -60,7 +60,8 @@ class Kill(NamedTuple):
             return False
         # The kubelet may have dropped the earlier run from the status.
         run = status.state.running or status.ending
-        if run and run.started_at and not _is_no_later(run.started_at, self.event.last_seen or run.started_at):
+        restarted = run.started_at if run and status.restart_count else None
+        if restarted and not _is_no_later(restarted, self.event.last_seen or restarted):
             return False
         ended = status.ending.finished_at if status.ending else None
         return self.stop.came_before(ended, Clock.NODE)

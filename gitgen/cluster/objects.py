@@ -98,6 +98,7 @@ class ContainerStatus(Part, frozen=True):
     name: str
     state: ContainerState = ContainerState()
     last_state: ContainerState = ContainerState()
+    restart_count: int = 0
     image: str | None = None
     image_id: str | None = field(name="imageID", default=None)
 

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from msgspec.structs import replace
 
 from gitgen.cluster.metadata import Metadata
-from gitgen.cluster.objects import Event, Pod
+from gitgen.cluster.objects import Condition, Event, Pod
 from gitgen.cluster.times import CLOCK_MARGIN, Clock
 from gitgen.core.model import Cause, Frozen, Outcome, State
 from gitgen.core.text import one_line
@@ -98,11 +98,7 @@ def in_status(pod: Pod) -> Stop | None:
     """The stop that a pod's own status tells of."""
     status = pod.status
     disruption = status.condition("DisruptionTarget")
-    at = disruption.last_transition_time if disruption else None
-    is_by_the_kubelet = disruption is None or disruption.reason == "TerminationByKubelet"
-    clock = Clock.NODE if is_by_the_kubelet else Clock.CONTROL_PLANE
-    if at and is_by_the_kubelet:
-        at -= _LONGEST_REPORTING_DELAY
+    at, clock = _time_of(disruption)
     if status.reason == "Evicted" and _OWN_STORAGE.search(status.message or ""):
         return Stop(Cause.STORAGE, f"evicted: {status.message}", at, Clock.NODE)
     if status.reason == "DeadlineExceeded":
@@ -114,6 +110,16 @@ def in_status(pod: Pod) -> Stop | None:
     if disruption:
         return Stop(Cause.DISRUPTED, with_colons(disruption.reason or "disrupted", disruption.message), at, clock)
     return None
+
+
+def _time_of(disruption: Condition | None) -> tuple[datetime | None, Clock]:
+    """The earliest time at which a stop in a pod's status may have come. With no condition, it is the kubelet's."""
+    if disruption is None:
+        return None, Clock.NODE
+    at = disruption.last_transition_time
+    if disruption.reason != "TerminationByKubelet":
+        return at, Clock.CONTROL_PLANE
+    return at and at - _LONGEST_REPORTING_DELAY, Clock.NODE
 
 
 def is_about_a_stop(event: Event) -> bool:

@@ -34,6 +34,7 @@ JOB_FAILED = (0, "status", {"failed": 1, "conditions": [condition("Failed", "Bac
 JOB_UNAWARE = (0, "status", {"active": 1, "startTime": at(0)})
 BESIDE_A_PROXY = containers("test", test=ended(0), proxy=RUNS)
 WITH_A_SIDECAR, _ = shaped("pass", *containers("test logs"))
+STARTED_LATE = (*TEST, "state", "terminated", "startedAt", at(60))
 ON_FAILURE = [(0, "spec", "template", "spec", "restartPolicy", "OnFailure"), (1, "spec", "restartPolicy", "OnFailure")]
 
 
@@ -64,6 +65,10 @@ CASES = {
     "evicted by the kubelet long after its pass, beside a proxy": (
         "passed",
         shaped("running", *BESIDE_A_PROXY, told("TerminationByKubelet", 200)),
+    ),
+    "deleted after its node's clock was set back": (
+        "failed/pod-gone",
+        [*shaped("pass", STARTED_LATE, *deleted(102, 0)), killing(STOPPING, 59)],
     ),
     "gone, for its probe or for a person": ("failed/pod-gone", [*NO_POD, *PROBED]),
     "deleted at last, for its probe or for a person": ("failed/pod-gone", [*shaped("pass", *deleted(110, 0)), *PROBED]),
@@ -139,7 +144,7 @@ CASES = {
     ),
     "restarted for a probe, it passed, and its first run is forgotten": (
         "passed",
-        [*shaped("pass", *ON_FAILURE, (*TEST, "state", "terminated", "startedAt", at(60))), killing(LIVENESS, 50)],
+        [*shaped("pass", *ON_FAILURE, (*TEST, "restartCount", 1), STARTED_LATE), killing(LIVENESS, 50)],
     ),
     "restarted for a probe, it passed and is gone": ("passed", [shaped("pass", *ON_FAILURE)[0], killing(LIVENESS, 50)]),
 }
