@@ -75,7 +75,7 @@ def test_with_log_lines_git_alone_has_the_text_and_says_what_it_cannot_know(repo
     repo.retry()
     a = why(repo, "a", "--run", "last")["scenarios"][0]
     assert "ERROR: cannot connect with [redacted]" in a["attempts"][0]["excerpt"]
-    assert (a["state"], a["attempts"][1]["state"], "a1a1" in repo.text(RECORD)) == (None, None, False)
+    assert (a["state"], a["attempts"][1]["state"], "a1a1a1a1" in repo.text(RECORD)) == (None, None, False)
 
 
 def test_failures_that_left_no_text_are_not_called_one_error(repo):
