@@ -11,7 +11,7 @@ from gitgen.core.model import Cause, Frozen, State
 NEVER = -math.inf
 LONGEST_OUTAGE = 3600
 _LONGEST_SETTLING = 5  # times `settle`
-_LASTING = 3  # a state that is younger may be a passing moment, since a kubelet's events come later than its statuses
+LASTING = 3  # a state that is younger may be a passing moment, since a kubelet's events come later than its statuses
 _LASTING_UNCONFIRMED = 15  # for an end that a controller has not confirmed, and may still react to
 
 
@@ -120,7 +120,7 @@ class Schedule(Frozen, frozen=True, kw_only=True):
         return replace(self, wanted=wanted, first_wanted=first, last_wanted=now, acted=NEVER)
 
     def _step(self, situation: Situation, now: float) -> Step:
-        lasted = self.last_wanted + _LASTING
+        lasted = self.last_wanted + LASTING
         if not situation.wanted:
             has_to_tidy = situation.has_pull_requests and self.acted == NEVER
             if has_to_tidy and now < lasted:
@@ -141,7 +141,7 @@ class Schedule(Frozen, frozen=True, kw_only=True):
         is_catching_up = self.behind_since is not None and now - self.behind_since < situation.stuck_after
         if situation.backoffs or situation.under_way or is_catching_up or is_expected:
             return min([self.timing.interval, *situation.backoffs])
-        lasted = self.standing_since + (_LASTING_UNCONFIRMED if situation.unconfirmed else _LASTING)
+        lasted = self.standing_since + (_LASTING_UNCONFIRMED if situation.unconfirmed else LASTING)
         return min(self.timing.interval, lasted - now) if now < lasted else None
 
 

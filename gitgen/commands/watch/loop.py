@@ -10,7 +10,7 @@ from gitgen.cluster.watched import WatchedCluster
 from gitgen.commands.watch.recording import Recording
 from gitgen.commands.watch.release import WatchedRelease
 from gitgen.core.errors import GitgenError, Unreachable, UsageError
-from gitgen.core.schedule import NEVER, Timing, shortest_pause, should_continue
+from gitgen.core.schedule import LASTING, NEVER, Timing, shortest_pause, should_continue
 from gitgen.publish.result import Result, Via
 from gitgen.publish.upstream import Upstream
 from gitgen.views.report.server import ReportServer
@@ -89,6 +89,7 @@ class Watch:
     def _loop(self, on_round: OnRound, on_result: Callable[[Result], None]) -> None:
         deadline = time.monotonic() + self._timing.timeout
         was_done = False
+        confirmable: float | None = None  # from when a look can confirm the first
         while not self._stopping:
             began = time.monotonic()
             waits = self._round(began, on_result)
@@ -97,7 +98,10 @@ class Watch:
             is_done = not waits and not self._timing.forever
             if is_done and was_done:
                 return
-            if time.monotonic() >= deadline:
+            # However short the timeout is, what the first look found may still be retried.
+            confirmable = confirmable or time.monotonic() + LASTING
+            deadline = max(deadline, confirmable)
+            if time.monotonic() >= deadline and began >= confirmable:
                 log.warning("the timeout is over")
                 return
             if is_done:
