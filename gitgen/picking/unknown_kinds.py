@@ -3,11 +3,13 @@
 import logging
 import re
 from collections.abc import Collection, Iterable
+from functools import cache
 
 from gitgen.core.errors import UsageError
-from gitgen.core.kinds import group_of
+from gitgen.core.kinds import full_kind, group_of
 from gitgen.core.model import Frozen
 from gitgen.core.text import some
+from gitgen.engines.definition import ENGINES
 from gitgen.manifests import objects
 from gitgen.manifests.model import Document
 from gitgen.manifests.relations.references import secret_made_by
@@ -64,6 +66,7 @@ def _possible_tests(base: BuiltBase) -> list[Unknown]:
     judged = {objects.scenario_of(workload, label) for workload in base.workloads_among(rendered)}
     candidates = objects.of_unknown_kinds(rendered, base.config.known_kinds)
     candidates = [item for item in candidates if not base.spec.ignores(objects.shown_name(item))]
+    candidates = [item for item in candidates if objects.kind_of(item) not in _engines_kinds()]
     # Without a label, nothing but being needed tells a test from what serves one.
     unexplained = unneeded(candidates, workloads)
 
@@ -77,6 +80,18 @@ def _possible_tests(base: BuiltBase) -> list[Unknown]:
         if may_be_a_test:
             possible.append(Unknown(objects.kind_of(item), objects.shown_name(item), scenario))
     return possible
+
+
+@cache
+def _engines_kinds() -> set[str]:
+    """The full names of the engines' own kinds, such as those that a parent deploys."""
+    kinds = set()
+    for engine in ENGINES:
+        for kind in (engine.resource, *engine.resource.further_kinds):
+            kinds.add(full_kind(kind.api_versions[0], kind.kind))
+        if engine.generator_kind:
+            kinds.add(full_kind(engine.resource.api_versions[0], engine.generator_kind))
+    return kinds
 
 
 def behind(scenario: str, unknown: Collection[Unknown]) -> list[Unknown]:
