@@ -56,6 +56,8 @@ class Remade:
         """Whether this workload of an earlier attempt is newer than the last retry."""
         if retry_created and workload.created < retry_created:
             return False
+        if any(retried.workload and retried.workload.uid in workload.uids for retried in earlier):
+            return False  # a retry was made for it, though a record's baseWorkloads lack one that is being deleted
         if number == 0:
             # What the last record knew of, it has already weighed.
             return self._known_base_uids.isdisjoint(workload.uids)
