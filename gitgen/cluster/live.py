@@ -66,7 +66,7 @@ class LiveCluster:
         self._specs: TTLCache[Wanted, Manifest] = TTLCache(maxsize=math.inf, ttl=_SPEC_KEPT_SECONDS)
         self._specs_lock = threading.Lock()
         self._quiet_logs = QuietLogs(self.client)
-        self._warned_of: set[str] = set()  # the paths that are forbidden, or for events their namespaces
+        self._warnings: set[str] = set()
 
     def refresh(self) -> None:
         self._lists = {}
@@ -125,9 +125,9 @@ class LiveCluster:
 
     def _selected_events(self, namespace: str, selector: str) -> list[Event]:
         events = self._list_if_allowed("Event", [api_paths.of_events(namespace)], fieldSelector=selector)
-        if events is None and namespace not in self._warned_of:
-            self._warned_of.add(namespace)
-            log.warning("cannot list the events in %s, so a test that was told to stop may show as passed", namespace)
+        if events is None:
+            warning = f"cannot list the events in {namespace}, so a test that was told to stop may show as passed"
+            self._warn_once(warning)
         return events or []
 
     def _nodes(self, names: Collection[str]) -> list[Node]:
@@ -137,12 +137,15 @@ class LiveCluster:
         for selector in selectors:
             listed = self._list_if_allowed("Node", [api_paths.NODES], fieldSelector=selector)
             if listed is None:
-                if api_paths.NODES not in self._warned_of:
-                    log.warning("cannot list the nodes, so a pod in an init step on a dead node may show as running")
-                self._warned_of.add(api_paths.NODES)
+                self._warn_once("cannot list the nodes, so a pod in an init step on a dead node may show as running")
                 return []
             nodes += [node for node in listed if node.metadata.name in names]
         return nodes
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warnings:
+            self._warnings.add(warning)
+            log.warning("%s", warning)
 
     def _namespace(self, name: str) -> list[Object]:
         """The namespace, with only its uid. The list is empty if it may not be read."""
