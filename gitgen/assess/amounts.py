@@ -52,11 +52,11 @@ class Amounts:
         self._root = last.root
         self._cluster = cluster
         grow_rules = [rule for rule in release.config.policy.rules if rule.grow]
-        self._verdicts = [
-            verdict
-            for verdict in verdicts
-            if verdict.outcome.cause and any(rule.when.matches_without_log(verdict) for rule in grow_rules)
-        ]
+
+        def may_grow(verdict: Verdict) -> bool:
+            return any(rule.when.matches_without_log(verdict) for rule in grow_rules)
+
+        self._verdicts = [verdict for verdict in verdicts if verdict.outcome.cause and may_grow(verdict)]
         self._entries = {verdict.name: last.entries[verdict.name] for verdict in self._verdicts}
         # All those scenarios are rendered at once, and each then looks up its own workloads here.
         self._with_telltale: dict[tuple[str, str], ByScenario] = {}

@@ -60,10 +60,7 @@ def with_avoided_nodes(release: Release, root: Values, decisions: list[Decision]
     nodes = {name: _failed_on(decision.verdict) for name, decision in asking.items()}
     search = _Search(release, root, {name: asking[name].entry for name in nodes if nodes[name]}, nodes, render)
 
-    done = {name: _noted(asking[name], why) for name in asking if (why := search.why_hopeless(name))}
-    for name, edit in search.edits_of_entries([name for name in asking if name not in done]).items():
-        done[name] = _noted(_edited(asking[name], edit), _preference(nodes[name]))
-
+    done = _decided_by_their_entries(asking, nodes, search)
     rest = [name for name in asking if name not in done]
     in_root = None if release.engine.patches_renders else search.edit_of_root(rest)
     for name in rest:
@@ -71,6 +68,20 @@ def with_avoided_nodes(release: Release, root: Values, decisions: list[Decision]
 
     decisions = [done.get(decision.verdict.name, decision) for decision in decisions]
     return Avoidance(decisions, in_root.values, in_root.path) if in_root else Avoidance(decisions, root)
+
+
+def _decided_by_their_entries(
+    asking: Mapping[str, Decision], nodes: Mapping[str, set[str]], search: "_Search"
+) -> dict[str, Decision]:
+    """The decisions on the scenarios whose own entry takes the preference, and on those that nothing can help."""
+    done = {}
+    for name, decision in asking.items():
+        if why := search.why_hopeless(name):
+            done[name] = _noted(decision, why)
+    hopeful = [name for name in asking if name not in done]
+    for name, edit in search.edits_of_entries(hopeful).items():
+        done[name] = _noted(_edited(asking[name], edit), _preference(nodes[name]))
+    return done
 
 
 def _outside_its_entry(decision: Decision, nodes: set[str], in_root: _RootEdit | None, *, can_patch: bool) -> Decision:

@@ -50,7 +50,8 @@ def parent_of(metadata: Metadata) -> str | None:
     """The Application that applied an object, as `marks_for` names it: NAME, or NAMESPACE_NAME."""
     for mark in marks_of(metadata) or weak_marks_of(metadata):
         if mark != _MARK_OF_A_COPY:
-            return mark.partition(":")[2]
+            _way, _, application = mark.partition(":")
+            return application
     return None
 
 
