@@ -1,6 +1,19 @@
 """The errors that a user can meet, each with its exit code."""
 
+from enum import StrEnum
+
 from gitgen.core.refusals import RefusalKind, see
+
+
+class ErrorCategory(StrEnum):
+    """As much of an error as may go anywhere. Its own words can quote any value."""
+
+    REFUSED = "refused"
+    PUSH_REJECTED = "push-rejected"
+    NO_REMOTE = "no-remote"  # git could not reach it, or was not let in
+    FORGE_REJECTED = "forge-rejected"
+    UNREACHABLE = "unreachable"  # the cluster or the forge
+    OTHER = "other"
 
 
 class GitgenError(Exception):
@@ -8,6 +21,7 @@ class GitgenError(Exception):
 
     exit_code = 2
     label = "error"
+    category = ErrorCategory.OTHER
 
     def __init__(self, problem: str, *, remedy: str = "") -> None:
         super().__init__(problem)
@@ -37,6 +51,7 @@ class Refused(GitgenError):
 
     exit_code = 3
     label = "refused"
+    category = ErrorCategory.REFUSED
 
     def __init__(self, problem: str, *kinds: RefusalKind | None, remedy: str = "") -> None:
         super().__init__(problem, remedy=remedy)
@@ -54,6 +69,19 @@ class Unreachable(GitgenError):
     """The cluster, the remote or the forge did not answer, or said no."""
 
     exit_code = 4
+    category = ErrorCategory.UNREACHABLE
+
+
+class NoRemote(Unreachable):
+    """git could not read from the remote."""
+
+    category = ErrorCategory.NO_REMOTE
+
+
+class PushRejected(Unreachable):
+    """The remote did not take a push, and nobody else had moved the branch."""
+
+    category = ErrorCategory.PUSH_REJECTED
 
 
 class Behind(Refused):

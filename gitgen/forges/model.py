@@ -5,7 +5,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Protocol
 
-from gitgen.core.errors import Unreachable
+from gitgen.core.errors import ErrorCategory, Unreachable
 from gitgen.core.model import Frozen
 
 TITLE_LIMIT = 255  # GitLab's and Gitea's; GitHub's is one more
@@ -43,6 +43,8 @@ class PullRequest(Frozen, frozen=True):
 
 class Rejected(Unreachable):
     """The forge answered a request with this HTTP status, and another try would get the same."""
+
+    category = ErrorCategory.FORGE_REJECTED
 
     def __init__(self, problem: str, status: int) -> None:
         super().__init__(problem)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from gitgen.core.errors import Behind, Unreachable, UsageError
+from gitgen.core.errors import Behind, NoRemote, PushRejected, UsageError
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import one_line
 from gitgen.ledger.git_process import GitFailed
@@ -100,14 +100,14 @@ class Remote:
             if tip != was:
                 raise keeps_moving(branch) from None
             remedy = "Check your access." if replace else "If the branch is protected, use --pr."
-            raise Unreachable(
+            raise PushRejected(
                 f'the remote rejected the push to "{branch}": {reason_of(error)}', remedy=remedy
             ) from None
 
     def _tracking_ref(self, branch: str) -> str:
         return f"refs/remotes/{self.name}/{branch}"
 
-    def _unreachable(self, doing: str, error: GitFailed) -> Unreachable:
-        return Unreachable(
+    def _unreachable(self, doing: str, error: GitFailed) -> NoRemote:
+        return NoRemote(
             f'cannot {doing} the remote "{self.name}": {reason_of(error)}', remedy="Check its URL and your access."
         )
