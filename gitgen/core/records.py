@@ -7,6 +7,7 @@ from msgspec import field
 
 from gitgen.core.as_built import AsBuilt
 from gitgen.core.differences import Difference
+from gitgen.core.merges import MergedPullRequest
 from gitgen.core.model import Cause, Frozen, Identity, Span, State, Times, Usage
 from gitgen.core.naming import short_hash
 from gitgen.core.pins import Pin
@@ -94,6 +95,8 @@ class Record(Frozen, frozen=True, tag_field="type", kw_only=True):
     replaced: dict[str, int] | None = None
     # Attempts that a retry superseded before they had ended, and that have ended since.
     ended_since: tuple[Retried, ...] = ()
+    # What the forge said of the run's earlier retries and cancels, where no record held that yet.
+    pull_requests: tuple[MergedPullRequest, ...] = ()
 
 
 class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
@@ -133,6 +136,19 @@ class CancelRecord(Record, frozen=True, tag="cancel", kw_only=True):
     reason: str
     verdicts: Verdicts
     for_next_run: bool = False  # made after `start`, before the run that it asked for existed
+
+    @property
+    def label(self) -> str:
+        """A name that differs between a run's cancels, and is the same whoever makes the same one."""
+        content = repr((self.run, self.after_attempt, self.scenarios))
+        if self.for_next_run:
+            content += "next"
+        return f"cancel-{short_hash(content, 6)}"
+
+    @property
+    def name(self) -> str:
+        """The name of its change, which is the last part of its branch."""
+        return f"{self.release}-{self.label}"
 
 
 class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
@@ -261,6 +277,10 @@ class ReleaseRecords(Frozen, frozen=True):
         """Every record, oldest first."""
         retries = [attempt.record for attempt in self.attempts]
         return sorted([*retries, *self.events], key=_position)
+
+    def pull_requests(self) -> dict[str, MergedPullRequest]:
+        """What the records keep of merged pull requests, by the name of the retry or the cancel that each brought."""
+        return {pull.name: pull for record in self.in_order() for pull in record.pull_requests}
 
     def of_runs(self, runs: frozenset[str]) -> "ReleaseRecords":
         """The records that bear on these runs."""
