@@ -39,8 +39,8 @@ from gitgen.cluster.source import ClusterObjects, Query
 from gitgen.core.durations import parse_duration
 from gitgen.core.judge import judge
 from gitgen.core.model import Cause, Observation, Sync
+from gitgen.core.patterns import no_match
 from gitgen.core.records import ReleaseRecords
-from gitgen.core.request import check_names
 from gitgen.core.runs import current_run, without_leftovers
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, absent_from_base
@@ -186,7 +186,8 @@ def _with_retries(releases: Releases, target: Target, commit: str) -> Release:
 
 def _check_groups(groups: list[set[str]], known: Collection[str], where: str) -> None:
     """Raise an error if `together` names a scenario that the release does not have."""
-    check_names(frozenset[str]().union(*groups), known, where)
+    if unknown := frozenset[str]().union(*groups).difference(known):
+        raise no_match(min(unknown), known, where)
 
 
 def _with_drift(observation: Observation, base: str, judgement: Judgement) -> Observation:

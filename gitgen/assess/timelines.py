@@ -10,8 +10,9 @@ from gitgen.assess.recorded_runs import RecordedRuns, subject_of
 from gitgen.core.attempts import RunAttempts
 from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.next_steps import next_steps
+from gitgen.core.records import Retried
 from gitgen.core.timeline import Timeline
-from gitgen.core.timeline_scenarios import judged_scenarios, recorded_scenarios, with_outcomes
+from gitgen.core.timeline_scenarios import judged_failures, judged_scenarios, recorded_scenarios, with_outcomes
 from gitgen.workspace.environments import Target
 from gitgen.workspace.workspace import Workspace
 
@@ -63,6 +64,14 @@ class Timelines:
             strays=judgement.strays,
             troubles=judgement.troubles,
         )
+
+    def failures(self, assessment: Assessment) -> list[Retried]:
+        """The `failure` of each scenario that has one, with its signature, for a caller that has no plan yet."""
+        judgement = assessment.judgement
+        records = judgement.run.records
+        summary = self._recorded(assessment).summary(judgement.run.id) if records.has_finish else None
+        live = live_attempts(assessment.cluster, judgement, JobText.PUBLISHED)
+        return judged_failures(judgement, RunAttempts(records, summary, live))
 
     def before(self, assessment: Assessment) -> list[Timeline]:
         """The runs before the assessed one, oldest first, from git alone."""

@@ -10,7 +10,7 @@ from gitgen.cli.results import shown_afterwards
 
 def cancel(
     release: options.OneRelease,
-    scenarios: Annotated[list[str], typer.Argument(metavar="SCENARIO", help="The scenarios not to retry.")],
+    scenarios: Annotated[list[str], typer.Argument(metavar="SCENARIO", help="Names, globs or signature:HASH.")],
     reason: Annotated[str, typer.Option("--reason", help="Why, for whoever reads the history.")],
     dry_run: options.DryRun = False,
     push: options.Push = False,

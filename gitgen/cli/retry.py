@@ -14,10 +14,12 @@ def retry(
     push: options.Push = False,
     pull_request: options.PullRequest = False,
     only: Annotated[
-        list[str] | None, typer.Option("--only", metavar="NAME", help="Retry only these, even if they are held.")
+        list[str] | None,
+        typer.Option("--only", metavar="NAME", help="Retry only these: names, globs or signature:HASH."),
     ] = None,
     skip: Annotated[
-        list[str] | None, typer.Option("--skip", metavar="NAME", help="Leave these out of this retry.")
+        list[str] | None,
+        typer.Option("--skip", metavar="NAME", help="Leave these out: names, globs or signature:HASH."),
     ] = None,
     force: Annotated[
         bool,
@@ -35,7 +37,9 @@ def retry(
     ] = None,
     settings_for: Annotated[
         list[str] | None,
-        typer.Option("--set-for", metavar="SCENARIO:PATH=VALUE", help="Change a value in one retried entry."),
+        typer.Option(
+            "--set-for", metavar="SCENARIO:PATH=VALUE", help="Change a value in the retried entries that match."
+        ),
     ] = None,
     chart: Annotated[
         str | None, typer.Option("--chart", help="A chart version or git revision, for the retry alone.")

@@ -11,7 +11,8 @@ from gitgen.cli import output
 def why(
     release: o.OneRelease,
     scenarios: Annotated[
-        list[str] | None, typer.Argument(metavar="[SCENARIO]...", help="Default: each that has not passed.")
+        list[str] | None,
+        typer.Argument(metavar="[SCENARIO]...", help="Names, globs or signature:HASH. Default: all not passed."),
     ] = None,
     lines: Annotated[int, typer.Option("--lines", min=0, max=100, help="How many lines of each log to pick.")] = 5,
     everything: Annotated[bool, typer.Option("--all", help="Show every scenario, and not one for each error.")] = False,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gitgen.assess.assess import assess
+from gitgen.assess.named_scenarios import pick_scenarios
 from gitgen.core.errors import UsageError
 from gitgen.core.text import printable, redact, some
 from gitgen.publish.registry import publisher_for
@@ -19,14 +20,15 @@ def cancel(
     reason = redact(printable(reason)).strip()
     if not reason:
         raise UsageError("give a --reason, for whoever reads the history")
-    names = frozenset(scenarios)
+    words = frozenset(scenarios)
     workspace = Workspace(scope)
     target = workspace.one_target()
     publisher = publisher_for(workspace, target, via, dry_run=dry_run)
 
     def steps() -> Result:
-        commit = publisher.catch_up(cancelling=names)
+        commit = publisher.catch_up(cancelling=words)
         assessment = assess(workspace, target, commit)
+        names = pick_scenarios(workspace, assessment, words)
         change = cancel_change(workspace, assessment, names, reason)
         result = publisher.publish(assessment, change)
         if result.action is Action.PUSHED:

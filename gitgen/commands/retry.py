@@ -3,15 +3,16 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.assessment import Assessment
+from gitgen.assess.named_scenarios import scenarios_for
 from gitgen.assess.plan import Plan, plan
 from gitgen.assess.timelines import Timelines
 from gitgen.checks.imitation import Imitation, compare_base
-from gitgen.core.errors import GitgenError
-from gitgen.core.request import Request, check_names
+from gitgen.core.errors import GitgenError, UsageError
+from gitgen.core.patterns import is_signature, pick
+from gitgen.core.request import Request
 from gitgen.core.verdicts import may_be_retried
 from gitgen.publish.protocol import Publisher
 from gitgen.publish.registry import publisher_for
@@ -26,7 +27,7 @@ from gitgen.retry.evidence import read_evidence
 from gitgen.retry.no_render import suggesting_no_render
 from gitgen.retry.parts import add_in_parts
 from gitgen.retry.record import record_of
-from gitgen.retry.request import named_scenarios, parse_request
+from gitgen.retry.request import named_scenarios, parse_request, with_matches
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
 
@@ -55,8 +56,13 @@ def retry(
         scope.release, only=only, skip=skip, force=force, settings=settings, settings_for=settings_for, chart=chart
     )
     workspace = Workspace(scope)
+    words = named_scenarios(request)
+    signatures = frozenset(filter(is_signature, words))
     targets = [workspace.one_target()] if force else workspace.targets()
-    _check_scenarios_exist(workspace, targets, named_scenarios(request))
+    if signatures and len(targets) > 1:
+        # It is looked for on the commit that is planned on, by when other releases would have had their retries.
+        raise UsageError(f"{min(signatures)} works on one release; name it, and give --env if several have it")
+    _check_scenarios_exist(workspace, targets, words - signatures)
 
     results = []
     errors = []
@@ -75,18 +81,26 @@ def retry(
     return results
 
 
-def _check_scenarios_exist(workspace: Workspace, targets: Sequence[Target], names: frozenset[str]) -> None:
-    """Reject a name that none of the releases has, before any of them gets a retry."""
-    if not names:
+def _check_scenarios_exist(workspace: Workspace, targets: Sequence[Target], words: frozenset[str]) -> None:
+    """Reject a name or a glob that none of the releases has, before any of them gets a retry."""
+    if not words:
         return
-    entries: dict[str, Any] = {}
+    scenarios: dict[str, None] = {}
     for target in targets:
         release = workspace.releases.get(target, workspace.repo.head())
-        if not release.spec.naming_label and not names <= release.entries.keys():
+        if not release.spec.naming_label and not words <= release.entries.keys():
             # The engine may have built it from a chart that gives other names.
             release = assess(workspace, target, workspace.repo.head()).release
-        entries.update(release.entries)
-    check_names(names, entries, workspace.scope.release or "this environment")
+        scenarios |= dict.fromkeys(release.entries)
+    pick(words, scenarios, workspace.scope.release or "this environment")
+
+
+def _with_scenarios(workspace: Workspace, assessment: Assessment, request: Request) -> Request:
+    """The request, with the scenarios that its patterns stand for in the assessed release."""
+    words = named_scenarios(request)
+    scenarios = scenarios_for(workspace, assessment, words)
+    pick(list(filter(is_signature, words)), scenarios, assessment.release.name)
+    return with_matches(request, scenarios)
 
 
 def retry_release(
@@ -101,7 +115,7 @@ def retry_release(
         failed = [verdict.name for verdict in may_be_retried(assessment.judgement.verdicts)]
         imitation = compare_base(assessment, failed if render else ())
         assessment = replace(assessment, release=imitation.release)
-        whole_request = publisher.with_open_retry(assessment, request)
+        whole_request = publisher.with_open_retry(assessment, _with_scenarios(workspace, assessment, request))
         reviews = publisher.reviews(assessment.judgement)
         planned = plan(workspace, assessment, whole_request, reviews, render=render)
         change = _change(workspace, assessment, planned, whole_request, imitation, render=render)

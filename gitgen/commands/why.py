@@ -5,13 +5,15 @@ from collections.abc import Iterable
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.endings import JobText
+from gitgen.assess.named_scenarios import pick_scenarios
 from gitgen.assess.plan import plan
 from gitgen.assess.recorded_runs import LAST_RUN, RecordedRuns, recorded_runs
 from gitgen.assess.timelines import Timelines
 from gitgen.core.errors import NoCluster, Unreachable, UsageError
 from gitgen.core.excerpt import DEFAULT_LINES
+from gitgen.core.failures import signature_of
 from gitgen.core.model import State
-from gitgen.core.request import check_names
+from gitgen.core.patterns import pick
 from gitgen.core.timeline import Timeline
 from gitgen.publish.reviews import read_reviews
 from gitgen.views.why import Explained, explain
@@ -47,7 +49,8 @@ def why(
 def _from_cluster(workspace: Workspace, target: Target, names: frozenset[str], lines: int) -> Timeline:
     assessment = assess(workspace, target, workspace.repo.head(), Depth.REPORT)
     planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
-    return Timelines(workspace, target).live(assessment, planned, JobText.SHOWN, only=names, lines=lines)
+    only = pick_scenarios(workspace, assessment, names)
+    return Timelines(workspace, target).live(assessment, planned, JobText.SHOWN, only=only, lines=lines)
 
 
 def _from_git(recorded: RecordedRuns, wanted: str) -> Timeline:
@@ -60,9 +63,10 @@ def _from_git(recorded: RecordedRuns, wanted: str) -> Timeline:
 def _explain(timeline: Timeline, names: frozenset[str], lines: int) -> Explained:
     release = timeline.subject.release
     where = release if timeline.read_at else f"run {timeline.run} of {release}"
-    check_names(names, [scenario.name for scenario in timeline.scenarios], where)
     if names:
-        wanted = [scenario for scenario in timeline.scenarios if scenario.name in names]
+        signatures = {one.name: signature_of(one.failure) if one.failure else None for one in timeline.scenarios}
+        picked = pick(names, signatures, where)
+        wanted = [scenario for scenario in timeline.scenarios if scenario.name in picked]
     else:
         wanted = [scenario for scenario in timeline.scenarios if scenario.state is not State.PASSED]
     return explain(timeline, wanted, for_the_terminal=True, lines=lines)

@@ -12,7 +12,7 @@ from gitgen.core.durations import parse_duration
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.model import RETRIED_BY_DEFAULT, Cause, State
 from gitgen.core.refusals import RefusalKind
-from gitgen.core.request import Request
+from gitgen.core.request import Request, Setting
 from gitgen.core.rewrites import Rewriter
 from gitgen.core.rules import Policy, Rule, listed
 from gitgen.core.verdicts import Judgement, Verdict
@@ -50,15 +50,15 @@ class Planner:
                 decisions[decision.verdict.name] = decision
 
         for setting in request.settings:
-            target = decisions.get(setting.scenario or "")
-            if target and not target.retry:
-                raise UsageError(f'--set-for names "{setting.scenario}", which is not retried: {target.reason}')
+            _check_has_effect(setting, decisions)
 
         return [self._with_settings(decision, request) for decision in decisions.values()]
 
     def _decide_or_keep(self, verdict: Verdict, request: Request) -> Decision:
         """Decide about a scenario. One that the open pull request holds stays in, as if it were named again."""
         name = verdict.name
+        if name in request.matched and not self._pattern_may_name(verdict, force=request.force):
+            request = replace(request, only=frozenset(), force=False)
         review = request.under_review
         if review is None or name not in review.entries or name in request.skip:
             return self._decide(verdict, request)
@@ -67,6 +67,17 @@ class Planner:
             return self._decide(verdict, Request(only=frozenset([name]), force=force))
         except Refused:  # it has been stopped, or has passed, since
             return self._decide(verdict, request)
+
+    def _pattern_may_name(self, verdict: Verdict, *, force: bool) -> bool:
+        """Whether a pattern in --only counts as naming the scenario. If not, it is decided as with no options.
+
+        Nobody sees what a pattern catches, so it never reruns what is healthy, may still run or may have been stopped.
+        """
+        has_plainly_failed = verdict.outcome.state is State.FAILED and verdict.outcome.cause in RETRIED_BY_DEFAULT
+        if not has_plainly_failed or verdict.busy:
+            return False
+        _, rule = self._rule_for(verdict)
+        return force or self._barrier(verdict, rule) is None
 
     def _decide(self, verdict: Verdict, request: Request) -> Decision:
         """Decide about one scenario, as if no other ran together with it."""
@@ -224,6 +235,14 @@ class Planner:
         if decision.verdict.outcome.cause is Cause.OOM and not (decision.rule or is_changed):
             notes += (NO_MORE_MEMORY,)
         return replace(decision, entry=entry, without_settings=decision.entry, notes=notes)
+
+
+def _check_has_effect(setting: Setting, decisions: Mapping[str, Decision]) -> None:
+    """Raise an error for a --set-for that stands for some of these scenarios, and for none that is retried."""
+    targets = [decision for name, decision in decisions.items() if setting.scenario and setting.is_for(name)]
+    if targets and not any(target.retry for target in targets):
+        first = targets[0]
+        raise UsageError(f'--set-for names "{first.verdict.name}", which is not retried: {first.reason}')
 
 
 def _doubt_about(verdict: Verdict) -> str:

@@ -1,7 +1,5 @@
 """What a person asks of `gitgen retry`."""
 
-from collections.abc import Collection
-from difflib import get_close_matches
 from typing import Any
 
 from gitgen.core.errors import UsageError
@@ -17,11 +15,12 @@ class Setting(Frozen, frozen=True):
     value: Any  # as YAML reads it
     text: str  # as it was typed
     from_root: bool = False  # the path is within the whole values, and not within a scenario's entry
-    scenario: str | None = None  # with --set-for, the only one that it changes
+    scenario: str | None = None  # with --set-for, the name or the pattern that was given
+    matched: frozenset[str] = frozenset()  # the scenarios that a pattern stands for
 
     def is_for(self, name: str) -> bool:
         """Whether it changes the entry of this scenario."""
-        return not self.from_root and self.scenario in (None, name)
+        return not self.from_root and (self.scenario in (None, name) or name in self.matched)
 
     def apply(self, tree: Any, defaults: Any = None) -> Any:
         """A copy of the tree with the value set. The chart's `defaults` help to tell text from a number."""
@@ -56,6 +55,7 @@ class Request(Frozen, frozen=True):
     """The options of one call of `retry`."""
 
     only: frozenset[str] = frozenset()
+    matched: frozenset[str] = frozenset()  # those in `only` that a pattern put there, and that nobody named
     skip: frozenset[str] = frozenset()
     force: bool = False
     settings: tuple[Setting, ...] = ()
@@ -66,13 +66,3 @@ class Request(Frozen, frozen=True):
     def covers_all(self) -> bool:
         """Whether it speaks for every failure, so that a pull request which it passes over is no longer needed."""
         return bool(self.under_review) or not (self.only or self.skip)
-
-
-def check_names(names: frozenset[str], known: Collection[str], where: str) -> None:
-    """Raise an error that names the first of these scenarios that is not known."""
-    unknown = sorted(name for name in names if name not in known)
-    if not unknown:
-        return
-    near = get_close_matches(unknown[0], list(known), 1)
-    hint = f'did you mean "{near[0]}"?' if near else "`gitgen status` lists them."
-    raise UsageError(f'{where} has no scenario "{unknown[0]}"; {hint}')

@@ -58,6 +58,13 @@ def judged_scenarios(judgement: Judgement, attempts: RunAttempts, steps: Mapping
     return scenarios
 
 
+def judged_failures(judgement: Judgement, attempts: RunAttempts) -> list[Retried]:
+    """The evidence for each verdict that has a cause."""
+    attempts_of = judged_attempts(judgement, attempts)
+    failures = [_failure(one, attempts_of[one.name], is_restarting=judgement.restarting) for one in judgement.verdicts]
+    return [failure for failure in failures if failure]
+
+
 def recorded_scenarios(records: ReleaseRecords, attempts: RunAttempts, names: Collection[str]) -> list[Scenario]:
     """These scenarios of a run, as git alone knows them."""
     if not names:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from gitgen.core.errors import Refused
 from gitgen.core.failure_keys import recorded_key
+from gitgen.core.failures import signature_of
+from gitgen.core.patterns import matching
 from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import RetryRecord
 from gitgen.core.refusals import RefusalKind
@@ -115,7 +117,8 @@ class LocalBranch:
         stored = next((stored for stored in incoming.retries if stored.record == record), None)
         if stored is None:
             return False
-        return any(incoming.stops_of(stored)) or any(retried.name in cancelling for retried in record.scenarios)
+        held = {retried.name: signature_of(retried) for retried in record.scenarios}
+        return any(incoming.stops_of(stored)) or bool(matching(cancelling, held))
 
     def check(self, change: Change | None = None) -> None:
         """Refuse unless all that a push would carry is safe, whoever made it and whenever."""

@@ -1,5 +1,6 @@
 """Reading the options of `retry`."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,10 +8,13 @@ from msgspec.structs import replace
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import parse_path
+from gitgen.core.patterns import SIGNATURE_PREFIX, Signatures, is_pattern, matching
 from gitgen.core.request import Request, Setting
 from gitgen.core.text import some
 from gitgen.system.scalars import resolve
 from gitgen.system.yaml_read import load_all
+
+_SCENARIO_AND_SETTING = re.compile(rf"((?>{SIGNATURE_PREFIX}[0-9a-fA-F]+(?=:)|[^:=]+)):(?!/)(.*=.*)", re.DOTALL)
 
 
 def parse_request(
@@ -33,14 +37,35 @@ def parse_request(
     )
     if force and not (release and request.only):
         raise UsageError("--force needs a RELEASE and --only, so that it cannot rerun more than you mean")
-    in_both = request.only & request.skip
-    if in_both:
-        raise UsageError(f"{some(sorted(in_both))} is in both --only and --skip; choose one")
+    _check_not_in_both(request.only, request.skip)
     return request
 
 
+def with_matches(request: Request, scenarios: Signatures) -> Request:
+    """The request for one release, with the scenarios that its patterns stand for.
+
+    The patterns stay in it, so that an --only which matches nothing in this release still leaves everything out.
+    """
+    matched = matching(request.only, scenarios) - request.only
+    skipped = matching(request.skip, scenarios)
+    _check_not_in_both(request.only, skipped)
+    settings = []
+    for setting in request.settings:
+        if setting.scenario and is_pattern(setting.scenario):
+            settings.append(replace(setting, matched=matching([setting.scenario], scenarios)))
+        else:
+            settings.append(setting)
+    only = request.only | (matched - skipped)
+    return replace(request, only=only, matched=matched - skipped, skip=request.skip | skipped, settings=tuple(settings))
+
+
+def _check_not_in_both(only: frozenset[str], skip: frozenset[str]) -> None:
+    if in_both := only & skip:
+        raise UsageError(f"{some(sorted(in_both))} is in both --only and --skip; choose one")
+
+
 def named_scenarios(request: Request) -> frozenset[str]:
-    """Every scenario that an option names."""
+    """Every name and pattern that an option gives for scenarios."""
     set_for = {setting.scenario for setting in request.settings if setting.scenario}
     return request.only | request.skip | set_for
 
@@ -56,11 +81,10 @@ def parse_setting(text: str) -> Setting:
 
 def parse_setting_for(text: str) -> Setting:
     """Read one `--set-for SCENARIO:PATH=VALUE`."""
-    scenario, _, setting = text.partition(":")
-    names_a_scenario = scenario != "" and "=" not in scenario
-    sets_in_its_entry = "=" in setting and not setting.startswith("/")
-    if not (names_a_scenario and sets_in_its_entry):
+    parts = _SCENARIO_AND_SETTING.fullmatch(text)
+    if parts is None:
         raise UsageError(f'--set-for takes SCENARIO:PATH=VALUE, such as send:memory=1Gi, not "{text}"')
+    scenario, setting = parts.groups()
     return replace(parse_setting(setting), scenario=scenario)
 
 

@@ -7,7 +7,6 @@ from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.naming import short_hash
 from gitgen.core.records import CancelRecord, ReleaseRecords
-from gitgen.core.request import check_names
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, Verdict, compact, stop_commands
 from gitgen.retry.change import Change, NothingToDo
@@ -24,7 +23,6 @@ def cancel_change(
     """
     release_name = assessment.release.name
     judgement = assessment.judgement
-    check_names(scenarios, assessment.release.entries, release_name)
     if assessment.run is None:
         raise UsageError(
             f"{release_name} has no run in this cluster, so there is nothing to cancel in; check the context"
