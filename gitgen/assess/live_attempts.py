@@ -61,6 +61,7 @@ def _measurement(workload: Workload, attempt: int, usage: Mapping[tuple[str, str
         times=workload.times,
         workers=workload.workers or None,
         figures=workload.figures,
+        images=workload.images,
         cpu_peak=max((pod.cpu_peak for pod in pods), default=None),
         memory_peak=max((pod.memory_peak for pod in pods), default=None),
     )

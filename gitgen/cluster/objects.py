@@ -9,6 +9,7 @@ from datetime import datetime
 from msgspec import field
 
 from gitgen.cluster.metadata import Object, Part, Reference, Time
+from gitgen.core.images import DIGEST
 
 MULTIKUEUE = "kueue.x-k8s.io/multikueue"  # as `managedBy` names it
 
@@ -55,6 +56,7 @@ class Container(Part, frozen=True):
     """A container in a pod's spec."""
 
     name: str
+    image: str | None = None
     restart_policy: str | None = None
     restart_policy_rules: tuple[RestartRule, ...] = ()
 
@@ -69,9 +71,13 @@ class PodSpec(Part, frozen=True):
     node_name: str | None = None
 
     @property
+    def all_containers(self) -> tuple[Container, ...]:
+        """Its containers and its init containers."""
+        return self.containers + self.init_containers
+
+    @property
     def container_names(self) -> set[str]:
-        """The names of its containers and its init containers."""
-        return {container.name for container in self.containers + self.init_containers}
+        return {container.name for container in self.all_containers}
 
 
 class Phase(Part, frozen=True):
@@ -101,6 +107,11 @@ class ContainerStatus(Part, frozen=True):
     restart_count: int = 0
     image: str | None = None
     image_id: str | None = field(name="imageID", default=None)
+
+    @property
+    def image_digest(self) -> str | None:
+        digest = DIGEST.search(self.image_id or "")
+        return digest.group() if digest else None
 
     @property
     def ending(self) -> Phase | None:

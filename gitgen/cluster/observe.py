@@ -104,9 +104,11 @@ def _judge(cluster_objects: ClusterObjects, settings: Settings, from_chart: Call
 
 
 def _need_the_chart(all_facts: list[Facts], index: NamespaceIndex) -> bool:
-    """Whether a verdict depends on which containers are the chart's own."""
+    """Whether a verdict, or the images that a report names, depend on which containers are the chart's own."""
     for facts in all_facts:
         for pod in facts.pods:
+            if index.settings.with_details and facts.template is None and len(pod.own_containers) > 1:
+                return True
             is_long_in_a_step = pod.phase == "Pending" and pod.working and index.is_overdue(pod.created)
             if is_long_in_a_step or pod.needs_chart:
                 return True

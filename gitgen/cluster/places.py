@@ -1,6 +1,5 @@
 """Where an outcome was decided: the pod, its node, and the container with its image."""
 
-import re
 from collections.abc import Sequence
 
 from gitgen.cluster import delays
@@ -8,8 +7,6 @@ from gitgen.cluster.container_logs import message_or_none
 from gitgen.cluster.objects import ContainerStatus
 from gitgen.cluster.pods import PodFacts
 from gitgen.core.model import Outcome, Place, State
-
-_DIGEST = re.compile(r"sha\d+:[0-9a-f]+")
 
 
 def place_of(pods: Sequence[PodFacts], outcome: Outcome) -> Place | None:
@@ -29,14 +26,13 @@ def _place_in(pod: PodFacts, outcome: Outcome) -> Place:
     status = _status_of(pod, outcome.container)
     if status is None:
         return Place(pod.name, node)
-    digest = _DIGEST.search(status.image_id or "")
     end = status.last_state.terminated if outcome.before_restart else status.ending
     return Place(
         pod=pod.name,
         node=node,
         container=status.name,
         image=status.image,
-        image_digest=digest.group() if digest else None,
+        image_digest=status.image_digest,
         message=message_or_none(end.message) if end else None,
         ended=end.finished_at if end else None,
     )

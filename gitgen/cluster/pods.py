@@ -8,7 +8,7 @@ from gitgen.cluster import restarts, stops
 from gitgen.cluster.events import Events
 from gitgen.cluster.kills import Kill, kills_in
 from gitgen.cluster.metadata import COMPLETION_INDEX, DEFAULT_CONTAINER
-from gitgen.cluster.objects import ContainerStatus, Event, Phase, Pod
+from gitgen.cluster.objects import Container, ContainerStatus, Event, Phase, Pod
 from gitgen.cluster.stops import Stop
 from gitgen.cluster.times import Clock, latest
 
@@ -69,6 +69,11 @@ class PodFacts:
             has_figures = any(state.terminated and state.terminated.message for state in states)
             return has_figures or self.stop is not None
         return not (all(state.running for state in states) or all(state.waiting for state in states))
+
+    @property
+    def own_containers(self) -> list[Container]:
+        """Its containers and init containers, without those that are known to have been added."""
+        return [container for container in self.pod.spec.all_containers if container.name in self._own]
 
     @property
     def present(self) -> bool:

@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from gitgen.cluster import kueue
 from gitgen.cluster.evidence import outcome_of
+from gitgen.cluster.images import images_in
 from gitgen.cluster.indexes import indexes_in
 from gitgen.cluster.kinds.facts import Facts
 from gitgen.cluster.places import place_of
@@ -49,7 +52,7 @@ def judged(facts: Facts) -> Workload | None:
     # Most of a large suite is running, and only a report asks how long that took to start.
     if workload.active and not with_details:
         return workload
-    return with_timing(workload, facts.pods, facts.size)
+    return replace(with_timing(workload, facts.pods, facts.size), images=images_in(facts))
 
 
 def _any_works(pods: Sequence[PodFacts]) -> bool:

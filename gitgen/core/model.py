@@ -159,6 +159,7 @@ class Workload(Frozen, frozen=True):
     pods: tuple[str, ...] = ()
     workers: tuple[Span, ...] = ()
     figures: dict[str, float] | None = None
+    images: tuple[str, ...] = ()  # of its own containers, with their digests where those are known
     place: Place | None = None
     running: tuple[RunningTest, ...] = ()
     indexes: Indexes | None = None

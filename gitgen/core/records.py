@@ -182,6 +182,7 @@ class AttemptMetrics(Frozen, frozen=True):
     cpu_peak: float | None = None
     memory_peak: float | None = None
     decides: bool = False  # its state is the scenario's verdict
+    images: tuple[str, ...] = ()  # empty where they are not known
 
 
 class SummaryRecord(Frozen, frozen=True, tag_field="type", tag="summary"):

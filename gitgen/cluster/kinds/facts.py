@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from gitgen.cluster.metadata import Metadata
 from gitgen.cluster.namespace_index import NamespaceIndex
-from gitgen.cluster.objects import MULTIKUEUE, Condition, Event, Owner
+from gitgen.cluster.objects import MULTIKUEUE, Condition, Event, Owner, PodSpec
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.times import latest
 from gitgen.core.model import QUEUE_LABEL, Outcome, State
@@ -25,6 +25,7 @@ class Facts(ABC):
     started: datetime | None = None
     suspended = False
     suspension_verb = "suspended"  # as in "someone suspended its Job"
+    template: PodSpec | None = None  # of all its pods, if it has one
     ttl_seconds: int | None = None  # how long after its end its controller deletes it
     replaces_failed_pods = True  # its controller would replace a pod that failed now
     fails_with_a_pod = True  # a pod that is lost or dead for good decides, even if its controller has not said so

@@ -35,6 +35,7 @@ class JobFacts(Facts):
         pods = index.facts_of(index.pods_of(uid), job.spec.template.spec.container_names)
         super().__init__(index, job.metadata, pods, index.queued.get(uid))
         self.job = job
+        self.template = job.spec.template.spec
         self.success = job.status.success
         self.end_condition = job.status.end
         self.started = job.status.start_time
