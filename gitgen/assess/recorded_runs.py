@@ -152,6 +152,7 @@ def subject_of(repo: Repository, target: Target, name: str, namespace: str) -> S
         scenario_label=target.config.scenarios.naming_label,
         commit_url=f"{remote.origin}/{remote.path}/commit/" if remote else None,
         publishes_job_text=target.config.policy.log_lines > 0,
+        figures=target.config.policy.figures or {},
     )
 
 

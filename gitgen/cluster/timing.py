@@ -5,6 +5,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from statistics import mean
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -22,6 +23,7 @@ class _TestRun(NamedTuple):
     started: datetime
     ended: datetime | None
     message: str | None
+    exit_code: int | None
 
 
 def figures_in(message: str | None) -> dict[str, float] | None:
@@ -57,7 +59,7 @@ def with_timing(workload: Workload, pods: Sequence[PodFacts], size: int) -> Work
         times=times,
         pods=tuple(pod.name for pod in pods),
         workers=tuple((run.started, run.ended) for run in oldest_first),
-        figures=_mean_figures(runs) or None,
+        figures=_mean_figures(_behind_the_outcome(runs, workload.outcome.state)) or None,
     )
 
 
@@ -69,7 +71,7 @@ def _test_runs(workload: Workload, pods: Iterable[PodFacts]) -> list[_TestRun]:
             # An index names a worker only within one Job.
             worker = pod.worker if workload.kind == "Job" else pod.name
             ended = phase.finished_at or pod.pod.metadata.vanished
-            runs.append(_TestRun(worker, phase.started_at, ended, phase.message))
+            runs.append(_TestRun(worker, phase.started_at, ended, phase.message, phase.exit_code))
     return runs
 
 
@@ -85,9 +87,16 @@ def _scheduled_at(pod: PodFacts) -> datetime | None:
     return scheduled.last_transition_time if scheduled else None
 
 
+def _behind_the_outcome(runs: list[_TestRun], state: State) -> list[_TestRun]:
+    """The runs whose figures count. A workload that passed is not measured by the pods that it had to replace."""
+    if state is State.PASSED:
+        return [run for run in runs if not run.exit_code]
+    return runs
+
+
 def _mean_figures(runs: Iterable[_TestRun]) -> dict[str, float]:
     reported: dict[str, list[float]] = defaultdict(list)
     for run in runs:
         for name, value in (figures_in(run.message) or {}).items():
             reported[name].append(value)
-    return {name: sum(values) / len(values) for name, values in reported.items()}
+    return {name: mean(values) for name, values in reported.items()}

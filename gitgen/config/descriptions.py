@@ -71,7 +71,12 @@ DESCRIPTIONS = {
         "logLines": "How many lines of a failed container's log go into git. Above 0, its message goes in too.",
         "allowPreemption": "Whether a rule may raise a retry's priority so far that it could preempt healthy jobs.",
         "massFailure": "`watch` retries nothing by itself when so much of a suite fails at once.",
+        "figures": "By name, the figures that the gate compares with earlier runs.",
         "rules": "What to do about particular failures. The first rule that matches decides.",
+    },
+    "FigureRule": {
+        "better": "Which way the figure improves.",
+        "tolerance": "How much worse than its baseline it may be, such as `20%`.",
     },
     "MassFailure": {
         "percent": "More than this share of the scenarios must have failed.",

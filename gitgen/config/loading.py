@@ -35,7 +35,7 @@ def parse_environment(root: Path, file: str, text: str) -> Environment:
     try:
         config = msgspec.convert(written, Config)
     except msgspec.ValidationError as error:
-        raise explain(error, text, file) from None
+        raise explain(error, written, text, file) from None
 
     releases = []
     for release, written_release in zip(config.releases, written["releases"], strict=True):
@@ -82,7 +82,10 @@ def _without_blanks(data: Any) -> Any:
         return data
     kept = {}
     for key, value in data.items():
-        if value is not None:
+        if key == "figures" and isinstance(value, dict):
+            # A figure that is named and left empty must be an error, or it would go unchecked.
+            kept[key] = {name: _without_blanks(rule or {}) for name, rule in value.items()}
+        elif value is not None:
             kept[key] = value if key in _VALUES_KEYS else _without_blanks(value)
     return kept
 

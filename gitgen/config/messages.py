@@ -12,7 +12,7 @@ from msgspec import inspect
 
 from gitgen.config.schema import Config
 from gitgen.core.errors import UsageError
-from gitgen.core.paths import Path, format_path, parse_path
+from gitgen.core.paths import Path, format_path, get_path, parse_path, set_path
 from gitgen.system.yaml_read import line_of
 
 _UNKNOWN_KEY = re.compile(r"Object contains unknown field `(?P<key>.*)`", re.DOTALL)
@@ -31,10 +31,10 @@ _TYPES_IN_WORDS = {
 }
 
 
-def explain(error: msgspec.ValidationError, text: str, file: str) -> UsageError:
-    """Say at which line of the file's text the error is, and what to write there."""
+def explain(error: msgspec.ValidationError, written: Any, text: str, file: str) -> UsageError:
+    """Say at which line of the file's text the error is, and what to write there. `written` is its data."""
     complaint, _, place = str(error).partition(" - at `$")
-    path = _path_of(place)
+    path = _path_of(place, error, written)
     if unknown := _UNKNOWN_KEY.fullmatch(complaint):
         key = unknown["key"]
         problem = f'unknown key "{key}"; {_suggestion(key, path)}'
@@ -44,10 +44,27 @@ def explain(error: msgspec.ValidationError, text: str, file: str) -> UsageError:
     return UsageError(f"{file}:{line_of(text, path) or 1}: {problem}")
 
 
-def _path_of(place: str) -> Path:
-    """Read the end of msgspec's text, where `[...]` stands for any key of a map."""
-    written = place.rstrip("`").lstrip(".").replace("[...]", "")
-    return parse_path(written) if written else ()
+def _path_of(place: str, error: msgspec.ValidationError, written: Any) -> Path:
+    """Read the end of msgspec's text, where `[...]` stands for a key of a map that it does not name."""
+    to_the_map, any_key, within = place.rstrip("`").partition("[...]")
+    path = _parsed(to_the_map)
+    if any_key:
+        for key, value in get_path(written, path).items():
+            if _gives(error, set_path(written, path, {key: value})):
+                return (*path, key, *_parsed(within))
+    return path
+
+
+def _parsed(place: str) -> Path:
+    return parse_path(place.lstrip(".")) if place else ()
+
+
+def _gives(error: msgspec.ValidationError, written: Any) -> bool:
+    try:
+        msgspec.convert(written, Config)
+    except msgspec.ValidationError as other:
+        return str(other) == str(error)
+    return False
 
 
 def _about_a_value(complaint: str, path: Path) -> str:
@@ -91,6 +108,8 @@ def _choices(type_info: Any, path: Path) -> list[str]:
             return choices
         case inspect.VarTupleType() if path:
             return _choices(type_info.item_type, path[1:])
+        case inspect.DictType() if path:
+            return _choices(type_info.value_type, path[1:])
         case inspect.StructType():
             field_types = {field.encode_name: field.type for field in type_info.fields}
             if not path:

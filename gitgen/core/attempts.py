@@ -105,7 +105,8 @@ class RunAttempts:
         summed_up = self._summed_up.get(key, [])
         measurements: Sequence[AttemptMetrics]
         if key in self._live:
-            measurements = [_with_peaks_of(live, summed_up) for live in self._live[key].measurements]
+            unfaded = _unfaded(self._live[key].measurements, summed_up)
+            measurements = [_with_peaks_of(one, summed_up) for one in unfaded]
         elif summed_up:
             measurements = summed_up
         else:
@@ -199,6 +200,17 @@ def _summed_up_outcome(measurements: Iterable[AttemptMetrics]) -> Outcome | None
     if worst is None or worst.state in UNDER_WAY:
         return None
     return worst
+
+
+def _unfaded(live: Sequence[AttemptMetrics], summed_up: Sequence[AttemptMetrics]) -> Sequence[AttemptMetrics]:
+    """The live measurements, unless pods have gone since the summary was made of the same workloads."""
+
+    def worker_count(measurements: Sequence[AttemptMetrics]) -> int:
+        return sum(len(measurement.workers or ()) for measurement in measurements)
+
+    recorded_ends = {measurement.times.ended for measurement in summed_up}
+    are_the_same = all(measurement.times.ended in recorded_ends for measurement in live)
+    return summed_up if are_the_same and worker_count(live) < worker_count(summed_up) else live
 
 
 def _with_peaks_of(live: AttemptMetrics, summed_up: Sequence[AttemptMetrics]) -> AttemptMetrics:

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
+from gitgen.core.figures import Comparison
 from gitgen.core.findings import Finding, FindingKind, NotChecked
 from gitgen.core.model import UNDER_WAY, Frozen, Output, State, verdict_text
+from gitgen.core.regressions import figures_not_checked, regressions
 from gitgen.core.timeline import Scenario, Timeline
 
 
@@ -30,6 +32,7 @@ class Gate(Output, frozen=True, kw_only=True):
     findings: tuple[Finding, ...] = ()  # each is a reason for a no
     waived: tuple[Finding, ...] = ()  # those that `--allow` names
     not_checked: tuple[NotChecked, ...] = ()
+    figures: tuple[Comparison, ...] = ()  # worst first
 
 
 def gate_of(timeline: Timeline, demands: Demands = USUAL) -> Gate:
@@ -45,12 +48,15 @@ def gate_of(timeline: Timeline, demands: Demands = USUAL) -> Gate:
         passed=not standing,
         findings=tuple(standing),
         waived=tuple(finding for finding in found if finding.kind in demands.allowed),
+        not_checked=tuple(figures_not_checked(timeline)),
+        figures=tuple(timeline.figures.comparisons if timeline.figures else ()),
     )
 
 
 def _findings(timeline: Timeline) -> Iterator[Finding]:
     for scenario in timeline.scenarios:
         yield from _of_verdict(scenario)
+    yield from regressions(timeline)
 
 
 def _of_verdict(scenario: Scenario) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import timedelta
+from enum import StrEnum
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, NamedTuple, TypeVar
 
@@ -17,6 +18,7 @@ from gitgen.core.verdicts import Verdict
 Count = Annotated[int, Meta(ge=0)]
 Quantity = str | int | float
 T = TypeVar("T")
+_PERCENTAGE = re.compile(r"(?P<number>[0-9]{1,6}(?:\.[0-9]+)?)\s?%")
 
 
 def listed(value: T | tuple[T, ...] | None) -> tuple[T, ...]:
@@ -127,8 +129,34 @@ class MassFailure(Frozen, frozen=True, forbid_unknown_fields=True):
     at_least: Count = 10
 
 
+class Better(StrEnum):
+    """Which way a figure improves."""
+
+    HIGHER = "higher"
+    LOWER = "lower"
+
+
+class FigureRule(Frozen, frozen=True, forbid_unknown_fields=True):
+    """How much worse than its baseline a figure may be."""
+
+    better: Better
+    tolerance: str | int | float  # a number is let in only to be told what to write
+
+    def __post_init__(self) -> None:
+        if self.share >= 1 and self.better is Better.HIGHER:
+            raise UsageError(f"a tolerance of {self.tolerance} lets the figure fall to nothing; keep it under 100%")
+
+    @property
+    def share(self) -> float:
+        """The tolerance, where 1 is the whole baseline."""
+        written = _PERCENTAGE.fullmatch(str(self.tolerance).strip())
+        if written is None:
+            raise UsageError(f'the tolerance "{self.tolerance}" is not a percentage; write it like 20% or 2.5%')
+        return float(written["number"]) / 100
+
+
 class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
-    """Which failures are retried, how often, and with what changes."""
+    """Which failures are retried, how often and with what changes, and which figures the gate compares."""
 
     max_retries: Count = 3
     max_disruptions: Count = 10
@@ -138,6 +166,7 @@ class Policy(Frozen, frozen=True, forbid_unknown_fields=True):
     log_lines: Annotated[int, Meta(ge=0, le=200)] = 0
     allow_preemption: bool = False
     mass_failure: MassFailure = MassFailure()
+    figures: dict[Annotated[str, Meta(min_length=1)], FigureRule] | None = None
     rules: tuple[Rule, ...] = ()
 
     def __post_init__(self) -> None:

@@ -9,9 +9,11 @@ from datetime import datetime
 from enum import StrEnum
 
 from gitgen.core.failure_groups import FailureGroup, grouped
+from gitgen.core.figures import Figures
 from gitgen.core.history import PastEvent, PastRetry
 from gitgen.core.model import Cause, Frozen, State, Usage
 from gitgen.core.records import AttemptMetrics, RecordedEnding, Retried
+from gitgen.core.rules import FigureRule
 from gitgen.core.strays import Stray
 from gitgen.core.troubles import Trouble
 from gitgen.core.values import ValueChange
@@ -93,6 +95,7 @@ class Subject:
     scenario_label: str | None = None
     commit_url: str | None = None  # the forge's page of a commit, but for its id
     publishes_job_text: bool = False  # `logLines` is set
+    figures: Mapping[str, FigureRule] = field(default_factory=dict)  # those that the policy names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +113,7 @@ class Timeline:
     is_restarting: bool = False  # the next run is committed, so the verdicts are about it and the attempts are not
     recorded_endings: Sequence[RecordedEnding] = ()  # of this run and others, which tell whether an error is new
     operators: Sequence[Usage] = ()
+    figures: Figures | None = None  # None until they have been compared with the runs before
 
     # What only a cluster or a forge can say.
     read_at: datetime | None = None  # None for git alone

@@ -8,6 +8,7 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from gitgen.core.failure_groups import count_of
 from gitgen.core.model import State
+from gitgen.core.stages import stage_seconds
 from gitgen.core.text import plural, some
 from gitgen.core.timeline import Step
 from gitgen.views import wording
@@ -63,7 +64,7 @@ def render(pages: Sequence[Page], *, live: bool = False) -> str:
         results=_RESULT_SIGNS,
         fates=_FATES,
         stages=timing.STAGE_TITLES,
-        stage_seconds=timing.stage_seconds,
+        stage_seconds=stage_seconds,
         measurements_of=measurements_of,
         activity=plots.activity,
         distribution=plots.distribution,

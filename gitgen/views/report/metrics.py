@@ -7,22 +7,13 @@ from gitgen.core.failure_groups import FailureGroup
 from gitgen.core.history import PastRetry
 from gitgen.core.model import UNDER_WAY, Cause, Output, State, Usage
 from gitgen.core.records import AttemptMetrics
+from gitgen.core.stages import Stage, seconds_between, stage_seconds
 from gitgen.core.timeline import Timeline
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
 from gitgen.views.report.rows import COUNTED, Cell, Row, rows
 from gitgen.views.report.standings import Standing, StandingKind, standings
-from gitgen.views.report.timing import (
-    Spread,
-    Stage,
-    job_spans,
-    largest,
-    peak,
-    seconds_between,
-    spread,
-    stage_seconds,
-    worker_spans,
-)
+from gitgen.views.report.timing import Spread, job_spans, largest, peak, spread, worker_spans
 from gitgen.views.strays import StrayStatus, strays_of
 from gitgen.views.troubles import TroubleStatus, troubles_of
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
+from gitgen.core.baselines import with_figures
 from gitgen.core.failure_groups import FailureGroup
 from gitgen.core.model import GONE_WRONG, UNDER_WAY, tally
 from gitgen.core.text import plural
@@ -69,6 +70,7 @@ class Page:
 
 def page_of(timeline: Timeline, earlier: Sequence[Timeline], *, made: datetime) -> Page:
     """The page of a run. `earlier` are the runs before it, oldest first."""
+    timeline = with_figures(timeline, earlier)
     explained = explain(timeline, timeline.scenarios, for_the_terminal=False)
     return Page(
         timeline=timeline,

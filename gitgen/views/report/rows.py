@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from gitgen.core.figures import reported_figures
 from gitgen.core.model import UNDER_WAY, WORST_FIRST, Cause, Output, State
 from gitgen.core.records import AttemptMetrics
+from gitgen.core.stages import Stage, seconds_between, stage_seconds
 from gitgen.core.timeline import Scenario, ScenarioAttempt
-from gitgen.views.report.timing import Stage, largest, seconds_between, stage_seconds
+from gitgen.views.report.timing import largest
 
 COUNTED = (State.PASSED, State.FAILED, State.STUCK, State.MISSING)  # in an error rate
 
@@ -63,8 +65,7 @@ def _row(scenario: Scenario, now: datetime | None) -> Row:
     for attempt in scenario.attempts:
         measurements += attempt.measurements
         if attempt.decides:
-            for measurement in attempt.measurements:
-                figures.update(measurement.figures or {})
+            figures = reported_figures(attempt.measurements)
     return Row(
         name=scenario.name,
         attempts=tuple(_cell(attempt, now) for attempt in scenario.attempts),

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import UsageError
+from gitgen.core.stages import Stage
 from gitgen.core.text import plural
 from gitgen.views import wording
 from gitgen.views.report.metrics import Rate, Report
-from gitgen.views.report.timing import Stage
 
 
 @dataclass(frozen=True)

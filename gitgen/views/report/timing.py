@@ -1,25 +1,14 @@
-"""Arithmetic on the times of workloads: how long each stage took, and how many ran at once."""
+"""Arithmetic on the times of workloads: how they are spread, and how many ran at once."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
-from enum import StrEnum
 from typing import NamedTuple
 
-from gitgen.core.model import Output, Span, State, Times
+from gitgen.core.model import Output, Span, State
 from gitgen.core.records import AttemptMetrics
-
-
-class Stage(StrEnum):
-    """A stretch of a workload's life whose length the report gives."""
-
-    ADMITTED = "admitted"
-    SCHEDULED = "scheduled"
-    FIRST_RUNNING = "firstRunning"
-    ALL_RUNNING = "allRunning"
-    RUN_TIME = "runTime"
-
+from gitgen.core.stages import Stage
 
 STAGE_TITLES = {
     Stage.ADMITTED: "Created to admitted",
@@ -64,33 +53,6 @@ def spread(values: Iterable[float]) -> Spread:
 def largest(values: Iterable[float | None]) -> float | None:
     """The largest of the values that are known."""
     return max((value for value in values if value is not None), default=None)
-
-
-def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
-    """The time between two moments, if both are known. Clocks differ, so it is never less than nothing."""
-    if start is None or end is None:
-        return None
-    return max(0.0, (end - start).total_seconds())
-
-
-def stage_seconds(measurements: Iterable[AttemptMetrics], stage: Stage) -> list[float]:
-    """How long a stage took, for each workload that has been through it."""
-    lengths = [_length(measurement.times, stage) for measurement in measurements]
-    return [length for length in lengths if length is not None]
-
-
-def _length(times: Times, stage: Stage) -> float | None:
-    match stage:
-        case Stage.ADMITTED:
-            return seconds_between(times.created, times.admitted)
-        case Stage.SCHEDULED:
-            return seconds_between(times.created, times.scheduled)
-        case Stage.FIRST_RUNNING:
-            return seconds_between(times.created, times.first_running)
-        case Stage.ALL_RUNNING:
-            return seconds_between(times.created, times.all_running)
-        case Stage.RUN_TIME:
-            return seconds_between(times.admitted, times.ended)
 
 
 def job_spans(measurements: Iterable[AttemptMetrics]) -> list[Span]:
