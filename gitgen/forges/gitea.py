@@ -35,7 +35,7 @@ class Gitea(Pulls):
         *mount, owner, name = ["", *project.split("/")]
         url = "/".join([origin, *filter(None, mount), "api/v1"])
         headers = {"Authorization": f"token {token}"} if token else {}
-        super().__init__(Api(url, headers, "GITEA_TOKEN"), f"{owner}/{name}")
+        super().__init__(Api(url, headers, "GITEA_TOKEN"), f"{owner}/{name}", {"limit": PAGE_SIZE})
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         state = "open" if is_open else "closed"

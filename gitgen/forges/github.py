@@ -68,7 +68,7 @@ class GitHub(Pulls):
         headers = {"Accept": "application/vnd.github+json"}
         if token:
             headers["Authorization"] = f"Bearer {token}"
-        super().__init__(Api(url, headers, "GITHUB_TOKEN"), project)
+        super().__init__(Api(url, headers, "GITHUB_TOKEN"), project, {"per_page": 100})
         self._graph = _GraphQL(url.removesuffix("/v3"), headers, "GITHUB_TOKEN")
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:

@@ -8,8 +8,9 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
+from gitgen.core.merges import Approval
 from gitgen.forges.http import Api
-from gitgen.forges.model import PullRequest, PullState, Rejected, fit_title
+from gitgen.forges.model import Comment, PullRequest, PullState, Rejected, fit_title
 
 _DRAFT = re.compile(r"^(draft:|\[draft\]|\(draft\))\s*", re.IGNORECASE)
 _ENDED = {"merged": PullState.MERGED, "closed": PullState.CLOSED}
@@ -22,6 +23,30 @@ _MERGE_REFUSALS = {
 
 class _User(Struct):
     id: int
+    username: str | None = None
+
+
+def _username(user: _User | None) -> str | None:
+    return user.username if user else None
+
+
+class _Note(Struct):
+    id: int
+    body: str
+    author: _User | None = None
+    system: bool = False
+
+    def plain(self) -> Comment:
+        return Comment(self.id, _username(self.author), self.body)
+
+
+class _Approval(Struct):
+    user: _User | None = None
+    approved_at: datetime | None = None  # older releases lack it
+
+
+class _Approvals(Struct):
+    approved_by: list[_Approval]
 
 
 class _Request(Struct):
@@ -37,6 +62,11 @@ class _Request(Struct):
     source_project_id: int | None = None
     description: str | None = None
     closed_at: datetime | None = None
+    sha: str | None = None
+    author: _User | None = None
+    created_at: datetime | None = None
+    merge_user: _User | None = None  # until the merge, whoever set auto-merge
+    merged_at: datetime | None = None
 
     def plain(self) -> PullRequest:
         return PullRequest(
@@ -50,6 +80,11 @@ class _Request(Struct):
             updated=self.updated_at,
             closed=self.closed_at,
             from_fork=self.source_project_id != self.target_project_id,
+            head=self.sha,
+            opened_by=_username(self.author),
+            opened=self.created_at,
+            merged_by=_username(self.merge_user) if self.state == "merged" else None,
+            merged=self.merged_at,
         )
 
 
@@ -67,11 +102,24 @@ class GitLab:
         self.requests = f"/projects/{quote(project, safe='')}/merge_requests"
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
-        state = "opened" if is_open else "closed"
+        return self._listed(base, "opened" if is_open else "closed")
+
+    def merged(self, base: str) -> Iterator[PullRequest]:
+        return self._listed(base, "merged")
+
+    def _listed(self, base: str, state: str) -> Iterator[PullRequest]:
         requests = self.api.pages(
             self.requests, _Request, state=state, target_branch=base, order_by="updated_at", sort="desc", per_page=100
         )
         return (request.plain() for request in requests)
+
+    def pull_request(self, number: int) -> PullRequest:
+        request: _Request = self.api.ask("GET", f"{self.requests}/{number}", None, _Request)
+        return request.plain()
+
+    def approvals(self, pull: PullRequest) -> list[Approval]:
+        state: _Approvals = self.api.ask("GET", f"{self.requests}/{pull.number}/approvals", None, _Approvals)
+        return [Approval(_username(approval.user), approval.approved_at) for approval in state.approved_by]
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
         if draft:
@@ -95,8 +143,19 @@ class GitLab:
     def close(self, pull: PullRequest, body: str) -> None:
         self._edit(pull, state_event="close", description=body)
 
-    def comment(self, pull: PullRequest, text: str) -> None:
-        self.api.call("POST", f"{self.requests}/{pull.number}/notes", {"body": text})
+    def comments(self, pull: PullRequest) -> list[Comment]:
+        notes = self.api.afresh(f"{self.requests}/{pull.number}/notes", _Note, sort="asc", per_page=100)
+        return [note.plain() for note in notes if not note.system]
+
+    def comment(self, pull: PullRequest, text: str) -> Comment:
+        made: _Note = self.api.ask("POST", f"{self.requests}/{pull.number}/notes", {"body": text}, _Note)
+        return made.plain()
+
+    def edit_comment(self, pull: PullRequest, comment: Comment, text: str) -> None:
+        self.api.call("PUT", f"{self.requests}/{pull.number}/notes/{comment.id}", {"body": text})
+
+    def delete_comment(self, pull: PullRequest, comment: Comment) -> None:
+        self.api.call("DELETE", f"{self.requests}/{pull.number}/notes/{comment.id}")
 
     def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None:
         self._edit(pull, add_labels=",".join(labels))

@@ -20,7 +20,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 MOST_PAGES = 200
 _LONGEST_PAUSE = 3600
-_KEPT_HEADERS = ("ETag", "Link", "X-Next-Page")
+_KEPT_HEADERS = ("ETag", "Link", "X-Next-Page", "X-Total-Count")
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,12 @@ class Answer:
     def etag(self) -> str | None:
         return self.headers.get("ETag")
 
-    @property
-    def has_next_page(self) -> bool:
+    def has_next_page(self, listed: int) -> bool:
+        """Whether more follow the `listed` items that this page and those before it held."""
+        # Some of Gitea's lists give only their length.
+        total = self.headers.get("X-Total-Count", "")
+        if total.isdecimal() and listed < int(total):
+            return True
         return 'rel="next"' in self.headers.get("Link", "") or bool(self.headers.get("X-Next-Page"))
 
 
@@ -76,17 +80,24 @@ class Api:
     def pages(self, path: str, item: type[T], **query: str | int) -> Iterator[T]:
         """List all the items at a path. Pages are counted here, since a `next` link could name another host."""
         shape = list[item] | None  # type: ignore[valid-type]
+        listed = 0
         for page in range(1, MOST_PAGES + 1):
             parameters = urlencode({**query, "page": page})
             answer = self._send("GET", f"{self.url}{path}?{parameters}", None, shape)
             if not answer.data:
                 return
             yield from answer.data
-            if not answer.has_next_page:
+            listed += len(answer.data)
+            if not answer.has_next_page(listed):
                 return
         raise Unreachable(
             f"the forge at {self.url} has more than {MOST_PAGES} pages of {path}; close old pull requests"
         )
+
+    def afresh(self, path: str, item: type[T], **query: str | int) -> list[T]:
+        """Read a list that grows at its end. A remembered last page would be "not modified", and hide the next."""
+        self._known = {url: answer for url, answer in self._known.items() if not url.startswith(f"{self.url}{path}?")}
+        return list(self.pages(path, item, **query))
 
     def _send(self, method: str, url: str, data: Any, into: Any) -> Answer:
         if time.monotonic() < self._not_before:

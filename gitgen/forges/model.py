@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Protocol
 
 from gitgen.core.errors import ErrorCategory, Unreachable
+from gitgen.core.merges import Approval
 from gitgen.core.model import Frozen
 
 TITLE_LIMIT = 255  # GitLab's and Gitea's; GitHub's is one more
@@ -39,6 +40,20 @@ class PullRequest(Frozen, frozen=True):
     closed: datetime | None = None
     from_fork: bool = False
     node: str = ""  # its id in GitHub's GraphQL API
+    head: str | None = None  # the last commit of its branch, which a forge learns a moment after the push
+    # A person is a name on the forge, or None if the account is gone.
+    opened_by: str | None = None
+    opened: datetime | None = None
+    merged_by: str | None = None  # GitHub's lists leave it out, so only `Forge.pull_request` is sure to give it
+    merged: datetime | None = None
+
+
+class Comment(Frozen, frozen=True):
+    """What someone wrote below a pull request. Ids rise with time."""
+
+    id: int
+    author: str | None
+    body: str
 
 
 class Rejected(Unreachable):
@@ -54,12 +69,21 @@ class Rejected(Unreachable):
 class Forge(Protocol):
     """One repository on a forge."""
 
-    body_limit: int  # in characters
+    body_limit: int  # in characters, of a description or a comment
     duplicate_status: int  # its answer when a branch already has an open pull request
     draft_prefix: str  # what starts the title of a draft, where that is what makes it one
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         """List those aimed at a branch, the most recently updated first. Pages are fetched as they are needed."""
+
+    def merged(self, base: str) -> Iterator[PullRequest]:
+        """List those that were merged into a branch, in the same way."""
+
+    def pull_request(self, number: int) -> PullRequest:
+        """Read one as it is now."""
+
+    def approvals(self, pull: PullRequest) -> list[Approval]:
+        """List the approvals that stand, or that stood when it was merged."""
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest: ...
 
@@ -67,7 +91,14 @@ class Forge(Protocol):
 
     def close(self, pull: PullRequest, body: str) -> None: ...
 
-    def comment(self, pull: PullRequest, text: str) -> None: ...
+    def comments(self, pull: PullRequest) -> list[Comment]:
+        """List its comments, oldest first, without the forge's own notes of events."""
+
+    def comment(self, pull: PullRequest, text: str) -> Comment: ...
+
+    def edit_comment(self, pull: PullRequest, comment: Comment, text: str) -> None: ...
+
+    def delete_comment(self, pull: PullRequest, comment: Comment) -> None: ...
 
     def label(self, pull: PullRequest, labels: tuple[str, ...]) -> None: ...
 

@@ -1,17 +1,55 @@
 """The part of GitHub's API that Gitea and Forgejo have too."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
 from datetime import datetime
 from urllib.parse import quote
 
 from msgspec import Struct
 
+from gitgen.core.merges import Approval
 from gitgen.core.paths import dig
 from gitgen.forges.http import Api
-from gitgen.forges.model import PullRequest, PullState, Rejected, fit_title
+from gitgen.forges.model import Comment, PullRequest, PullState, Rejected, fit_title
+
+# The states of a review that take the place of the same person's earlier ones. A mere comment does not.
+_DECIDING = ("APPROVED", "CHANGES_REQUESTED", "REQUEST_CHANGES", "DISMISSED")
 
 
 class _Repo(Struct):
     id: int
+
+
+class _User(Struct):
+    login: str
+
+
+def _login(user: _User | None) -> str | None:
+    return user.login if user else None
+
+
+class _Comment(Struct):
+    id: int
+    user: _User | None = None
+    body: str | None = None
+
+    def plain(self) -> Comment:
+        return Comment(self.id, _login(self.user), self.body or "")
+
+
+class _Review(Struct):
+    state: str
+    user: _User | None = None
+    submitted_at: datetime | None = None
+    commit_id: str | None = None
+    dismissed: bool = False  # Gitea keeps the state of one that was dismissed
+
+    @property
+    def approves(self) -> bool:
+        return self.state == "APPROVED" and not self.dismissed
+
+    def came_after(self, time: datetime | None) -> bool:
+        return time is not None and self.submitted_at is not None and self.submitted_at > time
 
 
 class _Side(Struct):
@@ -20,6 +58,7 @@ class _Side(Struct):
     ref: str
     label: str | None = None  # null for a user who has been deleted
     repo: _Repo | None = None
+    sha: str | None = None
 
 
 class Pull(Struct):
@@ -36,6 +75,9 @@ class Pull(Struct):
     closed_at: datetime | None = None
     merged_at: datetime | None = None
     node_id: str = ""
+    user: _User | None = None
+    created_at: datetime | None = None
+    merged_by: _User | None = None
 
     def plain(self) -> PullRequest:
         return PullRequest(
@@ -49,6 +91,11 @@ class Pull(Struct):
             closed=self.closed_at,
             from_fork=self.head.repo != self.base.repo,
             node=self.node_id,
+            head=self.head.sha or None,
+            opened_by=_login(self.user),
+            opened=self.created_at,
+            merged_by=_login(self.merged_by),
+            merged=self.merged_at,
         )
 
     def _branch(self) -> str:
@@ -72,12 +119,34 @@ def merge_method(repository: object, methods: dict[str, str]) -> str:
     return next(iter(allowed or methods))
 
 
-class Pulls:
+class Pulls(ABC):
     """The calls that GitHub and Gitea take alike."""
 
-    def __init__(self, api: Api, project: str) -> None:
+    def __init__(self, api: Api, project: str, largest_page: Mapping[str, int]) -> None:
         self.api = api
         self.repo = f"/repos/{quote(project)}"
+        self._largest_page = largest_page
+
+    @abstractmethod
+    def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]: ...
+
+    def merged(self, base: str) -> Iterator[PullRequest]:
+        return (pull for pull in self.pull_requests(base, is_open=False) if pull.state is PullState.MERGED)
+
+    def pull_request(self, number: int) -> PullRequest:
+        pull: Pull = self.api.ask("GET", f"{self.repo}/pulls/{number}", None, Pull)
+        return pull.plain()
+
+    def approvals(self, pull: PullRequest) -> list[Approval]:
+        last_by_person = {}
+        for review in self.api.afresh(f"{self.repo}/pulls/{pull.number}/reviews", _Review, **self._largest_page):
+            if review.state in _DECIDING and not review.came_after(pull.merged):
+                last_by_person[_login(review.user)] = review
+        return [
+            Approval(person, review.submitted_at, review.commit_id or None)
+            for person, review in last_by_person.items()
+            if review.approves
+        ]
 
     def update(self, pull: PullRequest, title: str, body: str) -> None:
         self.api.call("PATCH", f"{self.repo}/pulls/{pull.number}", {"title": fit_title(title), "body": body})
@@ -85,8 +154,19 @@ class Pulls:
     def close(self, pull: PullRequest, body: str) -> None:
         self.api.call("PATCH", f"{self.repo}/pulls/{pull.number}", {"state": "closed", "body": body})
 
-    def comment(self, pull: PullRequest, text: str) -> None:
-        self.api.call("POST", f"{self.repo}/issues/{pull.number}/comments", {"body": text})
+    def comments(self, pull: PullRequest) -> list[Comment]:
+        comments = self.api.afresh(f"{self.repo}/issues/{pull.number}/comments", _Comment, **self._largest_page)
+        return [comment.plain() for comment in comments]
+
+    def comment(self, pull: PullRequest, text: str) -> Comment:
+        made: _Comment = self.api.ask("POST", f"{self.repo}/issues/{pull.number}/comments", {"body": text}, _Comment)
+        return made.plain()
+
+    def edit_comment(self, pull: PullRequest, comment: Comment, text: str) -> None:
+        self.api.call("PATCH", f"{self.repo}/issues/comments/{comment.id}", {"body": text})
+
+    def delete_comment(self, pull: PullRequest, comment: Comment) -> None:
+        self.api.call("DELETE", f"{self.repo}/issues/comments/{comment.id}")
 
     def ask_review(self, pull: PullRequest, reviewers: tuple[str, ...]) -> None:
         people = []

@@ -1,5 +1,6 @@
 """Stand-ins for the documented APIs of GitHub and GitLab, in front of a real bare repository."""
 
+import itertools
 import re
 import threading
 from urllib.parse import parse_qsl, urlsplit
@@ -21,6 +22,7 @@ class StandIn(Web):
         super().__init__()
         self.bare = folder / "forge.git"
         self.all = []
+        self.ids = itertools.count(101)
         self.lock = threading.Lock()
         self.stale_answers = 0  # how many requests to merge come before the forge has seen the newest push
         run("git", "init", "-q", "--bare", "-b", "main", self.bare)
@@ -46,7 +48,7 @@ class StandIn(Web):
         """Open a pull request, unless the branch has one."""
         if any(pull["branch"] == branch and pull["state"] == "open" for pull in self.all):
             return None
-        run("git", "rev-parse", "--verify", f"refs/heads/{branch}", cwd=self.bare)
+        head = run("git", "rev-parse", "--verify", f"refs/heads/{branch}", cwd=self.bare).strip()
         pull = {
             "number": len(self.all) + 1,
             "branch": branch,
@@ -55,10 +57,14 @@ class StandIn(Web):
             "body": body,
             "draft": draft,
             "state": "open",
+            "created": now(),
             "updated": now(),
+            "merged": None,
+            "head": head,
             "labels": [],
             "reviewers": [],
             "comments": [],
+            "reviews": [],
             "auto": False,
             "fork": False,
         }
@@ -69,19 +75,59 @@ class StandIn(Web):
         self.stale_answers -= 1
         return self.stale_answers < 0 and commit == run("git", "rev-parse", pull["branch"], cwd=self.bare).strip()
 
-    def page(self, pulls, query):
-        """The page that the query asks for, and the number of the next page if there is one."""
-        newest_first = sorted(pulls, key=lambda pull: pull["updated"], reverse=True)
+    def head(self, pull):
+        """The tip of its branch, for as long as it is open and has one."""
+        ref = self.bare / "refs/heads" / pull["branch"]
+        if pull["state"] == "open" and ref.is_file():
+            pull["head"] = ref.read_text().strip()
+        return pull["head"]
+
+    def page(self, items, query):
+        """Answer with the page that the query asks for."""
         number = int(query.get("page", 1))
         end = number * PAGE
-        shown = [self.shown(pull) for pull in newest_first[end - PAGE : end]]
-        return shown, number + 1 if end < len(pulls) else None
+        return 200, items[end - PAGE : end], self.page_headers(number + 1 if end < len(items) else None)
+
+    def page_of_pulls(self, pulls, query):
+        newest_first = sorted(pulls, key=lambda pull: pull["updated"], reverse=True)
+        return self.page([self.shown(pull) for pull in newest_first], query)
+
+    def add_comment(self, pull, author, body):
+        pull["comments"].append({"id": next(self.ids), "author": author, "body": body})
+        pull["updated"] = now()
+        return pull["comments"][-1]
+
+    def change_comment(self, pulls, wanted, body):
+        """Answer a request that edits a comment of these pull requests, or that has no body and deletes it."""
+        for pull in pulls:
+            for comment in pull["comments"]:
+                if comment["id"] != wanted:
+                    continue
+                if body is None:
+                    pull["comments"].remove(comment)
+                    return 204, b""
+                comment["body"] = body["body"]
+                return 200, self.shown_comment(comment)
+        return None
+
+    # What the user "reviewer" sees and does. The token is the user "bot"'s.
 
     def pulls(self):
         return self.all
 
     def comments(self, number):
-        return self.all[number - 1]["comments"]
+        return [comment["body"] for comment in self.all[number - 1]["comments"]]
+
+    def say(self, number, text):
+        self.add_comment(self.all[number - 1], "reviewer", text)
+
+    def edit(self, number, body):
+        self.all[number - 1].update(body=body, updated=now())
+
+    def review(self, number, says="approve"):
+        """Review it with "approve", "object" or "comment"."""
+        pull = self.all[number - 1]
+        pull["reviews"].append({"id": next(self.ids), "says": says, "at": now(), "commit": self.head(pull)})
 
     def close(self, number):
         self.all[number - 1].update(state="closed", updated=now())
@@ -101,7 +147,7 @@ class StandIn(Web):
             "refs/heads/main",
             git("commit-tree", tree, "-p", "main", "-m", f"{pull['title']} (#{number})"),
         )
-        pull.update(state="merged", updated=now())
+        pull.update(head=self.head(pull), state="merged", updated=now(), merged=now())
 
 
 class GitHub(StandIn):
@@ -116,6 +162,9 @@ class GitHub(StandIn):
 
     def shown(self, pull):
         over = None if pull["state"] == "open" else pull["updated"]
+        origin = {"label": f"team:{pull['branch']}", "repo": {"id": 1 + pull["fork"]}}
+        if pull.get("by_a_deleted_user"):
+            origin = {"label": None, "repo": None}
         return {
             "number": pull["number"],
             "node_id": f"PR_{pull['number']}",
@@ -123,13 +172,34 @@ class GitHub(StandIn):
             "title": pull["title"],
             "body": pull["body"] or None,
             "state": "closed" if over else "open",
-            "head": {"ref": pull["branch"], "label": f"team:{pull['branch']}", "repo": {"id": 1 + pull["fork"]}}
-            | ({"label": None, "repo": None} if pull.get("by_a_deleted_user") else {}),
+            "user": None if pull.get("by_a_deleted_user") else {"login": "bot"},
+            "head": {"ref": pull["branch"], "sha": self.head(pull), **origin},
             "base": {"ref": pull["base"], "label": f"team:{pull['base']}", "repo": {"id": 1}},
             "updated_at": pull["updated"],
-            "closed_at": over,
-            "merged_at": over if pull["state"] == "merged" else None,
+            "created_at": pull["created"],
+            "closed_at": pull["merged"] or over,
+            "merged_at": pull["merged"],
         }
+
+    def shown_alone(self, pull):
+        """A list does not say who merged."""
+        return {**self.shown(pull), "merged_by": {"login": "reviewer"} if pull["merged"] else None}
+
+    def shown_comment(self, comment):
+        return {"id": comment["id"], "user": {"login": comment["author"]}, "body": comment["body"]}
+
+    def shown_review(self, review):
+        states = {"approve": "APPROVED", "object": "CHANGES_REQUESTED", "comment": "COMMENTED"}
+        return {
+            "id": review["id"],
+            "user": {"login": "reviewer"},
+            "state": states[review["says"]],
+            "submitted_at": review["at"],
+            "commit_id": review["commit"],
+        }
+
+    def page_headers(self, next_page):
+        return {"Link": f'<{self.origin}/list?page={next_page}>; rel="next"'} if next_page else {}
 
     def graphql(self, query, variables):
         pull = self.all[int(variables["id"][3:]) - 1]
@@ -171,17 +241,30 @@ class GitHub(StandIn):
         if (method, path) == ("POST", "/pulls"):
             pull = self.open(body["head"], body["base"], body["title"], body["body"], body["draft"])
             return (201, self.shown(pull)) if pull else self.invalid("A pull request already exists")
+        if method in ("PATCH", "DELETE") and (match := re.fullmatch(r"/issues/comments/(\d+)", path)):
+            return self.change_comment(self.all, int(match[1]), body)
         match = re.fullmatch(r"/(?P<api>pulls|issues)/(?P<number>\d+)(?P<part>/\w+)?", path)
         if match is None:
             return None
-        return self.change(self.all[int(match["number"]) - 1], method, match["api"], match["part"], body)
+        pull = self.all[int(match["number"]) - 1]
+        if method == "GET":
+            return self.read(pull, match["api"], match["part"], query)
+        return self.change(pull, method, match["api"], match["part"], body)
 
     def listed(self, query):
         wants_open = query["state"] == "open"
         pulls = [pull for pull in self.all if (pull["state"] == "open") == wants_open and pull["base"] == query["base"]]
-        shown, next_page = self.page(pulls, query)
-        headers = {"Link": f'<{self.origin}/pulls?page={next_page}>; rel="next"'} if next_page else {}
-        return 200, shown, headers
+        return self.page_of_pulls(pulls, query)
+
+    def read(self, pull, api, part, query):
+        match api, part:
+            case "pulls", None:
+                return 200, self.shown_alone(pull)
+            case "pulls", "/reviews":
+                return self.page([self.shown_review(review) for review in pull["reviews"]], query)
+            case "issues", "/comments":
+                return self.page([self.shown_comment(comment) for comment in pull["comments"]], query)
+        return None
 
     def change(self, pull, method, api, part, body):
         match method, api, part:
@@ -189,8 +272,7 @@ class GitHub(StandIn):
                 pull.update(body, updated=now())
                 return 200, self.shown(pull)
             case "POST", "issues", "/comments":
-                pull["comments"].append(body["body"])
-                return 201, {"id": len(pull["comments"]), "body": body["body"]}
+                return 201, self.shown_comment(self.add_comment(pull, "bot", body["body"]))
             case "POST", "issues", "/labels":
                 pull["labels"] += body["labels"]
                 return 200, [{"name": name} for name in pull["labels"]]
@@ -223,7 +305,36 @@ class GitLab(StandIn):
             "target_project_id": 1,
             "updated_at": pull["updated"],
             "closed_at": pull["updated"] if pull["state"] == "closed" else None,
+            "sha": self.head(pull),
+            "author": {"id": 6, "username": "bot"},
+            "created_at": pull["created"],
+            "merge_user": self.merge_user(pull),
+            "merged_at": pull["merged"],
         }
+
+    def merge_user(self, pull):
+        if pull["merged"]:
+            return {"id": 7, "username": "reviewer"}
+        return {"id": 6, "username": "bot"} if pull["auto"] else None
+
+    def shown_comment(self, comment):
+        author = {"id": 6 if comment["author"] == "bot" else 7, "username": comment["author"]}
+        return {"id": comment["id"], "author": author, "body": comment["body"], "system": "system" in comment}
+
+    def page_headers(self, next_page):
+        return {"X-Next-Page": next_page or ""}
+
+    def notes(self, pull, query):
+        """Events are notes too, and the newest come first."""
+        events = [{**review, "author": "reviewer", "body": "reviewed", "system": True} for review in pull["reviews"]]
+        notes = sorted([*events, *pull["comments"]], key=lambda note: note["id"], reverse=query.get("sort") != "asc")
+        return self.page([self.shown_comment(note) for note in notes], query)
+
+    def approvals(self, pull):
+        """Asking for changes takes back an approval."""
+        last = [review for review in pull["reviews"] if review["says"] != "comment"][-1:]
+        user = {"id": 7, "username": "reviewer"}
+        return 200, {"approved_by": [{"user": user, "approved_at": it["at"]} for it in last if it["says"] == "approve"]}
 
     def route(self, method, path, query, body):
         if (method, path) == ("GET", "/api/v4/users"):
@@ -235,16 +346,26 @@ class GitLab(StandIn):
             return self.listed(query)
         if (method, path) == ("POST", requests):
             return self.create(body)
-        match = re.fullmatch(requests + r"/(?P<number>\d+)(?P<part>/\w+)?", path)
+        match = re.fullmatch(requests + r"/(?P<number>\d+)(?P<part>/\w+)?(/(?P<id>\d+))?", path)
         if match is None:
             return None
         pull = self.all[int(match["number"]) - 1]
-        match method, match["part"]:
+        if method in ("PUT", "DELETE") and match["part"] == "/notes" and match["id"]:
+            return self.change_comment([pull], int(match["id"]), body)
+        return self.about_one(pull, method, match["part"], query, body)
+
+    def about_one(self, pull, method, part, query, body):
+        match method, part:
+            case "GET", None:
+                return 200, self.shown(pull)
+            case "GET", "/notes":
+                return self.notes(pull, query)
+            case "GET", "/approvals":
+                return self.approvals(pull)
             case "PUT", None:
                 return self.update(pull, body)
             case "POST", "/notes":
-                pull["comments"].append(body["body"])
-                return 201, {"id": len(pull["comments"]), "body": body["body"]}
+                return 201, self.shown_comment(self.add_comment(pull, "bot", body["body"]))
             case "PUT", "/merge":
                 return self.merge_when_ready(pull, body)
         return None
@@ -252,8 +373,7 @@ class GitLab(StandIn):
     def listed(self, query):
         into_the_branch = [pull for pull in self.all if pull["base"] == query["target_branch"]]
         pulls = [pull for pull in into_the_branch if self.shown(pull)["state"] == query["state"]]
-        shown, next_page = self.page(pulls, query)
-        return 200, shown, {"X-Next-Page": next_page or ""}
+        return self.page_of_pulls(pulls, query)
 
     def create(self, body):
         title = body["title"]

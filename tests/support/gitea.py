@@ -96,6 +96,16 @@ class Project:
     def comments(self, number):
         return [comment["body"] for comment in self.call("GET", f"/issues/{number}/comments")]
 
+    def say(self, number, text):
+        self.call("POST", f"/issues/{number}/comments", {"body": text})
+
+    def edit(self, number, body):
+        self.call("PATCH", f"/pulls/{number}", {"body": body})
+
+    def review(self, number, says="approve"):
+        event = {"approve": "APPROVED", "object": "REQUEST_CHANGES", "comment": "COMMENT"}[says]
+        self.call("POST", f"/pulls/{number}/reviews", {"event": event, "body": "Read it."})
+
     def close(self, number):
         self.call("PATCH", f"/pulls/{number}", {"state": "closed"})
 
