@@ -74,6 +74,13 @@ class Unchecked(Frozen, frozen=True):
         return f"{self.check} ({self.reason})"
 
 
+class Held(Frozen, frozen=True):
+    """Scenarios that have gone wrong and that a retry leaves out, for one reason."""
+
+    reason: str
+    scenarios: tuple[str, ...]
+
+
 class Base(Frozen, frozen=True):
     """The base as it was when a retry was planned."""
 
@@ -124,6 +131,7 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     checks: tuple[str, ...] = ()  # those that passed
     not_checked: tuple[Unchecked, ...] = ()
     notes: tuple[str, ...] = ()
+    held: tuple[Held, ...] = ()
     values_blob: str
     others: Verdicts
 

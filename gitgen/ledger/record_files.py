@@ -19,7 +19,7 @@ AnyRecord = RetryRecord | RunRecord | SummaryRecord
 _FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "run")
 _LAST_KEYS = ("others", "verdicts", "replaced", "workloads", "valuesBlob", "otherBlobs", "cluster", "baseWorkloads")
 _VERDICT_KEYS = ("others", "verdicts")
-_TABLE_KEYS = ("changes", "differences", "tries", "operators")  # each of their items is written on one line
+_TABLE_KEYS = ("changes", "differences", "held", "tries", "operators")  # each of their items is written on one line
 
 _RUN_FILE = re.compile(rf"-runs/({RUN_ID.pattern}|{NO_RUN})-(cancel-[0-9a-f]+|finish|start[0-9]+|summary)\.yaml$")
 _KEYS_OF_RECORDS_ALONE = ("baseWorkloads", "deployedAs")

@@ -1,7 +1,7 @@
 """The record step: from a checked retry to the record that says why it exists."""
 
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,13 +9,14 @@ from msgspec.structs import replace
 from gitgen.assess.plan import Plan
 from gitgen.checks.proof import Proof
 from gitgen.core.as_built import AsBuilt
-from gitgen.core.decisions import Decision
+from gitgen.core.decisions import Decision, with_hold
 from gitgen.core.failures import fails_again
-from gitgen.core.model import Cause, Sync
+from gitgen.core.indexes import account_of, with_account
+from gitgen.core.model import UNDER_WAY, Cause, State, Sync
 from gitgen.core.paths import format_path
 from gitgen.core.policy import NO_MORE_MEMORY
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.core.records import Base, Retried, RetryRecord, stop_key
+from gitgen.core.records import Base, Held, Retried, RetryRecord, stop_key
 from gitgen.core.request import Request
 from gitgen.core.text import some
 from gitgen.core.values import ValueChange, Values, changes
@@ -84,8 +85,20 @@ def record_of(
         supporting=retry.supporting,
         volumes=checked.volumes.volumes,
         volumes_digest=checked.volumes.digest,
+        held=_held(planned.decisions),
         others=compact(decision.verdict for decision in planned.decisions if not decision.retry),
     )
+
+
+def _held(decisions: Iterable[Decision]) -> tuple[Held, ...]:
+    """Why each scenario that has gone wrong is left out."""
+    names_by_reason: dict[str, list[str]] = {}
+    for decision in decisions:
+        verdict = decision.verdict
+        if not decision.retry and verdict.outcome.state not in (State.PASSED, *UNDER_WAY):
+            reason = with_hold(with_account(verdict.outcome.reason, account_of(verdict.workloads)), decision.held)
+            names_by_reason.setdefault(reason, []).append(verdict.name)
+    return tuple(Held(reason, tuple(names)) for reason, names in names_by_reason.items())
 
 
 def _generated_blobs(layout: Layout, files: Files) -> dict[str, str]:
