@@ -3,11 +3,7 @@
 import json
 import logging
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from pathlib import Path
-from typing import TypeVar
-
-from msgspec.structs import replace
 
 from gitgen.assess.plan import Plan
 from gitgen.core.differences import Origin
@@ -22,20 +18,20 @@ from gitgen.core.timeline import Timeline
 from gitgen.core.verdicts import Verdict, stop_commands
 from gitgen.retry.change import Change
 from gitgen.retry.draft import Draft
-from gitgen.retry.messages import retry_messages
+from gitgen.retry.messages import proposed_retry, retry_messages
 from gitgen.system.tree import Files, blob_id
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 
 def change_of(draft: Draft, planned: Plan, request: Request, timeline: Timeline, repo_root: Path) -> Change:
     """Give the draft its messages, and warn of all that its records note."""
-    record = _as_one(draft.records)
+    retry = proposed_retry(timeline.subject, draft.committed_records, draft.records)
+    record = retry.record
     _warn(record)
     failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
     plan_hash = _plan_hash(failures, draft.files, record.base.digest)
-    messages = retry_messages(repo_root, draft.target.environment, timeline, record, was_compared=draft.was_compared)
+    messages = retry_messages(repo_root, draft.target.environment, retry)
 
     verdicts = [decision.verdict for decision in planned.chosen]
     advice = list(_how_to_stop_duplicates(verdicts, draft.committed_records.attempts))
@@ -57,25 +53,6 @@ def change_of(draft: Draft, planned: Plan, request: Request, timeline: Timeline,
         pin=record.pin,
         proved=tuple(part.name for part in draft.records),
     )
-
-
-def _as_one(parts: Sequence[RetryRecord]) -> RetryRecord:
-    """One record for the messages, which speak of all the parts at once."""
-    return replace(
-        parts[0],
-        name=" and ".join(part.name for part in parts),
-        scenarios=_joined(part.scenarios for part in parts),
-        differences=_joined(part.differences for part in parts),
-        checks=_joined(part.checks for part in parts),
-        not_checked=_joined(part.not_checked for part in parts),
-        notes=_joined(part.notes for part in parts),
-    )
-
-
-def _joined(groups: Iterable[Iterable[T]]) -> tuple[T, ...]:
-    """All the items, each once. They are told apart by their text, since some hold values that have no hash."""
-    unique = {repr(item): item for item in chain.from_iterable(groups)}
-    return tuple(unique.values())
 
 
 def _warn(record: RetryRecord) -> None:

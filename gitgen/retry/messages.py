@@ -1,23 +1,28 @@
 """Choosing the templates for a retry's commit message and pull request."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from gitgen.checks import what_ran
 from gitgen.config.schema import Environment
-from gitgen.core.records import RetryRecord
-from gitgen.core.timeline import Timeline
+from gitgen.core.proposed import ProposedRetry, as_one
+from gitgen.core.records import ReleaseRecords, RetryRecord
+from gitgen.core.timeline import Subject
 from gitgen.system.files import decode, read_bytes
 from gitgen.views.retry_messages import RetryMessages, Template
 
 
-def retry_messages(
-    repo_root: Path, environment: Environment, timeline: Timeline, record: RetryRecord, *, was_compared: bool
-) -> RetryMessages:
+def proposed_retry(subject: Subject, past: ReleaseRecords, parts: Sequence[RetryRecord]) -> ProposedRetry:
+    """The retry that these records make, after those of the applied branch."""
+    record = as_one(parts)
+    return ProposedRetry(subject=subject, record=record, past=past, was_compared=what_ran.CHECK.claim in record.checks)
+
+
+def retry_messages(repo_root: Path, environment: Environment, retry: ProposedRetry) -> RetryMessages:
     """The writer of a retry's messages, with the templates that gitgen.yaml names or else gitgen's own."""
     configured = environment.config.templates
     return RetryMessages(
-        timeline=timeline,
-        record=record,
-        was_compared=was_compared,
+        retry=retry,
         commit_template=_template(repo_root, configured.commit, "commit"),
         body_template=_template(repo_root, configured.body, "body"),
     )

@@ -1,12 +1,11 @@
-"""The commit message and the pull request of a retry, from its record and the Timeline that it was planned on."""
+"""The commit message and the pull request of a retry, from what git holds of it."""
 
 from dataclasses import dataclass
 from importlib.resources import files
 
 from gitgen.core import templates
-from gitgen.core.records import RetryRecord
+from gitgen.core.proposed import ProposedRetry
 from gitgen.core.text import inert, markdown, one_line
-from gitgen.core.timeline import Timeline
 from gitgen.views.retry_variables import RetryVariables
 from gitgen.views.trailers import with_trailers
 
@@ -30,16 +29,14 @@ class Template:
 class RetryMessages:
     """Writes the two messages of one retry."""
 
-    timeline: Timeline
-    record: RetryRecord
-    was_compared: bool  # the retry was compared with the workloads that failed
+    retry: ProposedRetry
     commit_template: Template
     body_template: Template
 
     def commit(self, plan_hash: str) -> str:
         """The commit message, with its trailers."""
-        record = self.record
-        variables = RetryVariables(self.timeline, record, self.was_compared, _as_commit_text, MOST_ROWS)
+        record = self.retry.record
+        variables = RetryVariables(self.retry, _as_commit_text, MOST_ROWS)
         text = templates.render(self.commit_template.source, self.commit_template.name, **variables.all())
         if not text.strip():
             text = record.name
@@ -49,7 +46,7 @@ class RetryMessages:
         """The pull request's description, with its lists shortened until it fits into `limit` bytes."""
         most_rows = MOST_ROWS
         while True:
-            variables = RetryVariables(self.timeline, self.record, self.was_compared, markdown, most_rows)
+            variables = RetryVariables(self.retry, markdown, most_rows)
             text = templates.render(self.body_template.source, self.body_template.name, **variables.all()).encode()
             if len(text) <= limit or most_rows == 0:
                 return text[:limit].decode(errors="ignore")

@@ -4,10 +4,8 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
-from gitgen.core.decisions import with_hold
 from gitgen.core.differences import Origin
 from gitgen.core.durations import format_duration
 from gitgen.core.failure_groups import FailureGroup, count_of, grouped
@@ -15,10 +13,10 @@ from gitgen.core.indexes import with_account
 from gitgen.core.links import links_of
 from gitgen.core.model import UNDER_WAY, State, Times
 from gitgen.core.pins import PinKind
+from gitgen.core.proposed import ProposedRetry
 from gitgen.core.records import Retried, RetryRecord
 from gitgen.core.shared_nodes import shared_nodes
 from gitgen.core.text import inert, some
-from gitgen.core.timeline import Scenario, Timeline
 from gitgen.views import wording
 
 Variables = dict[str, Any]
@@ -33,11 +31,13 @@ _SAFE_COMMAND = re.compile(r"[\w ./=-]+")
 class RetryVariables:
     """Works out the variables. All text is made safe here, so that a user's template cannot get that wrong."""
 
-    timeline: Timeline
-    record: RetryRecord
-    was_compared: bool
+    retry: ProposedRetry
     safe: Callable[[str], str]  # escapes one line for the message at hand
     most_rows: int  # of any one list
+
+    @property
+    def record(self) -> RetryRecord:
+        return self.retry.record
 
     def all(self) -> Variables:
         record = self.record
@@ -47,16 +47,16 @@ class RetryVariables:
             "environment": self.safe(record.environment),
             "run": self.safe(record.run),
             "count": len(record.scenarios),
-            "total": len(self.timeline.scenarios),
+            "total": len(record.scenarios) + len(self.retry.others),
             "scenarios": [self._scenario(retried) for retried in record.scenarios[: self.most_rows]],
-            "hasText": self.timeline.subject.publishes_job_text,
+            "hasText": self.retry.subject.publishes_job_text,
             "sharedNotes": self._shared_notes(),
             "changes": [self.safe(str(change)) for change in record.changes],
             "chart": self.safe(record.chart) if record.chart else None,
             "pin": self.safe(wording.pin(record.pin)) if record.pin else None,
             "pinned": record.pin is not None and record.pin.holds,
             "copiesChart": record.pin is not None and record.pin.kind is PinKind.COPY,
-            "compared": self.was_compared,
+            "compared": self.retry.was_compared,
             "checks": list(record.checks),
             "notChecked": [self.safe(str(unchecked)) for unchecked in record.not_checked],
             "notes": [self.safe(note) for note in record.notes],
@@ -65,10 +65,6 @@ class RetryVariables:
             **self._about_the_errors(),
             **self._about_the_differences(),
         }
-
-    @cached_property
-    def _scenarios(self) -> dict[str, Scenario]:
-        return {scenario.name: scenario for scenario in self.timeline.scenarios}
 
     def _scenario(self, retried: Retried) -> Variables:
         cause = str(retried.cause or retried.state)
@@ -80,7 +76,7 @@ class RetryVariables:
             "reason": self.safe(with_account(retried.reason, retried.indexes)),
             "exitCode": retried.exit_code,
             "runTime": _run_time(retried.times or Times()),
-            "earlier": wording.earlier_endings(self._scenarios[retried.name]),
+            "earlier": wording.earlier_endings(self.retry.retried_after(retried.name)),
             "rule": self.safe(retried.rule) if retried.rule else None,
             "changes": [self.safe(str(change)) for change in retried.changes],
             "notes": [self.safe(note) for note in retried.notes],
@@ -98,25 +94,24 @@ class RetryVariables:
 
     def _about_the_others(self) -> Variables:
         """What the retry leaves alone."""
-        retried_names = {retried.name for retried in self.record.scenarios}
-        others = [scenario for scenario in self.timeline.scenarios if scenario.name not in retried_names]
-        states = Counter(scenario.state for scenario in others)
-        held = [scenario for scenario in others if scenario.state not in (State.PASSED, *UNDER_WAY)]
+        others = self.retry.others
+        states = Counter(others.values())
+        reasons = {name: held.reason for held in self.record.held for name in held.scenarios}
+        held = [name for name, state in others.items() if state not in (State.PASSED, *UNDER_WAY)]
         return {
             "running": states[State.RUNNING],
             "passed": states[State.PASSED],
             "heldCount": len(held),
-            "held": [self._held(scenario) for scenario in held[: self.most_rows]],
+            "held": [self._held(name, reasons.get(name, "")) for name in held[: self.most_rows]],
         }
 
-    def _held(self, scenario: Scenario) -> Variables:
-        reason = with_hold(scenario.reason, scenario.next.held)
-        return {"name": self.safe(scenario.name), "state": str(scenario.state), "reason": self.safe(reason)}
+    def _held(self, name: str, reason: str) -> Variables:
+        return {"name": self.safe(name), "state": str(self.retry.others[name]), "reason": self.safe(reason)}
 
     def _about_the_errors(self) -> Variables:
-        groups = grouped(self.record.scenarios, self.record.run, self.timeline.recorded_endings)
+        groups = grouped(self.record.scenarios, self.record.run, self.retry.recorded_endings)
         shown = groups[: min(self.most_rows, _MOST_GROUPS)]
-        nodes = shared_nodes(scenario.failure for scenario in self.timeline.scenarios if scenario.failure)
+        nodes = shared_nodes(self.record.scenarios)
         return {
             "failureCount": count_of(groups) if groups else None,
             "groups": [self._group(group) for group in shown],
@@ -125,7 +120,7 @@ class RetryVariables:
         }
 
     def _group(self, group: FailureGroup) -> Variables:
-        subject = self.timeline.subject
+        subject = self.retry.subject
         example = next(retried for retried in self.record.scenarios if retried.name == group.scenarios[0])
         links = links_of(subject.links, subject.release, subject.namespace, example)
         return {
@@ -167,7 +162,7 @@ class RetryVariables:
             return [command for command in commands if command]
 
         first = self.record.scenarios[0]
-        subject = self.timeline.subject
+        subject = self.retry.subject
         if subject.scenario_label:
             pods = f"-l {subject.scenario_label}={first.name}"
         elif first.workload:
@@ -180,7 +175,7 @@ class RetryVariables:
     def _container_log_command(self, retried: Retried) -> str | None:
         if not (retried.pod and retried.container):
             return None
-        namespace = retried.namespace or self.timeline.subject.namespace
+        namespace = retried.namespace or self.retry.subject.namespace
         command = f"kubectl -n {namespace} logs {retried.pod} -c {retried.container}"
         return command if _SAFE_COMMAND.fullmatch(command) else None
 

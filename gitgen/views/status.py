@@ -75,7 +75,7 @@ def _status(scenario: Scenario) -> ScenarioStatus:
         cause=scenario.cause,
         retry=step.is_retry,
         reason=with_hold(wording.with_engine_error(scenario), step.held),
-        earlier=tuple(wording.earlier_endings(scenario)),
+        earlier=tuple(wording.earlier_endings(scenario.retried_after)),
         rule=step.rule,
         changes=step.changes,
         notes=step.notes,

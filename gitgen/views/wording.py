@@ -7,6 +7,7 @@ from typing import Protocol
 from gitgen.core.durations import format_duration
 from gitgen.core.model import UNKNOWN, WORST_FIRST, Cause, State, verdict_text
 from gitgen.core.pins import Pin, PinKind
+from gitgen.core.records import Retried
 from gitgen.core.timeline import Scenario
 
 
@@ -34,9 +35,9 @@ def pin(held_by: Pin) -> str:
     return f"Pinned to {target}, so no later change to the chart reaches it.{why}"
 
 
-def earlier_endings(scenario: Scenario) -> list[str]:
+def earlier_endings(retried_after: Iterable[Retried | None]) -> list[str]:
     """A word for how each attempt ended that was retried: its cause, or else its state."""
-    return [str(ending.cause or ending.state) if ending else UNKNOWN for ending in scenario.retried_after]
+    return [str(ending.cause or ending.state) if ending else UNKNOWN for ending in retried_after]
 
 
 def with_engine_error(scenario: Scenario) -> str:
