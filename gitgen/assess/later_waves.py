@@ -5,8 +5,10 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from gitgen.core.copy_records import side_of
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Observation, Outcome, State, Sync
+from gitgen.core.sides import Side
 from gitgen.core.troubles import TroubleKind
 from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.manifests import objects
@@ -34,7 +36,7 @@ def with_later_waves(
         if applied is None:
             return frozenset()
         try:
-            owners = _owners_in_retry(with_retries(), attempt) if attempt else release.owners
+            owners = _owners_in_retry(with_retries(), side_of(records[attempt])) if attempt else release.owners
         except UsageError:  # with no render, nothing shows which workloads a scenario has
             return frozenset()
         reached = {scenario for workload, scenario in owners.items() if workload in applied}
@@ -61,7 +63,7 @@ def _may_be_in_a_later_wave(verdict: Verdict, judgement: Judgement) -> bool:
     return is_lacking and (verdict.attempt == 0 or bool(judgement.workloads.get(verdict.attempt)))
 
 
-def _owners_in_retry(release: Release, attempt: int) -> dict[str, str]:
+def _owners_in_retry(release: Release, attempt: Side) -> dict[str, str]:
     """By the name of each workload that a retry renders, its scenario."""
     retry = release.attempts.get(attempt)
     rendered = release.picking.workloads_of(retry, outline=True) if retry else {}

@@ -88,7 +88,7 @@ def plan(
     policy = release.config.policy
 
     last = last_values(release, judgement.run.records.attempts).following(release, judgement.verdicts)
-    root = _root(release, last, request)
+    root = root_values(release, last, request)
     needing_logs = [verdict for verdict in judgement.verdicts if verdict.outcome.pod and policy.needs_log(verdict)]
     script_timeout = parse_duration(policy.script_timeout).total_seconds()
     amounts = Amounts(release, judgement.verdicts, last, cluster)
@@ -123,7 +123,7 @@ def plan(
     )
 
 
-def _root(release: Release, last: LastValues, request: Request) -> Values:
+def root_values(release: Release, last: LastValues, request: Request) -> Values:
     """The retry's values outside the scenarios, with each `--set /PATH` applied."""
     root = request.under_review.root if request.under_review else last.with_retry_values(release)
     scenarios_path = release.spec.at

@@ -145,11 +145,12 @@ def _rendered(release: Release, root: Values, entries: Entries) -> Priorities:
     for name, own_workloads in workloads.items():
         priorities[name] = []
         for workload in own_workloads:
-            priorities[name] += _priorities_of(workload)
+            priorities[name] += priorities_of(workload)
     return priorities
 
 
-def _priorities_of(workload: Document) -> list[Priority]:
+def priorities_of(workload: Document) -> list[Priority]:
+    """The priority of each of a workload's pod templates."""
     labels = mapping(workload, "metadata", "labels")
     templates = list(objects.pod_templates(workload)) or [{}]
     return [

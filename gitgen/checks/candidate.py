@@ -1,16 +1,18 @@
 """The retry that is being checked, and what the checks share about it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 from gitgen.checks.neighbours import Neighbours, render_neighbours
 from gitgen.checks.results import NotChecked
+from gitgen.cluster.source import ClusterObjects
 from gitgen.core.differences import Field, Origin
 from gitgen.core.model import Identity, Observation
 from gitgen.core.paths import Path, get_path, restore_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
+from gitgen.core.sides import Copy, Side
 from gitgen.core.text import some
 from gitgen.core.values import Values, differences
 from gitgen.manifests import objects
@@ -32,7 +34,7 @@ class Declared:
     """What a retry's record says that it is."""
 
     name: str
-    attempt: int
+    attempt: Side
     identity: Identity
     scenarios: frozenset[str]
     supporting: frozenset[str] = frozenset()  # entries that make no workload, and that the scenarios need
@@ -93,6 +95,12 @@ class Candidate:
     is_built: bool = True  # False where the overlay needs kustomize, and there is none
     sample: ResolvedRelease | None = None  # the retry, if it is a sample and so has no files
     chart: ChartSource | None = None  # what it is rendered from, if that is not the base's chart
+    read_priorities: Callable[[], ClusterObjects] | None = None  # None without a cluster
+
+    @property
+    def is_trial(self) -> bool:
+        """Whether it is a trial's copy, and no retry."""
+        return isinstance(self.declared.attempt, Copy)
 
     def need_render(self) -> None:
         if not self.render:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from gitgen.checks.results import NotChecked
 from gitgen.core.errors import UsageError
+from gitgen.core.sides import Copy
 from gitgen.core.text import some
 from gitgen.manifests.collisions import RenderedRelease
 from gitgen.manifests.model import ResolvedRelease
@@ -17,7 +18,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Neighbours:
-    """The other releases that a retry could touch: its base, the earlier retries, and those of other bases."""
+    """The other releases that a retry could touch: its base, its retries and trials, and those of other bases."""
 
     rendered: Sequence[RenderedRelease]
     unrendered: Sequence[str]  # by name, or by manifest where not even that could be read
@@ -26,6 +27,11 @@ class Neighbours:
         """End a check as not checked, unless it has seen every one of them."""
         if self.unrendered:
             raise NotChecked(f"{some(list(self.unrendered))} could not be rendered from git")
+
+
+def copies_of(release: Release) -> list[ResolvedRelease]:
+    """The copies of all the release's trials."""
+    return [resolved for side, resolved in release.attempts.items() if isinstance(side, Copy)]
 
 
 def render_neighbours(own: Release, others: Others, namespace: str) -> Neighbours:
@@ -47,7 +53,8 @@ def render_neighbours(own: Release, others: Others, namespace: str) -> Neighbour
         try:
             outline = release.render(resolved, outline=True)
         except UsageError as error:
-            if release is own:
+            # A trial is no reason to hold up a retry either.
+            if release is own and resolved not in copies_of(own):
                 raise
             log.warning("%s", error)
             unrendered.append(name)

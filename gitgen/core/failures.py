@@ -12,7 +12,7 @@ from gitgen.core.text import as_on_a_terminal, redact
 
 # For any other cause, Kubernetes' reason is the explanation, and the log only shows what was going on.
 TOLD_BY_THE_JOB = (Cause.ERROR, Cause.INIT)
-_BY_CHANCE = (Cause.DISRUPTED, Cause.POD_GONE)
+BY_CHANCE = (Cause.DISRUPTED, Cause.POD_GONE)
 _LONGEST_MESSAGE = 1000
 
 
@@ -98,7 +98,7 @@ def without_text(ending: Retried) -> Retried:
 def fails_again(ending: Retried, earlier: Sequence[Retried]) -> bool:
     """Whether the attempt before this one failed with the same error, and not by chance."""
     before = [retried for retried in earlier if retried.attempt < ending.attempt]
-    if not before or ending.signature is None or ending.cause in _BY_CHANCE:
+    if not before or ending.signature is None or ending.cause in BY_CHANCE:
         return False
     previous = max(before, key=lambda retried: retried.attempt)
     return signature_of(previous) == signature_of(ending)

@@ -13,7 +13,7 @@ from gitgen.core.errors import Refused, UsageError
 from gitgen.core.model import RETRIED_BY_DEFAULT, Cause, State
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.request import Request, Setting
-from gitgen.core.rewrites import Rewriter
+from gitgen.core.rewrites import Rewriter, check_keeps_its_name
 from gitgen.core.rules import Policy, Rule, listed
 from gitgen.core.verdicts import Judgement, Verdict
 
@@ -227,8 +227,7 @@ class Planner:
         for setting in request.settings:
             if setting.is_for(name) and (setting.scenario or not is_only_kept):
                 entry = setting.apply(entry)
-        if self.rewriter.is_renamed(decision.entry, entry):
-            raise UsageError(f'--set may not change "{self.rewriter.name_key}": gitgen follows a scenario by its name')
+        check_keeps_its_name(self.rewriter.name_key, decision.entry, entry)
 
         notes = decision.notes
         is_changed = entry != decision.entry or any(setting.from_root for setting in request.settings)

@@ -22,6 +22,7 @@ class RefusalKind(StrEnum):
     TOO_LARGE = "the-retry-is-too-large"
     SHARED_OBJECT = "a-shared-object"
     SELECTOR = "a-selector-reaches-other-pods"
+    PREEMPTS = "the-trial-could-preempt"
     LOST_RELATION = "the-retry-would-lack-something"
     LESS_MEMORY = "less-memory-after-an-oom"
     LIVE_RELEASE = "the-live-release-is-unsafe"

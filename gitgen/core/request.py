@@ -18,6 +18,11 @@ class Setting(Frozen, frozen=True):
     scenario: str | None = None  # with --set-for, the name or the pattern that was given
     matched: frozenset[str] = frozenset()  # the scenarios that a pattern stands for
 
+    @property
+    def shown_path(self) -> str:
+        """Its path, as an option has it."""
+        return ("/" if self.from_root else "") + format_path(self.path)
+
     def is_for(self, name: str) -> bool:
         """Whether it changes the entry of this scenario."""
         return not self.from_root and (self.scenario in (None, name) or name in self.matched)

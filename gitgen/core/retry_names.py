@@ -1,4 +1,4 @@
-"""Every name of an attempt: the retry's own, its built name, its Helm release, its workloads, folder and branch."""
+"""Every name of a retry or a trial: its own, its built name, its Helm release, its workloads, folder and branch."""
 
 import posixpath
 import re
@@ -11,6 +11,7 @@ from gitgen.core import templates
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity
 from gitgen.core.naming import DEFAULT_RETRY_NAME, HELM_NAME_LIMIT, LABEL_LIMIT, short_hash
+from gitgen.core.sides import Copy, Side, copy_named, name_ending
 
 BRANCH_ROOT = "gitgen/"
 _VALID_NAME = re.compile(r"[a-z0-9]([-a-z0-9.]*[a-z0-9])?")
@@ -21,7 +22,7 @@ _SHORTENING_STEP = 8
 
 @dataclass(frozen=True, kw_only=True)
 class RetryNames:
-    """The names of one release's retries.
+    """The names of one release's retries and trials.
 
     A name that is too long is cut in the release's part. If another release would be cut to the same name, that part
     ends in a hash. The other releases are asked for only then, since they are slow to load.
@@ -36,15 +37,15 @@ class RetryNames:
     other_releases: Callable[[], Iterable[str]]
     other_helm_releases: Callable[[], Iterable[str]]
 
-    def name(self, attempt: int) -> str | None:
+    def name(self, attempt: Side) -> str | None:
         """The retry's name as git holds it, or None if none fits."""
         return self._pattern(self.release, attempt).fit(self._name_limit, self.other_releases)
 
-    def identity(self, attempt: int) -> Identity | None:
+    def identity(self, attempt: Side) -> Identity | None:
         """The retry as the cluster names it, with the Helm release name that is tried first."""
         return next(self.identities(attempt), None)
 
-    def identities(self, attempt: int) -> Iterator[Identity]:
+    def identities(self, attempt: Side) -> Iterator[Identity]:
         """The retry as the cluster names it, under each Helm release name to try, best first. Empty if none fits."""
         name = self.name(attempt)
         if name is None:
@@ -56,6 +57,13 @@ class RetryNames:
         """Whether this may be the attempt's name in the cluster, whichever other releases its maker knew of."""
         spellings = self._pattern(self.release, attempt).spellings(self._name_limit)
         return any(built_name == self._built(name) for name in spellings)
+
+    def own_copy_named(self, name: str) -> Copy | None:
+        """The copy that has this name in git, if it is of one of this release's trials."""
+        copy = copy_named(name)
+        if copy and name in self._pattern(self.release, copy).spellings(self._name_limit):
+            return copy
+        return None
 
     def is_retry_branch(self, branch: str) -> bool:
         """Whether the branch is named after a retry of this release, of any attempt and revision."""
@@ -77,10 +85,10 @@ class RetryNames:
     def _built(self, name: str) -> str:
         return f"{self.prefix}{name}{self.suffix}"
 
-    def _pattern(self, release: str, attempt: int) -> "_Pattern":
+    def _pattern(self, release: str, attempt: Side) -> "_Pattern":
         return _Pattern(self.template, release, attempt, self.revision)
 
-    def _helm_names(self, attempt: int) -> Iterator[str]:
+    def _helm_names(self, attempt: Side) -> Iterator[str]:
         """The whole name, then shorter ones, since a chart may limit the length, and last one with the number first."""
         pattern = self._pattern(self.base.release_name, attempt)
         base_length = min(len(self.base.release_name), HELM_NAME_LIMIT)
@@ -103,7 +111,7 @@ class _Pattern:
 
     template: str
     release: str
-    attempt: int
+    attempt: Side
     revision: str | None
 
     def fit(self, limit: int, other_releases: Callable[[], Iterable[str]]) -> str | None:
@@ -131,6 +139,8 @@ class _Pattern:
         if not _VALID_NAME.fullmatch(self.release):
             raise UsageError(f'"{self.release}" is not a valid Kubernetes name; mend it in the release\'s manifest')
         name = self._render(self.release, self.attempt)
+        if isinstance(self.attempt, Copy):
+            return name
         following = self._render(self.release, self.attempt + 1)
         if not _VALID_NAME.fullmatch(name) or name in (self.release, following):
             raise UsageError(
@@ -157,7 +167,9 @@ class _Pattern:
         name = self._render(stem, self.attempt)
         return name if len(name) <= limit else None
 
-    def _render(self, stem: str, attempt: int) -> str:
+    def _render(self, stem: str, attempt: Side) -> str:
+        if isinstance(attempt, Copy):  # retryName is for retries alone
+            return f"{attempt}-{stem}" if self.template == _NUMBER_FIRST else f"{stem}-{attempt}"
         if self.template == DEFAULT_RETRY_NAME:
             return f"{stem}-retry{attempt}"  # Jinja is slow to import, and most commands need it for nothing else
         revision = self.revision or "0"
@@ -177,9 +189,9 @@ def retry_folder(overlay_folder: str, name: str) -> str:
     return posixpath.join(overlay_folder, name)
 
 
-def renamed_object(name: str, attempt: int, *, completions: object = None) -> str:
+def renamed_object(name: str, attempt: Side, *, completions: object = None) -> str:
     """The name of a retry's object whose own name is taken. An Indexed Job leaves room for its `completions`."""
-    ending = f"-retry{attempt}"
+    ending = f"-{name_ending(attempt)}"
     room = LABEL_LIMIT - len(ending)
     if completions:
         room -= len(f"-{completions}")

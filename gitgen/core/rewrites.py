@@ -65,7 +65,7 @@ class Rewriter:
             elif answer.values is not None:
                 entry = answer.values
 
-        if self.is_renamed(start, entry):
+        if is_renamed(self.name_key, start, entry):
             raise UsageError(f'{rule_name} changes "{self.name_key}", the name of "{name}"; take that out of the rule')
         changed_paths = [change.path for change in differences(start, entry)]
         return Decision(
@@ -95,18 +95,9 @@ class Rewriter:
     def _ask(self, script: str, verdict: Verdict, entry: Any) -> ScriptAnswer:
         given = {**_facts(verdict), "values": entry, "log": self.logs.get(verdict.name)}
         answer = self.run_script(script, given)
-        if answer.values is not None and self.is_renamed(entry, answer.values):
+        if answer.values is not None and is_renamed(self.name_key, entry, answer.values):
             return ScriptAnswer(failure="it changed the scenario's name")
         return answer
-
-    def is_renamed(self, old: Any, new: Any) -> bool:
-        """Whether the new entry would be another scenario than the old."""
-        if not isinstance(old, dict | None):
-            # Such an entry is nothing but its name.
-            return bool(old != new)
-        if not isinstance(new, dict | None):
-            return True
-        return bool(dig(old, self.name_key) != dig(new, self.name_key))
 
 
 def with_rules_values(rule: Rule, name: str, entry: Any) -> Any:
@@ -159,3 +150,19 @@ def _facts(verdict: Verdict) -> Values:
 
 def _as_text(cause: Cause | None) -> str | None:
     return str(cause) if cause else None
+
+
+def is_renamed(name_key: str, old: Any, new: Any) -> bool:
+    """Whether the new entry would be another scenario than the old."""
+    if not isinstance(old, dict | None):
+        # Such an entry is nothing but its name.
+        return bool(old != new)
+    if not isinstance(new, dict | None):
+        return True
+    return bool(dig(old, name_key) != dig(new, name_key))
+
+
+def check_keeps_its_name(name_key: str, old: Any, new: Any) -> None:
+    """Raise an error if a person's settings would make another scenario of an entry."""
+    if is_renamed(name_key, old, new):
+        raise UsageError(f'--set may not change "{name_key}": gitgen follows a scenario by its name')

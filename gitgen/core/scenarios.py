@@ -15,7 +15,8 @@ from gitgen.core.values import Values, merge
 
 MOST_SCENARIOS = 100_000
 _EXPANDING_KEYS = ("matrix", "copies", "exclude")
-_RETRY_IN_A_NAME = re.compile(r"-retry[0-9]+\b")
+_RETRY_IN_A_NAME = re.compile(r"-(re)?try[0-9]+\b")
+_LATER_COPY_IN_A_NAME = re.compile(r"-try[0-9]+-[0-9]+\b")
 _NO_PATH: Path = ("",)  # one that no values have
 
 
@@ -38,10 +39,10 @@ class ScenarioSpec(Frozen, frozen=True, forbid_unknown_fields=True):
             raise UsageError("scenarios.label is the name of a label, or false where the workloads have none")
 
     def ignores(self, workload_name: str) -> bool:
-        """Whether a workload is never judged. A glob for its name in the base also holds in `<release>-retryN`."""
+        """Whether a workload is never judged. A glob for its name in the base also holds in retries and trials."""
         if not self.ignore:
             return False
-        names = (workload_name, _RETRY_IN_A_NAME.sub("", workload_name))
+        names = (workload_name, _RETRY_IN_A_NAME.sub("", workload_name), _LATER_COPY_IN_A_NAME.sub("", workload_name))
         return any(fnmatchcase(name, glob) for name in names for glob in self.ignore)
 
     @property

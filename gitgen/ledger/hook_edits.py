@@ -5,7 +5,7 @@ import posixpath
 import re
 
 from gitgen.core.errors import Refused, UsageError
-from gitgen.core.record_paths import RECORD_NAME
+from gitgen.core.record_paths import is_side_record
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.system.files import decode
@@ -28,7 +28,7 @@ def taken_over(edited: Files, meant: Files) -> Files:
         )
     files = dict(edited)
     for path, data in edited.items():
-        if data and posixpath.basename(path) == RECORD_NAME:
+        if data and is_side_record(path):
             files[path] = _with_new_blob_ids(data, paths, edited, meant)
     return files
 

@@ -117,6 +117,11 @@ class RecordStore:
         blob = stored.values_blob or ""
         return decode(self.repo.blobs([blob])[blob], path)
 
+    @property
+    def paths_ever_held(self) -> set[str]:
+        """The files that the folder holds, and those that it once held."""
+        return {*self._paths, *self._history.changes}
+
     def added(self, path: str) -> Commit | None:
         """The commit that added a file, where this clone can tell."""
         return self._history.added(path)

@@ -8,13 +8,13 @@ from weakref import WeakKeyDictionary
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import Path, dig
-from gitgen.core.record_paths import RECORD_NAME, RUN_RECORD
+from gitgen.core.record_paths import RUN_RECORD, is_side_record
 from gitgen.manifests.model import Document, Finding
 from gitgen.system.tree import Tree
 from gitgen.system.yaml_read import line_of, load_all
 
 YAML_ENDINGS = (".yaml", ".yml")
-_RETRY_RECORD = re.compile(rf"(?P<overlay>.*/|)[^/]*[0-9][^/]*/{re.escape(RECORD_NAME)}")
+_IN_A_NUMBERED_FOLDER = re.compile(r"(?P<overlay>.*/|)[^/]*[0-9][^/]*/[^/]+")
 
 # Each entry lasts as long as its tree does.
 _parsed: WeakKeyDictionary[Tree, dict[str, list[Document]]] = WeakKeyDictionary()
@@ -98,8 +98,8 @@ def _records_among(paths: list[str]) -> set[str]:
             records.add(path)
             overlays.add(run["overlay"])
     for path in paths:
-        retry = _RETRY_RECORD.fullmatch(path)
-        if retry and retry["overlay"] in overlays:
+        retry = _IN_A_NUMBERED_FOLDER.fullmatch(path)
+        if retry and is_side_record(path) and retry["overlay"] in overlays:
             records.add(path)
     return records
 

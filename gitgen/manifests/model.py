@@ -11,6 +11,7 @@ from gitgen.core.paths import Path
 from gitgen.core.pins import UNDONE_BY_THE_BUILD, CannotPin, Pin, PinKind
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.sides import Side
 from gitgen.core.values import Values
 from gitgen.system.tree import Files
 
@@ -128,7 +129,7 @@ class RetrySpec:
     name: str
     release_name: str
     retry_of: str
-    attempt: int
+    attempt: Side
     values: Values
     chart: str | None  # from --chart
     deployed_version: str | None

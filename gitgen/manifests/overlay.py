@@ -8,7 +8,7 @@ from typing import Any
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import dig, set_path
-from gitgen.core.record_paths import RECORD_NAME
+from gitgen.core.record_paths import side_records
 from gitgen.manifests import kustomizations, kustomize
 from gitgen.manifests.documents import YAML_ENDINGS, documents_in, items, yaml_files
 from gitgen.manifests.kustomizations import Builder
@@ -201,7 +201,7 @@ def _read_plainly(
 
 def _read_resource(tree: Tree, path: str, like_kustomize: bool, depth: int) -> list[Document] | None:
     """The manifests of one entry of `resources`, on the terms of `_read_plainly`."""
-    if tree.has(posixpath.join(path, RECORD_NAME)):
+    if any(map(tree.has, side_records(path))):
         return []
     if tree.has(path):
         if like_kustomize and kustomize.tool() and _AMBIGUOUS.search(tree.text(path)):

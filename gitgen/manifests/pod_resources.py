@@ -1,4 +1,4 @@
-"""How far containers ask for more than their pod's own `resources` allow. The API server refuses such a pod."""
+"""What a pod asks for, and how far its containers ask for more than its own `resources` allow."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -29,6 +29,18 @@ def excess(pod_spec: Document, amounts: Collection[ContainerAmount]) -> Fraction
     return max([Fraction(), *excesses])
 
 
+def requested(pod_spec: Document, resource: str) -> Fraction:
+    """How much of a resource the scheduler sets aside for a pod. It is zero if the pod names no amount."""
+    if of_the_pod := _request(pod_spec, resource):
+        return of_the_pod
+    totals = [sum((_request(one, resource) for one in group), Fraction()) for group in _running_together(pod_spec)]
+    return max(totals)
+
+
+def _request(holder: Document, resource: str) -> Fraction:
+    return _amount(holder, _requesting_section(holder, resource), resource)
+
+
 def _over_the_limit(pod_spec: Document, amount: ContainerAmount) -> Fraction:
     """No container's limit may be above the pod's."""
     pods_limit = _amount(pod_spec, "limits", amount.resource)
@@ -42,7 +54,7 @@ def _over_the_request(
     pod_spec: Document, containers: list[Document], resource: str, amounts: Collection[ContainerAmount]
 ) -> Fraction:
     """The requests of containers that run together may not add up to more than the pod's."""
-    room = _amount(pod_spec, _requesting_section(pod_spec, resource), resource)
+    room = _request(pod_spec, resource)
     total = Fraction()
     sharing = 0  # how many of the requests are among the amounts
     for container in containers:

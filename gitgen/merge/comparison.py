@@ -5,6 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from gitgen.core.errors import GitgenError
+from gitgen.core.sides import Side, in_order, number_of
 from gitgen.core.text import one_line, some
 from gitgen.engines.protocol import Risk
 from gitgen.engines.rollout import Action, Rollout
@@ -22,7 +23,7 @@ class Outcome:
     """What was found about the base, or about one retry."""
 
     name: str
-    attempt: int
+    attempt: Side
     file: str
     effects: list[Effect] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -41,7 +42,7 @@ class Outcome:
             effect = Effect(
                 kind=kind,
                 release=self.name,
-                attempt=self.attempt,
+                attempt=number_of(self.attempt),
                 scenarios=tuple(subject.name for subject in subjects if subject.is_scenario),
                 workloads=tuple(subject.name for subject in subjects if not subject.is_scenario),
                 why=why,
@@ -59,12 +60,12 @@ class Comparison:
     before: Deployed
     after: Deployed
 
-    def outcomes(self, but: Collection[int] = ()) -> list[Outcome]:
+    def outcomes(self, but: Collection[Side] = ()) -> list[Outcome]:
         """The outcome for the base and for each retry, but for those with these numbers."""
         numbers = {*self.before.attempts, *self.after.attempts}.difference(but)
-        return [self.outcome(number) for number in sorted(numbers)]
+        return [self.outcome(number) for number in sorted(numbers, key=in_order)]
 
-    def outcome(self, number: int) -> Outcome:
+    def outcome(self, number: Side) -> Outcome:
         """The outcome for an attempt that either state has."""
         old = self.before.attempts.get(number)
         new = self.after.attempts.get(number)

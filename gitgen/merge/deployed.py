@@ -8,6 +8,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.model import RETRY_LABEL, RETRY_OF_LABEL
 from gitgen.core.naming import label_value
 from gitgen.core.paths import dig
+from gitgen.core.sides import Side
 from gitgen.engines.building import base_manifest, build_overlay
 from gitgen.engines.definition import Definition, define, documents_of
 from gitgen.engines.rollout import InGit
@@ -40,12 +41,12 @@ class Attempt:
 
 @dataclass(frozen=True)
 class Deployed:
-    """The base, as 0, and the retries. It lacks a base that is not built, or that a generator makes."""
+    """The base, as 0, with its retries and trials. It lacks a base that is not built, or that a generator makes."""
 
     target: Target
     definition: Definition
     built: BuiltOverlay
-    attempts: dict[int, Attempt] = field(default_factory=dict)
+    attempts: dict[Side, Attempt] = field(default_factory=dict)
 
     @property
     def name(self) -> str:

@@ -8,7 +8,9 @@ from functools import cached_property
 from gitgen.core.records import Attempt as RecordedAttempt
 from gitgen.core.records import FinishRecord, ReleaseRecords, RetryRecord, RunRecord, StartRecord
 from gitgen.core.runs import RunOutcome
+from gitgen.core.sides import Copy, Side
 from gitgen.ledger.record_store import RecordStore
+from gitgen.ledger.trial_store import result_files, stored_copies
 from gitgen.merge.model import Effect, EffectKind
 
 
@@ -22,13 +24,16 @@ class Intent:
 
     @cached_property
     def new_retries(self) -> list[RetryRecord]:
-        """The retries that the branch has never had."""
+        """The retries that the branch has never had, and the trials' copies."""
         known = {stored.key for stored in self.before.retries}
         new = [stored.record for stored in self.after.retries if stored.key not in known and not stored.removed]
+        new += [stored.record for stored in stored_copies(self.after.tree, self.after.folder)]
         return [record for record in new if record.release == self.release]
 
-    def finishes(self, attempt: int) -> bool:
-        """Whether the pull request holds a finish that was made after this retry."""
+    def finishes(self, attempt: Side) -> bool:
+        """Whether the pull request holds a finish that was made after this retry, or the result of this trial."""
+        if isinstance(attempt, Copy):
+            return any(file.number == attempt.trial for file in result_files(self.after, self.release))
         return any(isinstance(event, FinishRecord) and event.after_attempt >= attempt for event in self._new_events)
 
     @property

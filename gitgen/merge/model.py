@@ -22,7 +22,7 @@ class EffectKind(StrEnum):
 class Excuse(StrEnum):
     """Why an effect is no cause for a warning."""
 
-    RETRY = "retry"  # the pull request brings this retry, with its record
+    RETRY = "retry"  # the pull request brings this retry or trial, with its record
     FINISH = "finish"  # it finishes the run, which removes the retries
     START = "start"  # it starts the next run
     FINISHED = "finished"  # the branch says that the run is over
@@ -43,7 +43,7 @@ class Effect(Output, frozen=True, kw_only=True):
 
     kind: EffectKind
     release: str  # the name of the HelmRelease or Application
-    attempt: int
+    attempt: int | None  # None for a copy of a trial
     scenarios: tuple[str, ...]
     workloads: tuple[str, ...] = ()  # those that belong to no scenario
     why: str

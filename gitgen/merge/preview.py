@@ -6,9 +6,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from gitgen.core.copy_records import CopyRecord, side_of
 from gitgen.core.errors import GitgenError
 from gitgen.core.records import RetryRecord, Unchecked
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.sides import Side, number_of
 from gitgen.core.text import one_line
 from gitgen.ledger.merges import CannotMerge, Merge, between, last_change, merge_into
 from gitgen.ledger.record_store import RecordStore
@@ -71,7 +73,7 @@ def _about_doubt(unchecked: Unchecked, file: str) -> Finding:
 
 
 def _about_effect(effect: Effect) -> Finding:
-    remedy = _FOR_A_RETRY if effect.attempt else _FOR_THE_BASE
+    remedy = _FOR_THE_BASE if effect.attempt == 0 else _FOR_A_RETRY
     return Finding(f"{effect}.", remedy, effect.file, kind=RefusalKind.RESTARTS)
 
 
@@ -124,7 +126,7 @@ class _ReleasePreview:
             yield Outcome(after.name, 0, after.target.config.manifest, doubts=[doubt])
         comparison = Comparison(self.workspace.repo, self.merge, before, after)
         # The proof has rendered those already.
-        yield from comparison.outcomes(but=[record.attempt for record in self._proved_retries])
+        yield from comparison.outcomes(but=[side_of(record) for record in self._proved_retries])
 
     @property
     def _is_generated(self) -> bool:
@@ -145,24 +147,24 @@ class _ReleasePreview:
         if not new_numbers:
             return []
         environment = self.pair.after.target.environment.name
-        records = [record for record in self._intent.new_retries if record.attempt in new_numbers]
+        records = [record for record in self._intent.new_retries if side_of(record) in new_numbers]
         return [record for record in records if (environment, record.name) in self.proved]
 
     def _effect_of_new(self, record: RetryRecord) -> Effect:
         return Effect(
             kind=EffectKind.ADDS,
             release=record.deployed_as.name,
-            attempt=record.attempt,
+            attempt=number_of(side_of(record)),
             scenarios=tuple(scenario.name for scenario in record.scenarios),
             workloads=record.helpers,
-            why="it is a new retry",
-            file=self.pair.after.attempts[record.attempt].resolved.file,
+            why="it is a new trial" if isinstance(record, CopyRecord) else "it is a new retry",
+            file=self.pair.after.attempts[side_of(record)].resolved.file,
             excuse=Excuse.RETRY,
         )
 
     def _excuse(self, effect: Effect, outcome: Outcome) -> Excuse | None:
-        if effect.attempt:
-            return Excuse.FINISH if self._is_removed_by_finish(effect.attempt) else None
+        if outcome.attempt:
+            return Excuse.FINISH if self._is_removed_by_finish(outcome.attempt) else None
         if self._intent.starts and effect.kind in kinds_of_a_fresh_run(outcome.effects):
             return Excuse.START
         return Excuse.FINISHED if self._is_between_runs else None
@@ -174,7 +176,7 @@ class _ReleasePreview:
             return True
         return self._intent.starts or self._is_between_runs
 
-    def _is_removed_by_finish(self, attempt: int) -> bool:
+    def _is_removed_by_finish(self, attempt: Side) -> bool:
         return attempt not in self.pair.after.attempts and self._intent.finishes(attempt)
 
     @cached_property

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
-from gitgen.core.record_paths import RECORD_NAME, RUN_RECORD
+from gitgen.core.record_paths import RUN_RECORD, side_records
 from gitgen.engines.rollout import InGit
 from gitgen.ledger.merges import Merge
 from gitgen.manifests import kustomizations, objects
@@ -81,8 +81,8 @@ def _is_of_a_retry(merge: Merge, path: str) -> bool:
     """Whether this is a retry's folder, or its manifest beside that folder or among a parent's templates."""
     folder, name = posixpath.split(path.removesuffix(".yaml"))
     overlay = posixpath.dirname(folder) if posixpath.basename(folder) == "templates" else folder
-    record = posixpath.join(overlay, name, RECORD_NAME)
-    return record in merge.before.blobs or record in merge.after.blobs
+    records = side_records(posixpath.join(overlay, name))
+    return any(record in merge.before.blobs or record in merge.after.blobs for record in records)
 
 
 def _without_retries(merge: Merge, tree: Tree, file: str) -> Document:

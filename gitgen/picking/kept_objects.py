@@ -7,6 +7,7 @@ from gitgen.core.errors import Refused, UsageError
 from gitgen.core.paths import dig, set_path
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.retry_names import renamed_object
+from gitgen.core.sides import Side
 from gitgen.core.text import some
 from gitgen.core.values import merge
 from gitgen.manifests import json_patches, objects, patches
@@ -52,7 +53,7 @@ class ChosenWorkload:
     changes: list[Operation]
 
 
-def keep_only(chosen: Sequence[ChosenWorkload], beside: BesideBase, attempt: int) -> Picked:
+def keep_only(chosen: Sequence[ChosenWorkload], beside: BesideBase, attempt: Side) -> Picked:
     """Work out the patches, or the manifests, with which a retry runs these workloads and no others."""
     workloads = [workload.manifest for workload in chosen]
     new_names = {name_of(item): _new_name(item, attempt) for item in workloads if beside.is_taken(item)}
@@ -78,7 +79,7 @@ def keep_only(chosen: Sequence[ChosenWorkload], beside: BesideBase, attempt: int
     return Picked(patches=(*aimed, *keeping, *changing), without_hooks=True, left_out=left_out)
 
 
-def _new_name(workload: Document, attempt: int) -> str:
+def _new_name(workload: Document, attempt: Side) -> str:
     completions = dig(workload, "spec", "completions") if objects.is_indexed(workload) else None
     return renamed_object(name_of(workload), attempt, completions=completions)
 

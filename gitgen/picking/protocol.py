@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from gitgen.core.model import Identity
 from gitgen.core.records import RetryRecord
+from gitgen.core.sides import Side
 from gitgen.core.values import ValueChange, Values
 from gitgen.manifests.model import ChartSource, Document, Layout, ResolvedRelease
 from gitgen.system.tree import Tree
@@ -21,7 +22,7 @@ class Wanted:
     """The retry that is to be picked out of a release."""
 
     identity: Identity
-    attempt: int
+    attempt: Side
     root: Values  # its values, without the scenarios
     entries: Mapping[str, Any]
     idle: frozenset[str] = frozenset()  # the base's entries that make no workload

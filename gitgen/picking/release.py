@@ -12,6 +12,7 @@ from gitgen.core.model import RETRY_LABEL, RETRY_OF_LABEL, Identity, Sync
 from gitgen.core.naming import label_value
 from gitgen.core.retry_names import example_name
 from gitgen.core.scenarios import ScenarioSpec
+from gitgen.core.sides import Side, side_in_label
 from gitgen.core.values import Values
 from gitgen.engines.building import FindGenerated, base_manifest, build_overlay
 from gitgen.engines.definition import Definition, define
@@ -170,22 +171,22 @@ class Release:
         """Where the files of a retry of this name go."""
         return self.engine.layout(self.built.tree, self.config.folder, name)
 
-    def retries(self) -> dict[int, Document]:
-        """The manifests of the retries that the overlay builds, by number."""
+    def retries(self) -> dict[Side, Document]:
+        """The manifests of the retries and the trials' copies that the overlay builds."""
         own_label = label_value(self.name)
         manifests = {}
         for document in self.built.documents:
             labels = mapping(document, "metadata", "labels")
-            number = str(labels.get(RETRY_LABEL))
-            is_own = labels.get(RETRY_OF_LABEL) == own_label and number.isdecimal()
-            if is_own and is_kind(document, self.engine.kind, self.engine.group):
-                manifests[int(number)] = document
+            side = side_in_label(str(labels.get(RETRY_LABEL)))
+            is_own = labels.get(RETRY_OF_LABEL) == own_label
+            if is_own and side is not None and is_kind(document, self.engine.kind, self.engine.group):
+                manifests[side] = document
         return manifests
 
     @cached_property
-    def attempts(self) -> dict[int, ResolvedRelease]:
-        """The base, as 0, and each retry that the overlay builds."""
-        attempts = {0: self.base} if self.known else {}
+    def attempts(self) -> dict[Side, ResolvedRelease]:
+        """The base, as 0, and each retry and trial's copy that the overlay builds."""
+        attempts: dict[Side, ResolvedRelease] = {0: self.base} if self.known else {}
         for number, manifest in self.retries().items():
             name = self.built.overlay.bare_name(name_of(manifest))
             attempts[number] = self.engine.read(self.built, manifest, self.layout(name).manifest)

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from gitgen.core.paths import Path, dig, set_path
 from gitgen.core.retry_names import renamed_object
+from gitgen.core.sides import Side
 from gitgen.manifests import json_patches, objects, patches
 from gitgen.manifests.documents import name_of
 from gitgen.manifests.model import Document
@@ -26,7 +27,7 @@ class Sharing:
 
     beside: BesideBase
     workloads: Sequence[Document]  # those that the retry runs, as they are rendered
-    attempt: int
+    attempt: Side
     new_job_names: Mapping[str, str] = field(default_factory=dict)  # by the rendered name, where the retry changes it
 
     @cached_property

@@ -16,7 +16,7 @@ from gitgen.core.pins import UNDONE_BY_THE_BUILD, not_pinned
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.values import Values
 from gitgen.manifests import kustomize, objects
-from gitgen.manifests.model import ChartSource, Finding
+from gitgen.manifests.model import ChartSource, Document, Finding
 from gitgen.manifests.refusal import refusal
 from gitgen.picking.protocol import NO_SCENARIO, AvoidedNodes
 from gitgen.picking.release import Release
@@ -38,6 +38,7 @@ class CheckedRetry:
     workloads: dict[str, str] | None  # the scenario of each, where no label says it
     volumes: RecordedVolumes
     helpers: tuple[str, ...]  # the names of the workloads of no scenario
+    rendered: list[Document] | None  # None with --no-render
 
 
 def check(draft: Draft, options: Iterable[Retry], planned: Plan, evidence: Evidence) -> CheckedRetry:
@@ -57,6 +58,7 @@ def check(draft: Draft, options: Iterable[Retry], planned: Plan, evidence: Evide
                 workloads=owners(candidate),
                 volumes=volumes,
                 helpers=helpers,
+                rendered=candidate.rendered.objects if draft.render else None,
             )
         if proof.is_only_too_large:
             raise refusal(f"{retry.name} is too large.", proof.findings, RefusalKind.TOO_LARGE, TooLarge)
@@ -119,6 +121,7 @@ def _candidate(draft: Draft, retry: Retry, planned: Plan, evidence: Evidence) ->
         failed={name: failed[name] for name in retry.entries},
         stages=_stages(before, planned, retry),
         live_releases=evidence.live_releases(),
+        read_priorities=evidence.priorities,
         observation=evidence.observation,
         render=draft.render,
         is_built=draft.may_run_kustomize or not needs_kustomize,

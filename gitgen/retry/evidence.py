@@ -9,6 +9,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.plan import Plan
 from gitgen.checks.candidate import Failed
 from gitgen.checks.imitation import Misfits
+from gitgen.cluster.source import ClusterObjects
 from gitgen.core.model import Cause, Observation
 from gitgen.core.records import Retried
 from gitgen.manifests.model import Document
@@ -24,6 +25,7 @@ class Evidence:
     failed: Future[Mapping[str, Failed]]  # by scenario, the attempt that the retry follows
     endings: Future[Mapping[str, Retried]]  # by scenario, how that attempt ended
     live_releases: Callable[[], Mapping[str, Document]]
+    priorities: Callable[[], ClusterObjects]
 
 
 def read_evidence(assessment: Assessment, planned: Plan, misrendered: Misfits, *, render: bool) -> Evidence:
@@ -55,4 +57,5 @@ def read_evidence(assessment: Assessment, planned: Plan, misrendered: Misfits, *
         failed=in_background(read_failed),
         endings=in_background(lambda: assessment.cluster.endings_to_publish(verdicts)),
         live_releases=cache(assessment.cluster.live_releases),
+        priorities=cache(assessment.cluster.priorities),
     )

@@ -8,6 +8,7 @@ from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord
 from gitgen.engines.definition import Definition, define, unrecorded
 from gitgen.ledger.record_store import RecordStore, StoredRetry
+from gitgen.ledger.trial_store import stored_copies
 from gitgen.manifests.model import Finding
 from gitgen.system.tree import Tree, is_under
 from gitgen.workspace.environments import Target
@@ -60,6 +61,17 @@ class Incoming:
         # An older run's base has rightly changed since.
         return [stored for stored in deployed if stored.record.run == deployed[-1].record.run]
 
+    @cached_property
+    def _all_copies(self) -> list[StoredRetry]:
+        stored_here = stored_copies(self.tree, self.target.config.folder)
+        return [stored for stored in stored_here if self._is_of_this_release(stored.record)]
+
+    @cached_property
+    def copies(self) -> list[StoredRetry]:
+        """The trials' copies that the tree adds or edits. Without a branch to compare with, all."""
+        deployed = list(filter(self._has_files, self._all_copies))
+        return [stored for stored in deployed if self.fork is None or self._differs(stored, self.fork)]
+
     def _has_files(self, stored: StoredRetry) -> bool:
         return self.tree.has(self.manifest_of(stored.record)) or self.tree.has(f"{stored.folder}/{VALUES_NAME}")
 
@@ -74,7 +86,7 @@ class Incoming:
     @property
     def unrecorded_retries(self) -> list[str]:
         """The new or edited manifests of retries that have no record."""
-        recorded = {stored.record.name for stored in self.retries_in(self.records)}
+        recorded = {stored.record.name for stored in (*self.retries_in(self.records), *self._all_copies)}
         files = unrecorded(self.tree, self.target.config.folder, self._definition, recorded)
         return [file for file in files if self._changes(file)]
 

@@ -14,9 +14,10 @@ from gitgen.checks.not_stopped import REDO
 from gitgen.checks.proof import Proof, prove
 from gitgen.checks.results import CheckResult
 from gitgen.core.as_built import AsBuilt
+from gitgen.core.copy_records import CopyRecord, side_of
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.model import Output
-from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME
+from gitgen.core.record_paths import VALUES_NAME, side_records
 from gitgen.core.records import CancelRecord, RetryRecord, RunRecord, Unchecked
 from gitgen.core.refusals import RefusalKind
 from gitgen.engines.definition import define
@@ -33,6 +34,7 @@ from gitgen.workspace.releases import Others, Releases
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
+_TRY_AGAIN = "Close or drop it, and run `gitgen try` again."
 _NO_BRANCH = "there is no branch to compare with; give --against"
 
 
@@ -49,14 +51,14 @@ class Verification(Output, frozen=True):
 def verify_incoming(
     workspace: Workspace, incoming: Incoming, *, render: bool, proved: Collection[str] = ()
 ) -> list[Verification]:
-    """Verify each retry, finish and start that a tree brings.
+    """Verify each retry, trial, finish and start that a tree brings.
 
     `proved` names the retries that have just passed the proof on this very tree.
     """
     environment = incoming.target.environment.name
     verifier = _RetryVerifier(workspace.releases, incoming, render)
     verifications = []
-    for stored in incoming.retries:
+    for stored in (*incoming.retries, *incoming.copies):
         name = stored.record.name
         proof = verifier.verify(stored, is_proved=name in proved)
         for note in proof.notes:
@@ -98,7 +100,7 @@ class _RetryVerifier:
 
     def verify(self, stored: StoredRetry, *, is_proved: bool) -> Proof:
         results = []
-        if stored.removed or not self.incoming.tree.has(f"{stored.folder}/{RECORD_NAME}"):
+        if stored.removed or not any(map(self.incoming.tree.has, side_records(stored.folder))):
             finding = Finding("its record was removed.", "Restore retry.yaml.", stored.folder)
             results.append(CheckResult("it has its record", (finding,)))
         try:
@@ -109,7 +111,8 @@ class _RetryVerifier:
         except UsageError as error:
             finding = Finding(str(error), "Mend that, or close this and run `gitgen retry` again.", stored.folder)
             results.append(CheckResult("it can be read", (finding,)))
-        results.append(self._not_stopped(stored))
+        if not isinstance(stored.record, CopyRecord):  # a trial belongs to no run, so no stop forbids it
+            results.append(self._not_stopped(stored))
         return Proof(tuple(results))
 
     def _prove_again(self, stored: StoredRetry) -> list[CheckResult]:
@@ -156,7 +159,7 @@ class _RetryVerifier:
         values_blob = self.incoming.tree.blobs.get(f"{stored.folder}/{VALUES_NAME}")
         declared = Declared(
             name=record.name,
-            attempt=record.attempt,
+            attempt=side_of(record),
             identity=record.deployed_as,
             scenarios=frozenset(scenario.name for scenario in record.scenarios),
             supporting=frozenset(record.supporting),
@@ -193,7 +196,8 @@ class _RetryVerifier:
         if all(base.digest == record.base.digest for base in bases):
             return CheckResult(claim)
         problem = f'"{record.release}" has changed in git since {record.name} was planned.'
-        return CheckResult(claim, (Finding(problem, REDO, record.base.manifest),))
+        remedy = _TRY_AGAIN if isinstance(record, CopyRecord) else REDO
+        return CheckResult(claim, (Finding(problem, remedy, record.base.manifest),))
 
     def _merged_retries_unedited(self, stored: StoredRetry, after: Release) -> CheckResult:
         claim = "no retry that was merged before is edited"

@@ -8,6 +8,7 @@ from functools import partial
 from gitgen.core.errors import UsageError
 from gitgen.core.naming import short_hash
 from gitgen.core.records import FinishRecord, ReleaseRecords
+from gitgen.core.sides import Side
 from gitgen.core.text import some
 from gitgen.core.values import Values, merge
 from gitgen.core.volumes import ANY_TEXT, Fate, Volume, delete_by_name, names_of
@@ -91,7 +92,7 @@ def keeping_claims(release: Release, spec: RetrySpec, listing: Files) -> RetrySp
     return replace(spec, claims=_claims_to_commit(release, {**unmarked, **listing}, spec.attempt))
 
 
-def _claims_to_commit(release: Release, files: Files, attempt: int) -> tuple[Document, ...]:
+def _claims_to_commit(release: Release, files: Files, attempt: Side) -> tuple[Document, ...]:
     """The unmarked claims of the retry in these files, as far as a copy in git would surely be the same object."""
     try:
         after = release.after(files, run_kustomize=True)
@@ -124,7 +125,7 @@ class RecordedVolumes:
     digest: str | None = None
 
 
-def to_record(after: Release, attempt: int, layout: Layout) -> RecordedVolumes:
+def to_record(after: Release, attempt: Side, layout: Layout) -> RecordedVolumes:
     """List a retry's claims. Nothing is listed where git alone shows that there can be none."""
     retry = after.attempts[attempt]
     volumes = deployed_by(after, retry, layout).volumes

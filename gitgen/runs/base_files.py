@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from gitgen.core.errors import UsageError
-from gitgen.core.record_paths import RECORD_NAME
+from gitgen.core.record_paths import side_records
 from gitgen.engines.rollout import Action, InGit, Rollout
 from gitgen.manifests.documents import yaml_files
 from gitgen.picking.release import Release
@@ -66,7 +66,7 @@ def _base_files(release: Release) -> list[str]:
 
 
 def _is_in_a_retry(tree: Tree, path: str) -> bool:
-    return tree.has(f"{posixpath.dirname(path)}/{RECORD_NAME}")
+    return any(map(tree.has, side_records(posixpath.dirname(path))))
 
 
 def _is_the_charts(chart_folder: str, path: str) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from gitgen.core.copy_records import side_of
 from gitgen.core.errors import UsageError
 from gitgen.core.records import Attempt
 from gitgen.core.text import plural, some
@@ -16,7 +17,7 @@ def warnings(release: Release, attempts: Sequence[Attempt], under_way_count: int
     beside = f", beside {plural(under_way_count, 'scenario')} still under way" if under_way_count else ""
     for attempt in attempts:
         name = attempt.record.name
-        retry = release.attempts.get(attempt.record.attempt)
+        retry = release.attempts.get(side_of(attempt.record))
         if retry and not retry.runs_delete_hooks:
             continue
         hooks = of_retry(release, retry) if retry else None

@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from gitgen.core.copy_records import side_of
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Sync
 from gitgen.core.record_paths import VALUES_NAME
@@ -42,7 +43,7 @@ class Inventory:
 
 def inventory_of(release: Release, record: RetryRecord, sync: Sync | None) -> Inventory:
     """Find a retry's claims. `sync` is what the cluster says of it."""
-    retry = release.attempts.get(record.attempt)
+    retry = release.attempts.get(side_of(record))
     if retry is None:
         return _without_a_render(release, record, None)
     if release.engine.installs_with_helm and sync and sync.revision and sync.revision.isdecimal():

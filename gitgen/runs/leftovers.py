@@ -5,6 +5,7 @@ import shlex
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.troubles import Chains
 from gitgen.cluster.engine import EngineObject
+from gitgen.core.copy_records import side_of
 from gitgen.core.model import Identity
 from gitgen.core.records import RetryRecord
 from gitgen.engines.rollout import InGit
@@ -22,7 +23,7 @@ def warning(assessment: Assessment, release: Release, record: RetryRecord) -> st
             f"Once this commit is applied, delete it with `{command}`"
         )
     sync = assessment.observation.syncs.get(identity.name)
-    resolved = release.attempts.get(record.attempt)
+    resolved = release.attempts.get(side_of(record))
     reason = engine.outlives_removal(InGit(release.built, resolved)) if resolved else None
     if sync and sync.suspended:
         reason = "it is suspended"

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from gitgen.assess.assessment import Assessment
 from gitgen.checks.neighbours import render_neighbours
+from gitgen.core.copy_records import side_of
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.records import RetryRecord
 from gitgen.core.refusals import RefusalKind
@@ -153,7 +154,7 @@ class Disposer:
         return empty(self.release, inventory)
 
     def _is_suspended(self, record: RetryRecord) -> bool:
-        in_git = self.release.retries().get(record.attempt)
+        in_git = self.release.retries().get(side_of(record))
         in_cluster = self.assessment.cluster.live_releases().get(record.deployed_as.name)
         return any(self.release.engine.volumes.is_suspended(manifest) for manifest in (in_git, in_cluster) if manifest)
 

@@ -11,6 +11,7 @@ from gitgen.ledger.branches import Branches
 from gitgen.ledger.record_store import RecordStore
 from gitgen.ledger.repository import Repository
 from gitgen.ledger.revisions import Revisions
+from gitgen.ledger.trial_store import copy_files
 from gitgen.manifests.chart import Chart
 from gitgen.manifests.checkout import Checkout
 from gitgen.manifests.model import ChartSource, Document
@@ -148,6 +149,8 @@ class Releases:
     def _with_retries(self, target: Target, commit: str) -> Release:
         """Load a release with its retries. They show only in a real build, which is slow, so only if it has some."""
         release = self.get(target, commit)
+        if copy_files(release.built.tree, target.config.folder):
+            return self.get(target, commit, run_kustomize=True)
         for stored in self.records(target.config.folder, commit, RUNS_SHOWN).retries:
             record = stored.record
             if record.release == release.name and release.built.tree.has(release.layout(record.name).manifest):
