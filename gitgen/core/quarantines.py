@@ -6,7 +6,7 @@ Each has a file for as long as it stands, so lifting one removes it, and git's l
 import re
 from datetime import UTC, date, datetime
 
-from gitgen.core.model import Cause, Frozen
+from gitgen.core.model import Cause, Frozen, Output
 from gitgen.core.naming import short_hash
 from gitgen.core.text import one_line
 
@@ -52,6 +52,32 @@ class Quarantine(Frozen, frozen=True, tag_field="type", tag="quarantine", kw_onl
 
     def has_expired(self, now: datetime) -> bool:
         return self.until < day_of(now)
+
+
+class ListedQuarantine(Output, frozen=True, kw_only=True):
+    """A quarantine as `gate` and `status` list it."""
+
+    scenario: str
+    until: date
+    reason: str
+    author: str | None
+    cause: Cause
+    exit_code: int | None
+    signature: str | None  # None for one that goes by the cause and the exit code
+    detail: str  # its terms, in words
+
+
+def listed(quarantine: Quarantine) -> ListedQuarantine:
+    return ListedQuarantine(
+        scenario=quarantine.scenario,
+        until=quarantine.until,
+        reason=quarantine.reason,
+        author=quarantine.author,
+        cause=quarantine.cause,
+        exit_code=quarantine.exit_code,
+        signature=quarantine.signature,
+        detail=quarantine.terms,
+    )
 
 
 class StandingQuarantine(Frozen, frozen=True):
