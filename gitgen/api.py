@@ -2,6 +2,7 @@
 
 from gitgen.commands.cancel import cancel
 from gitgen.commands.finish import finish
+from gitgen.commands.gate import gate
 from gitgen.commands.history import history
 from gitgen.commands.retry import retry
 from gitgen.commands.start import start
@@ -9,6 +10,8 @@ from gitgen.commands.status import status
 from gitgen.commands.verify import Verified, verify, verify_merge
 from gitgen.commands.why import why
 from gitgen.core.errors import GitgenError, Refused, Unreachable, UsageError
+from gitgen.core.findings import Finding, FindingKind
+from gitgen.core.gate import Gate
 from gitgen.core.history import History
 from gitgen.core.model import Cause, State
 from gitgen.core.timeline import Step
@@ -25,6 +28,9 @@ __all__ = [
     "EffectKind",
     "Excuse",
     "Explained",
+    "Finding",
+    "FindingKind",
+    "Gate",
     "GitgenError",
     "History",
     "MergePreview",
@@ -41,6 +47,7 @@ __all__ = [
     "Via",
     "cancel",
     "finish",
+    "gate",
     "history",
     "retry",
     "start",

@@ -98,10 +98,15 @@ class Assessment:
                 remedy="Let gitgen list Jobs and pods there. If you know that they have ended, add --trust-cluster.",
             )
 
+    @property
+    def is_unseen(self) -> bool:
+        """Whether the cluster shows no sign of the release."""
+        is_the_recorded_one = self.observation.cluster is not None and self.observation.cluster == self.records.cluster
+        return not (self.trusted or is_the_recorded_one or self.judgement.workloads or self.sync.applied)
+
     def check_cluster_knows_it(self) -> None:
         """Refuse if the cluster shows no sign of the release. Seeing nothing is no evidence that anything has ended."""
-        is_the_recorded_one = self.observation.cluster is not None and self.observation.cluster == self.records.cluster
-        if self.trusted or is_the_recorded_one or self.judgement.workloads or self.sync.applied:
+        if not self.is_unseen:
             return
         raise Refused(
             f"this cluster shows no sign of {self.release.name}, so gitgen cannot tell that its jobs have ended.",

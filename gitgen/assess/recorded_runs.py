@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from gitgen.assess.past import PastCommits
@@ -56,6 +57,12 @@ class RecordedRuns:
             newest_first = some(list(reversed(self.runs))) or "none"
             raise UsageError(f'git has no run "{wanted}" of {self.subject.release}; it has: {newest_first}')
         return wanted
+
+    def named(self, wanted: str) -> Timeline:
+        """The Timeline of the run that a person has named. "last" is not the newest once `start` has asked for more."""
+        run = self.find(wanted)
+        is_superseded = wanted == LAST_RUN and run is not None and self.runs[run].has_start
+        return replace(self.timeline(run), is_restarting=is_superseded)
 
     def timeline(self, run: str | None) -> Timeline:
         """The whole Timeline of a run."""

@@ -7,7 +7,7 @@ from gitgen.assess.endings import JobText
 from gitgen.assess.live_attempts import live_attempts, operators_usage
 from gitgen.assess.plan import Plan
 from gitgen.assess.recorded_runs import RecordedRuns, subject_of
-from gitgen.core.attempts import RunAttempts
+from gitgen.core.attempts import RunAttempts, failures_of_dropped
 from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.next_steps import next_steps
 from gitgen.core.records import Retried
@@ -41,7 +41,7 @@ class Timelines:
         summary = recorded.summary(judgement.run.id) if records.has_finish else None
 
         live = live_attempts(assessment.cluster, judgement, text, only=only, lines=lines)
-        attempts = RunAttempts(records, summary, live)
+        attempts = RunAttempts(records, summary, live, unrecorded=failures_of_dropped(judgement))
         scenarios = judged_scenarios(judgement, attempts, next_steps(planned.decisions, judgement, planned.reviews))
         judged_names = {scenario.name for scenario in scenarios}
         dropped = recorded_scenarios(records, attempts, [name for name in attempts.names if name not in judged_names])
@@ -59,6 +59,7 @@ class Timelines:
             recorded_endings=assessment.records.endings(),
             operators=operators_usage(assessment.cluster, summary),
             read_at=assessment.observation.now,
+            is_unseen=assessment.is_unseen,
             other_cluster=assessment.other_cluster,
             open_pull_requests=[retry.url for retry in planned.reviews.open],
             strays=judgement.strays,

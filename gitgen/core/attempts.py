@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from msgspec.structs import replace
 
 from gitgen.core.failures import ending_of, without_text
-from gitgen.core.model import UNDER_WAY, Cause, Frozen, Outcome, State, Times
+from gitgen.core.model import UNDER_WAY, Cause, Frozen, Outcome, State, Times, Workload
 from gitgen.core.records import AttemptMetrics, ReleaseRecords, Retried, SummaryRecord
 from gitgen.core.remembered import AttemptKey, if_ended, is_open, remembered
 from gitgen.core.timeline import ScenarioAttempt
@@ -31,10 +31,15 @@ class RunAttempts:
         records: ReleaseRecords,
         summary: SummaryRecord | None,
         live: Mapping[AttemptKey, LiveAttempt] | None = None,
+        unrecorded: Iterable[Retried] = (),
     ) -> None:
+        """`unrecorded` are endings that have no verdict, and that the next record will hold."""
         self.remembered = remembered(records)
         self._live = live or {}
         self._evidence = {(past.ending.name, past.ending.attempt): past.ending for past in records.endings()}
+        for ending in unrecorded:
+            self.remembered[ending.name, ending.attempt] = Outcome(ending.state, "", ending.cause)
+            self._evidence[ending.name, ending.attempt] = ending
 
         self._summed_up: dict[AttemptKey, list[AttemptMetrics]] = defaultdict(list)
         if summary:
@@ -120,8 +125,49 @@ class RunAttempts:
 
 
 def ended_since_recorded(judgement: Judgement) -> tuple[Retried, ...]:
-    """The superseded attempts whose end the cluster shows and no record holds. The next record keeps them."""
-    if judgement.restarting or not judgement.run.records.attempts:
+    """The ends that the cluster shows, and that no verdict and no record holds. The next record keeps them."""
+    if judgement.restarting:
+        return ()
+    return (*_ends_of_superseded(judgement), *_failures_of_cancelled(judgement), *failures_of_dropped(judgement))
+
+
+def failures_of_dropped(judgement: Judgement) -> list[Retried]:
+    """The base's unrecorded failures in this run, of scenarios that the values no longer hold."""
+    if not judgement.unlisted:
+        return []
+    base = judgement.workloads.get(0, ())
+    listed = {verdict.name for verdict in judgement.verdicts}
+    began = min((workload.created for workload in base if workload.scenario in listed), default=None)
+    failed = {}
+    for workload in base:
+        ended = workload.times.ended
+        # One that ended before this run began is left over from an earlier one.
+        is_of_this_run = began is not None and (ended is None or ended >= began)
+        if is_of_this_run and workload.scenario not in listed and workload.outcome.state is State.FAILED:
+            failed[workload.scenario, 0] = workload
+    return _unrecorded(failed, judgement)
+
+
+def _failures_of_cancelled(judgement: Judgement) -> list[Retried]:
+    failed = {}
+    for verdict in judgement.verdicts:
+        is_cancelled = verdict.cancelled and verdict.outcome.state is State.CANCELLED
+        if is_cancelled and verdict.workload and verdict.workload.outcome.state is State.FAILED:
+            failed[verdict.name, verdict.attempt] = verdict.workload
+    return _unrecorded(failed, judgement)
+
+
+def _unrecorded(failed: Mapping[AttemptKey, Workload], judgement: Judgement) -> list[Retried]:
+    known = remembered(judgement.run.records) if failed else {}
+    endings = []
+    for key, workload in failed.items():
+        if key not in known or known[key].state is not State.FAILED:
+            endings.append(without_text(ending_of(*key, workload.outcome, workload, log=None, lines=0)))
+    return endings
+
+
+def _ends_of_superseded(judgement: Judgement) -> tuple[Retried, ...]:
+    if not judgement.run.records.attempts:
         return ()
     known = remembered(judgement.run.records)
     deciding = {verdict.name: verdict.attempt for verdict in judgement.verdicts}

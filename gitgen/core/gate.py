@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from gitgen.core.figures import Comparison
 from gitgen.core.findings import Finding, FindingKind, NotChecked
-from gitgen.core.model import UNDER_WAY, Frozen, Output, State, verdict_text
+from gitgen.core.images import Image
+from gitgen.core.model import Frozen, Output, State
 from gitgen.core.regressions import figures_not_checked, regressions
-from gitgen.core.timeline import Scenario, Timeline
+from gitgen.core.retried_passes import findings_on_pass
+from gitgen.core.tested_images import images_not_checked, other_images, tested_images
+from gitgen.core.timeline import Timeline
+from gitgen.core.verdict_findings import finding_on_verdict, why_it_is_another_run, why_nothing_was_seen
 
 
 class Demands(Frozen, frozen=True):
     """What a person asks of a run, where that is more or less than the usual."""
 
-    images: tuple[str, ...] = ()  # each must have been tested
+    images: tuple[Image, ...] = ()  # each must have been tested
     allowed: frozenset[FindingKind] = frozenset()
     strict: bool = False
 
@@ -25,9 +31,9 @@ class Gate(Output, frozen=True, kw_only=True):
 
     release: str
     environment: str
-    run: str | None
+    run: str | None  # None if nothing shows the run that was asked about
     passed: bool
-    images: tuple[str, ...] = ()
+    images: tuple[str, ...] = ()  # those that were tested, each with its digest if that is known
     quarantined: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()  # each is a reason for a no
     waived: tuple[Finding, ...] = ()  # those that `--allow` names
@@ -36,34 +42,40 @@ class Gate(Output, frozen=True, kw_only=True):
 
 
 def gate_of(timeline: Timeline, demands: Demands = USUAL) -> Gate:
-    """The answer for one run."""
-    found = list(_findings(timeline))
+    """The answer for one run. Where there is no evidence about that run it is a no, which nothing waives."""
+    no = Gate(release=timeline.subject.release, environment=timeline.subject.environment, run=None, passed=False)
+    if reason := why_it_is_another_run(timeline):
+        return replace(no, findings=(Finding(None, FindingKind.UNFINISHED, reason),))
+
+    found = sorted(_findings(timeline, demands), key=_worst_first)
     standing = [finding for finding in found if finding.kind not in demands.allowed]
-    if not timeline.scenarios:
-        standing.insert(0, Finding(None, FindingKind.UNFINISHED, "the run has no scenarios"))
-    return Gate(
-        release=timeline.subject.release,
-        environment=timeline.subject.environment,
+    if reason := why_nothing_was_seen(timeline):
+        standing.insert(0, Finding(None, FindingKind.UNFINISHED, reason))
+    return replace(
+        no,
         run=timeline.run,
         passed=not standing,
+        images=tuple(map(str, tested_images(timeline))),
         findings=tuple(standing),
         waived=tuple(finding for finding in found if finding.kind in demands.allowed),
-        not_checked=tuple(figures_not_checked(timeline)),
+        not_checked=(*images_not_checked(timeline), *figures_not_checked(timeline)),
         figures=tuple(timeline.figures.comparisons if timeline.figures else ()),
     )
 
 
-def _findings(timeline: Timeline) -> Iterator[Finding]:
-    for scenario in timeline.scenarios:
-        yield from _of_verdict(scenario)
+def _findings(timeline: Timeline, demands: Demands) -> Iterator[Finding]:
+    if timeline.run is None:
+        return
+    # Taking a scenario out of the values does not undo what it has shown of the build.
+    dropped = {scenario.name for scenario in timeline.dropped}
+    for scenario in timeline.every_scenario:
+        if scenario.state is State.PASSED:
+            yield from findings_on_pass(scenario, timeline.retries, strict=demands.strict)
+        else:
+            yield finding_on_verdict(scenario, is_over=timeline.is_finished or scenario.name in dropped)
     yield from regressions(timeline)
+    yield from other_images(timeline, demands.images)
 
 
-def _of_verdict(scenario: Scenario) -> Iterator[Finding]:
-    detail = verdict_text(scenario.state, scenario.cause)
-    if scenario.state is State.CANCELLED:
-        yield Finding(scenario.name, FindingKind.CANCELLED, detail)
-    elif scenario.state is None or scenario.state in UNDER_WAY:
-        yield Finding(scenario.name, FindingKind.UNFINISHED, detail)
-    elif scenario.state is not State.PASSED:
-        yield Finding(scenario.name, FindingKind.FAILED, detail)
+def _worst_first(finding: Finding) -> tuple[int, str]:
+    return list(FindingKind).index(finding.kind), finding.scenario or ""

@@ -82,6 +82,20 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     cancel_reason: str | None = None  # what was given to `gitgen cancel`, if that is the verdict
     trouble: Trouble | None = None  # what the engine says, if it has no workload
 
+    @property
+    def deciding(self) -> ScenarioAttempt:
+        return next(attempt for attempt in self.attempts if attempt.decides)
+
+    @property
+    def cancelled_failure(self) -> Retried | None:
+        """Its last failure, if it was cancelled with no pass since. That is still a failure."""
+        if self.state is not State.CANCELLED:
+            return None
+        for attempt in reversed(self.attempts):
+            if attempt.ending and attempt.ending.state in (State.PASSED, State.FAILED):
+                return attempt.ending if attempt.ending.state is State.FAILED else None
+        return None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
@@ -117,10 +131,16 @@ class Timeline:
 
     # What only a cluster or a forge can say.
     read_at: datetime | None = None  # None for git alone
+    is_unseen: bool = False  # the cluster shows no sign of the release, so any verdicts are from its records
     other_cluster: str | None = None  # says so, if the records were made on another cluster
     open_pull_requests: Sequence[str] = ()
     strays: Sequence[Stray] = ()  # what the retries of any run have beyond their records
     troubles: Sequence[Trouble] = ()  # the engine's objects that are not ready, from the source to the release
+
+    @property
+    def every_scenario(self) -> list[Scenario]:
+        """The scenarios, with those that were dropped."""
+        return [*self.scenarios, *self.dropped]
 
     def failure_groups(self, scenarios: Iterable[Scenario]) -> list[FailureGroup]:
         """The failures of these scenarios, grouped by their error."""

@@ -47,9 +47,9 @@ class Workspace:
             return targets
         return self._named(targets, self.scope.release)
 
-    def one_target(self) -> Target:
+    def one_target(self, *, reads_cluster: bool = True) -> Target:
         """The release that the command was asked about, which must have been named."""
-        targets = self.targets()
+        targets = self.targets(reads_cluster=reads_cluster)
         if self.scope.release is None or len(targets) > 1:
             raise UsageError("this works on one release; name it, and give --env if several environments have it")
         return targets[0]

@@ -1,0 +1,98 @@
+"""What the gate holds against a scenario that passed only when it was run again."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from gitgen.core.differences import Difference, Origin
+from gitgen.core.findings import Finding, FindingKind
+from gitgen.core.history import PastRetry
+from gitgen.core.images import Image, image_of
+from gitgen.core.model import Cause, State, verdict_text
+from gitgen.core.records import Retried
+from gitgen.core.tested_images import images_of
+from gitgen.core.text import some
+from gitgen.core.timeline import Scenario
+from gitgen.core.values import ValueChange
+
+
+def findings_on_pass(scenario: Scenario, retries: Sequence[PastRetry], *, strict: bool) -> Iterator[Finding]:
+    """Find a pass that needed a person's change, and with `strict` one that needed only another try."""
+    if not scenario.retried_after and len(scenario.attempts) == 1:
+        return
+    own = [retry for retry in retries if retry.attempt <= scenario.attempt and _has(retry, scenario.name)]
+    changes = _changes_by_people(scenario.name, own) or _other_images(scenario, own)
+    if changes:
+        detail = f"attempt {scenario.attempt} passed only after a change: {some(changes, 3)}"
+        yield Finding(scenario.name, FindingKind.CHANGED, detail)
+    elif strict and (failure := _failure_that_did_not_recur(scenario, own)):
+        verdict = verdict_text(failure.state, failure.cause)
+        detail = f"attempt {failure.attempt} ended as {verdict}, and attempt {scenario.attempt} passed unchanged"
+        yield Finding(scenario.name, FindingKind.FLAKY, detail)
+
+
+def _has(retry: PastRetry, name: str) -> bool:
+    return any(past.name == name for past in retry.scenarios)
+
+
+def _changes_by_people(name: str, retries: Sequence[PastRetry]) -> list[str]:
+    by_path: dict[str, Difference] = {}
+    for difference in _differences(name, retries):
+        if first := by_path.get(difference.path):
+            by_path[difference.path] = replace(first, new=difference.new)
+        elif difference.source in (Origin.UNEXPLAINED, Origin.SET, Origin.CHART):
+            by_path[difference.path] = difference
+    return [f"{difference.line} ({difference.source})" for difference in by_path.values()]
+
+
+def _differences(name: str, retries: Sequence[PastRetry]) -> list[Difference]:
+    return [difference for retry in retries for difference in retry.differences if name in difference.scenarios]
+
+
+def _other_images(scenario: Scenario, retries: Sequence[PastRetry]) -> list[str]:
+    """The images that passed in the place of those that ran first. No render shows a tag that was moved."""
+    first = _first_images(scenario)
+    last = images_of(scenario.deciding)
+    has_common_repository = any(old.repository == new.repository for old in first for new in last)
+    lines = []
+    for new in last:
+        # The first attempt may have ended before it came to the step that runs an image.
+        old = [image for image in first if image.repository == new.repository or not has_common_repository]
+        if not old or not all(map(new.differs_from, old)):
+            continue
+        was_moved = any(image.name == new.name for image in old)
+        if was_moved or not _was_chosen(new, scenario.name, retries):
+            lines.append(f"image: {old[0]} -> {new}")
+    return lines
+
+
+def _first_images(scenario: Scenario) -> list[Image]:
+    first = scenario.attempts[0]
+    if not first.decides and (images := images_of(first)):
+        return images
+    # The workload is gone or was made again. A retry's record still knows the container that failed.
+    endings = filter(None, scenario.retried_after[:1])
+    return [image_of(ending.image, ending.image_digest) for ending in endings if ending.image]
+
+
+def _was_chosen(image: Image, name: str, retries: Sequence[PastRetry]) -> bool:
+    """Whether a change that the retries record gave a scenario this image."""
+    if any(difference.path.endswith("image") for difference in _differences(name, retries)):
+        return True
+    return any(str(change.new) in str(image) for retry in retries for change in _value_changes(name, retry))
+
+
+def _value_changes(name: str, retry: PastRetry) -> list[ValueChange]:
+    own = [change for past in retry.scenarios if past.name == name for change in past.changes]
+    return [*retry.changes, *own]
+
+
+def _failure_that_did_not_recur(scenario: Scenario, retries: Sequence[PastRetry]) -> Retried | None:
+    """Its last failure, if nothing was changed after that. A disruption says nothing about the scenario."""
+    failures = [ending for ending in scenario.retried_after if ending and ending.state is State.FAILED]
+    own_failures = [failure for failure in failures if failure.cause is not Cause.DISRUPTED]
+    if not own_failures:
+        return None
+    since = [retry for retry in retries if retry.attempt > own_failures[-1].attempt]
+    has_other_values = any(_value_changes(scenario.name, retry) for retry in since)
+    return None if has_other_values or _differences(scenario.name, since) else own_failures[-1]

@@ -1,0 +1,33 @@
+"""The gate's answer in words, which `gate`, the report and the notification share."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from gitgen.core.findings import Finding
+from gitgen.core.gate import Gate
+from gitgen.core.text import some
+
+
+def answer(gate: Gate) -> str:
+    """Yes or no, with a count of each kind of finding, and of all that a yes leaves out."""
+    parts = [_counted(gate.findings)] if gate.findings else []
+    if gate.waived:
+        parts.append(f"waived {_counted(gate.waived)}")
+    if gate.quarantined:
+        parts.append(f"{len(gate.quarantined):,} quarantined")
+    if gate.not_checked:
+        parts.append("not all was checked")
+    word = "yes" if gate.passed else "no"
+    return f"{word} ({'; '.join(parts)})" if parts else word
+
+
+def remarks(gate: Gate) -> list[str]:
+    """The sentences that go with the answer, apart from its findings."""
+    lines = [f"Tested {some(gate.images, 10)}."] if gate.images else []
+    lines += [f"Not checked: {unchecked.detail}." for unchecked in gate.not_checked]
+    return lines
+
+
+def _counted(findings: Sequence[Finding]) -> str:
+    counts = Counter(finding.kind for finding in findings)
+    return ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
