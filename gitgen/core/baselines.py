@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import mean
 from typing import NamedTuple
 
-from gitgen.core.figures import TIMES, Comparison, FigureHistory, Figures, FigureState, reported_figures
+from gitgen.core.figures import TIMES, Comparison, FigureHistory, Figures, FigureState, Reading, reported_figures
 from gitgen.core.model import State
 from gitgen.core.records import AttemptMetrics
 from gitgen.core.rules import Better, FigureRule
@@ -18,14 +18,6 @@ FEWEST_RUNS = 3
 _CLOCK_STEP = 1.0  # Kubernetes keeps times to the second, so a difference of one shows nothing
 
 _Passes = Mapping[str, Sequence[AttemptMetrics]]  # by scenario, the workloads of the attempt that passed
-
-
-class _Reading(NamedTuple):
-    """A figure of one scenario in one run."""
-
-    run: str
-    value: float
-    workloads: int  # how many had it
 
 
 def with_figures(timeline: Timeline, earlier: Sequence[Timeline]) -> Timeline:
@@ -49,7 +41,12 @@ def with_figures(timeline: Timeline, earlier: Sequence[Timeline]) -> Timeline:
                 histories.append(series.history(name, passes.get(name)))
 
     reported = {name for workloads in passes.values() for name in reported_figures(workloads)}
-    figures = Figures(tuple(sorted(histories, key=_worst_first)), tuple(unreported), tuple(sorted(reported)))
+    figures = Figures(
+        runs=(*passes_by_run, timeline.run or ""),
+        histories=tuple(sorted(histories, key=_worst_first)),
+        unreported=tuple(unreported),
+        reported=tuple(sorted(reported)),
+    )
     return replace(timeline, figures=figures)
 
 
@@ -58,8 +55,8 @@ class _Series(NamedTuple):
 
     figure: str
     rule: FigureRule
-    past: Sequence[_Reading]
-    now: _Reading | None = None
+    past: Sequence[Reading]
+    now: Reading | None = None
 
     def history(self, scenario: str, workloads: Sequence[AttemptMetrics] | None) -> FigureHistory:
         """Compare it. `workloads` are those that passed in this run, and None if the scenario has not passed."""
@@ -83,7 +80,7 @@ class _Series(NamedTuple):
             oldest=oldest,
             change_since_oldest=_change(oldest, value),
         )
-        return FigureHistory(comparison, {reading.run: reading.value for reading in (*self.past, now) if reading})
+        return FigureHistory(comparison, (*self.past, now) if now else tuple(self.past))
 
     def _state(self, workloads: Sequence[AttemptMetrics] | None) -> FigureState:
         if workloads is None:
@@ -134,8 +131,8 @@ def _passes_of(timeline: Timeline) -> _Passes:
     return passes
 
 
-def _readings_by_scenario(figure: str, passes_by_run: Mapping[str, _Passes]) -> dict[str, list[_Reading]]:
-    readings: dict[str, list[_Reading]] = {}
+def _readings_by_scenario(figure: str, passes_by_run: Mapping[str, _Passes]) -> dict[str, list[Reading]]:
+    readings: dict[str, list[Reading]] = {}
     for run, passes in passes_by_run.items():
         for scenario, workloads in passes.items():
             if reading := _reading(figure, run, workloads):
@@ -143,15 +140,19 @@ def _readings_by_scenario(figure: str, passes_by_run: Mapping[str, _Passes]) -> 
     return readings
 
 
-def _reading(figure: str, run: str, workloads: Sequence[AttemptMetrics]) -> _Reading | None:
+def _reading(figure: str, run: str, workloads: Sequence[AttemptMetrics]) -> Reading | None:
     """A figure of one attempt. A time is that of its slowest workload."""
     if figure in TIMES:
         lengths = stage_seconds(workloads, Stage(figure))
-        return _Reading(run, max(lengths), len(lengths)) if lengths else None
-    value = reported_figures(workloads).get(figure)
+        value = max(lengths, default=None)
+        count = len(lengths)
+    else:
+        value = reported_figures(workloads).get(figure)
+        count = sum(figure in (workload.figures or ()) for workload in workloads)
     if value is None:
         return None
-    return _Reading(run, value, sum(figure in (workload.figures or ()) for workload in workloads))
+    images = {image for workload in workloads for image in workload.images}
+    return Reading(run, value, count, tuple(sorted(images)))
 
 
 def _change(old: float | None, new: float | None) -> float | None:

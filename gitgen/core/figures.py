@@ -43,19 +43,29 @@ class Comparison(Output, frozen=True, kw_only=True):
     change_since_oldest: float | None
 
 
+class Reading(Frozen, frozen=True):
+    """A figure of one scenario, in one run that it passed."""
+
+    run: str
+    value: float
+    workloads: int  # how many had it
+    images: tuple[str, ...]  # empty where they are not known
+
+
 class FigureHistory(Frozen, frozen=True):
     """A comparison, and the values behind it."""
 
     comparison: Comparison
-    values: dict[str, float]  # by run, oldest first, for each run in which the scenario passed and had the figure
+    readings: tuple[Reading, ...]  # oldest first
 
 
 class Figures(Frozen, frozen=True):
     """The figures that the policy names, across a run and those before it."""
 
-    histories: tuple[FigureHistory, ...] = ()  # worst first
-    unreported: tuple[str, ...] = ()  # the named figures that no scenario has had in any of these runs
-    reported: tuple[str, ...] = ()  # every figure that this run's tests reported, named or not
+    runs: tuple[str, ...]  # oldest first
+    histories: tuple[FigureHistory, ...]  # worst first
+    unreported: tuple[str, ...]  # the named figures that no scenario has had in any of these runs
+    reported: tuple[str, ...]  # every figure that this run's tests reported, named or not
 
     @property
     def comparisons(self) -> list[Comparison]:

@@ -8,11 +8,13 @@ from jinja2.sandbox import SandboxedEnvironment
 
 from gitgen.core.failure_groups import count_of
 from gitgen.core.model import State
+from gitgen.core.regressions import amount, signed
 from gitgen.core.stages import stage_seconds
 from gitgen.core.text import plural, some
 from gitgen.core.timeline import Step
-from gitgen.views import wording
+from gitgen.views import figures, wording
 from gitgen.views.report import plots, timing
+from gitgen.views.report.figure_plots import MOST_PLOTS, figure_plot
 from gitgen.views.report.metrics import measurements_of
 from gitgen.views.report.page import Page, run_name, worst_first
 from gitgen.views.report.standings import RunResult
@@ -38,9 +40,14 @@ _RESULT_SIGNS = {
 _FATES = {Step.RETRY: "will be retried", Step.REVIEW: "waits for review", Step.DECLINED: "was declined"}
 
 _FILTERS = (
+    amount,
     count_of,
+    figures.cells,
+    figures.result,
+    figures.tally_of_results,
     plural,
     run_name,
+    signed,
     some,
     wording.mebibytes,
     wording.moment,
@@ -68,6 +75,9 @@ def render(pages: Sequence[Page], *, live: bool = False) -> str:
         measurements_of=measurements_of,
         activity=plots.activity,
         distribution=plots.distribution,
+        figure_plot=figure_plot,
+        most_plots=MOST_PLOTS,
+        figures_head=figures.HEAD,
     )
 
 

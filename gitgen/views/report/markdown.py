@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gitgen.core.failure_groups import count_of
 from gitgen.core.text import markdown as escaped
 from gitgen.core.text import some
-from gitgen.views import wording
+from gitgen.views import figures, wording
 from gitgen.views.report.metrics import Report
 from gitgen.views.report.page import Page, run_name, worst_first
 from gitgen.views.report.standings import StandingKind
@@ -68,6 +68,7 @@ def _tables(page: Page) -> list[_Table]:
         _failures(report),
         _Table("Results", ("Figure", "Value", "Detail"), page.headlines),
         _eventful(report),
+        _compared_figures(page),
         _latency(report),
         _resources(report),
         _figures(report),
@@ -119,6 +120,11 @@ def _figures(report: Report) -> _Table:
         for name, spread in report.figures.items()
     ]
     return _Table("Figures that the jobs reported", ("Figure", "Scenarios", "p50", "p95", "p99"), rows)
+
+
+def _compared_figures(page: Page) -> _Table:
+    comparisons = page.timeline.figures.comparisons if page.timeline.figures else []
+    return _Table("Figures across runs", figures.HEAD, [figures.cells(comparison) for comparison in comparisons])
 
 
 def _suggestions(report: Report) -> _Table:
