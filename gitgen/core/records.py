@@ -15,6 +15,7 @@ from gitgen.core.values import ValueChange, Values
 from gitgen.core.volumes import RetryVolumes, Volume
 
 SCHEMA = 1
+CHART_PATH = "chart"  # stands for --chart among the paths of changes
 # Scenario names by verdict: "passed", "running", "failed/pod-gone".
 Verdicts = dict[str, list[str]]
 
@@ -54,6 +55,7 @@ class Retried(Frozen, frozen=True):
     rule: str | None = None
     together_with: str | None = None
     changes: tuple[ValueChange, ...] = ()
+    set_by_hand: tuple[str, ...] = ()  # the paths of the changes that --set made
     run_only: tuple[str, ...] = ()  # the paths of the changes that fit only this failure, and are never promoted
     avoided_by_patch: tuple[str, ...] = ()  # the nodes of `avoidNode`, where no value holds them
     notes: tuple[str, ...] = ()
@@ -119,6 +121,8 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     pin: Pin | None = None  # None in the records of releases that pinned only some retries
     retry_values: Values | None = None
     by_hand: bool = False
+    # The paths of the `changes` that a person's options made. None if there were no options, or the record is older.
+    set_by_hand: tuple[str, ...] | None = None
     overrides: tuple[str, ...] | None = None  # with --force, the keys of the stops that it was meant to get past
     rendered: bool
     workloads: dict[str, str] | None = None  # the scenario of each, by name, where no label says it

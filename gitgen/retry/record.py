@@ -13,13 +13,13 @@ from gitgen.core.decisions import Decision, with_hold
 from gitgen.core.failures import fails_again
 from gitgen.core.indexes import account_of, with_account
 from gitgen.core.model import UNDER_WAY, Cause, State, Sync
-from gitgen.core.paths import format_path
+from gitgen.core.paths import Path, format_path
 from gitgen.core.policy import NO_MORE_MEMORY
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.core.records import Base, Held, Retried, RetryRecord, stop_key
+from gitgen.core.records import CHART_PATH, Base, Held, Retried, RetryRecord, stop_key
 from gitgen.core.request import Request
 from gitgen.core.text import some
-from gitgen.core.values import ValueChange, Values, changes
+from gitgen.core.values import ValueChange, Values, changes, differences
 from gitgen.core.verdicts import Judgement, compact
 from gitgen.engines.protocol import Risk
 from gitgen.manifests.model import Layout
@@ -74,6 +74,7 @@ def record_of(
         pin=retry.pin,
         retry_values=release.config.retry_values or None,
         by_hand=request != Request(),
+        set_by_hand=_set_outside_entries(release, planned, request) if request != Request() else None,
         overrides=_overridden_stops(request, judgement),
         rendered=draft.render,
         checks=tuple(proof.passed),
@@ -112,9 +113,33 @@ def _generated_blobs(layout: Layout, files: Files) -> dict[str, str]:
 
 def _root_changes(planned: Plan, root: Values) -> tuple[ValueChange, ...]:
     """The changes outside the entries. A scenario that last ran before a retry changed the root gets that one too."""
+    return changes(_oldest_root(planned), root, "/")
+
+
+def _oldest_root(planned: Plan) -> Values:
     oldest_attempt = min(decision.verdict.attempt for decision in planned.chosen)
-    oldest_root = planned.last.roots.get(oldest_attempt, planned.last.root)
-    return changes(oldest_root, root, "/")
+    return planned.last.roots.get(oldest_attempt, planned.last.root)
+
+
+def _set_outside_entries(release: Release, planned: Plan, request: Request) -> tuple[str, ...]:
+    """The paths of the root's changes that a person's options made, now or for the open retry."""
+    paths = _paths_set(_oldest_root(planned), planned.last.with_retry_values(release), planned.root)
+    of_a_rule = planned.root_path_of_rule
+    set_by_hand = [f"/{format_path(path)}" for path in paths if not (of_a_rule and _overlap(path, of_a_rule))]
+    if request.chart or (request.under_review and request.under_review.chart):
+        set_by_hand.append(CHART_PATH)
+    return tuple(set_by_hand)
+
+
+def _paths_set(old: Any, without_settings: Any, new: Any) -> list[Path]:
+    """The paths of those changes from `old` to `new` in which --set had a part."""
+    set_paths = [change.path for change in differences(without_settings, new)]
+    changed = [change.path for change in differences(old, new)] if set_paths else []
+    return [path for path in changed if any(_overlap(path, set_path) for set_path in set_paths)]
+
+
+def _overlap(one: Path, other: Path) -> bool:
+    return one[: len(other)] == other[: len(one)]
 
 
 def _overridden_stops(request: Request, judgement: Judgement) -> tuple[str, ...] | None:
@@ -151,6 +176,7 @@ def _scenarios(
             rule=decision.rule,
             together_with=decision.together_with,
             changes=decision.changes,
+            set_by_hand=tuple(map(format_path, _paths_set(decision.before, decision.without_settings, decision.entry))),
             run_only=tuple(dict.fromkeys(map(format_path, decision.run_only))),
             avoided_by_patch=decision.avoided_by_patch,
             notes=tuple(dict.fromkeys(notes)),
