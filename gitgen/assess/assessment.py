@@ -7,6 +7,7 @@ from gitgen.assess.builds import Builds
 from gitgen.assess.reading import ClusterReading
 from gitgen.core.attempts import ended_since_recorded
 from gitgen.core.errors import BehindCluster, Refused
+from gitgen.core.merges import MergedPullRequest
 from gitgen.core.model import NO_NAMESPACE, Observation, Sync
 from gitgen.core.records import ReleaseRecords
 from gitgen.core.refusals import RefusalKind
@@ -40,6 +41,9 @@ class Assessment:
     unknown_retry: str | None  # one that the cluster has and this commit does not
     trusted: bool  # a person has said that this is the right cluster
 
+    # From the forge, for a command that makes a record
+    merged_pull_requests: tuple[MergedPullRequest, ...] = ()
+
     @property
     def run(self) -> str | None:
         """The run's id, or None if neither git nor the cluster shows a run."""
@@ -64,6 +68,7 @@ class Assessment:
             "cluster": None if cluster == NO_NAMESPACE else cluster,
             "replaced": replaced or None,
             "ended_since": ended_since_recorded(judgement),
+            "pull_requests": self.merged_pull_requests,
         }
 
     @property

@@ -1,5 +1,6 @@
 """What a forge said of a merged pull request. Records hold it, so a field may be added and never changed."""
 
+from collections.abc import Mapping
 from datetime import datetime
 
 from gitgen.core.model import Frozen
@@ -24,3 +25,9 @@ class MergedPullRequest(Frozen, frozen=True, kw_only=True):
     merged_by: str | None = None
     merged: datetime | None = None
     head: str | None = None  # the last commit of its branch
+
+
+def change_names(commits: Mapping[str, str | None]) -> dict[str, str]:
+    """The name of each retry's change, given the commit of each, oldest first. A split one goes by its first part."""
+    first_by_commit: dict[str, str] = {}
+    return {name: first_by_commit.setdefault(commit, name) if commit else name for name, commit in commits.items()}

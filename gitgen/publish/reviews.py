@@ -25,7 +25,7 @@ def read_reviews(workspace: Workspace, target: Target, judgement: Judgement) -> 
 def reviews_if_reachable(upstream: Upstream, judgement: Judgement) -> Reviews:
     """Ask the forge if something has failed. One that cannot be reached gives a warning, and no error."""
     has_failures = any(verdict.outcome.cause for verdict in judgement.verdicts)
-    if judgement.finished or not has_failures or not _may_have_a_forge(upstream.target):
+    if judgement.finished or not has_failures or not may_have_a_forge(upstream.target):
         return Reviews()
     try:
         return reviews_from(upstream.pull_requests, judgement)
@@ -61,7 +61,7 @@ def _may_be_in_a_retry(verdict: Verdict) -> bool:
     return verdict.outcome.cause is not None or verdict.outcome.state is State.MISSING
 
 
-def _may_have_a_forge(target: Target) -> bool:
+def may_have_a_forge(target: Target) -> bool:
     if target.environment.config.forge:
         return True
     return any(os.environ.get(name) for name in TOKEN_VARIABLES)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Sequence
 from gitgen.assess.assessment import Assessment
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
-from gitgen.core.naming import short_hash
 from gitgen.core.records import CancelRecord, ReleaseRecords
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, Verdict, compact, stop_commands
@@ -69,24 +68,15 @@ def _is_covered(verdict: Verdict, cancels: Sequence[CancelRecord]) -> bool:
 
 
 def _commit(record: CancelRecord, verdicts: Sequence[Verdict]) -> RunCommit:
-    record_name = _record_name(record)
     which_run = "the next" if record.for_next_run else "this"
     return RunCommit(
-        name=f"{record.release}-{record_name}",
-        records={record_name: record},
+        name=record.name,
+        records={record.label: record},
         subject=f"Cancel {some(record.scenarios, 3)} in {record.release} for {which_run} run",
         lines=[f"{name}: {record.reason}" for name in record.scenarios],
         scenarios=record.scenarios,
         advice=_how_to_stop(verdicts),
     )
-
-
-def _record_name(record: CancelRecord) -> str:
-    """A name that differs between a run's cancels, and is the same whoever makes the same one."""
-    content = repr((record.run, record.after_attempt, record.scenarios))
-    if record.for_next_run:
-        content += "next"
-    return f"cancel-{short_hash(content, 6)}"
 
 
 def _how_to_stop(verdicts: Sequence[Verdict]) -> tuple[str, ...]:
