@@ -25,6 +25,9 @@ class MergedPullRequest(Frozen, frozen=True, kw_only=True):
     merged_by: str | None = None
     merged: datetime | None = None
     head: str | None = None  # the last commit of its branch
+    # The authors of its commits, by their names in git, which a squash loses.
+    asked_by: tuple[str, ...] = ()  # of gitgen's
+    edited_by: tuple[str, ...] = ()  # of all others, but for merges
 
 
 def change_names(commits: Mapping[str, str | None]) -> dict[str, str]:

@@ -10,9 +10,10 @@ from msgspec import Struct
 
 from gitgen.core.merges import Approval
 from gitgen.forges.http import Api
-from gitgen.forges.model import Comment, PullRequest, PullState, Rejected, fit_title
+from gitgen.forges.model import Comment, PullCommit, PullRequest, PullState, Rejected, fit_title
 
 _DRAFT = re.compile(r"^(draft:|\[draft\]|\(draft\))\s*", re.IGNORECASE)
+_MERGE_SUBJECT = re.compile(r"Merge (remote-tracking )?branch ")
 _ENDED = {"merged": PullState.MERGED, "closed": PullState.CLOSED}
 _MERGE_REFUSALS = {
     # The token has just opened the request, so it is the role that falls short.
@@ -47,6 +48,18 @@ class _Approval(Struct):
 
 class _Approvals(Struct):
     approved_by: list[_Approval]
+
+
+class _Commit(Struct):
+    author_name: str
+    message: str
+    parent_ids: list[str] | None = None
+
+    def plain(self) -> PullCommit:
+        if self.parent_ids:
+            return PullCommit(self.author_name, self.message, is_merge=len(self.parent_ids) > 1)
+        # GitLab may give no parents for the commits that it has stored with a request.
+        return PullCommit(self.author_name, self.message, is_merge=bool(_MERGE_SUBJECT.match(self.message)))
 
 
 class _Request(Struct):
@@ -120,6 +133,10 @@ class GitLab:
     def approvals(self, pull: PullRequest) -> list[Approval]:
         state: _Approvals = self.api.ask("GET", f"{self.requests}/{pull.number}/approvals", None, _Approvals)
         return [Approval(_username(approval.user), approval.approved_at) for approval in state.approved_by]
+
+    def commits(self, pull: PullRequest) -> list[PullCommit]:
+        commits = self.api.pages(f"{self.requests}/{pull.number}/commits", _Commit, per_page=100)
+        return [commit.plain() for commit in commits]
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest:
         if draft:

@@ -56,6 +56,14 @@ class Comment(Frozen, frozen=True):
     body: str
 
 
+class PullCommit(Frozen, frozen=True):
+    """One commit of a pull request."""
+
+    author: str  # the name in git
+    message: str
+    is_merge: bool
+
+
 class Rejected(Unreachable):
     """The forge answered a request with this HTTP status, and another try would get the same."""
 
@@ -84,6 +92,9 @@ class Forge(Protocol):
 
     def approvals(self, pull: PullRequest) -> list[Approval]:
         """List the approvals that stand, or that stood when it was merged."""
+
+    def commits(self, pull: PullRequest) -> list[PullCommit]:
+        """List its commits, in no order. A forge keeps them after a squash."""
 
     def create(self, branch: str, base: str, title: str, body: str, *, draft: bool) -> PullRequest: ...
 

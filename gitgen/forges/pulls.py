@@ -10,7 +10,7 @@ from msgspec import Struct
 from gitgen.core.merges import Approval
 from gitgen.core.paths import dig
 from gitgen.forges.http import Api
-from gitgen.forges.model import Comment, PullRequest, PullState, Rejected, fit_title
+from gitgen.forges.model import Comment, PullCommit, PullRequest, PullState, Rejected, fit_title
 
 # The states of a review that take the place of the same person's earlier ones. A mere comment does not.
 _DECIDING = ("APPROVED", "CHANGES_REQUESTED", "REQUEST_CHANGES", "DISMISSED")
@@ -50,6 +50,24 @@ class _Review(Struct):
 
     def came_after(self, time: datetime | None) -> bool:
         return time is not None and self.submitted_at is not None and self.submitted_at > time
+
+
+class _Author(Struct):
+    name: str = ""
+
+
+class _GitCommit(Struct):
+    message: str
+    author: _Author | None = None
+
+
+class _Commit(Struct):
+    commit: _GitCommit
+    parents: list[object]
+
+    def plain(self) -> PullCommit:
+        author = self.commit.author.name if self.commit.author else ""
+        return PullCommit(author, self.commit.message, is_merge=len(self.parents) > 1)
 
 
 class _Side(Struct):
@@ -147,6 +165,10 @@ class Pulls(ABC):
             for person, review in last_by_person.items()
             if review.approves
         ]
+
+    def commits(self, pull: PullRequest) -> list[PullCommit]:
+        commits = self.api.afresh(f"{self.repo}/pulls/{pull.number}/commits", _Commit, **self._largest_page)
+        return [commit.plain() for commit in commits]
 
     def update(self, pull: PullRequest, title: str, body: str) -> None:
         self.api.call("PATCH", f"{self.repo}/pulls/{pull.number}", {"title": fit_title(title), "body": body})

@@ -12,7 +12,11 @@ def client(repo, forge, monkeypatch):
     """The forge as gitgen sees it, with two pull requests and pages of two items."""
     monkeypatch.setattr("gitgen.forges.gitea.PAGE_SIZE", 2)
     repo.publish(forge)
-    repo.commit({"note.txt": "a change\n"})
+    repo.git("switch", "-qc", "side")
+    repo.commit({"note.txt": "a change\n"}, "Add a note\n\nTrailer: kept")
+    repo.git("switch", "-q", "main")
+    repo.git("commit", "-q", "--allow-empty", "-m", "Mend it", "--author", "Zoë Editor <zoe@example.com>")
+    repo.git("merge", "-q", "--no-edit", "side")
     repo.git("push", "-q", "origin", "HEAD:refs/heads/first", "HEAD:refs/heads/second")
     client = connect(forge.url, ForgeConfig(type=forge.kind))
     for branch in ("first", "second"):
@@ -43,6 +47,9 @@ def test_a_forge_says_who_opened_approved_and_merged_and_keeps_comments(repo, fo
     (approval,) = client.approvals(pull)
     assert (approval.by, approval.commit) == ("reviewer", None if forge.kind == "gitlab" else repo.head)
     assert pull.opened <= approval.at <= pull.merged
+    commits = {commit.message.strip(): commit for commit in client.commits(pull) if not commit.is_merge}
+    assert commits.keys() == {"Add a note\n\nTrailer: kept", "Mend it"}
+    assert commits["Mend it"].author == "Zoë Editor"
 
     first = client.comment(pull, "One")
     forge.say(1, "Two")

@@ -82,6 +82,12 @@ class StandIn(Web):
             pull["head"] = ref.read_text().strip()
         return pull["head"]
 
+    def commits(self, pull):
+        """Its commits, newest first, each as its id, its parents, its author and its message."""
+        revisions = f"{pull.get('merged_into', pull['base'])}..{self.head(pull)}"
+        log = run("git", "log", "-z", "--format=%H%n%P%n%an%n%B", revisions, cwd=self.bare)
+        return [commit.split("\n", 3) for commit in log.split("\0") if commit]
+
     def page(self, items, query):
         """Answer with the page that the query asks for."""
         number = int(query.get("page", 1))
@@ -141,6 +147,7 @@ class StandIn(Web):
         def git(*arguments):
             return run("git", *arguments, cwd=self.bare).strip()
 
+        pull["merged_into"] = git("rev-parse", "main")
         tree = git("merge-tree", "--write-tree", "main", pull["branch"])
         git(
             "update-ref",
@@ -197,6 +204,10 @@ class GitHub(StandIn):
             "submitted_at": review["at"],
             "commit_id": review["commit"],
         }
+
+    def shown_commit(self, sha, parents, author, message):
+        commit = {"author": {"name": author}, "message": message.strip()}
+        return {"sha": sha, "commit": commit, "parents": [{"sha": parent} for parent in parents.split()]}
 
     def page_headers(self, next_page):
         return {"Link": f'<{self.origin}/list?page={next_page}>; rel="next"'} if next_page else {}
@@ -260,6 +271,8 @@ class GitHub(StandIn):
         match api, part:
             case "pulls", None:
                 return 200, self.shown_alone(pull)
+            case "pulls", "/commits":
+                return self.page([self.shown_commit(*commit) for commit in reversed(self.commits(pull))], query)
             case "pulls", "/reviews":
                 return self.page([self.shown_review(review) for review in pull["reviews"]], query)
             case "issues", "/comments":
@@ -321,6 +334,9 @@ class GitLab(StandIn):
         author = {"id": 6 if comment["author"] == "bot" else 7, "username": comment["author"]}
         return {"id": comment["id"], "author": author, "body": comment["body"], "system": "system" in comment}
 
+    def shown_commit(self, sha, _parents, author, message):
+        return {"id": sha, "parent_ids": [], "author_name": author, "message": message}
+
     def page_headers(self, next_page):
         return {"X-Next-Page": next_page or ""}
 
@@ -358,6 +374,8 @@ class GitLab(StandIn):
         match method, part:
             case "GET", None:
                 return 200, self.shown(pull)
+            case "GET", "/commits":
+                return self.page([self.shown_commit(*commit) for commit in self.commits(pull)], query)
             case "GET", "/notes":
                 return self.notes(pull, query)
             case "GET", "/approvals":
