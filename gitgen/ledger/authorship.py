@@ -42,6 +42,12 @@ def is_untouched(repo: Repository, commit: str) -> bool:
     return recorded_hash == _content_hash(changed_by(repo, commit))
 
 
+def next_author(repo: Repository) -> str | None:
+    """The name and the address that a commit made now would have as its author."""
+    identity, closing, _time = (repo.ask("var", "GIT_AUTHOR_IDENT") or "").rpartition(">")
+    return identity + closing or None
+
+
 def _commits_as(repo: Repository, email: str) -> bool:
     return f"<{email}>" in (repo.ask("var", "GIT_COMMITTER_IDENT") or "")
 

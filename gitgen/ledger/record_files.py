@@ -7,6 +7,7 @@ import msgspec
 
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Cause, State
+from gitgen.core.quarantines import QUARANTINE_FILE, Quarantine
 from gitgen.core.record_paths import RUN_ID
 from gitgen.core.records import SCHEMA, RetryRecord, RunRecord, SummaryRecord
 from gitgen.core.runs import NO_RUN
@@ -14,9 +15,9 @@ from gitgen.system.files import decode
 from gitgen.system.yaml_read import load_map
 from gitgen.system.yaml_write import Flow, Row, dump
 
-AnyRecord = RetryRecord | RunRecord | SummaryRecord
+AnyRecord = RetryRecord | RunRecord | SummaryRecord | Quarantine
 
-_FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "run")
+_FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "scenario", "run")
 _LAST_KEYS = ("others", "verdicts", "replaced", "workloads", "valuesBlob", "otherBlobs", "cluster", "baseWorkloads")
 _VERDICT_KEYS = ("others", "verdicts")
 _TABLE_KEYS = ("changes", "differences", "held", "tries", "operators")  # each of their items is written on one line
@@ -70,12 +71,16 @@ def is_named_after_a_run(path: str) -> bool:
     return bool(_RUN_FILE.search(path))
 
 
+def _is_named_as_a_record(path: str) -> bool:
+    return is_named_after_a_run(path) or bool(QUARANTINE_FILE.fullmatch(path))
+
+
 def is_record(data: bytes, path: str) -> bool:
     """Whether a file is one of gitgen's records, going by its name or by a key that only those have.
 
     The file is not parsed for this. A damaged record is still a record, and someone else's file need not be YAML.
     """
-    if is_named_after_a_run(path):
+    if _is_named_as_a_record(path):
         return True
     try:
         text = decode(data, path)
@@ -91,7 +96,7 @@ def decode_record(data: bytes, path: str) -> AnyRecord | None:
     text = _HALF_A_PAIR.sub(r"\1", decode(data, path))
     fields = load_map(text, path)
     if "schema" not in fields:
-        if is_named_after_a_run(path) or "baseWorkloads" in fields:
+        if _is_named_as_a_record(path) or "baseWorkloads" in fields:
             raise _invalid(path, "it has no schema")
         return None
     if fields["schema"] != SCHEMA:
