@@ -40,15 +40,24 @@ class Difference(Frozen, frozen=True):
     scenarios: tuple[str, ...]
 
     @property
+    def short_path(self) -> str:
+        """The path, from the pod's spec on if it lies in that."""
+        return _POD_SPEC.sub("", self.path)
+
+    @property
     def line(self) -> str:
         """The field and its two values."""
-        return f"{_POD_SPEC.sub('', self.path)}: {_as_text(self.old)} -> {_as_text(self.new)}"
+        return f"{self.short_path}: {_as_text(self.old)} -> {_as_text(self.new)}"
 
     def describe(self, total: int) -> str:
         """The line, with its cause and the scenarios that have it, out of `total` in the retry."""
-        is_everywhere = total > 1 and len(self.scenarios) == total
-        whose = f"all {total} scenarios" if is_everywhere else some(self.scenarios, 3)
-        return f"{self.line} ({self.source}; {whose})"
+        return f"{self.line} ({self.source}; {whose(self.scenarios, total)})"
+
+
+def whose(scenarios: tuple[str, ...], total: int) -> str:
+    """Name the scenarios that have a change, out of `total` in the retry."""
+    is_everywhere = total > 1 and len(scenarios) == total
+    return f"all {total} scenarios" if is_everywhere else some(scenarios, 3)
 
 
 def _as_text(value: Any) -> str:

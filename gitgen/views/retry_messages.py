@@ -1,5 +1,6 @@
 """The commit message and the pull request of a retry, from what git holds of it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.resources import files
 
@@ -44,13 +45,18 @@ class RetryMessages:
 
     def body(self, limit: int) -> str:
         """The pull request's description, with its lists shortened until it fits into `limit` bytes."""
-        most_rows = MOST_ROWS
-        while True:
-            variables = RetryVariables(self.retry, markdown, most_rows)
+        for variables in self._ever_shorter():
             text = templates.render(self.body_template.source, self.body_template.name, **variables.all()).encode()
-            if len(text) <= limit or most_rows == 0:
-                return text[:limit].decode(errors="ignore")
-            most_rows //= 2
+            if len(text) <= limit:
+                break
+        return text[: max(limit, 0)].decode(errors="ignore")
+
+    def _ever_shorter(self) -> Iterator[RetryVariables]:
+        """The boxes go last. One for an error of thousands of scenarios may be too long by itself."""
+        for may_untick in (True, False):
+            for most_rows in (MOST_ROWS, 100, 50, 20, 10, 3):
+                yield RetryVariables(self.retry, markdown, most_rows, may_untick)
+        yield RetryVariables(self.retry, markdown, most_rows=0)
 
 
 def _as_commit_text(text: str) -> str:

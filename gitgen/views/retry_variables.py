@@ -4,11 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from gitgen.core.boxes import ticked_box
 from gitgen.core.differences import Origin
 from gitgen.core.durations import format_duration
 from gitgen.core.failure_groups import FailureGroup, count_of, grouped
+from gitgen.core.failure_keys import recorded_key
 from gitgen.core.indexes import with_account
 from gitgen.core.links import links_of
 from gitgen.core.model import UNDER_WAY, State, Times
@@ -18,6 +21,8 @@ from gitgen.core.records import Retried, RetryRecord
 from gitgen.core.shared_nodes import shared_nodes
 from gitgen.core.text import inert, some
 from gitgen.views import wording
+from gitgen.views.retry_boxes import Box, boxes_of, has_many
+from gitgen.views.retry_changes import change_lines
 
 Variables = dict[str, Any]
 
@@ -25,6 +30,7 @@ _MOST_GROUPS = 10
 _MOST_LOG_COMMANDS = 10
 # A command with any other character is left out, since a name in it could mean something to a shell.
 _SAFE_COMMAND = re.compile(r"[\w ./=-]+")
+_POINTER_TO_DOCS = re.compile(r" \((see )?docs/[\w/-]+\.md\)")
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class RetryVariables:
     retry: ProposedRetry
     safe: Callable[[str], str]  # escapes one line for the message at hand
     most_rows: int  # of any one list
+    may_untick: bool = True  # False where there is no room for the marks of the boxes
 
     @property
     def record(self) -> RetryRecord:
@@ -59,12 +66,59 @@ class RetryVariables:
             "compared": self.retry.was_compared,
             "checks": list(record.checks),
             "notChecked": [self.safe(str(unchecked)) for unchecked in record.not_checked],
-            "notes": [self.safe(note) for note in record.notes],
+            "notes": [self._note(note) for note in record.notes],
             "logCommands": self._log_commands()[: min(self.most_rows, _MOST_LOG_COMMANDS)],
+            **self._about_the_boxes(),
             **self._about_the_others(),
             **self._about_the_errors(),
             **self._about_the_differences(),
         }
+
+    @cached_property
+    def _errors(self) -> list[FailureGroup]:
+        return grouped(self.record.scenarios, self.record.run, self.retry.recorded_endings)
+
+    def _note(self, note: str) -> str:
+        """A note without its path into gitgen's manual, which leads nowhere from the user's repository."""
+        return self.safe(_POINTER_TO_DOCS.sub("", note))
+
+    def _about_the_boxes(self) -> Variables:
+        boxes = boxes_of(self.record, self._errors)
+        left_out = boxes[self.most_rows :]
+        return {
+            "boxes": [self._box(box) for box in boxes[: self.most_rows]],
+            "boxesAreErrors": has_many(self.record),
+            "withoutBox": sum(len(box.members) + len(box.partners) for box in left_out),
+        }
+
+    def _box(self, box: Box) -> Variables:
+        """A box tells of its first scenario, and leaves out what may differ for its others."""
+        first = box.members[0]
+        names = [member.name for member in box.members]
+        keys = [recorded_key(member, self.record.run) for member in box.members]
+        about_the_first = self._scenario(first)
+        is_alone = len(names) == 1
+        error = box.error
+        return {
+            "box": ticked_box(keys) if self.may_untick else "",
+            "count": len(names),
+            "scenarios": self.safe(some(names, 3)),
+            "partners": self.safe(some(list(box.partners), 3)),
+            "cause": about_the_first["cause"],
+            "reason": about_the_first["reason"] if is_alone else self.safe(first.reason),
+            "runTime": about_the_first["runTime"] if is_alone else None,
+            "earlier": about_the_first["earlier"] if is_alone else [],
+            "line": self.safe(first.line) if first.line else None,
+            "signature": error.signature if error else None,
+            "seen": error.seen if error else None,
+            "repeated": len(set(error.repeated).intersection(names)) if error else 0,
+            "links": self._links(first),
+        }
+
+    def _links(self, retried: Retried) -> dict[str, str]:
+        subject = self.retry.subject
+        links = links_of(subject.links, subject.release, subject.namespace, retried)
+        return {self.safe(title): url for title, url in links.items()}
 
     def _scenario(self, retried: Retried) -> Variables:
         cause = str(retried.cause or retried.state)
@@ -79,7 +133,7 @@ class RetryVariables:
             "earlier": wording.earlier_endings(self.retry.retried_after(retried.name)),
             "rule": self.safe(retried.rule) if retried.rule else None,
             "changes": [self.safe(str(change)) for change in retried.changes],
-            "notes": [self.safe(note) for note in retried.notes],
+            "notes": [self._note(note) for note in retried.notes],
             "log": _fenced(retried.log) if retried.log else None,
         }
 
@@ -90,7 +144,7 @@ class RetryVariables:
             for note in retried.notes:
                 names_by_note[note].append(retried.name)
         shown = list(names_by_note.items())[: self.most_rows]
-        return [{"scenarios": self.safe(some(names, 3)), "note": self.safe(note)} for note, names in shown]
+        return [{"scenarios": self.safe(some(names, 3)), "note": self._note(note)} for note, names in shown]
 
     def _about_the_others(self) -> Variables:
         """What the retry leaves alone."""
@@ -109,7 +163,7 @@ class RetryVariables:
         return {"name": self.safe(name), "state": str(self.retry.others[name]), "reason": self.safe(reason)}
 
     def _about_the_errors(self) -> Variables:
-        groups = grouped(self.record.scenarios, self.record.run, self.retry.recorded_endings)
+        groups = self._errors
         shown = groups[: min(self.most_rows, _MOST_GROUPS)]
         nodes = shared_nodes(self.record.scenarios)
         return {
@@ -120,9 +174,7 @@ class RetryVariables:
         }
 
     def _group(self, group: FailureGroup) -> Variables:
-        subject = self.retry.subject
         example = next(retried for retried in self.record.scenarios if retried.name == group.scenarios[0])
-        links = links_of(subject.links, subject.release, subject.namespace, example)
         return {
             "count": len(group.scenarios),
             "scenarios": self.safe(some(group.scenarios, 3)),
@@ -134,7 +186,7 @@ class RetryVariables:
             "repeated": len(group.repeated),
             "example": self.safe(example.name),
             "excerpt": _fenced("\n".join(example.excerpt)) if example.excerpt else None,
-            "links": {self.safe(title): url for title, url in links.items()},
+            "links": self._links(example),
             "logCommand": self._container_log_command(example),
         }
 
@@ -149,8 +201,12 @@ class RetryVariables:
             else:
                 explained.append(line)
         left_out = unexplained[self.most_rows :] + explained[self.most_rows :]
+        lines = change_lines(self.record)
         return {
+            "changeLines": [self.safe(line) for line in lines[: self.most_rows]],
+            "moreChangeLines": len(lines[self.most_rows :]),
             "unexplained": unexplained[: self.most_rows],
+            "moreUnexplained": len(unexplained[self.most_rows :]),
             "differences": explained[: self.most_rows],
             "moreDifferences": len(left_out),
         }

@@ -78,7 +78,7 @@ def test_a_secrets_value_stays_out_when_the_retry_changes_it_too(make, flags, ru
     repo = with_live_secret(make(plainest(files)))
     (difference,) = retried_without_the_secret(repo, *flags)["differences"]
     assert (difference["from"], difference["to"], difference["source"]) == (WITHHELD, "other", source)
-    assert f"env[DSN].value: {WITHHELD} -> other" in repo.git("log", "-1")
+    assert f"dsn: {WITHHELD} -> other" in repo.git("log", "-1")
 
 
 def test_a_secrets_value_stays_out_whatever_field_it_lands_in(make):

@@ -7,7 +7,7 @@ import pytest
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import engines, samples
-from tests.support.golden import golden
+from tests.support.golden import golden, lines_with
 from tests.support.layouts import BASE, OWN, PARENT, SYNC, seen_values
 from tests.support.new_files import new_yaml
 from tests.support.pinning import BOOTSTRAP, CHART, GROWN_CHART, RETRY, SYSTEM, under_argo, under_flux
@@ -195,7 +195,7 @@ def test_the_dry_run_and_the_pull_request_say_what_pins_a_retry_or_why_nothing_d
     push(repo, {"README.md": "Unrelated"})
     assert retry(repo, "--pr")["action"] == "unchanged"
     _marker, _, body = forge.pulls()[0]["body"].partition("-->")
-    opening, _, _ = body.partition("###")
+    opening = lines_with(body, "Pinned", "pinned", "pins")
     said = "\n".join([printed, *copies, opening])
     golden(f"pinning/{kind}.txt", said.replace(repo.git("rev-parse", "HEAD~"), "COMMIT"))
 

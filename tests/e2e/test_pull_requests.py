@@ -347,15 +347,14 @@ def test_the_body_is_enough_to_decide_on_and_the_clusters_text_is_inert(ops, for
     for part in (
         "disrupted",
         "1m40s",
-        "memory: (none) → 1Gi",
-        "| c | failed |",
+        "→ 1Gi",
+        "**c** (failed)",
         "logs a-soak-1-x -c test",
         "7 \\* 7",
     ):
         assert part in body
     worded("pull-requests/what-it-leaves-and-proves", lines_with(body, "1 running", "Helm "))
-    row = next(line for line in body.splitlines() if line.startswith("| a |"))
-    assert len(re.findall(r"(?<!\\)\|", row)) == 6
+    (row,) = re.findall(r"-->\*\*a\*\*(.*), after", body)
     assert not re.search(r"@\w|#\d|(?<!\\)[<\[`]", row)
     forge.merge(2, "merge")
     assert forge.call("GET", "/issues/1")["state"] == "open"
@@ -512,10 +511,10 @@ def test_the_first_screen_says_what_broke_and_status_says_that_it_is_open(ops, f
     ops.git("push", "-q")
     ops.see(samples.three_errors())
     ask(ops, *(word for n in range(180, 200) for word in ("--set-for", f"case-{n}:memory=1Gi")))
-    screen = "\n".join(forge.pulls()[0]["body"].splitlines()[:25])
+    screen = "\n".join(re.sub("<!--.*?-->", "", forge.pulls()[0]["body"]).splitlines()[:25])
     about_errors = lines_with(screen, "200 scenarios", "200 failures", "https://l.example.com/case-0-")
     worded("pull-requests/errors-on-the-first-screen", about_errors)
-    assert re.search(r"limits.memory: \S+ → 1Gi", screen)
+    assert re.search(r"memory: \S+ → 1Gi .*limits.memory", screen)
     worded_without(forge, "status-while-one-is-open", lines_with(ops.gitgen("status").out, "/pulls/1"))
 
 

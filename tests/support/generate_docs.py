@@ -107,7 +107,7 @@ def pull_request(scratch):
             repo.gitgen("retry", "--pr", "--snapshot", "cluster-1.json")
         (pull,) = forge.all
     _marker, _, body = pull["body"].partition("-->")
-    top, _, _ = body.partition("### Each scenario")
+    top, _, _ = re.sub("<!--.*?-->", "", body).partition("### Held")
     return "".join(f"> {line}".rstrip() + "\n" for line in [f"**{pull['title']}**", "", *top.strip().splitlines()])
 
 

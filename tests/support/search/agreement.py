@@ -189,11 +189,12 @@ def _check_next_retry(change, statuses):
         reason = status["reason"]
         if status["retry"]:
             assert f"- {name}: {status['cause']} ({reason})" in change.message, change.message
-            (line,) = [line for line in body.splitlines() if line.startswith(f"| {name} |")]
-            assert f"| **{status['cause']}**: {reason} |" in line, body
-            assert f"| {', '.join(status['earlier']) or 'none'} |" in line, body
+            (line,) = [line for line in body.splitlines() if f"-->**{name}**" in line]
+            assert f": {status['cause']}, {reason}" in line, body
+            earlier, _, _ = line.partition("Earlier attempts: ")[2].partition(".")
+            assert earlier == ", ".join(status["earlier"]), body
         elif status["needsPerson"]:
-            assert f"| {name} | {status['state']} | " in body, body
+            assert f"- **{name}** ({status['state']}): " in body, body
 
 
 def _is_about_a_stray(notice):
