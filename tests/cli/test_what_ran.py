@@ -56,8 +56,9 @@ def test_what_an_earlier_retry_changed_is_shown_everywhere(suite, forge):
     repo.retry("--pr")
     repo.retry()
     line = "containers[test].image: busybox:1.37 -> busybox:debug (earlier retry; b)"
-    for text in (dry_run, repo.git("log", "-1"), repo.gitgen("history").out):
-        assert line in text
+    assert line in repo.gitgen("history").out
+    for text in (dry_run, repo.git("log", "-1")):
+        assert "1.37 -> debug (earlier retry; b), in containers[test].image" in text
     assert "1.37 → debug (earlier retry; b)" in forge.pulls()[0]["body"]
     record = repo.yaml("lab/apps/soak-retry2/retry.yaml")
     assert record["differences"][0]["source"] == "earlier retry"
