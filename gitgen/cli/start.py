@@ -13,6 +13,14 @@ def start(
     dry_run: options.DryRun = False,
     push: options.Push = False,
     pull_request: options.PullRequest = False,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set",
+            metavar="PATH=VALUE",
+            help="Change a value of the base for the new run. The path starts at the root of the values.",
+        ),
+    ] = None,
     promote: Annotated[
         bool, typer.Option("--promote", help="Also write the values that made retries pass into the base.")
     ] = False,
@@ -31,11 +39,14 @@ def start(
 
     Run `finish` first. This raises the run number in the base, and closes its open retry pull requests.
 
-    Example: gitgen start soak --push
+    Example: gitgen start soak --set image.tag=1.10 --push
     """
     from gitgen.commands.start import start
 
     scope = options.scope(release, env, kubeconfig, context, snapshot, trust_cluster)
     via = options.via(push, pull_request)
     with shown_afterwards(form, "changes") as results:
-        results.append(start(scope, via=via, dry_run=dry_run, render=not no_render, promote=promote, again=again))
+        started = start(
+            scope, via=via, dry_run=dry_run, render=not no_render, promote=promote, again=again, settings=settings or ()
+        )
+        results.append(started)

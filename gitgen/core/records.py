@@ -179,6 +179,7 @@ class StartRecord(Record, frozen=True, tag="start", kw_only=True):
     after_attempt: int
     number: int
     verdicts: Verdicts
+    changes: tuple[ValueChange, ...] = ()  # from --set, for the next run
 
 
 class AttemptMetrics(Frozen, frozen=True):

@@ -114,6 +114,7 @@ class ResolvedRelease:
     cluster: str | None = None  # where it runs, if not on its engine's own cluster
     paused: str | None = None  # the setting that keeps its engine from applying it
     unseen: tuple[str, ...] = ()  # sources of values that git does not hold, or holds encrypted
+    unseen_paths: tuple[Path, ...] = ()  # the values that those are known to decide
     other_stand_ins: Values = field(default_factory=dict)  # for encrypted values, unlike those in `helm_values`
     ciphertext_in: str | None = None  # a file that mixes encrypted values with what a retry has to copy
     has_encrypted_source: bool = False  # the values lack the scenarios, and an encrypted source may hold them

@@ -1,10 +1,14 @@
 """The Change that asks for a fresh run of a release."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gitgen.assess.assessment import Assessment
 from gitgen.core.errors import Refused
+from gitgen.core.paths import format_path
 from gitgen.core.records import StartRecord, Unchecked
+from gitgen.core.refusals import RefusalKind
+from gitgen.core.request import Setting
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, compact
 from gitgen.engines.protocol import Risk
@@ -14,11 +18,13 @@ from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.no_render import suggesting_no_render
 from gitgen.runs import overdue
+from gitgen.runs.arrival import check_arrival
 from gitgen.runs.base_files import rollout_of
-from gitgen.runs.built_chart import upgrade_to
+from gitgen.runs.built_chart import Upgrade, upgrade_to
 from gitgen.runs.ended import check_run_has_ended
 from gitgen.runs.engine_state import check_engine_can_begin, check_engine_is_idle
 from gitgen.runs.intended import check_only_intended
+from gitgen.runs.new_values import are_set, changed_values, with_settings
 from gitgen.runs.next_run import check_fresh, check_settings
 from gitgen.runs.promote import Promotion, promote_passing_values
 from gitgen.runs.run_commit import RunCommit, change_of
@@ -28,6 +34,7 @@ from gitgen.workspace.workspace import Workspace
 
 _ONLY_INTENDED = "only the intended values change"
 _IS_APPLIED = "the engine is ready to apply it"
+_VALUES_ARRIVE = "the new values reach the chart's objects"
 _RUN_BEGINS = "every scenario runs again"
 
 
@@ -40,9 +47,15 @@ class _Remarks:
 
 
 def start_change(
-    workspace: Workspace, assessment: Assessment, *, render: bool, promote: bool, again: bool
+    workspace: Workspace,
+    assessment: Assessment,
+    *,
+    render: bool,
+    promote: bool,
+    again: bool,
+    settings: Sequence[Setting],
 ) -> Change | NothingToDo:
-    """Raise the base's run number, and record that the run before it is over.
+    """Raise the base's run number, give it the `settings`, and record that the run before it is over.
 
     With `again`, do so although it was raised before, if that run is overdue.
     """
@@ -50,7 +63,7 @@ def start_change(
     remarks = _Remarks()
     if assessment.judgement.restarting:
         if not again:
-            return _already_committed(release.name, assessment.judgement)
+            return _already_committed(release, assessment.judgement, settings)
         assessment = overdue.as_before_the_start(assessment)
         check_engine_is_idle(assessment)
         remarks.advice.append("If the run that was committed before begins after all, this commit replaces its jobs.")
@@ -67,16 +80,24 @@ def start_change(
         if not (promotion.promoted or promotion.not_promoted):
             remarks.advice.append("Nothing to promote: no retry passed with changed values.")
 
+    with_values = with_settings(promotion.release, settings)
+    new_values = changed_values(promotion.release, with_values.release)
+    if settings and not new_values:
+        remarks.advice.append("--set changes nothing: the base has those values already.")
+
     # Only a render can show that a number which the values lack gives a fresh run.
-    next_run = raise_run_number(promotion.release, may_add=render)
-    edits = {**promotion.files, **next_run.files}
+    next_run = raise_run_number(with_values.release, may_add=render)
+    edits = {**promotion.files, **with_values.files, **next_run.files}
     _prove_only_intended(release, edits, next_run.release, remarks)
     remarks.not_checked += _doubts_about_the_sync(release, next_run.release)
     if render:
         with suggesting_no_render("--no-render goes on without that check.", render=render):
-            _prove_run_begins(assessment, next_run.release, remarks)
+            upgrade = upgrade_to(next_run.release, assessment)
+            _prove_run_begins(release, upgrade, remarks)
+            _prove_values_arrive(release, upgrade.after, settings, remarks)
     else:
-        remarks.not_checked.append(Unchecked(_RUN_BEGINS, "--no-render"))
+        claims = [_RUN_BEGINS, _VALUES_ARRIVE] if settings else [_RUN_BEGINS]
+        remarks.not_checked += [Unchecked(claim, "--no-render") for claim in claims]
     if release.base.paused:
         remarks.advice.append(f"{release.name} has {release.base.paused}, so sync it yourself, with pruning.")
 
@@ -84,6 +105,7 @@ def start_change(
         **assessment.record_fields,
         after_attempt=assessment.records.last_attempt,
         number=next_run.number,
+        changes=new_values,
         verdicts=compact(judgement.verdicts),
     )
     commit = RunCommit(
@@ -93,6 +115,7 @@ def start_change(
         lines=[
             f"Raise {release.config.run_path} to {record.number}, which replaces every job of run {record.run}",
             *(f"Raise {path} too, which git writes as the same value" for path in next_run.followers),
+            *(f"Set {change}" for change in new_values),
             *(f"Promote {line}" for line in promotion.promoted),
             *(f"Not promoted: {line}" for line in promotion.not_promoted),
         ],
@@ -104,10 +127,17 @@ def start_change(
     return change_of(workspace, assessment, commit)
 
 
-def _already_committed(release_name: str, judgement: Judgement) -> NothingToDo:
-    committed = f"Nothing to start: the next run of {release_name} is committed"
+def _already_committed(release: Release, judgement: Judgement, settings: Sequence[Setting]) -> NothingToDo:
+    """Say that there is nothing to do. Refuse if that would leave a caller believing that its values will be tested."""
+    if not are_set(release, settings):
+        raise Refused(
+            f"the next run of {release.name} is committed already, with other values than --set gives.",
+            RefusalKind.NOT_ENDED,
+            remedy="Start again once that run has ended. If it never begins, add --again.",
+        )
+    committed = f"Nothing to start: the next run of {release.name} is committed"
     if overdue.is_overdue(judgement):
-        return NothingToDo(f"{committed}, and the cluster shows no sign of it.", overdue.ways_out(release_name))
+        return NothingToDo(f"{committed}, and the cluster shows no sign of it.", overdue.ways_out(release.name))
     return NothingToDo(f"{committed}, and not yet applied.")
 
 
@@ -125,9 +155,8 @@ def _doubts_about_the_sync(release: Release, edited: Release) -> list[Unchecked]
     return [Unchecked(_IS_APPLIED, f"gitgen cannot see {risk.problem}") for risk in release.risks(Risk.MAY_NEVER_SYNC)]
 
 
-def _prove_run_begins(assessment: Assessment, edited: Release, remarks: _Remarks) -> None:
+def _prove_run_begins(release: Release, upgrade: Upgrade, remarks: _Remarks) -> None:
     """Refuse unless the edited base runs afresh, with the chart that the engine will really use."""
-    upgrade = upgrade_to(edited, assessment)
     try:
         check_fresh(upgrade.before, upgrade.after)
     except (Refused, RenderFailed) as error:
@@ -135,7 +164,20 @@ def _prove_run_begins(assessment: Assessment, edited: Release, remarks: _Remarks
         raise
     if upgrade.stale_chart:
         remarks.advice.append(upgrade.stale_chart)
-    if doubt := rollout_of(assessment.release, edited).doubt:
+    if doubt := rollout_of(release, upgrade.after).doubt:
         remarks.not_checked.append(Unchecked(_RUN_BEGINS, doubt))
-    if unseen := edited.base.unseen:
+    if unseen := upgrade.after.base.unseen:
         remarks.not_checked.append(Unchecked(_RUN_BEGINS, f"the render could not see the values in {some(unseen)}"))
+
+
+def _prove_values_arrive(release: Release, edited: Release, settings: Sequence[Setting], remarks: _Remarks) -> None:
+    """Refuse a value that the chart makes nothing of, and say which scenarios one does not reach."""
+    for setting in settings:
+        arrival = check_arrival(release, edited, setting.path)
+        path = format_path(setting.path)
+        if arrival.doubt:
+            remarks.not_checked.append(Unchecked(_VALUES_ARRIVE, f"{path}: {arrival.doubt}"))
+        if arrival.unreached and setting.path[0] != release.spec.at[0]:
+            remarks.advice.append(f"{path} changes nothing in {some(arrival.unreached)}.")
+    if settings and (unseen := edited.base.unseen):
+        remarks.not_checked.append(Unchecked(_VALUES_ARRIVE, f"gitgen cannot read {some(unseen)}, which may override them"))

@@ -159,16 +159,19 @@ def test_jobs_that_helm_keeps_are_foreseen_and_do_not_hide_the_next_run(deployed
 
 
 @pytest.mark.xdist_group("argo")
-def test_argo_cd_begins_a_run_whose_number_is_a_parameter(make, argo, gitea, cluster, kubelet):
+def test_argo_cd_begins_a_run_whose_number_and_new_value_are_parameters(make, argo, gitea, cluster, kubelet):
     project = gitea.project()
-    source = git_source(project.url, "charts/own", valuesObject=TWO, parameters="PARAMETERS")
+    source = git_source(project.url, "charts/own", valuesObject={**TWO, "tag": "1.9"}, parameters="PARAMETERS")
     base = to_yaml(application(namespace=kubelet.namespace, narrow=None, source=source))
-    base = base.replace("PARAMETERS", '[{value: "1", name: run}]')
-    repo = make({**under_argo(BY_RUN, PRE_DELETE), **charts.under_argo({}, project.url), BASE: base})
+    base = base.replace("PARAMETERS", '[{value: "1", name: run}, {name: tag, value: v1}]')
+    tagged = template("-{{ $.Values.run }}", args="[{{ $.Values.tag | quote }}, {{ $.Values.day | quote }}]")
+    repo = make({**under_argo(tagged, PRE_DELETE), **charts.under_argo({}, project.url), BASE: base})
     repo.publish(project)
     repo.use(cluster)
     cluster.apply(repo.text("root.yaml"))
     run_passes(kubelet, 1)
-    repo.gitgen("start", "soak", "--push")
-    assert repo.text(BASE) == base.replace('"1"', '"2"')
+    repo.gitgen("start", "soak", "--set", "tag=1.10", "--set", "day=20260105", "--push")
+    added_line = next(line for line in repo.text(BASE).splitlines(keepends=True) if "day:" in line)
+    assert repo.text(BASE).replace(added_line, "") == base.replace('"1"', '"2"').replace("v1}", '"1.10"}')
     has_jobs(kubelet, "soak-a-2", "soak-b-2")
+    assert kubelet.pod("soak-a-2")["spec"]["containers"][0]["args"] == ["1.10", "20260105"]

@@ -5,6 +5,7 @@ Helm and kustomize are real. Nothing is ever committed, so a test of history, or
 
 import logging
 import posixpath
+from collections import deque
 from contextlib import contextmanager
 from itertools import takewhile
 from unittest.mock import patch
@@ -16,11 +17,13 @@ import yaml
 from gitgen import api
 from gitgen.ledger.repository import Repository
 from gitgen.system.tree import Tree
+from gitgen.workspace.workspace import Workspace
 from tests.support.repos import kinds, to_bytes, to_dump, verdict_of
 
 COMMIT = "c0ffee00" * 5
 # Where there is no remote, no other branch, no history and no uncommitted file, git has nothing to say to these.
 EMPTY_LISTS = ("config", "for-each-ref", "log", "rev-list", "status")
+_WORKSPACES = deque(maxlen=4)  # a release can be rendered only while its workspace lives
 
 
 class OneTree(Repository):
@@ -70,6 +73,14 @@ class PlainFiles:
     def see(self, *objects, **header):
         """Have later calls read these objects as the cluster."""
         self._snapshot.write_text(to_dump(objects, **header))
+
+    @property
+    def release(self):
+        """The release soak, as the files define it."""
+        with patch.object(Repository, "open", return_value=OneTree(self._root.resolve(), self._files)):
+            workspace = Workspace(api.Scope(self._root, "soak", snapshot=self._snapshot))
+        _WORKSPACES.append(workspace)
+        return workspace.releases.from_git_alone(workspace.one_target(), COMMIT)
 
     def status(self):
         """What `status` says of each scenario of the first release, by name."""

@@ -1,10 +1,15 @@
 """The gate's answer for a terminal."""
 
+from collections.abc import Sequence
+
 from gitgen.cli.tables import table
+from gitgen.core.figures import Comparison
 from gitgen.core.gate import Gate
+from gitgen.views import figures
 from gitgen.views.gate import answer, remarks
 
 _HEAD = ("SCENARIO", "FINDING", "DETAIL")
+_MOST_FIGURES = 20
 _WHOLE_RUN = "(the run)"
 
 
@@ -16,4 +21,15 @@ def gate_text(gate: Gate) -> str:
     rows += [(finding.scenario or _WHOLE_RUN, f"waived: {finding.kind}", finding.detail) for finding in gate.waived]
     if rows:
         text += table([_HEAD, *rows])
-    return text + "\n".join(remarks(gate))
+    return text + _figures(gate.figures) + "\n".join(remarks(gate))
+
+
+def _figures(comparisons: Sequence[Comparison]) -> str:
+    """A table of the worst comparisons, which shows a slow decline though that is no finding."""
+    if not comparisons:
+        return ""
+    rows = [figures.cells(comparison) for comparison in comparisons[:_MOST_FIGURES]]
+    text = "\n" + table([[title.upper() for title in figures.HEAD], *rows])
+    if rest := comparisons[_MOST_FIGURES:]:
+        text += f"And {figures.tally_of_results(rest)}; -o json lists them.\n"
+    return text + "\n"

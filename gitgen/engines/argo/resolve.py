@@ -3,7 +3,7 @@
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity
-from gitgen.core.paths import dig
+from gitgen.core.paths import dig, leaves
 from gitgen.core.redaction import WITHHELD
 from gitgen.engines.argo import main_source, sources
 from gitgen.engines.argo.application import HOME_NAMESPACE, RENDERED_AS_ANNOTATION, Application
@@ -54,6 +54,7 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         follows_commits=main.follows_commits or bool(sources.on_the_branch(built, application)),
         values_copied=bool(helm.get("values")) and not (helm.get("parameters") or layers.unseen),
         unseen=unseen,
+        unseen_paths=tuple(path for path, _ in leaves(layers.other_stand_ins())),
         other_stand_ins=layers.other_stand_ins(),
         ciphertext_in=ciphertext_in,
     )

@@ -11,7 +11,7 @@ from gitgen.core.text import some
 from gitgen.core.values import Values
 from gitgen.engines.flux import encrypted, sources, values
 from gitgen.engines.flux.helm_release import HelmRelease
-from gitgen.engines.flux.layers import Layers
+from gitgen.engines.flux.layers import Layers, target_of
 from gitgen.engines.flux.marks import marks_for
 from gitgen.engines.flux.substitution import Variables, escape, switched_off, unquoted
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -62,6 +62,7 @@ def resolve(built: BuiltOverlay, manifest: Document, file: str) -> ResolvedRelea
         version_suffix=_version_suffix(origin),
         paused="suspend: true" if release.suspended else None,
         unseen=tuple(unseen),
+        unseen_paths=tuple(filter(None, map(target_of, layers.references))),
         ciphertext_in=file if has_ciphertext else None,
         has_encrypted_source=_scenarios_may_be_encrypted(built, layers, identity.namespace),
         unknown_hashes=tuple(encrypted.names_as_written(built)),

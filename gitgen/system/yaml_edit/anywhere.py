@@ -5,10 +5,12 @@ They look at any depth, in every document, and inside text that is itself YAML, 
 
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import yaml
 
+from gitgen.core.errors import UsageError
 from gitgen.core.paths import Path, dig, get_path, set_path
 from gitgen.core.values import merge
 from gitgen.system.scalars import resolve
@@ -68,6 +70,40 @@ def with_key_added(text: str, key: str, value: Any, *, beside: Collection[str]) 
             yield [Edit.insertion(start, f"{values.inline(key)}: {values.inline(value)}{separator}")]
 
     return _texts(text, beside, insertions)
+
+
+def with_value_set(text: str, path: Path, value: Any, *, beside: Collection[str] = ()) -> Iterator[str]:
+    """Set the path in each map that has a value there, or with `beside` in each that has one of those keys.
+
+    An alias of what changes gets the new value too.
+    """
+
+    def settings(text: str, _root: Node, node: Node) -> Iterator[Sequence[Edit]]:
+        if not any(pair_for(node, key) for key in words):
+            return
+        key, node, rest = _deepest(node, path)
+        old = value_of(node)
+        if beside or get_path(old, rest) is not None:
+            with suppress(UsageError):  # the path leads through a scalar, so this is not the place
+                yield values.changes_with_aliases(text, node, set_path(old, rest, value), key)
+
+    words = beside or [str(path[0])]
+    return _texts(text, words, settings)
+
+
+def _deepest(node: Node, path: Path) -> tuple[Node, Node, Path]:
+    """Follow the path as far as the text has it. Return the last node's key, that node, and the rest of the path."""
+    key = None
+    for length, step in enumerate(path):
+        if pair := pair_for(node, step):
+            key = pair.key
+            node = pair.value
+        elif isinstance(node, yaml.SequenceNode) and (item := get_path(node.value, (step,))):
+            key = None
+            node = item
+        else:
+            return key, node, path[length:]
+    return key, node, ()
 
 
 def with_path_added(text: str, under: str, path: Path, value: Any) -> Iterator[str]:

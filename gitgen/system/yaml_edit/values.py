@@ -23,6 +23,7 @@ from gitgen.system.yaml_edit.nodes import (
 )
 from gitgen.system.yaml_write import dump
 
+_ANCHOR = re.compile(r"&\S+\s+")
 _UNSAFE_WITHIN_BRACKETS = frozenset("\n,[]{}?")
 
 
@@ -31,6 +32,16 @@ def changes(text: str, node: Node, new: Any, *, within: Node) -> list[Edit]:
     editor = _Editor(text)
     editor.change(node, new)
     editor.detach_aliases(within)
+    return editor.edits
+
+
+def changes_with_aliases(text: str, node: Node, new: Any, key: Node = None) -> list[Edit]:
+    """The edits that give a node, and so each alias of it, a new value. `key` is its key in a map."""
+    editor = _Editor(text)
+    editor.change(node, new, key)
+    anchor = _ANCHOR.match(text, start_of(node))
+    if anchor and isinstance(node, yaml.ScalarNode):
+        return [Edit(anchor.end(), edit.end, edit.written) for edit in editor.edits]
     return editor.edits
 
 
