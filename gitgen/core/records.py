@@ -11,6 +11,7 @@ from gitgen.core.merges import MergedPullRequest
 from gitgen.core.model import Cause, Frozen, Identity, Span, State, Times, Usage
 from gitgen.core.naming import short_hash
 from gitgen.core.pins import Pin
+from gitgen.core.quarantines import Quarantine
 from gitgen.core.values import ValueChange, Values
 from gitgen.core.volumes import RetryVolumes, Volume
 
@@ -54,6 +55,7 @@ class Retried(Frozen, frozen=True):
     indexes: str | None = None  # how they fared, in words
     rule: str | None = None
     together_with: str | None = None
+    despite_quarantine: bool = False  # its error had one, which had expired or was overridden
     changes: tuple[ValueChange, ...] = ()
     set_by_hand: tuple[str, ...] = ()  # the paths of the changes that --set made
     run_only: tuple[str, ...] = ()  # the paths of the changes that fit only this failure, and are never promoted
@@ -171,6 +173,7 @@ class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
     verdicts: Verdicts
     endings: tuple[Retried, ...] = ()  # of the last attempts that failed or were stuck
     volumes: tuple[RetryVolumes, ...] = ()  # for each retry that had claims
+    quarantined: tuple[Quarantine, ...] = ()  # those that covered a failure of this run
 
 
 class StartRecord(Record, frozen=True, tag="start", kw_only=True):
@@ -179,6 +182,7 @@ class StartRecord(Record, frozen=True, tag="start", kw_only=True):
     after_attempt: int
     number: int
     verdicts: Verdicts
+    quarantined: tuple[Quarantine, ...] = ()  # those that covered a failure of the run that is over
     changes: tuple[ValueChange, ...] = ()  # from --set, for the next run
 
 
