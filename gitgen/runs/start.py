@@ -90,14 +90,7 @@ def start_change(
     edits = {**promotion.files, **with_values.files, **next_run.files}
     _prove_only_intended(release, edits, next_run.release, remarks)
     remarks.not_checked += _doubts_about_the_sync(release, next_run.release)
-    if render:
-        with suggesting_no_render("--no-render goes on without that check.", render=render):
-            upgrade = upgrade_to(next_run.release, assessment)
-            _prove_run_begins(release, upgrade, remarks)
-            _prove_values_arrive(release, upgrade.after, settings, remarks)
-    else:
-        claims = [_RUN_BEGINS, _VALUES_ARRIVE] if settings else [_RUN_BEGINS]
-        remarks.not_checked += [Unchecked(claim, "--no-render") for claim in claims]
+    _prove_by_rendering(assessment, next_run.release, settings, remarks, render=render)
     if release.base.paused:
         remarks.advice.append(f"{release.name} has {release.base.paused}, so sync it yourself, with pruning.")
 
@@ -155,6 +148,20 @@ def _doubts_about_the_sync(release: Release, edited: Release) -> list[Unchecked]
     return [Unchecked(_IS_APPLIED, f"gitgen cannot see {risk.problem}") for risk in release.risks(Risk.MAY_NEVER_SYNC)]
 
 
+def _prove_by_rendering(
+    assessment: Assessment, edited: Release, settings: Sequence[Setting], remarks: _Remarks, *, render: bool
+) -> None:
+    """Make the checks that need a render, or say that they were not made."""
+    if not render:
+        claims = [_RUN_BEGINS, _VALUES_ARRIVE] if settings else [_RUN_BEGINS]
+        remarks.not_checked += [Unchecked(claim, "--no-render") for claim in claims]
+        return
+    with suggesting_no_render("--no-render goes on without that check.", render=render):
+        upgrade = upgrade_to(edited, assessment)
+        _prove_run_begins(assessment.release, upgrade, remarks)
+        _prove_values_arrive(assessment.release, upgrade.after, settings, remarks)
+
+
 def _prove_run_begins(release: Release, upgrade: Upgrade, remarks: _Remarks) -> None:
     """Refuse unless the edited base runs afresh, with the chart that the engine will really use."""
     try:
@@ -180,4 +187,5 @@ def _prove_values_arrive(release: Release, edited: Release, settings: Sequence[S
         if arrival.unreached and setting.path[0] != release.spec.at[0]:
             remarks.advice.append(f"{path} changes nothing in {some(arrival.unreached)}.")
     if settings and (unseen := edited.base.unseen):
-        remarks.not_checked.append(Unchecked(_VALUES_ARRIVE, f"gitgen cannot read {some(unseen)}, which may override them"))
+        doubt = f"gitgen cannot read {some(unseen)}, which may override them"
+        remarks.not_checked.append(Unchecked(_VALUES_ARRIVE, doubt))

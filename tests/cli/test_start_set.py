@@ -154,7 +154,7 @@ def test_tonights_image_is_in_the_commit_and_the_history_and_is_never_dropped_in
     assert repo.yaml(repo.git("ls-files", "*-start2.yaml"))["changes"] == [
         {"path": "/image.tag", "from": "1.9", "to": "1.10"}
     ]
-    assert repo.gitgen("start", "soak", "--set", TAG, "-o", "json").json["changes"][0]["action"] == "nothing"
+    assert repo.gitgen("start", "soak", "--set", TAG, "-o", "json").json["changes"] == []
     repo.refuses("start", "soak", "--set", "image.tag=1.11", kind=RefusalKind.NOT_ENDED)
 
 
