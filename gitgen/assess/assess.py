@@ -10,6 +10,7 @@ import msgspec
 
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.builds import Builds
+from gitgen.assess.landings import Landings
 from gitgen.assess.later_waves import with_later_waves
 from gitgen.assess.lost_indexes import with_lost_indexes
 from gitgen.assess.namespaces import (
@@ -21,7 +22,7 @@ from gitgen.assess.namespaces import (
 )
 from gitgen.assess.queries import query_of
 from gitgen.assess.reading import ClusterReading
-from gitgen.assess.release_records import needs_older_runs, records_of, with_landing_times
+from gitgen.assess.release_records import needs_older_runs, records_of
 from gitgen.assess.scenario_names import (
     as_its_workloads_are_named,
     scenario_names,
@@ -101,7 +102,8 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
         workloads[0] = without_leftovers(workloads[0], records)
     # A workload whose scenario has left the values must not make this run look like an earlier one.
     base_workloads = [workload for workload in workloads.get(0, ()) if workload.scenario in release.entries]
-    run = with_landing_times(current_run(base_workloads, records), store, workloads)
+    run = current_run(base_workloads, records)
+    run = Landings(releases, target, release, store).added_to(run, workloads, observation.syncs)
 
     # Judge.
     names = scenario_names(release, run.records, workloads)

@@ -3,14 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
-from gitgen.core.attribution import ByAttempt
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Workload
-from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME
-from gitgen.core.records import Attempt, ReleaseRecords, RunRecord, StartRecord
-from gitgen.core.runs import Run
+from gitgen.core.record_paths import VALUES_NAME
+from gitgen.core.records import Attempt, ReleaseRecords
 from gitgen.ledger.recent_runs import RecentRuns
 from gitgen.ledger.record_store import RecordStore, StoredRetry
 from gitgen.picking.release import Release
@@ -37,24 +33,6 @@ def _attempt(store: RecordStore, stored: StoredRetry, release: Release) -> Attem
             if is_deployed:
                 raise
     return Attempt(record, stored.folder, scenarios, is_deployed, stored.removed.id if stored.removed else None)
-
-
-def with_landing_times(run: Run, store: RecordStore, workloads: ByAttempt) -> Run:
-    """The run, with the time at which each commit landed that may not be applied yet. Each costs a call of git."""
-    attempts = []
-    for attempt in run.records.attempts:
-        if attempt.deployed and attempt.record.attempt not in workloads:
-            attempt = replace(attempt, landed=store.landed(f"{attempt.folder}/{RECORD_NAME}"))
-        attempts.append(attempt)
-
-    # A start that did not begin a run may have been followed by another.
-    starts = [path for path, event in store.events.items() if _is_start_of(run, event)]
-    start_landed = max(filter(None, map(store.landed, starts)), default=None)
-    return replace(run, records=ReleaseRecords(tuple(attempts), run.records.events, start_landed))
-
-
-def _is_start_of(run: Run, event: RunRecord) -> bool:
-    return isinstance(event, StartRecord) and event in run.records.events
 
 
 def needs_older_runs(recent: RecentRuns, release: Release, workloads: Sequence[Workload]) -> bool:

@@ -108,7 +108,7 @@ def _still_true(chain: list[Trouble], judgement: Judgement) -> list[Trouble]:
     """Leave out what the engine gave up on before the next run was committed."""
     if not judgement.restarting:
         return chain
-    return [trouble for trouble in chain if not trouble.is_outdated_by(judgement.run.records.start_landed)]
+    return [trouble for trouble in chain if not trouble.is_outdated_by(judgement.run.start_made)]
 
 
 def _of_a_whole_release(sync: Sync | None) -> list[Trouble]:

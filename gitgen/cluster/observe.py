@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from gitgen.cluster import kinds
 from gitgen.cluster.engine import LiveRelease
 from gitgen.cluster.from_chart import FromChart
@@ -124,7 +126,7 @@ def _syncs(cluster_objects: ClusterObjects, query: Query) -> dict[str, Sync]:
     for release in cluster_objects.of(query.engine.kind, LiveRelease, query.base.namespace):
         metadata = release.metadata
         if metadata.name == query.base.name or metadata.label(RETRY_OF_LABEL) == retry_label:
-            syncs[metadata.name] = release.sync()
+            syncs[metadata.name] = replace(release.sync(), created=metadata.creation_timestamp)
     return syncs
 
 

@@ -64,9 +64,9 @@ class _Judge:
         self._stuck_after = stuck_after
         self._is_finished = records.has_finish
         self._is_restarting = records.has_start
-        self._start_landed = records.start_landed
+        self._start_landed = run.start_landed
         base_trouble = observation.syncs.get(base, Sync(applied=False)).trouble
-        is_current = base_trouble and not base_trouble.is_outdated_by(records.start_landed)
+        is_current = base_trouble and not base_trouble.is_outdated_by(run.start_landed)
         self._trouble_of_base = base_trouble if is_current else None
         self._retries = {attempt.record.attempt: attempt for attempt in records.attempts}
         self._remembered = remembered(records)
@@ -168,16 +168,18 @@ class _Judge:
         if sync.trouble is None:
             return gone
         if sync.trouble.kind is TroubleKind.FAILED:
-            return self._not_applied(f"the rest of {retry_name}", retry.landed, sync.trouble)
+            return Outcome(State.WAITING, f"the rest of {retry_name} is committed, and not yet applied")
         return Outcome(State.MISSING, f"{retry_name} has no workload for it")
 
     def _not_applied(self, what: str, landed: datetime | None, trouble: Trouble | None) -> Outcome:
         """The outcome of a commit that the engine has not acted on: waiting, until it is late or given up."""
         if trouble and trouble.kind is TroubleKind.STALLED:
             return Outcome(State.STUCK, f"{what} is not applied", Cause.NOT_APPLIED)
-        if landed and self._observation.now - landed >= self._stuck_after:
+        if landed is None:
+            return Outcome(State.WAITING, f"{what} is committed, and this clone has not seen it pushed")
+        if self._observation.now - landed >= self._stuck_after:
             late = format_duration(self._stuck_after.total_seconds())
-            return Outcome(State.STUCK, f"{what} is not applied {late} after its commit", Cause.NOT_APPLIED)
+            return Outcome(State.STUCK, f"{what} is not applied {late} after it landed", Cause.NOT_APPLIED)
         return Outcome(State.WAITING, f"{what} is committed, and not yet applied")
 
     def _after_any_stop(self, name: str, number: int, outcome: Outcome, *, is_busy: bool) -> Outcome:

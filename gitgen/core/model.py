@@ -189,6 +189,7 @@ class Sync(Frozen, frozen=True):
     applied_so_far: frozenset[str] | None = None  # by name, what a sync that runs or has failed has come to
     drifted: bool = False
     suspended: bool = False  # the engine has been told to leave it alone
+    created: datetime | None = None
     deployed: datetime | None = None  # when the last install, upgrade or sync began
     upgraded: datetime | None = None  # when the oldest upgrade or later sync began that the engine remembers
     trouble: Trouble | None = None

@@ -1,7 +1,7 @@
 """Which deployment of the base is in the cluster now, and how it ended."""
 
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from gitgen.core.model import UNDER_WAY, Frozen, State, Workload
@@ -18,6 +18,9 @@ class Run(Frozen, frozen=True):
     id: str
     uids: tuple[str, ...]  # of the base's workloads
     records: ReleaseRecords  # this run's part only
+    # If the next run is committed: that commit's date, and the time by which it is known to have landed.
+    start_made: datetime | None = None
+    start_landed: datetime | None = None
 
 
 class RunOutcome(StrEnum):

@@ -49,9 +49,9 @@ class Trouble(Struct, frozen=True, kw_only=True):
         said = f"{self.subject} {_WORDS[self.kind]}"
         return f"{said} ({self.reason})" if self.reason else said
 
-    def is_outdated_by(self, landed: datetime | None) -> bool:
-        """Whether the engine may have given up before a commit landed, so that it will yet try that one."""
-        is_later = landed is not None and self.since is not None and self.since >= landed
+    def is_outdated_by(self, commit_time: datetime | None) -> bool:
+        """Whether the engine may have given up before this time of a commit, so that it will yet try that one."""
+        is_later = commit_time is not None and self.since is not None and self.since >= commit_time
         return self.kind is TroubleKind.STALLED and not is_later
 
 

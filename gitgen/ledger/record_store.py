@@ -3,7 +3,6 @@
 import logging
 import posixpath
 from dataclasses import dataclass, field, replace
-from datetime import datetime
 from functools import cached_property
 
 from gitgen.core.errors import UsageError
@@ -13,7 +12,7 @@ from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull
 from gitgen.ledger.recent_runs import RecentRuns
 from gitgen.ledger.record_files import decode_record, is_named_after_a_run
 from gitgen.ledger.record_headings import Heading, read_heading
-from gitgen.ledger.repository import Repository, literal
+from gitgen.ledger.repository import Repository
 from gitgen.system.background import in_background
 from gitgen.system.files import decode
 from gitgen.system.tree import Tree
@@ -125,11 +124,6 @@ class RecordStore:
     def added(self, path: str) -> Commit | None:
         """The commit that added a file, where this clone can tell."""
         return self._history.added(path)
-
-    def landed(self, path: str) -> datetime | None:
-        """When a file reached this branch, which for a pull request is the merge."""
-        date = self.repo.recall("log", "-1", "--first-parent", "--format=%cI", self.commit, "--", literal(path))
-        return datetime.fromisoformat(date) if date else None
 
     def merged_pull_requests(self) -> dict[str, str]:
         """The pull requests that merged gitgen's branches, by environment/name."""

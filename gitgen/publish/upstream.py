@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from gitgen.assess.landings import followed_branch
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.refusals import RefusalKind
@@ -49,10 +50,7 @@ class Upstream:
 
     def _branch_in_manifests(self) -> str | None:
         release = self.workspace.releases.get(self.target, self.repo.head())
-        applier = release.built.overlay.applier
-        if applier and applier.branch:
-            return applier.branch
-        if branch := release.engine.tracked_branch(release.built, release.base):
+        if branch := followed_branch(release):
             return branch
         widest = release.on_any_possible_branch
         if other := release.engine.tracked_branch(widest.built, widest.base):

@@ -35,7 +35,7 @@ def as_before_the_start(assessment: Assessment) -> Assessment:
         raise Refused(
             f"the next run of {assessment.release.name} is committed, and may begin at any moment.",
             RefusalKind.NOT_ENDED,
-            remedy=f"Wait for it. If it has not begun {stuck_after} after its commit, run this again.",
+            remedy=f"Wait for it. If it has not begun {stuck_after} after it has landed, run this again in this clone.",
         )
     run = replace(judgement.run, records=replace(judgement.run.records, start_is_set_aside=True))
     names = [verdict.name for verdict in judgement.verdicts]
