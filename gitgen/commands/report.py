@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.endings import JobText
+from gitgen.assess.noted_failures import NotedFailures
 from gitgen.assess.plan import plan
 from gitgen.assess.recorded_runs import RecordedRuns, recorded_runs
 from gitgen.assess.timelines import Timelines
@@ -35,6 +36,7 @@ def _from_cluster(workspace: Workspace, target: Target) -> Page:
     planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
     timelines = Timelines(workspace, target)
     timeline = timelines.live(assessment, planned, JobText.SHOWN)
+    timeline = NotedFailures(workspace.repo, target).added_to(timeline)
     return page_of(timeline, timelines.before(assessment), made=datetime.now(UTC))
 
 

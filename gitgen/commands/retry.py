@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.named_scenarios import scenarios_for
+from gitgen.assess.noted_failures import NotedFailures
 from gitgen.assess.plan import Plan, plan
 from gitgen.assess.timelines import Timelines
 from gitgen.checks.imitation import Imitation, compare_base
@@ -27,6 +29,7 @@ from gitgen.retry.evidence import read_evidence
 from gitgen.retry.no_render import suggesting_no_render
 from gitgen.retry.parts import add_in_parts
 from gitgen.retry.record import record_of
+from gitgen.retry.refused_scenarios import RefusedScenarios
 from gitgen.retry.request import named_scenarios, parse_request, with_matches
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
@@ -70,6 +73,9 @@ def retry(
         try:
             publisher = publisher_for(workspace, target, via, dry_run=dry_run, render=render)
             result = retry_release(workspace, target, publisher, request, render=render)
+            if result.commit and not dry_run:
+                # A person has got past what held `watch` up.
+                NotedFailures(workspace.repo, target).forget()
             results.append(result)
             on_result(result)
         except GitgenError as error:
@@ -104,9 +110,15 @@ def _with_scenarios(workspace: Workspace, assessment: Assessment, request: Reque
 
 
 def retry_release(
-    workspace: Workspace, target: Target, publisher: Publisher, request: Request, *, render: bool
+    workspace: Workspace,
+    target: Target,
+    publisher: Publisher,
+    request: Request,
+    *,
+    render: bool,
+    refused: RefusedScenarios | None = None,
 ) -> Result:
-    """Assess one release, plan its next retry, and publish that."""
+    """Assess one release, plan its next retry, and publish that. With `refused`, a refusal stops only its scenarios."""
 
     def steps() -> Result:
         commit = publisher.catch_up(retrying=True)
@@ -118,7 +130,8 @@ def retry_release(
         whole_request = publisher.with_open_retry(assessment, _with_scenarios(workspace, assessment, request))
         reviews = publisher.reviews(assessment.judgement)
         planned = plan(workspace, assessment, whole_request, reviews, render=render)
-        change = _change(workspace, assessment, planned, whole_request, imitation, render=render)
+        make = partial(_change, workspace, assessment, request=whole_request, imitation=imitation, render=render)
+        change = refused.change_without_them(assessment, planned, make) if refused else make(planned)
         return publisher.publish(assessment, change, whole_request)
 
     return publisher.run(steps)

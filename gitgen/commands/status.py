@@ -3,6 +3,7 @@
 import logging
 
 from gitgen.assess.assess import assess
+from gitgen.assess.noted_failures import NotedFailures
 from gitgen.assess.plan import plan
 from gitgen.assess.timelines import Timelines
 from gitgen.core.text import plural
@@ -25,6 +26,7 @@ def status(scope: Scope) -> list[ReleaseStatus]:
         assessment = assess(workspace, target, workspace.repo.head())
         planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
         timeline = Timelines(workspace, target).live(assessment, planned)
+        timeline = NotedFailures(workspace.repo, target).added_to(timeline)
         statuses.append(status_of(timeline, behind=behind.result()))
     if behind.result():
         log.warning("this clone is %s behind what it last fetched; run `git pull`", plural(behind.result(), "commit"))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.endings import JobText
 from gitgen.assess.named_scenarios import pick_scenarios
+from gitgen.assess.noted_failures import NotedFailures
 from gitgen.assess.plan import plan
 from gitgen.assess.recorded_runs import LAST_RUN, RecordedRuns, recorded_runs
 from gitgen.assess.timelines import Timelines
@@ -50,7 +51,8 @@ def _from_cluster(workspace: Workspace, target: Target, names: frozenset[str], l
     assessment = assess(workspace, target, workspace.repo.head(), Depth.REPORT)
     planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
     only = pick_scenarios(workspace, assessment, names)
-    return Timelines(workspace, target).live(assessment, planned, JobText.SHOWN, only=only, lines=lines)
+    timeline = Timelines(workspace, target).live(assessment, planned, JobText.SHOWN, only=only, lines=lines)
+    return NotedFailures(workspace.repo, target).added_to(timeline)
 
 
 def _from_git(recorded: RecordedRuns, wanted: str) -> Timeline:

@@ -1,12 +1,23 @@
 """gitgen's own failure to act: it wanted to do something, and could not."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from enum import StrEnum
+
+from msgspec.structs import replace
 
 from gitgen.core.errors import ErrorCategory, GitgenError, Refused
 from gitgen.core.model import Frozen
 from gitgen.core.refusals import RefusalKind
+
+_REASONS = {
+    ErrorCategory.REFUSED: "it was refused",
+    ErrorCategory.PUSH_REJECTED: "the remote rejected the push",
+    ErrorCategory.NO_REMOTE: "git could not read from the remote",
+    ErrorCategory.FORGE_REJECTED: "the forge turned the request down",
+    ErrorCategory.UNREACHABLE: "the cluster or the forge could not be used",
+    ErrorCategory.OTHER: "it met an error",
+}
 
 
 class Act(StrEnum):
@@ -27,8 +38,36 @@ class FailureToAct(Frozen, frozen=True, kw_only=True):
     refusals: tuple[RefusalKind, ...] = ()
     scenarios: tuple[str, ...] = ()  # those that it wanted to retry
 
+    @property
+    def holds_scenarios(self) -> bool:
+        """Whether their retry cannot be made, so that nobody else would get further with it."""
+        return bool(self.scenarios) and self.category in (ErrorCategory.REFUSED, ErrorCategory.OTHER)
+
+    @property
+    def reason(self) -> str:
+        """A clause that says why."""
+        reason = _REASONS[self.category]
+        return f"{reason} ({', '.join(self.refusals)})" if self.refusals else reason
+
+    @property
+    def why_held(self) -> str:
+        return f"watch could not retry it, as {self.reason}"
+
+    def has_the_cause_of(self, other: "FailureToAct") -> bool:
+        return (self.act, self.category, self.refusals) == (other.act, other.category, other.refusals)
+
 
 def failure_to(act: Act, error: GitgenError, now: datetime, scenarios: Iterable[str] = ()) -> FailureToAct:
     """The failure that an error amounts to."""
     refusals = error.kinds if isinstance(error, Refused) else ()
     return FailureToAct(act=act, category=error.category, since=now, refusals=refusals, scenarios=tuple(scenarios))
+
+
+def still_standing(failures: Iterable[FailureToAct], to_retry: Collection[str]) -> list[FailureToAct]:
+    """The failures, without the scenarios that are no longer to be retried, and without those that had no others."""
+    standing = []
+    for failure in failures:
+        scenarios = tuple(name for name in failure.scenarios if name in to_retry)
+        if scenarios or not failure.scenarios:
+            standing.append(replace(failure, scenarios=scenarios))
+    return standing

@@ -54,6 +54,7 @@ class Situation(Frozen, frozen=True, kw_only=True):
 
     standings: frozenset[Standing] = frozenset()  # of every scenario
     wanted: frozenset[Standing] = frozenset()  # of those to retry
+    all_refused: bool = False  # so they are tried again, but are no reason to go on watching
     unconfirmed: bool = False  # a workload counts as over, and its controller has not said so
     may_act: bool = True
     has_pull_requests: bool = False  # so that one may need closing even when nothing is wanted
@@ -132,7 +133,8 @@ class Schedule(Frozen, frozen=True, kw_only=True):
         due = max(lasted, min(settled, latest))
         if now < due:
             return Step(act=False, wait=due - now)
-        return Step(act=now - self.acted >= self.timing.interval, wait=self.timing.interval)
+        wait = self._idle_wait(situation, now) if situation.all_refused else self.timing.interval
+        return Step(act=now - self.acted >= self.timing.interval, wait=wait)
 
     def _idle_wait(self, situation: Situation, now: float) -> float | None:
         """The wait while nothing is to be retried, or None if nothing more can happen."""

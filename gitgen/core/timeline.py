@@ -9,6 +9,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from gitgen.core.failure_groups import FailureGroup, grouped
+from gitgen.core.failures_to_act import FailureToAct
 from gitgen.core.figures import Figures
 from gitgen.core.history import PastEvent, PastRetry
 from gitgen.core.model import Cause, Frozen, State, Usage
@@ -136,6 +137,7 @@ class Timeline:
     open_pull_requests: Sequence[str] = ()
     strays: Sequence[Stray] = ()  # what the retries of any run have beyond their records
     troubles: Sequence[Trouble] = ()  # the engine's objects that are not ready, from the source to the release
+    failures_to_act: Sequence[FailureToAct] = ()  # known only to `watch`, and in its clone
 
     @property
     def every_scenario(self) -> list[Scenario]:

@@ -13,9 +13,11 @@ from gitgen.core.schedule import Timing
 from gitgen.core.text import plural, some
 from gitgen.publish.result import Result
 from gitgen.system import delivery
+from gitgen.system.http import Backoff
 from gitgen.system.process import NOTIFY_VARIABLE, notify_urls
 
 log = logging.getLogger(__name__)
+_LAST_TRIES = 5
 
 
 def of_result(result: Result, *, auto_merges: bool) -> Notice:
@@ -62,10 +64,20 @@ class Notifier:
 
         first_seen = [pending.since for pending in self._pending.values()]
         if now >= self._not_before and notices.is_due(first_seen, now, self._timing.settle):
-            self.send()
+            self._send()
             self._not_before = now + max(self._timing.interval, self._timing.settle)
 
-    def send(self) -> None:
+    def send_last(self, more: Sequence[Notice] = ()) -> None:
+        """Send all that waits, and these notices. No later round will try again, so this does."""
+        for notice in more:
+            if notice.event in self._events:
+                self._pending[notice.key] = _Pending(notice, since=0)
+        backoff = Backoff(_LAST_TRIES)
+        self._send()
+        while any(self._is_unsent(pending.notice) for pending in self._pending.values()) and backoff.wait():
+            self._send()
+
+    def _send(self) -> None:
         """Send each URL one message, with all that it has not had yet."""
         for number, url in enumerate(notify_urls(), 1):
             by_mark = {self._mark(url, pending.notice): pending.notice for pending in self._pending.values()}

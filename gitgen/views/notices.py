@@ -1,11 +1,16 @@
 """The news in a Timeline, for the people whom `watch` notifies."""
 
+from collections.abc import Iterable
+from datetime import datetime
+
 from gitgen.core.failure_groups import count_of
+from gitgen.core.failures_to_act import FailureToAct
 from gitgen.core.model import tally
 from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.timeline import Scenario, Timeline
 from gitgen.core.troubles import Trouble
 from gitgen.views.advice import advice
+from gitgen.views.failures_to_act import could_not, remedy_for
 from gitgen.views.strays import StrayStatus, strays_of, what_happened
 
 
@@ -48,6 +53,34 @@ def _about(scenario: Scenario, timeline: Timeline) -> Notice:
         next=advice(scenario, timeline.subject.release),
         scenario=scenario.name,
         reason=f"{scenario.state}, {telling_line or scenario.reason}",
+    )
+
+
+def of_failures_to_act(failures: Iterable[FailureToAct], release: str) -> list[Notice]:
+    """A notice for each scenario that gitgen could not retry, and for each other thing that it could not do."""
+    notices = []
+    for failure in failures:
+        for scenario in failure.scenarios or [None]:
+            notice = Notice(
+                NoticeEvent.NEEDS_PERSON,
+                key=f"{failure.since.isoformat()} {failure.act} {failure.reason} {scenario}",
+                headline=could_not(failure),
+                next=remedy_for(failure, release),
+                scenario=scenario,
+                reason=failure.reason,
+            )
+            notices.append(notice)
+    return notices
+
+
+def of_the_timeout(timeline: Timeline | None, release: str, now: datetime) -> Notice:
+    """The notice that `watch` has ended before the run has. It has no Timeline if it could never read one."""
+    return Notice(
+        NoticeEvent.NEEDS_PERSON,
+        key=f"timeout {now.isoformat()}",
+        headline="the timeout has ended `watch`",
+        next=f"Nothing is retried or told any more. Run `gitgen watch {release}` again to go on.",
+        reason=tally(scenario.state for scenario in timeline.scenarios) if timeline else "",
     )
 
 

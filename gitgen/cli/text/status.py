@@ -68,8 +68,8 @@ def _conclusions(release: ReleaseStatus) -> list[str]:
     scenarios = release.scenarios
     summary = f"{tally(scenario.state for scenario in scenarios)}."
     if to_retry := sum(scenario.step is Step.RETRY for scenario in scenarios):
-        summary += f" `gitgen retry` would run {to_retry:,} again."
-    lines = [summary]
+        summary += f" `gitgen retry` picks {to_retry:,} to run again, if its checks pass."
+    lines = [summary, *(failure.sentence for failure in release.failures_to_act)]
     lines += [f"A retry's pull request is already open: {url}" for url in release.pull_requests]
     if any(scenario.cause for scenario in scenarios):
         lines.append(f"`gitgen why {release.name}` shows the evidence.")

@@ -47,6 +47,7 @@ class Watch:
         self._clusters: list[WatchedCluster] = []
         self._changed = threading.Event()
         self._stopping = False
+        self._has_timed_out = False
         self._healthy: float | None = None  # when a round last had no error
         self._refreshed = NEVER
         self._server = None
@@ -81,7 +82,7 @@ class Watch:
         if self._server:
             self._server.close()
         for release in self._releases:
-            release.send_waiting_notices()
+            release.send_last_notices(has_timed_out=self._has_timed_out)
 
     def _statuses(self) -> list[ReleaseStatus]:
         return [release.status for release in self._releases if release.status]
@@ -103,6 +104,7 @@ class Watch:
             deadline = max(deadline, confirmable)
             if time.monotonic() >= deadline and began >= confirmable:
                 log.warning("the timeout is over")
+                self._has_timed_out = True
                 return
             if is_done:
                 # Before ending, look once more with git fetched: the lists of one round are not one moment.
@@ -124,7 +126,7 @@ class Watch:
                 self._refresh_if_due(began)
                 wait = release.step(on_result)
             except GitgenError as error:
-                if not self._waits_out(error, began, has_worked=release.status is not None):
+                if not self._waits_out(error, began, has_worked=release.has_worked):
                     raise
                 log.warning("%s", error)
                 wait = self._timing.after_failure

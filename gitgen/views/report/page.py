@@ -11,6 +11,7 @@ from gitgen.core.model import GONE_WRONG, UNDER_WAY, tally
 from gitgen.core.text import plural
 from gitgen.core.timeline import Timeline
 from gitgen.views import wording
+from gitgen.views.failures_to_act import failures_to_act_of
 from gitgen.views.report.metrics import Rate, Report, Trend, measure
 from gitgen.views.strays import strays_of, warnings_of
 from gitgen.views.troubles import troubles_of
@@ -112,7 +113,8 @@ def _rate_headline(title: str, rate: Rate) -> Headline:
 
 
 def _notes_on_the_cluster(timeline: Timeline) -> list[str]:
-    notes = warnings_of(strays_of(timeline))
+    notes = [failure.sentence for failure in failures_to_act_of(timeline)]
+    notes += warnings_of(strays_of(timeline))
     notes += [trouble.with_remedy for trouble in troubles_of(timeline.troubles, for_the_terminal=False)]
     if timeline.other_cluster:
         notes.append(f"Check the context: {timeline.other_cluster}.")

@@ -7,7 +7,9 @@ from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from gitgen.core.errors import ErrorCategory
 from gitgen.core.model import UNKNOWN, State
+from gitgen.core.timeline import Timeline
 from gitgen.views.report.metrics import Report
 from gitgen.views.report.page import Page
 
@@ -16,6 +18,7 @@ _HELP = {
     "scenarios": "Scenarios by the state of their newest attempt.",
     "scenarios_by_cause": "Failed and stuck scenarios, by cause.",
     "scenarios_needing_person": "Scenarios that gitgen will not retry by itself.",
+    "failures_to_act": "What watch wants to do and cannot, by the category of the error.",
     "run_under_way": "1 while a scenario runs or waits.",
     "last_read_age_seconds": "Time since the cluster was last read without an error.",
     "retries": "Retries in the run.",
@@ -63,6 +66,11 @@ def _samples(page: Page, now: datetime | None) -> Iterator[_Sample]:
         yield _Sample("run_under_way", int(report.under_way))
         if now:
             yield _Sample("last_read_age_seconds", max(0, (now - read_at).total_seconds()))
+        # Only `watch` knows that there are none.
+        if now or page.timeline.failures_to_act:
+            yield from _failures_to_act(page.timeline)
+    if page.timeline.is_restarting:
+        return  # the rest would be about the run before
     yield _Sample("retries", len(report.retries))
     yield from _error_rates(report)
     yield from _times(report)
@@ -83,6 +91,12 @@ def _verdicts(report: Report) -> Iterator[_Sample]:
     causes = Counter((str(row.state), str(row.cause)) for row in report.scenarios if row.cause)
     for (state, cause), count in causes.items():
         yield _Sample("scenarios_by_cause", count, {"state": state, "cause": cause})
+
+
+def _failures_to_act(timeline: Timeline) -> Iterator[_Sample]:
+    categories = Counter(failure.category for failure in timeline.failures_to_act)
+    for category in ErrorCategory:
+        yield _Sample("failures_to_act", categories[category], {"category": category})
 
 
 def _error_rates(report: Report) -> Iterator[_Sample]:
