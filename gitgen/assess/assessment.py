@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gitgen.assess.builds import Builds
+from gitgen.assess.copies import LiveCopy
 from gitgen.assess.reading import ClusterReading
 from gitgen.core.attempts import ended_since_recorded
 from gitgen.core.errors import BehindCluster, Refused
@@ -38,6 +39,7 @@ class Assessment:
     # From both
     builds: Builds
     judgement: Judgement
+    copies: tuple[LiveCopy, ...] = ()  # of its trials, which no verdict rests on
     unknown_retry: str | None  # one that the cluster has and this commit does not
     trusted: bool  # a person has said that this is the right cluster
 

@@ -8,6 +8,7 @@ from gitgen.checks import (
     limits,
     live_release,
     others_unchanged,
+    preemption,
     relations,
     selectors,
     shared_objects,
@@ -33,6 +34,7 @@ CHECKS: tuple[Check, ...] = (
     what_ran.CHECK,
     live_release.CHECK,
 )
+CHECKS_OF_A_TRIAL = (*CHECKS, preemption.CHECK)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Proof:
 def prove(candidate: Candidate) -> Proof:
     """Run every check, apart from those that rest on one which failed."""
     results: dict[Check, CheckResult] = {}
-    for check in CHECKS:
+    for check in CHECKS_OF_A_TRIAL if candidate.is_trial else CHECKS:
         earlier = results[check.after] if check.after else None
         if earlier and (earlier.ending is Ending.FAILED or earlier.skipped):
             results[check] = check.skip(candidate)

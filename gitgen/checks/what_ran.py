@@ -19,6 +19,7 @@ from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.manifests.model import Finding
 
+CLAIM = "it was compared with the workloads that failed"
 _MOST_FIELDS_NAMED = 20
 _ORIGINS = list(Origin)
 
@@ -158,6 +159,8 @@ def _doubts(failed: Mapping[str, Failed], doubtful_paths: Sequence[str], unseen:
         )
 
 
-CHECK = Check(
-    "it was compared with the workloads that failed", _examine, RefusalKind.LESS_MEMORY, after=exact_scenarios.CHECK
-)
+def _claim(candidate: Candidate) -> str:
+    return "it was compared with the base's workloads" if candidate.is_trial else CLAIM
+
+
+CHECK = Check(_claim, _examine, RefusalKind.LESS_MEMORY, after=exact_scenarios.CHECK)

@@ -5,24 +5,28 @@ from typing import Any
 
 import msgspec
 
+from gitgen.core.copy_records import CopyRecord
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Cause, State
 from gitgen.core.quarantines import QUARANTINE_FILE, Quarantine
 from gitgen.core.record_paths import RUN_ID
 from gitgen.core.records import SCHEMA, RetryRecord, RunRecord, SummaryRecord
 from gitgen.core.runs import NO_RUN
+from gitgen.core.trials import TrialRecord
 from gitgen.system.files import decode
 from gitgen.system.yaml_read import load_map
 from gitgen.system.yaml_write import Flow, Row, dump
 
-AnyRecord = RetryRecord | RunRecord | SummaryRecord | Quarantine
+AnyRecord = RetryRecord | CopyRecord | TrialRecord | RunRecord | SummaryRecord | Quarantine
 
 _FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "scenario", "run")
 _LAST_KEYS = ("others", "verdicts", "replaced", "workloads", "valuesBlob", "otherBlobs", "cluster", "baseWorkloads")
 _VERDICT_KEYS = ("others", "verdicts")
 _TABLE_KEYS = ("changes", "differences", "held", "tries", "operators")  # each of their items is written on one line
 
-_RUN_FILE = re.compile(rf"-runs/({RUN_ID.pattern}|{NO_RUN})-(cancel-[0-9a-f]+|finish|start[0-9]+|summary)\.yaml$")
+_RUN_FILE = re.compile(
+    rf"-runs/({RUN_ID.pattern}|{NO_RUN})-(cancel-[0-9a-f]+|finish|start[0-9]+|try[0-9]+|summary)\.yaml$"
+)
 _KEYS_OF_RECORDS_ALONE = ("baseWorkloads", "deployedAs")
 # Summaries in git may hold half of a UTF-16 pair, from a job's figures, which YAML readers refuse.
 _HALF_A_PAIR = re.compile(r"(\\\\)|\\uD[89A-F][0-9A-F]{2}")

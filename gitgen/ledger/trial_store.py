@@ -2,11 +2,13 @@
 
 import posixpath
 import re
+from collections.abc import Collection
 from typing import NamedTuple
 
 from gitgen.core.copy_records import CopyRecord, side_of
 from gitgen.core.record_paths import COPY_RECORD_NAME, VALUES_NAME, runs_folder
 from gitgen.core.sides import in_order
+from gitgen.core.trials import TrialRecord
 from gitgen.ledger.record_files import decode_record
 from gitgen.ledger.record_store import RecordStore, StoredRetry
 from gitgen.system.tree import Tree
@@ -53,6 +55,14 @@ def result_files(store: RecordStore, release: str) -> list[ResultFile]:
         if name := _RESULT.fullmatch(posixpath.basename(path)):
             files.append(ResultFile(path, name["run"], int(name["number"])))
     return files
+
+
+def results(store: RecordStore, release: str, runs: Collection[str]) -> list[TrialRecord]:
+    """The results that are filed under these runs."""
+    paths = [file.path for file in result_files(store, release) if file.run in runs]
+    store.tree.prefetch(paths)
+    records = [decode_record(store.tree.read(path), path) for path in paths]
+    return [record for record in records if isinstance(record, TrialRecord)]
 
 
 def names_ever_had(store: RecordStore) -> set[str]:

@@ -12,6 +12,7 @@ from gitgen.core.model import Identity, Sync
 from gitgen.core.pins import Pin, PinKind
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.scenarios import without_scenarios
+from gitgen.core.sides import Side
 from gitgen.core.values import Values, differences
 from gitgen.manifests import resources_list
 from gitgen.manifests.model import RetrySpec
@@ -31,7 +32,7 @@ class Retry:
     """One release that runs the chosen scenarios again, as files that nothing has checked yet."""
 
     name: str
-    attempt: int
+    attempt: Side
     identity: Identity
     chart: str | None  # a revision, if it is not the base's
     pin: Pin

@@ -15,7 +15,7 @@ from gitgen.views.retry_messages import RetryMessages, Template
 def proposed_retry(subject: Subject, past: ReleaseRecords, parts: Sequence[RetryRecord]) -> ProposedRetry:
     """The retry that these records make, after those of the applied branch."""
     record = as_one(parts)
-    return ProposedRetry(subject=subject, record=record, past=past, was_compared=what_ran.CHECK.claim in record.checks)
+    return ProposedRetry(subject=subject, record=record, past=past, was_compared=what_ran.CLAIM in record.checks)
 
 
 def retry_messages(repo_root: Path, environment: Environment, retry: ProposedRetry) -> RetryMessages:

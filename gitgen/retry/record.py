@@ -18,6 +18,7 @@ from gitgen.core.policy import NO_MORE_MEMORY
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import CHART_PATH, Base, Held, Retried, RetryRecord, stop_key
 from gitgen.core.request import Request
+from gitgen.core.sides import number_of
 from gitgen.core.text import some
 from gitgen.core.values import ValueChange, Values, changes, differences
 from gitgen.core.verdicts import Judgement, compact
@@ -63,7 +64,7 @@ def record_of(
     return RetryRecord(
         **run_fields,
         name=retry.name,
-        attempt=retry.attempt,
+        attempt=number_of(retry.attempt) or 0,
         base=Base(release.config.manifest, release.digest, sync.revision, as_built),
         deployed_as=retry.identity,
         scenarios=tuple(_scenarios(planned, checked, endings, changes_all=changes_all)),

@@ -59,6 +59,10 @@ def moment(when: datetime | str | None) -> str:
     return f"{when.astimezone(UTC):%Y-%m-%d %H:%M:%S} UTC"
 
 
+def copies(count: int) -> str:
+    return "1 copy" if count == 1 else f"{count} copies"
+
+
 def percent(rate: float | None) -> str:
     return UNKNOWN if rate is None else f"{rate:.1%}"
 
