@@ -13,6 +13,7 @@ from gitgen.core.failures_to_act import FailureToAct
 from gitgen.core.figures import Figures
 from gitgen.core.history import PastEvent, PastRetry
 from gitgen.core.model import Cause, Frozen, State, Usage
+from gitgen.core.quarantines import Quarantine, StandingQuarantine
 from gitgen.core.records import AttemptMetrics, RecordedEnding, Retried
 from gitgen.core.rules import FigureRule
 from gitgen.core.strays import Stray
@@ -29,6 +30,7 @@ class Step(StrEnum):
     REVIEW = "review"  # it would, but a retry's pull request is open
     DECLINED = "declined"  # a person closed the pull request that would have retried it
     HELD = "held"  # the policy holds it back
+    QUARANTINED = "quarantined"  # a person has set its error aside
     MEND = "mend"  # it is stuck, and may yet start
     STOPPED = "stopped"  # a person stopped it
     NAME_IT = "name-it"  # it is missing, so only --only runs it again
@@ -81,6 +83,7 @@ class Scenario(Frozen, frozen=True, kw_only=True):
     failure: Retried | None = None  # the evidence, if the verdict has a cause
     fails_again: bool = False  # the attempt before failed with the same error
     cancel_reason: str | None = None  # what was given to `gitgen cancel`, if that is the verdict
+    quarantine: Quarantine | None = None  # the one that sets its failure aside, even beneath a cancel
     trouble: Trouble | None = None  # what the engine says, if it has no workload
 
     @property
@@ -134,6 +137,7 @@ class Timeline:
     read_at: datetime | None = None  # None for git alone
     is_unseen: bool = False  # the cluster shows no sign of the release, so any verdicts are from its records
     other_cluster: str | None = None  # says so, if the records were made on another cluster
+    quarantines: Sequence[StandingQuarantine] = ()  # the release's, whether or not they cover a failure of this run
     open_pull_requests: Sequence[str] = ()
     strays: Sequence[Stray] = ()  # what the retries of any run have beyond their records
     troubles: Sequence[Trouble] = ()  # the engine's objects that are not ready, from the source to the release

@@ -35,6 +35,8 @@ def advice(scenario: Scenario, release: str) -> str:
             )
         case Step.DECLINED | Step.HELD:
             return f"{futile}It is held: {step.held}."
+        case Step.QUARANTINED:
+            return f"Nothing: it is {step.held}. `{retry_it}` runs it all the same."
         case Step.MEND if scenario.cause is Cause.UNJUDGED:
             return "Describe its kind under `kinds` in gitgen.yaml, or let gitgen list it: see docs/workloads.md."
         case Step.MEND if scenario.cause is Cause.SILENT:
@@ -48,6 +50,8 @@ def advice(scenario: Scenario, release: str) -> str:
             return f"Nothing: someone stopped it. `{retry_it} --force` runs it all the same."
         case Step.NAME_IT:
             return f"`{retry_it}` runs it again."
+        case Step.NEXT_RUN if scenario.quarantine:
+            return f"Nothing: the run is finished, and its error was quarantined {scenario.quarantine.terms}."
         case Step.NEXT_RUN:
             return f"{futile}The run is finished. `gitgen start {release}` begins the next."
         case Step.ASK_THE_CLUSTER:
