@@ -1,7 +1,7 @@
 """Which deployment of the base is in the cluster now, and how it ended."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, datetime
 from enum import StrEnum
 
 from gitgen.core.model import UNDER_WAY, Frozen, State, Workload
@@ -29,6 +29,15 @@ class RunOutcome(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     UNFINISHED = "unfinished"
+
+
+def start_of(run_id: str) -> datetime | None:
+    """When a run's first workload was made, which its id says."""
+    time, _, _hash = run_id.rpartition("-")
+    try:
+        return datetime.strptime(time, RUN_TIME).replace(tzinfo=UTC)
+    except ValueError:
+        return None
 
 
 def run_outcome(states: Sequence[State]) -> RunOutcome:
