@@ -7,6 +7,8 @@ from gitgen.core.findings import Finding
 from gitgen.core.gate import Gate
 from gitgen.core.text import some
 
+_MOST_FINDINGS = 5
+
 
 def answer(gate: Gate) -> str:
     """Yes or no, with a count of each kind of finding, and of all that a yes leaves out."""
@@ -15,10 +17,20 @@ def answer(gate: Gate) -> str:
         parts.append(f"waived {_counted(gate.waived)}")
     if gate.quarantined:
         parts.append(f"{len(gate.quarantined):,} quarantined")
-    if gate.not_checked:
+    if gate.passed and gate.not_checked:
         parts.append("not all was checked")
     word = "yes" if gate.passed else "no"
     return f"{word} ({'; '.join(parts)})" if parts else word
+
+
+def reasons(gate: Gate) -> list[str]:
+    """A line for each of the first few findings."""
+    lines = []
+    for finding in gate.findings[:_MOST_FINDINGS]:
+        lines.append(f"{finding.scenario or 'The run'}: {finding.kind}; {finding.detail}")
+    if len(gate.findings) > _MOST_FINDINGS:
+        lines.append(f"And {len(gate.findings) - _MOST_FINDINGS:,} more, which `gitgen gate` lists.")
+    return lines
 
 
 def remarks(gate: Gate) -> list[str]:

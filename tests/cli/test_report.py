@@ -115,7 +115,7 @@ def agree(repo, *flags, verdicts=None):
     for form in ("markdown", "html"):
         assert tally(states) in repo.gitgen("report", "-o", form, *flags).out
     suite = ElementTree.fromstring(repo.gitgen("report", "-o", "junit", *flags).out)[0]
-    assert int(suite.get("failures")) == states.count("failed")
+    assert int(suite.get("failures")) == states.count("failed") + sum(bool(row["cancelledFailure"]) for row in rows)
     counts = samples_of(repo.gitgen("report", "-o", "prometheus", *flags).out, "gitgen_scenarios", "state")
     assert counts["failed"] == states.count("failed")
 

@@ -12,7 +12,7 @@ from gitgen.core.regressions import amount, signed
 from gitgen.core.stages import stage_seconds
 from gitgen.core.text import plural, some
 from gitgen.core.timeline import Step
-from gitgen.views import figures, wording
+from gitgen.views import figures, gate, wording
 from gitgen.views.report import plots, timing
 from gitgen.views.report.figure_plots import MOST_PLOTS, figure_plot
 from gitgen.views.report.metrics import measurements_of
@@ -45,6 +45,9 @@ _FILTERS = (
     figures.cells,
     figures.result,
     figures.tally_of_results,
+    gate.answer,
+    gate.reasons,
+    gate.remarks,
     plural,
     run_name,
     signed,

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 from gitgen.core.model import State
 from gitgen.core.text import printable
+from gitgen.views.gate import answer
 from gitgen.views.report.page import Page
 from gitgen.views.report.rows import Row
 from gitgen.views.wording import verdict
@@ -27,7 +28,8 @@ def render(pages: Sequence[Page]) -> str:
 
 
 def _element_of(row: Row) -> str | None:
-    return _ELEMENTS.get(row.state, "skipped")
+    state = State.FAILED if row.cancelled_failure else row.state
+    return _ELEMENTS.get(state, "skipped")
 
 
 def _suite(page: Page) -> ElementTree.Element:
@@ -42,6 +44,8 @@ def _suite(page: Page) -> ElementTree.Element:
         errors=str(counts["error"]),
         skipped=str(counts["skipped"]),
     )
+    properties = ElementTree.SubElement(suite, "properties")
+    ElementTree.SubElement(properties, "property", name="gate", value=answer(report.gate))
     for row in report.scenarios:
         suite.append(_case(row, title, page.explanations[row.name].reason))
     return suite
@@ -51,6 +55,8 @@ def _case(row: Row, suite: str, reason: str) -> ElementTree.Element:
     case = ElementTree.Element("testcase", name=printable(row.name), classname=suite)
     if row.last.seconds is not None:
         case.set("time", f"{row.last.seconds:.0f}")
+    if row.cancelled_failure:
+        reason = f"{verdict(row.cancelled_failure)}, and then cancelled: {reason}"
     if element := _element_of(row):
         ElementTree.SubElement(case, element, message=verdict(row)).text = printable(reason)
     if len(row.attempts) > 1:

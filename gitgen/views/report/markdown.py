@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gitgen.core.failure_groups import count_of
+from gitgen.core.gate import Gate
 from gitgen.core.text import markdown as escaped
 from gitgen.core.text import some
 from gitgen.views import figures, wording
+from gitgen.views.gate import answer, reasons, remarks
 from gitgen.views.report.metrics import Report
 from gitgen.views.report.page import Page, run_name, worst_first
 from gitgen.views.report.standings import StandingKind
@@ -53,11 +55,18 @@ def _heading(page: Page) -> list[str]:
         f"Run {escaped(report.run or 'not started')}. Scenarios: {page.states}. Retries: {len(report.retries)}. "
         f"Made at {wording.moment(page.made)}."
     )
-    lines = [f"## {escaped(report.name)} in {escaped(report.environment)}", "", summary, ""]
+    lines = [f"## {escaped(report.name)} in {escaped(report.environment)}", "", *_gate(report.gate), summary, ""]
     for note in page.notes:
         lines += [f"**{escaped(note)}**", ""]
     for url in page.timeline.open_pull_requests:
         lines += [f"**A retry waits in {escaped(url)}**", ""]
+    return lines
+
+
+def _gate(gate: Gate) -> list[str]:
+    lines = [f"### Gate: {answer(gate)}", ""]
+    if points := [*reasons(gate), *remarks(gate)]:
+        lines += [*(f"- {escaped(point)}" for point in points), ""]
     return lines
 
 

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from gitgen.core.failure_groups import FailureGroup
+from gitgen.core.gate import Gate, gate_of
 from gitgen.core.history import PastRetry
 from gitgen.core.model import UNDER_WAY, Cause, Output, State, Usage
 from gitgen.core.records import AttemptMetrics
@@ -80,6 +81,7 @@ class Report(Output, frozen=True):
     name: str
     environment: str
     run: str | None
+    gate: Gate
     first_attempt: Rate
     final: Rate
     latency: dict[Stage, Spread]
@@ -132,6 +134,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         name=timeline.subject.release,
         environment=timeline.subject.environment,
         run=timeline.run,
+        gate=gate_of(timeline),
         first_attempt=_first_rate(table),
         final=_final_rate(table),
         latency={stage: spread(stage_seconds(measurements, stage)) for stage in Stage},
@@ -174,7 +177,7 @@ def _trend(timeline: Timeline, table: Sequence[Row]) -> Trend:
 
 
 def _first_rate(table: Sequence[Row]) -> Rate:
-    return _rate(row.attempts[0] for row in table)
+    return _rate(row.first for row in table)
 
 
 def _final_rate(table: Sequence[Row]) -> Rate:

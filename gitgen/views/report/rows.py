@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from datetime import datetime
 
+from msgspec.structs import replace
+
 from gitgen.core.figures import reported_figures
 from gitgen.core.model import UNDER_WAY, WORST_FIRST, Cause, Output, State
-from gitgen.core.records import AttemptMetrics
+from gitgen.core.records import AttemptMetrics, Retried
 from gitgen.core.stages import Stage, seconds_between, stage_seconds
 from gitgen.core.timeline import Scenario, ScenarioAttempt
 from gitgen.views.report.timing import largest
@@ -34,6 +36,13 @@ class Row(Output, frozen=True):
     state: State | None  # the verdict, as `status` gives it
     cause: Cause | None
     cancel_reason: str | None = None
+    cancelled_failure: Cell | None = None  # the attempt that had failed, if the verdict is `cancelled`
+
+    @property
+    def first(self) -> Cell:
+        """The attempt that counts in the first error rate."""
+        failure = self.cancelled_failure
+        return failure if failure and failure.attempt == self.attempts[0].attempt else self.attempts[0]
 
     @property
     def last(self) -> Cell:
@@ -43,6 +52,8 @@ class Row(Output, frozen=True):
     @property
     def result(self) -> Cell:
         """The attempt that counts in the final error rate. A failure stands until a later attempt has ended."""
+        if self.cancelled_failure:
+            return self.cancelled_failure
         if self.last.state is not None and self.last.state not in UNDER_WAY:
             return self.last
         return next((cell for cell in reversed(self.attempts) if cell.state in COUNTED), self.last)
@@ -66,16 +77,26 @@ def _row(scenario: Scenario, now: datetime | None) -> Row:
         measurements += attempt.measurements
         if attempt.decides:
             figures = reported_figures(attempt.measurements)
+    cells = tuple(_cell(attempt, now) for attempt in scenario.attempts)
     return Row(
         name=scenario.name,
-        attempts=tuple(_cell(attempt, now) for attempt in scenario.attempts),
+        attempts=cells,
         figures=figures,
         cpu_peak=largest(measurement.cpu_peak for measurement in measurements),
         memory_peak=largest(measurement.memory_peak for measurement in measurements),
         state=scenario.state,
         cause=scenario.cause,
         cancel_reason=scenario.cancel_reason,
+        cancelled_failure=_as_failed(cells, scenario.cancelled_failure),
     )
+
+
+def _as_failed(cells: Iterable[Cell], failure: Retried | None) -> Cell | None:
+    """The cell of a failure, as it was before a cancel took its place."""
+    for cell in cells:
+        if failure and cell.attempt == failure.attempt:
+            return replace(cell, state=failure.state, cause=failure.cause)
+    return None
 
 
 def _cell(attempt: ScenarioAttempt, now: datetime | None) -> Cell:
