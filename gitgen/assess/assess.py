@@ -10,6 +10,7 @@ import msgspec
 
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.builds import Builds
+from gitgen.assess.copies import CopyJudge
 from gitgen.assess.landings import Landings
 from gitgen.assess.later_waves import with_later_waves
 from gitgen.assess.lost_indexes import with_lost_indexes
@@ -103,13 +104,15 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     # A workload whose scenario has left the values must not make this run look like an earlier one.
     base_workloads = [workload for workload in workloads.get(0, ()) if workload.scenario in release.entries]
     run = current_run(base_workloads, records)
-    run = Landings(releases, target, release, store).added_to(run, workloads, observation.syncs)
+    landings = Landings(releases, target, release, store)
+    run = landings.added_to(run, workloads, observation.syncs)
 
     # Judge.
     names = scenario_names(release, run.records, workloads)
     stuck_after = parse_duration(target.config.policy.stuck_after)
     judgement = judge(names, run, workloads, observation, stuck_after, release.base.identity.name)
-    judgement = with_later_waves(judgement, release, observation, partial(_with_retries, releases, target, commit))
+    with_retries = partial(_with_retries, releases, target, commit)
+    judgement = with_later_waves(judgement, release, observation, with_retries)
     judgement = msgspec.structs.replace(judgement, strays=strays_in(release, records, observation))
     cluster = ClusterReading(source, query, objects, workspace.logs, target.config, list(observation.syncs))
     judgement = with_troubles(judgement, cluster, release, observation)
@@ -118,6 +121,14 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     judgement = with_slow_tests(judgement, store, release.name, observation.now)
     is_rendered = _is_rendered_for_the_query(workspace, release) or not release.spec.naming_label
     judgement = with_unjudged(judgement, cluster, release, is_rendered=is_rendered)
+    copy_judge = CopyJudge(
+        release=release,
+        store=store,
+        observation=observation,
+        cluster=cluster,
+        landings=landings,
+        with_retries=with_retries,
+    )
 
     next_names = retry_names(release, partial(releases.other_releases, target, commit), sync.revision)
     assessment = Assessment(
@@ -130,6 +141,7 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
         observation=_with_drift(observation, release.base.identity.name, judgement),
         builds=builds,
         judgement=judgement,
+        copies=copy_judge.all(),
         unknown_retry=unknown_retry(next_names, records.last_attempt, release.engine, observation, workloads),
         unread_namespaces=seen.unread,
         trusted=workspace.scope.trust_cluster,

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from gitgen.assess.landings import Landings
 from gitgen.assess.later_waves import with_later_waves
 from gitgen.assess.lost_indexes import with_lost_indexes
 from gitgen.assess.reading import ClusterReading
@@ -43,6 +44,7 @@ class CopyJudge:
     store: RecordStore
     observation: Observation
     cluster: ClusterReading
+    landings: Landings
     with_retries: Callable[[], Release]
 
     def all(self) -> tuple[LiveCopy, ...]:
@@ -63,6 +65,7 @@ class CopyJudge:
 
         run = self._run_of(stored)
         workloads = sort_workloads(release, run.records, own)
+        run = self.landings.added_to(run, workloads, self.observation.syncs)
         names = [scenario.name for scenario in record.scenarios]
         stuck_after = parse_duration(release.config.policy.stuck_after)
         judgement = judge(names, run, workloads, self.observation, stuck_after)

@@ -6,8 +6,8 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from gitgen.core.attribution import ByAttempt
+from gitgen.core.copy_records import record_name, side_of
 from gitgen.core.model import Sync
-from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import Attempt, StartRecord
 from gitgen.core.runs import Run
 from gitgen.ledger import arrivals
@@ -45,7 +45,7 @@ class Landings:
 
     def _with_landing(self, attempt: Attempt, sync: Sync) -> Attempt:
         # The engine cannot have made its HelmRelease or Application before it landed.
-        signs = [sync.created, self._seen_since(f"{attempt.folder}/{RECORD_NAME}")]
+        signs = [sync.created, self._seen_since(f"{attempt.folder}/{record_name(side_of(attempt.record))}")]
         return replace(attempt, landed=min(filter(None, signs), default=None))
 
     def _with_start(self, run: Run) -> Run:

@@ -34,7 +34,7 @@ CHECKS: tuple[Check, ...] = (
     what_ran.CHECK,
     live_release.CHECK,
 )
-CHECKS_OF_A_TRIAL = (*CHECKS, preemption.CHECK)
+ONLY_OF_A_TRIAL = (preemption.CHECK,)
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,8 @@ class Proof:
 def prove(candidate: Candidate) -> Proof:
     """Run every check, apart from those that rest on one which failed."""
     results: dict[Check, CheckResult] = {}
-    for check in CHECKS_OF_A_TRIAL if candidate.is_trial else CHECKS:
+    checks = (*CHECKS, *ONLY_OF_A_TRIAL) if candidate.is_trial else CHECKS
+    for check in checks:
         earlier = results[check.after] if check.after else None
         if earlier and (earlier.ending is Ending.FAILED or earlier.skipped):
             results[check] = check.skip(candidate)

@@ -19,18 +19,13 @@ from gitgen.core.verdicts import may_be_retried
 from gitgen.publish.protocol import Publisher
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
-from gitgen.retry.build import build
 from gitgen.retry.change import Change, NothingToDo
-from gitgen.retry.chart import chart_revision
-from gitgen.retry.check import check
 from gitgen.retry.commit import change_of
 from gitgen.retry.draft import Draft
-from gitgen.retry.evidence import read_evidence
-from gitgen.retry.no_render import suggesting_no_render
 from gitgen.retry.parts import add_in_parts
-from gitgen.retry.record import record_of
 from gitgen.retry.refused_scenarios import RefusedScenarios
 from gitgen.retry.request import named_scenarios, parse_request, with_matches
+from gitgen.retry.steps import steps_for
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
 
@@ -144,39 +139,12 @@ def _change(
     release = assessment.release
     if not planned.chosen:
         return NothingToDo(planned.nothing_summary(release.name), planned.nothing_details())
-    assessment.check_cluster_knows_it()
-    evidence = read_evidence(assessment, planned, imitation.of_the_render, render=render)
-    scenarios = [verdict.name for verdict in assessment.judgement.verdicts]
+    with steps_for(workspace.releases, assessment, planned, request, imitation, render=render) as steps:
 
-    def add_retry(draft: Draft, part: Plan) -> Draft:
-        options = build(draft, part, chart=chart, scenarios=scenarios, sync=assessment.sync)
-        checked = check(draft, options, part, evidence)
-        record = record_of(
-            draft,
-            checked,
-            part,
-            request,
-            endings=evidence.endings.result(),
-            judgement=assessment.judgement,
-            sync=assessment.sync,
-            render_warning=imitation.warning,
-            run_fields=assessment.record_fields,
-        )
-        return draft.adding(record, checked.retry.files, was_compared=checked.proof.compared_with_what_ran)
+        def add_retry(draft: Draft, part: Plan) -> Draft:
+            checked, record = steps.make(draft, part, request)
+            return draft.adding(record, checked.retry.files, was_compared=checked.proof.compared_with_what_ran)
 
-    draft = Draft(
-        releases=workspace.releases,
-        target=assessment.target,
-        commit=assessment.commit,
-        committed=release,
-        committed_records=assessment.records,
-        render=render,
-    )
-    with suggesting_no_render("--no-render goes on without that check, and says so in the record.", render=render):
-        if render:
-            release.start_render(release.deployed, outline=True)  # the checks need it, and it takes the longest
-        chosen = [decision.verdict.name for decision in planned.chosen]
-        chart = chart_revision(draft, request, planned.last.newest, chosen)
-        draft = add_in_parts(draft, planned, add_retry)
+        draft = add_in_parts(steps.empty_draft, planned, add_retry)
     timeline = Timelines(workspace, assessment.target).live(assessment, planned)
     return change_of(draft, planned, request, timeline, workspace.repo.root)

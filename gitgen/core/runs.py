@@ -1,7 +1,7 @@
 """Which deployment of the base is in the cluster now, and how it ended."""
 
 from collections.abc import Sequence
-from datetime import UTC, datetime, datetime
+from datetime import UTC, datetime
 from enum import StrEnum
 
 from gitgen.core.model import UNDER_WAY, Frozen, State, Workload

@@ -19,7 +19,7 @@ from gitgen.system.yaml_write import Flow, Row, dump
 
 AnyRecord = RetryRecord | CopyRecord | TrialRecord | RunRecord | SummaryRecord | Quarantine
 
-_FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "scenario", "run")
+_FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "scenario", "run", "trial")
 _LAST_KEYS = ("others", "verdicts", "replaced", "workloads", "valuesBlob", "otherBlobs", "cluster", "baseWorkloads")
 _VERDICT_KEYS = ("others", "verdicts")
 _TABLE_KEYS = ("changes", "differences", "held", "tries", "operators")  # each of their items is written on one line

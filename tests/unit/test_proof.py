@@ -1,5 +1,7 @@
 """How the results of the checks add up to a proof."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from gitgen.checks import proof, what_ran
@@ -28,7 +30,7 @@ def prove(monkeypatch):
     def prove(*checks):
         monkeypatch.setattr(proof, "CHECKS", checks)
         monkeypatch.setattr(what_ran, "CHECK", checks[-1])
-        return proof.prove(None)
+        return proof.prove(SimpleNamespace(is_trial=False))
 
     return prove
 
