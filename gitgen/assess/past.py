@@ -1,33 +1,23 @@
 """The commits of a run: who made each retry, cancel, finish and start, when, and what a reviewer changed in it."""
 
-import logging
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import cached_property
 
+from gitgen.assess.edits import read_edit
+from gitgen.assess.people import people_of
 from gitgen.config.schema import Environment
-from gitgen.core.errors import GitgenError
+from gitgen.core.causes import CausedChange, Causes, RetryChanges, same_in
+from gitgen.core.edits import Edit
+from gitgen.core.failures import signature_of
 from gitgen.core.history import EventType, PastEvent, PastRetry, PastScenario
+from gitgen.core.merges import MergedPullRequest, change_names
 from gitgen.core.model import UNKNOWN, State
-from gitgen.core.record_paths import VALUES_NAME
-from gitgen.core.records import Attempt, CancelRecord, FinishRecord, ReleaseRecords, Retried, RetryRecord, RunRecord
+from gitgen.core.records import Attempt, CancelRecord, FinishRecord, ReleaseRecords, Retried, RunRecord
 from gitgen.core.retry_names import branch_key
-from gitgen.core.scenarios import without_scenarios
-from gitgen.core.values import ValueChange, changes
+from gitgen.core.values import ValueChange
+from gitgen.ledger.history import Commit
 from gitgen.ledger.record_store import RecordStore, StoredRetry
-from gitgen.picking.release import Release, load
-from gitgen.workspace.last_values import last_values, retry_values
 from gitgen.workspace.releases import Releases
-
-log = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class _Changes:
-    """What a retry changed in the values."""
-
-    by_scenario: Mapping[str, tuple[ValueChange, ...]]  # it has each scenario that the retry ran
-    root: tuple[ValueChange, ...]
 
 
 class PastCommits:
@@ -37,7 +27,7 @@ class PastCommits:
         self._releases = releases
         self._environment = environment
         self._store = store
-        self._changes_by_key: dict[tuple[str, int], _Changes] = {}
+        self._edits: dict[tuple[str, int], Edit | None] = {}
 
     def attempt(self, stored: StoredRetry) -> Attempt:
         """A retry with the scenarios that it really ran."""
@@ -48,11 +38,17 @@ class PastCommits:
     def retries(self, records: ReleaseRecords) -> list[PastRetry]:
         """The retries of a run. What became of their scenarios is left unknown, since the Timeline says that."""
         keys = [(attempt.record.release, attempt.record.attempt) for attempt in records.attempts]
-        return [self._retry(self._stored[key]) for key in keys]
+        retries: list[PastRetry] = []
+        for_all: list[CausedChange] = []
+        for key in keys:
+            retry, shared = self._retry(self._stored[key], inherited=for_all)
+            retries.append(retry)
+            for_all += shared
+        return retries
 
     def events(self, records: ReleaseRecords) -> list[PastEvent]:
         """The cancels, finishes and starts of a run."""
-        return [self._event(self._path_of_event[id(event)], event) for event in records.events]
+        return [self._event(event) for event in records.events]
 
     @cached_property
     def _stored(self) -> dict[tuple[str, int], StoredRetry]:
@@ -64,23 +60,41 @@ class PastCommits:
         return {id(event): path for path, event in self._store.events.items()}
 
     @cached_property
-    def _merged_pull_requests(self) -> dict[str, str]:
+    def _merges(self) -> dict[str, Commit]:
         return self._store.merged_pull_requests()
 
-    def _retry(self, stored: StoredRetry) -> PastRetry:
+    @cached_property
+    def _pulls(self) -> dict[str, MergedPullRequest]:
+        """What the records keep of the forge's word, by the name of each change."""
+        records = [*(stored.record for stored in self._store.retries), *self._store.events.values()]
+        return {pull.name: pull for record in records for pull in record.pull_requests}
+
+    @cached_property
+    def _change_names(self) -> dict[str, str]:
+        return change_names({one.record.name: one.added.id if one.added else None for one in self._store.retries})
+
+    def _retry(self, stored: StoredRetry, inherited: Sequence[CausedChange]) -> tuple[PastRetry, list[CausedChange]]:
+        """One retry, and what it changed for all its scenarios, which later retries inherit."""
         record = stored.record
         commit = stored.added
+        change_name = self._change_names[record.name]
+        merge = self._merges.get(branch_key(record.environment, change_name))
+        pull = self._pulls.get(change_name)
+        people = people_of(commit, merge, pull)
+        edit = self._edit(stored)
         changed = self._changes(stored)
+
+        causes = Causes(record, (people.asked_by,) if people.asked_by else (), inherited)
+        shared = _changes_for_all(changed, causes, edit)
         recorded = {retried.name: retried for retried in record.scenarios}
         scenarios = []
         for name, own_changes in changed.by_scenario.items():
             why = recorded.get(name) or Retried(name, 0, State.MISSING, reason="added by a reviewer")
-            scenarios.append(_scenario(why, own_changes))
+            edits = edit.by_scenario.get(name, ()) if edit else ()
+            own = [same_in(edits, change) or causes.in_entry(change, why) for change in own_changes]
+            scenarios.append(_scenario(why, own_changes, (*own, *shared)))
 
-        pull_request = commit.pull_request if commit else None
-        if pull_request is None:
-            pull_request = self._merged_pull_requests.get(branch_key(record.environment, record.name))
-        return PastRetry(
+        retry = PastRetry(
             name=record.name,
             environment=self._environment.name,
             release=record.release,
@@ -89,18 +103,26 @@ class PastCommits:
             commit=commit.id if commit else None,
             author=commit.author if commit else None,
             date=commit.date if commit else None,
-            pull_request=pull_request,
+            pull_request=_pull_request(commit, merge, pull),
             base_revision=record.base.revision,
             chart=record.chart,
             changes=changed.root,
             differences=record.differences,
-            edited=stored.edited,
+            edited=edit is not None,
             removed_in=stored.removed.id if stored.removed else None,
             scenarios=tuple(scenarios),
+            people=people,
+            edited_by=edit.authors if edit else (),
         )
+        return retry, shared
 
-    def _event(self, path: str, record: RunRecord) -> PastEvent:
-        commit = self._store.added(path)
+    def _event(self, record: RunRecord) -> PastEvent:
+        commit = self._store.added(self._path_of_event[id(record)])
+        merge = None
+        pull = None
+        if isinstance(record, CancelRecord):
+            merge = self._merges.get(branch_key(record.environment, record.name))
+            pull = self._pulls.get(record.name)
         event_type, detail = _describe(record)
         return PastEvent(
             type=event_type,
@@ -113,51 +135,40 @@ class PastCommits:
             date=commit.date if commit else None,
             scenarios=record.scenarios if isinstance(record, CancelRecord) else (),
             detail=detail,
+            pull_request=_pull_request(commit, merge, pull),
+            people=people_of(commit, merge, pull),
         )
 
-    def _changes(self, stored: StoredRetry) -> _Changes:
+    def _edit(self, stored: StoredRetry) -> Edit | None:
+        if stored.key not in self._edits:
+            pull = self._pulls.get(self._change_names[stored.record.name])
+            squashed = pull.edited_by if pull else ()
+            self._edits[stored.key] = read_edit(self._releases, self._environment, self._store, stored, squashed)
+        return self._edits[stored.key]
+
+    def _changes(self, stored: StoredRetry) -> RetryChanges:
         """What a retry really changed: as its record says, unless someone edited its values afterwards."""
-        if stored.key not in self._changes_by_key:
-            edited = self._edited_changes(stored) if stored.edited else None
-            self._changes_by_key[stored.key] = edited or _recorded_changes(stored.record)
-        return self._changes_by_key[stored.key]
-
-    def _edited_changes(self, stored: StoredRetry) -> _Changes | None:
-        """Read the changes from the files, as they were after the last edit. None if the release does not build."""
-        last_edit = stored.edits[0] if stored.edits else stored.added
-        checkout = self._releases.checkout(self._environment, last_edit.id if last_edit else self._store.commit)
-        for config in self._environment.config.releases:
-            if config.folder != self._store.folder:
-                continue
-            try:
-                release = load(checkout, config, lambda *_: None)
-                if release.name == stored.record.release:
-                    return self._changes_in(release, stored.record)
-            except GitgenError as error:
-                log.debug("%s", error)
-        name = stored.record.name
-        log.warning("%s was edited after gitgen wrote it; `git log -p -- %s` shows how", name, stored.folder)
-        return None
-
-    def _changes_in(self, release: Release, record: RetryRecord) -> _Changes:
-        """How a retry's values differ from those that its run had before it."""
-        earlier = []
-        for stored in self._store.retries:
-            is_of_this_run = stored.record.release == record.release and stored.record.run == record.run
-            if is_of_this_run and stored.record.attempt < record.attempt:
-                is_deployed = release.built.tree.has(f"{stored.folder}/{VALUES_NAME}")
-                earlier.append(Attempt(stored.record, stored.folder, frozenset(), is_deployed))
-        before = last_values(release, earlier)
-        values, entries = retry_values(release, record)
-        by_scenario = {name: changes(before.entries.get(name, entry), entry) for name, entry in entries.items()}
-        return _Changes(by_scenario, changes(before.root, without_scenarios(release.spec, values), "/"))
+        edit = self._edit(stored)
+        return edit.result if edit else RetryChanges.recorded_in(stored.record)
 
 
-def _recorded_changes(record: RetryRecord) -> _Changes:
-    return _Changes({retried.name: retried.changes for retried in record.scenarios}, record.changes)
+def _changes_for_all(changed: RetryChanges, causes: Causes, edit: Edit | None) -> list[CausedChange]:
+    """What a retry changed outside the entries: in the root of its values, its chart and its other files."""
+    edits = edit.root if edit else ()
+    shared = [same_in(edits, change) or causes.in_root(change) for change in changed.root]
+    if chart := causes.chart():
+        shared.append(chart)
+    return [*shared, *edit.files] if edit else shared
 
 
-def _scenario(why: Retried, own_changes: tuple[ValueChange, ...]) -> PastScenario:
+def _pull_request(added: Commit | None, merge: Commit | None, pull: MergedPullRequest | None) -> str | None:
+    for commit in (added, merge):
+        if commit and commit.pull_request:
+            return commit.pull_request
+    return pull.url if pull else None
+
+
+def _scenario(why: Retried, own_changes: tuple[ValueChange, ...], caused: tuple[CausedChange, ...]) -> PastScenario:
     return PastScenario(
         name=why.name,
         cause=why.cause,
@@ -167,6 +178,8 @@ def _scenario(why: Retried, own_changes: tuple[ValueChange, ...]) -> PastScenari
         changes=own_changes,
         outcome=UNKNOWN,
         outcome_cause=None,
+        caused=caused,
+        signature=signature_of(why),
     )
 
 

@@ -28,6 +28,7 @@ class Origin(StrEnum):
     RETRY_VALUES = "retryValues"
     EARLIER_RETRY = "earlier retry"
     CHART = "--chart"
+    EDIT = "edit"  # a commit on the retry's files, which no record can hold
 
 
 class Difference(Frozen, frozen=True):

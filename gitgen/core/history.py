@@ -1,10 +1,21 @@
 """What people and gitgen committed in a run, as the Timeline holds it and `history` shows it."""
 
+from datetime import datetime
 from enum import StrEnum
 
+from gitgen.core.causes import CausedChange
 from gitgen.core.differences import Difference
 from gitgen.core.model import Cause, Output
 from gitgen.core.values import ValueChange
+
+
+class People(Output, frozen=True):
+    """Who brought a commit about. None stands for what neither a commit nor a record says."""
+
+    asked_by: str | None = None
+    approved_by: tuple[str, ...] | None = None  # empty if the forge said that nobody had
+    merged_by: str | None = None
+    merged: datetime | None = None
 
 
 class PastScenario(Output, frozen=True):
@@ -18,6 +29,9 @@ class PastScenario(Output, frozen=True):
     changes: tuple[ValueChange, ...]
     outcome: str  # a state, or "unknown"
     outcome_cause: Cause | None
+    caused: tuple[CausedChange, ...] = ()  # all that the retry changed for it, as merged: in its entry, and for all
+    signature: str | None = None  # of the failure that it follows
+    cost_seconds: float | None = None  # how long its workloads ran, if a record says
 
 
 class PastRetry(Output, frozen=True):
@@ -39,6 +53,11 @@ class PastRetry(Output, frozen=True):
     edited: bool
     removed_in: str | None
     scenarios: tuple[PastScenario, ...]
+    people: People = People()
+    edited_by: tuple[str, ...] = ()  # empty also where it is `edited`, and git does not say by whom
+    cost_seconds: float | None = None  # of all its scenarios, if each is known
+    spared: int = 0  # the scenarios that had passed or were under way, which a new run would have run again
+    saved_seconds: float | None = None  # how long those ran, as far as a record says
 
 
 class EventType(StrEnum):
@@ -60,6 +79,8 @@ class PastEvent(Output, frozen=True):
     date: str | None
     scenarios: tuple[str, ...]
     detail: str
+    pull_request: str | None = None
+    people: People = People()
 
 
 class History(Output, frozen=True):

@@ -1,18 +1,25 @@
 """What git's log says about the files of a folder."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
+from gitgen.core.record_paths import RUN_RECORD
 from gitgen.core.retry_names import BRANCH_ROOT, branch_key_in
+from gitgen.ledger.authorship import CONTENT_TRAILER
 from gitgen.ledger.repository import Repository, literal
 from gitgen.system.tree import is_under
 
 _NUMBERED = re.compile(r"\(#(\d+)\)$|^Merge pull request #(\d+)|^Merge pull request '.*' \(#(\d+)\)")
 _LINKED = re.compile(r"^Reviewed-on: (\S+)|^See merge request \S*(![0-9]+)", re.MULTILINE)
+# `git merge --squash` lists each commit with its "Author".
+_CO_AUTHOR = re.compile(r"^(?:Co-authored-by|Author): *(.*\S)", re.MULTILINE | re.IGNORECASE)
+_APPROVED_BY = re.compile(r"^Approved-by: *(.*\S)", re.MULTILINE)
+_REVIEWED_BY = re.compile(r"^Reviewed-by: *(.*\S)", re.MULTILINE)
 # \x01 starts a commit, and \x02 ends each of its fields.
 _FORMAT = "--format=%x01%H%x02%P%x02%an <%ae>%x02%aI%x02%B%x02"
 
@@ -26,6 +33,7 @@ class Commit:
     date: str
     message: str
     parents: tuple[str, ...] = ()
+    position: int = 0  # in the log that showed it, where the newest comes first
 
     @property
     def pull_request(self) -> str | None:
@@ -36,6 +44,22 @@ class Commit:
         if numbered := _NUMBERED.search(subject):
             return f"#{_matched_group(numbered)}"
         return None
+
+    @property
+    def is_gitgens(self) -> bool:
+        """Whether it has gitgen's message."""
+        return f"\n{CONTENT_TRAILER}: " in self.message
+
+    @property
+    def co_authors(self) -> tuple[str, ...]:
+        """The other people whose commits it says that it squashed."""
+        return tuple(dict.fromkeys(name for name in _CO_AUTHOR.findall(self.message) if name != self.author))
+
+    @property
+    def approvers(self) -> tuple[str, ...]:
+        """Those whose approval it names. Gitea's word for that is Reviewed-by, which on GitLab means any review."""
+        is_giteas = "\nReviewed-on: " in self.message
+        return tuple((_REVIEWED_BY if is_giteas else _APPROVED_BY).findall(self.message))
 
 
 def _matched_group(match: re.Match[str]) -> str:
@@ -79,11 +103,15 @@ class FolderHistory:
         self._folder = folder
         self._first_commit: Commit | None = None  # that touched the folder
         self.changes: dict[str, list[FileChange]] = defaultdict(list)  # by path, newest first
+        self._modifications: dict[str, list[FileChange]] = defaultdict(list)  # by the retry that they may be of
         options = ("--full-history", "--topo-order", "--no-merges", "--raw", "--root", "--no-renames", "--no-abbrev")
         for logged, raw in _log(repo, *options, commit, "--", literal(folder or ".")):
             self._first_commit = logged
-            for change in _file_changes(logged, raw):
+            own_changes = list(_file_changes(logged, raw))
+            for change in own_changes:
                 self.changes[change.path].append(change)
+            for change in _by_a_person(logged, own_changes):
+                self._modifications[self._owner_of(change.path)].append(change)
 
     def last_change(self, path: str) -> FileChange | None:
         return next(iter(self.changes.get(path, ())), None)
@@ -95,9 +123,21 @@ class FolderHistory:
                 return None if change.commit.id in self._cut_at else change.commit
         return None
 
-    def edits(self, path: str) -> list[Commit]:
-        """The commits that changed what a file holds, newest first."""
-        return [change.commit for change in self.changes.get(path, ()) if change.status is Status.MODIFIED]
+    def edits(self, retry_folder: str) -> list[FileChange]:
+        """How people changed the files of a retry, oldest first."""
+        return self._modifications.get(posixpath.basename(retry_folder), [])[::-1]
+
+    def last_written(self, paths: Iterable[str]) -> Commit | None:
+        """The last commit that added or changed one of these files."""
+        changes = [change for path in paths for change in self.changes.get(path, ())]
+        commits = [change.commit for change in changes if change.status is not Status.DELETED]
+        return min(commits, key=lambda commit: commit.position, default=None)
+
+    def _owner_of(self, path: str) -> str:
+        """The retry whose file this would be. Argo CD's manifest lies beside its folder, or in `templates`."""
+        below = path.removeprefix(self._folder).removeprefix("/").removeprefix("templates/")
+        name, _, _ = below.partition("/")
+        return name.removesuffix(".yaml")
 
     def remover(self, last_change: FileChange) -> Commit:
         """The commit that removed a file which is gone."""
@@ -131,24 +171,33 @@ class FolderHistory:
         return set((self._repo.common_dir / "shallow").read_text().split())
 
 
-def merged_pull_requests(repo: Repository, commit: str) -> dict[str, str]:
-    """The pull requests that merged gitgen's branches, by environment/name."""
+def _by_a_person(commit: Commit, changes: Sequence[FileChange]) -> list[FileChange]:
+    """What a commit modified, unless it is gitgen's. A squashed `finish` shows only by the record that it adds."""
+    if commit.is_gitgens:
+        return []
+    if any(change.status is Status.ADDED and RUN_RECORD.fullmatch(change.path) for change in changes):
+        return []
+    return [change for change in changes if change.status is Status.MODIFIED]
+
+
+def merged_pull_requests(repo: Repository, commit: str) -> dict[str, Commit]:
+    """The commits that merged the pull requests of gitgen's branches, by environment/name."""
     pull_requests = {}
     for merge, _ in _log(repo, "--merges", "--fixed-strings", f"--grep={BRANCH_ROOT}", commit):
         key = branch_key_in(merge.message)
         if key and merge.pull_request:
-            pull_requests[key] = merge.pull_request
+            pull_requests[key] = merge
     return pull_requests
 
 
 def _log(repo: Repository, *options: str) -> Iterator[tuple[Commit, str]]:
     """Run `git log`, and give each commit with whatever git printed after it."""
-    for entry in repo.recall("log", "-z", _FORMAT, *options).split("\x01"):
+    for position, entry in enumerate(repo.recall("log", "-z", _FORMAT, *options).split("\x01")):
         if entry.count("\x02") < 5:
             continue
         name, parents, author, date, rest = entry.split("\x02", 4)
         message, _, raw = rest.rpartition("\x02")
-        yield Commit(name, author, date, message, tuple(parents.split())), raw
+        yield Commit(name, author, date, message, tuple(parents.split()), position), raw
 
 
 def _file_changes(commit: Commit, raw: str) -> Iterator[FileChange]:

@@ -30,7 +30,8 @@ class StoredRetry:
     added: Commit | None = None
     removed: Commit | None = None
     values_blob: str | None = None  # the last values.yaml that git held for it
-    edits: list[Commit] = field(default_factory=list)
+    edits: list[FileChange] = field(default_factory=list)  # by people, of any of its files, oldest first
+    last_written: Commit | None = None  # the last commit that wrote its values
     other_blobs: dict[str, str | None] = field(default_factory=dict)
 
     @property
@@ -125,8 +126,8 @@ class RecordStore:
         """The commit that added a file, where this clone can tell."""
         return self._history.added(path)
 
-    def merged_pull_requests(self) -> dict[str, str]:
-        """The pull requests that merged gitgen's branches, by environment/name."""
+    def merged_pull_requests(self) -> dict[str, Commit]:
+        """The commits that merged the pull requests of gitgen's branches, by environment/name."""
         return merged_pull_requests(self.repo, self.commit)
 
     @cached_property
@@ -193,16 +194,14 @@ class RecordStore:
     def _stored(self, record: RetryRecord, path: str, *, removed: Commit | None) -> StoredRetry:
         folder = posixpath.dirname(path)
         other_names = list(record.other_blobs or ())
-        edits = []
-        for name in (*other_names, VALUES_NAME):
-            edits += self._history.edits(f"{folder}/{name}")
         return StoredRetry(
             record,
             folder,
             added=self.added(path),
             removed=removed,
             values_blob=self._last_blob(f"{folder}/{VALUES_NAME}"),
-            edits=edits,
+            edits=self._history.edits(folder),
+            last_written=self._history.last_written(f"{folder}/{name}" for name in (*other_names, VALUES_NAME)),
             other_blobs={name: self._last_blob(f"{folder}/{name}") for name in other_names},
         )
 

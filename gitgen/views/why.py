@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from gitgen.core.causes import CausedChange
 from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.failure_groups import FailureGroup
 from gitgen.core.failures import shortened, signature_of
@@ -38,6 +39,7 @@ class AttemptEvidence(Output, frozen=True, kw_only=True):
     signature: str | None = None
     indexes: str | None = None  # how they fared, in words
     changes: tuple[ValueChange, ...] = ()  # what this attempt ran with that the one before did not
+    caused: tuple[CausedChange, ...] = ()  # the same with their causes, and with its chart and edited files
     pull_request: str | None = None
     links: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
 
@@ -79,7 +81,9 @@ def explain(
         for attempt in scenario.attempts:
             evidence = _evidence(timeline, attempt, lines)
             if retry := retried.get((scenario.name, attempt.number)):
-                evidence = replace(evidence, changes=retry.changes, pull_request=retry.pull_request)
+                evidence = replace(
+                    evidence, changes=retry.changes, caused=retry.caused, pull_request=retry.pull_request
+                )
             attempts.append(evidence)
         explanation = Explanation(
             name=scenario.name,
@@ -111,6 +115,7 @@ class _Rerun(Output, frozen=True):
     """What a retry did for one scenario."""
 
     changes: tuple[ValueChange, ...]
+    caused: tuple[CausedChange, ...]
     pull_request: str | None
 
 
@@ -118,7 +123,8 @@ def _what_retries_did(timeline: Timeline) -> dict[AttemptKey, _Rerun]:
     reruns = {}
     for retry in timeline.retries:
         for scenario in retry.scenarios:
-            reruns[scenario.name, retry.attempt] = _Rerun((*scenario.changes, *retry.changes), retry.pull_request)
+            changes = (*scenario.changes, *retry.changes)
+            reruns[scenario.name, retry.attempt] = _Rerun(changes, scenario.caused, retry.pull_request)
     return reruns
 
 

@@ -68,7 +68,7 @@ def _attempt(attempt: AttemptEvidence) -> list[str]:
     excerpt = () if attempt.excerpt == message else attempt.excerpt
     lines = [
         f"  attempt {attempt.attempt}: {_verdict_and_reason(attempt)}",
-        *_field("changed", *map(str, attempt.changes)),
+        *_field("changed", *map(str, attempt.caused)),
         *_field("indexes", attempt.indexes),
         *_field("message", *message),
         *_field("log", *excerpt),
