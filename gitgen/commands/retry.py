@@ -10,7 +10,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.named_scenarios import scenarios_for
 from gitgen.assess.noted_failures import NotedFailures
 from gitgen.assess.plan import Plan, plan
-from gitgen.assess.timelines import Timelines
+from gitgen.assess.recorded_runs import subject_of
 from gitgen.checks.imitation import Imitation, compare_base
 from gitgen.core.errors import GitgenError, UsageError
 from gitgen.core.patterns import is_signature, pick
@@ -119,6 +119,7 @@ def retry_release(
         commit = publisher.catch_up(retrying=True)
         assessment = assess(workspace, target, commit, Depth.RETRY)
         assessment.check_in_step()
+        publisher.mend(assessment)
         failed = [verdict.name for verdict in may_be_retried(assessment.judgement.verdicts)]
         imitation = compare_base(assessment, failed if render else ())
         assessment = replace(assessment, release=imitation.release)
@@ -143,8 +144,8 @@ def _change(
 
         def add_retry(draft: Draft, part: Plan) -> Draft:
             checked, record = steps.make(draft, part, request)
-            return draft.adding(record, checked.retry.files, was_compared=checked.proof.compared_with_what_ran)
+            return draft.adding(record, checked.retry.files)
 
         draft = add_in_parts(steps.empty_draft, planned, add_retry)
-    timeline = Timelines(workspace, assessment.target).live(assessment, planned)
-    return change_of(draft, planned, request, timeline, workspace.repo.root)
+    subject = subject_of(workspace.repo, assessment.target, release.name, release.namespace)
+    return change_of(draft, planned, request, subject, workspace.repo.root)

@@ -70,20 +70,33 @@ class Remote:
         """Fetch a branch, and return its newest commit. None if the remote has no such branch."""
         if self.repo.ask("check-ref-format", f"refs/heads/{branch}") is None:
             raise UsageError(f'"{branch}" is not a branch name; set `branch` in gitgen.yaml')
-        # A `git pull` in this clone merges whatever FETCH_HEAD names, so that file is the user's.
-        options = ["--quiet", "--no-tags", "--no-write-fetch-head"]
-        if self.repo.shallow:
-            # Reverted retries are known only from history, and they must stay stopped.
-            options.append("--unshallow")
-            self.repo.forget_history()
-        refspec = f"+refs/heads/{branch}:{self._tracking_ref(branch)}"
         try:
-            run_remote(self.repo, "fetch", *options, "--", self.name, refspec)
+            self._fetch(branch)
         except GitFailed as error:
             if "couldn't find remote ref" in error.detail:
                 return None
             raise self._unreachable("fetch from", error) from None
         return self.last_fetched(branch)
+
+    def fetch_below(self, folder: str) -> dict[str, str]:
+        """Fetch every branch whose name starts with a folder such as "gitgen/", and return each one's newest commit."""
+        try:
+            self._fetch(f"{folder}*", "--prune")
+        except GitFailed as error:
+            raise self._unreachable("fetch from", error) from None
+        listing = self.repo.text("for-each-ref", "--format=%(refname) %(objectname)", self._tracking_ref(folder))
+        heads = dict(line.split(" ") for line in listing.split("\n") if line)
+        return {ref.removeprefix(self._tracking_ref("")): head for ref, head in heads.items()}
+
+    def _fetch(self, branches: str, *more_options: str) -> None:
+        # A `git pull` in this clone merges whatever FETCH_HEAD names, so that file is the user's.
+        options = ["--quiet", "--no-tags", "--no-write-fetch-head", *more_options]
+        if self.repo.shallow:
+            # Reverted retries are known only from history, and they must stay stopped.
+            options.append("--unshallow")
+            self.repo.forget_history()
+        refspec = f"+refs/heads/{branches}:{self._tracking_ref(branches)}"
+        run_remote(self.repo, "fetch", *options, "--", self.name, refspec)
 
     def push(self, commit: str, branch: str, *, was: str | None, replace: bool = False) -> None:
         """Move the branch from `was` to a commit. Only gitgen's own branches are ever replaced."""

@@ -173,6 +173,18 @@ class Repository:
         options = ("-z", "--format=", "--name-only", "--diff-filter=A")
         return [path.strip() for path in self.names("log", *options, f"{older}..{newer}", "--", literal(folder))]
 
+    def added_since_fork(self, applied: str, commit: str) -> list[str]:
+        """The files that a commit has gained since its history left that of another. Unrelated ones have no fork."""
+        fork = self.merge_base(applied, commit) or applied
+        return self.names("diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", fork, commit)
+
+    def with_text(self, commits: Sequence[str], text: str) -> set[str]:
+        """Those of the commits whose message holds a text."""
+        if not commits:
+            return set()
+        options = ("--no-walk", "--stdin", "--fixed-strings", f"--grep={text}")
+        return set(self.run("rev-list", *options, stdin="\n".join(commits).encode()).decode().split())
+
     def paths_changed_by(self, commit: str) -> list[str]:
         options = ("-r", "-z", "--name-only", "--no-commit-id", "--no-renames")
         return _split_names(self.recall("diff-tree", *options, commit))

@@ -1,6 +1,7 @@
-"""A pull request of gitgen's, and the marker in its body that holds all its state."""
+"""A pull request of gitgen's, and the marker in its body that says which commit was described."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -11,6 +12,7 @@ from gitgen.core.failure_keys import KEY_LENGTH
 from gitgen.core.model import Frozen
 from gitgen.core.retry_names import change_name
 from gitgen.forges.model import PullRequest
+from gitgen.publish.branches import Branch
 
 _MARKER = re.compile(r"<!-- gitgen (\{.*?\}) -->")
 
@@ -23,9 +25,23 @@ class BodyMarker(Frozen, frozen=True):
     failures: str | None = None  # keys, end to end; None if there are too many
     by_hand: bool = False
     withdrawn: bool = False  # closed by gitgen, so nothing was declined
+    head: str = ""  # the commit that is described; earlier releases name none
+    unproven: bool = False  # someone's edit could not be proven
+    lacks_settings: bool = False  # its labels, reviewers and auto-merge are yet to be asked for
+    auto_merges: bool = False  # the forge has agreed to merge that commit by itself
 
     def __str__(self) -> str:
         return f"<!-- gitgen {msgspec.json.encode(self).decode()} -->"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """What a pull request is to say of one commit of its branch."""
+
+    title: str
+    marker: BodyMarker
+    body: Callable[[int], str]  # within a number of characters
+    may_merge_by_itself: bool  # gitgen asks for that only of its own commits
 
 
 def without_marker(body: str) -> str:
@@ -77,6 +93,26 @@ class OwnPull:
     @property
     def is_withdrawn(self) -> bool:
         return self.marker is not None and self.marker.withdrawn
+
+    @property
+    def lacks_settings(self) -> bool:
+        return self.marker is not None and self.marker.lacks_settings
+
+    @property
+    def is_unproven(self) -> bool:
+        return self.marker is not None and self.marker.unproven
+
+    @property
+    def auto_merges(self) -> bool:
+        return self.marker is not None and self.marker.auto_merges
+
+    def describes(self, branch: Branch) -> bool:
+        """Whether its description was made from the branch as it is now."""
+        if self.marker is None:
+            return False
+        if self.marker.head:
+            return self.marker.head == branch.head
+        return self.marker.plan_hash == branch.plan_hash and not branch.commits_by_others
 
     def may_hold(self, keys: set[str]) -> bool:
         """Whether it retries one of these failures, or its own are not known."""

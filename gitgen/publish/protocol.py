@@ -23,6 +23,9 @@ class Publisher(Protocol):
     def catch_up(self, *, retrying: bool = False, cancelling: Collection[str] = ()) -> str:
         """Return the commit to plan on. A retry says so, and a cancel names its scenarios."""
 
+    def mend(self, assessment: Assessment) -> None:
+        """Bring the release's pull requests up to date with their branches, if this way makes any."""
+
     def reviews(self, judgement: Judgement) -> Reviews:
         """Ask the forge about the release's retries. A forge that cannot be reached is an error."""
 

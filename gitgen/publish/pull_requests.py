@@ -6,16 +6,16 @@ from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gitgen.config.schema import Environment, ForgeConfig
 from gitgen.core.errors import Unreachable
 from gitgen.core.retry_names import RetryNames, branch_name, is_branch_of
 from gitgen.core.text import markdown
 from gitgen.forges.model import Forge, PullState, Rejected
-from gitgen.publish.own_pulls import BodyMarker, Declines, OwnPull, without_marker
-from gitgen.retry.change import Change
+from gitgen.publish.own_pulls import BodyMarker, Declines, Description, OwnPull, without_marker
 
 log = logging.getLogger(__name__)
-_MOST_KEYS = 6000
 _SPARE_CHARACTERS = 200
 _CLOCK_MARGIN = timedelta(days=1)  # for a forge and a cluster whose clocks disagree
 
@@ -53,27 +53,26 @@ class PullRequests:
 
     def declines(self, since: datetime | None) -> Declines:
         """List the retries that a person has closed, as far back as a time."""
-        declined = []
-        for request in self._forge.pull_requests(self.base, is_open=False):
-            if since and request.updated <= since - _CLOCK_MARGIN:
-                break
-            pull = OwnPull(request)
-            if request.state is PullState.CLOSED and self._is_ours(pull) and pull.is_retry and not pull.is_withdrawn:
-                declined.append(pull)
-        return Declines(tuple(declined))
+        closed = [pull for pull in self._closed(since) if pull.request.state is PullState.CLOSED]
+        retries = [pull for pull in closed if self._is_ours(pull) and pull.is_retry]
+        return Declines(tuple(pull for pull in retries if not pull.is_withdrawn))
 
-    def create(self, branch: str, change: Change, commit: str) -> Created:
+    def closed_on(self, branch: str, since: datetime) -> list[OwnPull]:
+        """List those of a branch that were closed or merged, as far back as a time."""
+        return [pull for pull in self._closed(since) if pull.branch == branch and not pull.request.from_fork]
+
+    def create(self, branch: str, description: Description) -> Created:
         """Open a pull request for a branch, or adopt the one that it already has."""
+        config = self._config
+        has_settings = bool(config.labels or config.reviewers or config.merges_by_itself)
+        # The marker owns up to that, so that another caller goes on if this one dies.
+        body = self._body(description, replace(description.marker, lacks_settings=has_settings))
         try:
-            request = self._forge.create(
-                branch, self.base, change.subject, self._body(change), draft=self._config.draft
-            )
+            request = self._forge.create(branch, self.base, description.title, body, draft=config.draft)
         except Rejected as rejection:
             existing = self._oldest_on(branch) if rejection.status == self._forge.duplicate_status else None
             if existing is None:
                 raise
-            # It may be this call's own, whose answer was lost.
-            self._apply_settings(existing, commit)
             return Created(existing, is_new=False)
         made = OwnPull(request)
         # A forge's own check for duplicates can lose a race.
@@ -81,34 +80,33 @@ class PullRequests:
         if oldest and oldest.request.number < request.number:
             self.withdraw(made, f"{oldest.url} does the same.")
             return Created(oldest, is_new=False)
-        self._apply_settings(made, commit)
-        return Created(made, is_new=True)
+        return Created(self._with_settings(made, description), is_new=True)
 
-    def update(self, pull: OwnPull, change: Change, commit: str) -> None:
-        """Rewrite the title and the body. A draft stays a draft."""
-        title = change.subject
-        if pull.request.title.startswith(self._forge.draft_prefix):
-            title = self._forge.draft_prefix + title
-        self._forge.update(pull.request, title, self._body(change))
+    def describe(self, pull: OwnPull, description: Description) -> OwnPull | None:
+        """Rewrite the title and the body. None if the pull request is no longer open."""
+        written = self._write(pull, description, replace(description.marker, lacks_settings=pull.lacks_settings))
         # A new commit can cancel an auto-merge.
-        self._ask_for_auto_merge(pull, commit)
+        return self._with_settings(written, description) if written else None
 
-    def withdraw(self, pull: OwnPull, why: str) -> None:
-        """Close a pull request in a way that declines nothing."""
-        marker = BodyMarker(self.release, withdrawn=True)
+    def withdraw(self, pull: OwnPull, why: str, head: str | None = None) -> None:
+        """Close a pull request in a way that declines nothing. With a `head`, only that commit is given up."""
+        marker = BodyMarker(self.release, withdrawn=True, head=head or "")
         self._forge.close(pull.request, f"{marker}\n\n{without_marker(pull.request.body)}")
         self._forge.comment(pull.request, f"gitgen closed this, since it is no longer needed. {markdown(why)}")
         log.info("Closed %s, which is no longer needed.", pull.url)
 
-    def withdraw_retries(self, why: str, holding: set[str] | None) -> None:
-        """Close the open retries, or those that may hold one of these failures."""
-        for pull in self.open_retries():
-            if holding is None or pull.may_hold(holding):
-                self.withdraw(pull, why)
+    def is_own_branch(self, branch: str) -> bool:
+        """Whether gitgen would make such a branch for this environment."""
+        return is_branch_of(self._environment.name, branch, at_root="/" not in self._environment.file)
+
+    def _closed(self, since: datetime | None) -> Iterator[OwnPull]:
+        for request in self._forge.pull_requests(self.base, is_open=False):
+            if since and request.updated <= since - _CLOCK_MARGIN:
+                break
+            yield OwnPull(request)
 
     def _is_ours(self, pull: OwnPull) -> bool:
-        at_root = "/" not in self._environment.file
-        if pull.request.from_fork or not is_branch_of(self._environment.name, pull.branch, at_root=at_root):
+        if pull.request.from_fork or not self.is_own_branch(pull.branch):
             return False
         if pull.marker:
             return pull.marker.release == self.release
@@ -118,25 +116,43 @@ class PullRequests:
     def _oldest_on(self, branch: str) -> OwnPull | None:
         return next((pull for pull in self.open() if pull.branch == branch), None)
 
-    def _body(self, change: Change) -> str:
-        keys = "".join(change.failures) if len(change.failures) <= _MOST_KEYS else None
-        marker = str(BodyMarker(self.release, change.plan_hash, keys, change.by_hand))
-        room = self._forge.body_limit - len(marker) - _SPARE_CHARACTERS
-        return f"{marker}\n\n{change.body(room)}"
+    def _write(self, pull: OwnPull, description: Description, marker: BodyMarker) -> OwnPull | None:
+        """Write a description under a marker, unless that is there already. A draft stays a draft."""
+        current = OwnPull(self._forge.pull_request(pull.request.number))
+        # The marker of one that is closed says what was declined, or that nothing was.
+        if current.request.state is not PullState.OPEN:
+            return None
+        if current.marker == marker:
+            return OwnPull(replace(pull.request, body=current.request.body))
+        title = description.title
+        if pull.request.title.startswith(self._forge.draft_prefix):
+            title = self._forge.draft_prefix + title
+        body = self._body(description, marker)
+        self._forge.update(pull.request, title, body)
+        return OwnPull(replace(pull.request, title=title, body=body))
 
-    def _apply_settings(self, pull: OwnPull, commit: str) -> None:
-        if self._config.labels:
+    def _body(self, description: Description, marker: BodyMarker) -> str:
+        room = self._forge.body_limit - len(str(marker)) - _SPARE_CHARACTERS
+        return f"{marker}\n\n{description.body(room)}"
+
+    def _with_settings(self, pull: OwnPull, description: Description) -> OwnPull:
+        """Ask for the labels and reviewers that it lacks, and for auto-merge. Its marker keeps what came of that."""
+        if pull.lacks_settings and self._config.labels:
             with _only_a_warning(pull, "labels"):
                 self._forge.label(pull.request, self._config.labels)
-        if self._config.reviewers:
+        if pull.lacks_settings and self._config.reviewers:
             with _only_a_warning(pull, "reviewers"):
                 self._forge.ask_review(pull.request, self._config.reviewers)
-        self._ask_for_auto_merge(pull, commit)
-
-    def _ask_for_auto_merge(self, pull: OwnPull, commit: str) -> None:
-        if self._config.merges_by_itself:
+        marker = description.marker
+        if self._config.merges_by_itself and description.may_merge_by_itself:
             with _only_a_warning(pull, "autoMerge"):
-                self._forge.auto_merge(pull.request, commit)
+                self._forge.auto_merge(pull.request, marker.head)
+                marker = replace(marker, auto_merges=True)
+        if marker == pull.marker:
+            return pull
+        # The forge may have merged it at once.
+        merged = OwnPull(replace(pull.request, body=self._body(description, marker)))
+        return self._write(pull, description, marker) or merged
 
 
 @contextmanager

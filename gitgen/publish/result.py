@@ -52,6 +52,7 @@ class Result(Output, frozen=True):
     not_checked: tuple[Unchecked, ...] = ()
     held_up: str | None = None  # why gitgen leaves the open pull request as it is
     pin: Pin | None = None  # of a retry
+    auto_merges: bool = False  # the forge has agreed to merge the pull request by itself
 
 
 def bare_result(assessment: Assessment, action: Action) -> Result:

@@ -1,171 +1,151 @@
-"""A Change as a branch and a pull request: opened, updated, left alone or withdrawn."""
+"""A Change as a branch and a pull request. The branch is pushed first, and the pull request is made from it."""
 
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
-from enum import StrEnum
+from datetime import UTC, datetime
+from itertools import count
 
-from gitgen.core.failure_keys import failure_keys
-from gitgen.core.model import Cause, State
-from gitgen.core.verdicts import Judgement, Verdict
-from gitgen.ledger import authorship, commits
-from gitgen.ledger.remotes import Remote
+from gitgen.assess.assessment import Assessment
+from gitgen.ledger import commits
+from gitgen.ledger.remotes import keeps_moving
+from gitgen.publish.branches import FOLLOWS, NOTE, Branch
+from gitgen.publish.descriptions import Descriptions
+from gitgen.publish.left_branches import left_branches
+from gitgen.publish.open_pulls import OpenPulls, ReasonToKeep, reason_not_to_replace
 from gitgen.publish.own_pulls import OwnPull
-from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.result import Action
 from gitgen.retry.change import Change
+from gitgen.system.tree import Files
+from gitgen.views.trailers import trailer
 
 log = logging.getLogger(__name__)
-
-
-class ReasonToKeep(StrEnum):
-    """Why gitgen leaves an open pull request as it is."""
-
-    OTHERS_COMMITTED = "someone else has committed to its branch"
-    MADE_BY_HAND = "it was made with options that this call lacks"
-    HOLDS_EVIDENCE = "it holds the evidence of a failure whose pod has since gone"
-
-
-@dataclass(frozen=True)
-class Kept:
-    """An open pull request that gitgen neither replaces nor closes."""
-
-    pull: OwnPull
-    reason: ReasonToKeep
+_MOST_REWRITES = 3  # in a row, of a description whose branch keeps moving
 
 
 @dataclass(frozen=True)
 class Proposal:
-    """What became of a change's pull request."""
+    """What became of a branch's pull request."""
 
     action: Action
-    url: str
+    pull: OwnPull
     commit: str | None
     kept_because: ReasonToKeep | None = None
 
 
 @dataclass(frozen=True)
-class _Branch:
-    name: str
-    head: str | None  # None if the remote has no such branch
-
-
-@dataclass(frozen=True)
 class ReviewBranches:
-    """The branches of a release's open pull requests, against the `tip` that they are aimed at."""
+    """Writes a release's branches and their pull requests."""
 
-    remote: Remote
-    pull_requests: PullRequests
-    tip: str
-    judgement: Judgement
-    open_pulls: list[OwnPull]
-    amends: bool = False  # this call has read the open retry, and decides what stays in it
+    open: OpenPulls
+    assessment: Assessment
+    descriptions: Descriptions
     check_commit: Callable[[str], None] | None = None  # it may refuse one before it is pushed
+
+    def mend(self) -> list[Proposal]:
+        """Describe each branch that has moved since its description, and open the pull request of any that has none."""
+        mended = []
+        for pull in self.open.pulls:
+            branch = self.open.branches.get(pull.branch)
+            if branch and branch.commits and self._needs_describing(pull, branch):
+                described = self._describe(pull, branch)
+                if described and described.marker != pull.marker:
+                    log.info("Brought the description of %s up to date with its branch.", pull.url)
+                    mended.append(Proposal(Action.UPDATED, described, branch.head))
+        for branch in left_branches(self.open, self.assessment):
+            mended.append(self._create(branch))
+            log.info("Opened %s for %s, which had no pull request.", mended[-1].pull.url, branch.name)
+        return mended
 
     def propose(self, change: Change) -> Proposal:
         """Open a pull request for the change, or bring the one that it has up to date."""
-        pull = next((pull for pull in self.open_pulls if pull.name == change.name), None)
+        pull = next((pull for pull in self.open.pulls if pull.name == change.name), None)
         if pull is None:
-            return self._open(change)
-        branch = self._fetch(pull.branch)
-        if reason := self._reason_not_to_replace(pull, branch, change):
-            return Proposal(Action.UNCHANGED, pull.url, branch.head, reason)
-        return self._update(pull, change, branch, self._push(change, branch))
+            return self._create(self._push_anew(change))
+        branch = self.open.branches.get(pull.branch)
+        reason = reason_not_to_replace(branch, change, self.assessment.judgement)
+        if branch and (reason or _holds(branch, change)):
+            return self._update(pull, branch, kept_because=reason)
+        return self._update(pull, self._push(pull.branch, self.open.tip, change.files, _message(change)))
 
-    def first_kept(self) -> Kept | None:
-        """The first open retry that must not be closed, if there is one."""
-        for pull in self._open_retries:
-            if reason := self._reason_not_to_close(pull):
-                return Kept(pull, reason)
-        return None
+    def add_commit(self, branch: Branch, files: Files, message: str) -> Proposal:
+        """Commit on top of the branch of an open pull request, so that nothing on it is lost."""
+        pull = next(pull for pull in self.open.pulls if pull.branch == branch.name)
+        return self._update(pull, self._push(branch.name, branch.head, files, message))
 
-    def close_retries(self, why: str, *, but: str | None = None) -> None:
-        """Close the open retries that nothing would be lost with, other than the one of this name."""
-        for pull in self._open_retries:
-            if pull.name == but:
-                continue
-            if reason := self._reason_not_to_close(pull):
-                log.warning("%s stays open, since %s", pull.url, reason)
-            else:
-                self.pull_requests.withdraw(pull, why)
+    def _push_anew(self, change: Change) -> Branch:
+        """Put a change that has no pull request on a branch, unless it is there already."""
+        pull_requests = self.open.pull_requests
+        names = (pull_requests.branch_for(change.name, number) for number in count(1))
+        # A closed pull request can leave someone's commit.
+        name = next(name for name in names if not self._has_commits_by_others(name))
+        closed = pull_requests.closed_on(name, since=datetime.now(UTC))
+        follows = max((pull.request.number for pull in closed), default=0)
+        branch = self.open.branches.get(name)
+        if branch and branch.follows == follows and _holds(branch, change):
+            return branch
+        message = _message(change) + (trailer(FOLLOWS, str(follows)) if follows else "")
+        return self._push(name, self.open.tip, change.files, message)
 
-    @property
-    def _open_retries(self) -> list[OwnPull]:
-        return [pull for pull in self.open_pulls if pull.is_retry]
+    def _has_commits_by_others(self, name: str) -> bool:
+        return name in self.open.branches and bool(self.open.branches[name].commits_by_others)
 
-    def _open(self, change: Change) -> Proposal:
-        branch = self._free_branch(change.name)
-        commit = self._push(change, branch)
-        created = self.pull_requests.create(branch.name, change, commit)
-        if created.is_new:
-            return Proposal(Action.OPENED, created.pull.url, commit)
-        return self._update(created.pull, change, branch, commit)
-
-    def _update(self, pull: OwnPull, change: Change, branch: _Branch, commit: str) -> Proposal:
-        is_outdated = pull.marker is None or pull.marker.plan_hash != change.plan_hash
-        if is_outdated:
-            self.pull_requests.update(pull, change, commit)
-        action = Action.UPDATED if is_outdated or commit != branch.head else Action.UNCHANGED
-        return Proposal(action, pull.url, commit)
-
-    def _push(self, change: Change, branch: _Branch) -> str:
-        """Put the change on a branch, unless it is already there. Return the branch's commit."""
-        repo = self.remote.repo
-        if branch.head:
-            has_this_plan = f"Gitgen-Plan: {change.plan_hash}" in repo.message_of(branch.head)
-            if has_this_plan and not repo.is_ancestor(branch.head, self.tip):
-                return branch.head
-        commit = commits.commit_apart(repo, self.tip, change.files, change.message)
+    def _push(self, name: str, parent: str, files: Files, message: str) -> Branch:
+        """Commit, and push that on a lease of the commit that was inspected."""
+        remote = self.open.remote
+        commit = commits.commit_apart(remote.repo, parent, files, message)
         if self.check_commit:
             self.check_commit(commit)
-        self.remote.push(commit, branch.name, was=branch.head, replace=True)
-        return commit
+        inspected = self.open.branches.get(name)
+        remote.push(commit, name, was=inspected.head if inspected else None, replace=True)
+        return Branch(remote.repo, name, commit, self.open.tip)
 
-    def _fetch(self, name: str) -> _Branch:
-        return _Branch(name, self.remote.fetch(name))
+    def _create(self, branch: Branch) -> Proposal:
+        created = self.open.pull_requests.create(branch.name, self.descriptions.of(branch))
+        if not created.is_new:
+            return self._update(created.pull, branch)
+        self.open.note(created.pull, branch)
+        return Proposal(Action.OPENED, self._following(created.pull, branch), branch.head)
 
-    def _free_branch(self, change_name: str) -> _Branch:
-        """The first branch for a change that may be replaced. A closed pull request can leave someone's commit."""
-        number = 1
-        while True:
-            branch = self._fetch(self.pull_requests.branch_for(change_name, number))
-            if not self._has_commits_by_others(branch):
-                return branch
-            number += 1
+    def _update(self, pull: OwnPull, branch: Branch, kept_because: ReasonToKeep | None = None) -> Proposal:
+        is_pushed = branch != self.open.branches.get(branch.name)
+        if pull.describes(branch) and not pull.lacks_settings:
+            self.open.note(pull, branch)
+            return Proposal(Action.UPDATED if is_pushed else Action.UNCHANGED, pull, branch.head, kept_because)
+        described = self._describe(pull, branch)
+        if described is None:
+            # It was closed or merged since the look, which the plan has to know.
+            raise keeps_moving(branch.name)
+        return Proposal(Action.UPDATED, described, branch.head, kept_because)
 
-    def _has_commits_by_others(self, branch: _Branch) -> bool:
-        if branch.head is None:
-            return False
-        repo = self.remote.repo
-        return not all(authorship.is_untouched(repo, commit) for commit in repo.commits_between(self.tip, branch.head))
+    def _needs_describing(self, pull: OwnPull, branch: Branch) -> bool:
+        may_be_proven_now = pull.is_unproven and self.descriptions.render
+        return not pull.describes(branch) or pull.lacks_settings or may_be_proven_now
 
-    def _reason_not_to_replace(self, pull: OwnPull, branch: _Branch, change: Change) -> ReasonToKeep | None:
-        if self._has_commits_by_others(branch):
-            return ReasonToKeep.OTHERS_COMMITTED
-        if pull.marker is None or change.by_hand or pull.marker.plan_hash == change.plan_hash:
+    def _describe(self, pull: OwnPull, branch: Branch) -> OwnPull | None:
+        """Write a pull request's description from its branch. None if it is no longer open."""
+        described = self.open.pull_requests.describe(pull, self.descriptions.of(branch))
+        if described is None:
             return None
-        if pull.marker.by_hand:
-            return ReasonToKeep.MADE_BY_HAND
-        return ReasonToKeep.HOLDS_EVIDENCE if self._holds_the_only_evidence(pull) else None
+        self.open.note(described, branch)
+        return self._following(described, branch)
 
-    def _reason_not_to_close(self, pull: OwnPull) -> ReasonToKeep | None:
-        if self._has_commits_by_others(self._fetch(pull.branch)):
-            return ReasonToKeep.OTHERS_COMMITTED
-        if pull.marker is None:
-            return None
-        if pull.marker.by_hand and not self.amends:
-            return ReasonToKeep.MADE_BY_HAND
-        return ReasonToKeep.HOLDS_EVIDENCE if self._holds_the_only_evidence(pull) else None
-
-    def _holds_the_only_evidence(self, pull: OwnPull) -> bool:
-        if self.judgement.finished or not pull.failure_keys:
-            return False
-        without_pods = filter(_lost_its_pod, self.judgement.verdicts)
-        return any(pull.may_hold(failure_keys(verdict, self.judgement.run.id)) for verdict in without_pods)
+    def _following(self, pull: OwnPull, branch: Branch) -> OwnPull:
+        """Describe the branch again if it has moved. A forge has no lease, so a newer description may be lost."""
+        for _ in range(_MOST_REWRITES):
+            head = self.open.remote.fetch(branch.name)
+            if head is None or head == branch.head:
+                break
+            branch = Branch(branch.repo, branch.name, head, branch.tip)
+            if branch.commits:
+                pull = self.open.pull_requests.describe(pull, self.descriptions.of(branch)) or pull
+        return pull
 
 
-def _lost_its_pod(verdict: Verdict) -> bool:
-    if verdict.outcome.cause is Cause.POD_GONE:
-        return True
-    # Without its pod, a test that was stopped and exited with 0 looks as if it had passed.
-    return verdict.outcome.state is State.PASSED and verdict.workload is not None and not verdict.workload.pods
+def _holds(branch: Branch, change: Change) -> bool:
+    """Whether a branch has the change already. The same files are still a person's choice once they ask for them."""
+    return bool(branch.commits) and branch.plan_hash == change.plan_hash and (branch.by_hand or not change.by_hand)
+
+
+def _message(change: Change) -> str:
+    return change.message + "".join(trailer(NOTE, note) for note in change.notes)

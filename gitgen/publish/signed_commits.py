@@ -1,7 +1,7 @@
 """What each way to publish does about an engine that accepts only signed commits."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from gitgen.assess.assessment import Assessment
@@ -10,7 +10,6 @@ from gitgen.core.errors import Refused
 from gitgen.core.refusals import RefusalKind
 from gitgen.ledger.repository import Repository
 from gitgen.ledger.signatures import configured_signature, signature_of
-from gitgen.retry.change import Change
 
 log = logging.getLogger(__name__)
 _STOPS = "would hold up every deployment from the branch"
@@ -39,14 +38,12 @@ class SignedCommits:
                 "%s. Pushed as it is, it %s.\n  Sign it first, with `git commit --amend -S`.", objection, _STOPS
             )
 
-    def with_warning_for_the_merge(self, change: Change) -> Change:
-        """Tell whoever merges it. The engine looks only at the branch's newest commit, which the forge may make."""
+    @property
+    def warning_for_the_merge(self) -> str | None:
+        """For whoever merges. The engine looks only at the branch's newest commit, which the forge may make."""
         if not self._rules.rules:
-            return change
-        warning = f"{self._rules.rules[0]}. A merge that leaves any other at the tip {_STOPS}."
-        notice = f"> **Warning:** {warning}\n\n"
-        log.warning("%s", warning)
-        return replace(change, body=lambda room: notice + change.body(room - len(notice)))
+            return None
+        return f"{self._rules.rules[0]}. A merge that leaves any other at the tip {_STOPS}."
 
     def _objection(self, commit: str | None) -> str | None:
         """Why the engine would surely reject a commit. What only may be a reason is logged."""

@@ -1,6 +1,6 @@
 """What a command hands to a publisher: a commit to be made, or the reason that there is none."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gitgen.core.differences import Difference
@@ -16,21 +16,16 @@ class Change:
     name: str  # the last part of its branch
     files: Files
     message: str  # ends with its trailers
-    body: Callable[[int], str]  # for a pull request, within a number of characters
     plan_hash: str  # changes only when a reviewer would have to look again
     scenarios: tuple[str, ...] = ()
-    failures: tuple[str, ...] = ()  # what closing its pull request declines
     by_hand: bool = False
+    notes: tuple[str, ...] = ()  # what its pull request says, and neither its message nor its record does
     advice: tuple[str, ...] = ()
     differences: tuple[Difference, ...] = ()
     checks: tuple[str, ...] = ()
     not_checked: tuple[Unchecked, ...] = ()
     pin: Pin | None = None
     proved: tuple[str, ...] = ()  # the retries in it
-
-    @property
-    def subject(self) -> str:
-        return self.message.partition("\n")[0]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from gitgen.core.record_paths import RECORD_NAME
 from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.request import Request
 from gitgen.core.text import plural, some
-from gitgen.core.timeline import Timeline
+from gitgen.core.timeline import Subject
 from gitgen.core.verdicts import Verdict, stop_commands
 from gitgen.retry.change import Change
 from gitgen.retry.draft import Draft
@@ -24,9 +24,9 @@ from gitgen.system.tree import Files, blob_id
 log = logging.getLogger(__name__)
 
 
-def change_of(draft: Draft, planned: Plan, request: Request, timeline: Timeline, repo_root: Path) -> Change:
+def change_of(draft: Draft, planned: Plan, request: Request, subject: Subject, repo_root: Path) -> Change:
     """Give the draft its messages, and warn of all that its records note."""
-    retry = proposed_retry(timeline.subject, draft.committed_records, draft.records)
+    retry = proposed_retry(subject, draft.committed_records, draft.records)
     record = retry.record
     _warn(record)
     failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
@@ -41,10 +41,8 @@ def change_of(draft: Draft, planned: Plan, request: Request, timeline: Timeline,
         name=draft.records[0].name,
         files=draft.files,
         message=messages.commit(plan_hash),
-        body=messages.body,
         plan_hash=plan_hash,
         scenarios=tuple(retried.name for retried in record.scenarios),
-        failures=failures,
         by_hand=record.by_hand,
         advice=tuple(advice),
         differences=record.differences,

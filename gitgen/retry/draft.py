@@ -28,9 +28,8 @@ class Draft:
     render: bool  # False with --no-render
     records: tuple[RetryRecord, ...] = ()  # of the retries that were added
     files: Files = field(default_factory=dict)
-    was_compared: bool = False  # one of them was, with the workloads that failed
 
-    def adding(self, record: RetryRecord, files: Files, *, was_compared: bool) -> "Draft":
+    def adding(self, record: RetryRecord, files: Files) -> "Draft":
         """This draft with one more retry: its files, and its record beside them."""
         about = f"Why {record.name} exists. gitgen reads this file, so keep it."
         encoded = record_files.encode(record, about, *self.release.layout(record.name).comments)
@@ -38,7 +37,6 @@ class Draft:
             self,
             records=(*self.records, record),
             files={**self.files, **files, self.record_file(record.name): encoded},
-            was_compared=self.was_compared or was_compared,
         )
 
     def record_file(self, name: str) -> str:

@@ -10,7 +10,7 @@ from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.records import Unchecked
 from gitgen.core.refusals import RefusalKind
-from gitgen.core.text import inert, markdown, one_line
+from gitgen.core.text import inert, one_line
 from gitgen.ledger import record_files
 from gitgen.manifests.refusal import refusal
 from gitgen.picking.release import Release
@@ -22,7 +22,6 @@ from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 MOST_LINES = 100
-_BYTES_PER_CHARACTER = 4  # at most, and a forge may count a body's length in bytes
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,12 +48,10 @@ class RunCommit:
         listed = [f"- {inert(one_line(line))}" for line in self._first_lines]
         return "\n".join([inert(one_line(self.subject)), "", *listed])
 
-    def body(self, limit: int) -> str:
-        """The body of its pull request."""
-        listed = [f"- {markdown(line)}" for line in self._first_lines]
-        remarks = [*(f"Not checked: {unchecked}" for unchecked in self.not_checked), *self.advice]
-        advice = [f"{markdown(line)}\n" for line in remarks[:MOST_LINES]]
-        return "\n".join([*listed, "", *advice])[: limit // _BYTES_PER_CHARACTER]
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What its pull request says below the message."""
+        return (*(f"Not checked: {unchecked}" for unchecked in self.not_checked), *self.advice)[:MOST_LINES]
 
     @property
     def _first_lines(self) -> Sequence[str]:
@@ -84,7 +81,7 @@ def change_of(workspace: Workspace, assessment: Assessment, commit: RunCommit) -
             assessment.judgement.run.id,
             commit.plan_hash,
         ),
-        body=commit.body,
+        notes=commit.notes,
         plan_hash=commit.plan_hash,
         scenarios=commit.scenarios,
         advice=commit.advice,

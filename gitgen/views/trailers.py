@@ -8,8 +8,13 @@ def with_trailers(
 ) -> str:
     """A commit message, followed by the lines by which gitgen and people recognise its commit."""
     fields = {"Release": release, "Environment": environment, "Run": run, "Retry": retry, "Plan": plan_hash}
-    trailers = [f"Gitgen-{name}: {inert(one_line(value))}\n" for name, value in fields.items() if value is not None]
+    trailers = [trailer(name, value) for name, value in fields.items() if value is not None]
     return printable(text).strip() + "\n\n" + "".join(trailers)
+
+
+def trailer(name: str, value: str) -> str:
+    """One trailer's line."""
+    return f"Gitgen-{name}: {inert(one_line(value))}\n"
 
 
 def without_trailers(message: str) -> str:

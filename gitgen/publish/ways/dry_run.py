@@ -32,6 +32,9 @@ class DryRun:
     def catch_up(self, *, retrying: bool = False, cancelling: Collection[str] = ()) -> str:
         return self._way.look(retrying=retrying)
 
+    def mend(self, assessment: Assessment) -> None:
+        """Describe no pull request."""
+
     def reviews(self, judgement: Judgement) -> Reviews:
         return self._way.reviews(judgement)
 

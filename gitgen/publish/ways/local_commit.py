@@ -9,6 +9,7 @@ from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.verdicts import Judgement
 from gitgen.ledger import commits, journal
+from gitgen.publish.open_pulls import close_overruled
 from gitgen.publish.result import Action, Result, nothing_done, result_of
 from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.upstream import Upstream
@@ -41,6 +42,9 @@ class LocalCommit:
         journal.check_idle(self._repo)
         return self._repo.head()
 
+    def mend(self, assessment: Assessment) -> None:
+        """Describe no pull request."""
+
     def reviews(self, judgement: Judgement) -> Reviews:
         return Reviews()
 
@@ -60,7 +64,7 @@ class LocalCommit:
     def close_retries(self, why: str, holding: set[str] | None = None) -> None:
         try:
             if self._upstream.pull_requests:
-                self._upstream.pull_requests.withdraw_retries(why, holding)
+                close_overruled(self._upstream.remote, self._upstream.pull_requests, why, holding)
         except GitgenError as error:
             log.warning("its open retry pull requests could not be closed: %s", error)
 

@@ -14,9 +14,9 @@ from gitgen.core.reviews import Reviews
 from gitgen.core.verdicts import Judgement
 from gitgen.ledger import commits, journal
 from gitgen.publish.local_branch import LocalBranch, retry_in
+from gitgen.publish.open_pulls import OpenPulls, close_overruled
 from gitgen.publish.races import run_until_no_race_is_lost
 from gitgen.publish.result import Action, Result, bare_result, nothing_done, result_of
-from gitgen.publish.review_branch import ReviewBranches
 from gitgen.publish.reviews import reviews_from
 from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.upstream import Upstream
@@ -51,6 +51,9 @@ class Push:
             self._local.catch_up(replans=retrying, cancelling=cancelling)
         return self._repo.head()
 
+    def mend(self, assessment: Assessment) -> None:
+        """Describe no pull request."""
+
     def reviews(self, judgement: Judgement) -> Reviews:
         return reviews_from(self._upstream.pull_requests, judgement)
 
@@ -58,7 +61,7 @@ class Push:
         return request
 
     def obstacle(self, assessment: Assessment, request: Request | None) -> Result | None:
-        overtaken = self._overtaken(assessment.judgement, request)
+        overtaken = self._overtaken(request)
         if self._is_applied:
             SignedCommits(self._repo, assessment).check_may_land(None)
         return _held_up(assessment, overtaken, request)
@@ -68,7 +71,7 @@ class Push:
         local = self._local if is_checked_out else None
         overtaken = None
         if isinstance(change, Change) or (local and local.holds_a_retry()):
-            overtaken = self._overtaken(assessment.judgement, request)
+            overtaken = self._overtaken(request)
         if held_up := _held_up(assessment, overtaken, request):
             return held_up
 
@@ -80,12 +83,12 @@ class Push:
             result = result_of(assessment, change, Action.PUSHED, self._push_apart(assessment, change))
 
         if overtaken and result.action is Action.PUSHED:
-            overtaken.close_retries(f"{result.name} was pushed instead.")
+            overtaken.close_retries(f"{result.name} was pushed instead.", assessment.judgement)
         return result
 
     def close_retries(self, why: str, holding: set[str] | None = None) -> None:
         if self._upstream.pull_requests:
-            self._upstream.pull_requests.withdraw_retries(why, holding)
+            close_overruled(self._upstream.remote, self._upstream.pull_requests, why, holding)
 
     @cached_property
     def _branch(self) -> str:
@@ -122,15 +125,14 @@ class Push:
         tip = self._upstream.tip
         return LocalBranch(self._upstream, self._branch, tip) if tip else None
 
-    def _overtaken(self, judgement: Judgement, request: Request | None) -> ReviewBranches | None:
+    def _overtaken(self, request: Request | None) -> OpenPulls | None:
         """The open pull requests that a retry would overtake by going straight to the applied branch."""
         upstream = self._upstream
         if request is None or not self._is_applied:
             return None
         if upstream.pull_requests is None or upstream.tip is None:
             return None
-        open_pulls = upstream.pull_requests.open()
-        return ReviewBranches(upstream.remote, upstream.pull_requests, upstream.tip, judgement, open_pulls)
+        return OpenPulls(upstream.remote, upstream.pull_requests, upstream.tip)
 
     def _push(self, assessment: Assessment, commit: str) -> None:
         if self._is_applied:
@@ -172,14 +174,14 @@ class Push:
         return replace(result, name=record.name, scenarios=tuple(retried.name for retried in record.scenarios))
 
 
-def _held_up(assessment: Assessment, overtaken: ReviewBranches | None, request: Request | None) -> Result | None:
+def _held_up(assessment: Assessment, overtaken: OpenPulls | None, request: Request | None) -> Result | None:
     """The result of a retry that has to wait for a pull request.
 
     A pushed retry takes the name of the one under review, and would lose what a person put into that.
     """
     if overtaken is None or (request and request.force):
         return None
-    kept = overtaken.first_kept()
+    kept = overtaken.first_kept(assessment.judgement)
     if kept is None:
         return None
     advice = f"gitgen pushes no retry past it, since {kept.reason}. Merge or close it, or add to it with --pr."

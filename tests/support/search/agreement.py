@@ -177,18 +177,20 @@ def _check_prometheus(text, statuses):
 # What is written to others.
 
 
-def _check_next_retry(change, statuses):
+def _check_next_retry(messages, statuses):
     """The commit and the pull request hold what `status` says would be retried, for the reasons that it gives."""
     retried = [status for status in statuses if status["retry"]]
-    assert sorted(change.scenarios if change else []) == sorted(status["name"] for status in retried)
-    if change is None:
+    in_it = messages.retry.record.scenarios if messages else []
+    assert sorted(scenario.name for scenario in in_it) == sorted(status["name"] for status in retried)
+    if messages is None:
         return
-    body = change.body(60_000)
+    commit = messages.commit(plan_hash="")
+    body = messages.body(60_000)
     for status in statuses:
         name = status["name"]
         reason = status["reason"]
         if status["retry"]:
-            assert f"- {name}: {status['cause']} ({reason})" in change.message, change.message
+            assert f"- {name}: {status['cause']} ({reason})" in commit, commit
             (line,) = [line for line in body.splitlines() if f"-->**{name}**" in line]
             assert f": {status['cause']}, {reason}" in line, body
             earlier, _, _ = line.partition("Earlier attempts: ")[2].partition(".")

@@ -9,9 +9,9 @@ from gitgen.assess.plan import plan
 from gitgen.assess.timelines import Timelines
 from gitgen.commands.report import report
 from gitgen.core.notices import Notice
-from gitgen.retry.change import Change
 from gitgen.views import notices
 from gitgen.views.report.formats import FORMATS
+from gitgen.views.retry_messages import RetryMessages
 from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
 from tests.support.search.cluster import SCENARIOS
@@ -27,7 +27,7 @@ class Views:
     why: dict[str, dict]  # by scenario
     history: list[dict]  # the retries of this run
     reports: dict[str, str]  # by format
-    retry: Change | None  # what `retry` would commit
+    retry: RetryMessages | None  # of what `retry` would commit
     needing_a_person: list[Notice]
     end_notice: Notice
 
@@ -67,10 +67,10 @@ def _timeline_of_a_watch(scope):
 
 
 def _next_retry(repo):
-    """The Change that a dry run makes, since no output but a forge's shows the body of its pull request."""
-    with patch.object(Change, "__init__", autospec=True, side_effect=Change.__init__) as made:
+    """The messages that a dry run makes, since no output but a forge's shows the body of its pull request."""
+    with patch.object(RetryMessages, "__init__", autospec=True, side_effect=RetryMessages.__init__) as made:
         repo.gitgen("retry", "--dry-run", "--no-render")
     if not made.called:
         return None
-    change, *_ = made.call_args.args
-    return change
+    messages, *_ = made.call_args.args
+    return messages
