@@ -4,6 +4,7 @@ from gitgen.commands.cancel import cancel
 from gitgen.commands.finish import finish
 from gitgen.commands.gate import gate
 from gitgen.commands.history import history
+from gitgen.commands.quarantine import quarantine
 from gitgen.commands.retry import retry
 from gitgen.commands.start import start
 from gitgen.commands.status import status
@@ -49,6 +50,7 @@ __all__ = [
     "finish",
     "gate",
     "history",
+    "quarantine",
     "retry",
     "start",
     "status",

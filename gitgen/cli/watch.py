@@ -42,6 +42,7 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
     """A line for each scenario by its name, and the tally under "". A large suite has lines only for its failures."""
     from gitgen.cli.text.status import FOLD_ABOVE
     from gitgen.core.model import State, tally
+    from gitgen.views.quarantines import reminders
     from gitgen.views.wording import verdict
 
     is_large = len(release.scenarios) > FOLD_ABOVE
@@ -55,6 +56,7 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
             line += f": {scenario.reason}"
         lines[scenario.name] = "; ".join([line, *doubts])
     lines[""] = tally(scenario.state for scenario in release.scenarios)
+    lines.update({line: line for line in reminders(release.name, release.quarantines)})
     return lines
 
 

@@ -21,6 +21,7 @@ class Decision(Frozen, frozen=True, kw_only=True):
     held: str | None = None  # why not, where the verdict alone does not say
     not_before: datetime | None = None  # the end of a rule's backoff
     declined_in: str | None = None  # the pull request that a person closed on this failure
+    is_quarantined: bool = False
     settled: bool = False  # it is held for what a person chose, or only until something else ends
 
     # For one that is.

@@ -8,6 +8,7 @@ from gitgen.core.figures import Comparison
 from gitgen.core.findings import Finding, FindingKind, NotChecked
 from gitgen.core.images import Image
 from gitgen.core.model import Frozen, Output, State
+from gitgen.core.quarantines import ListedQuarantine, listed
 from gitgen.core.regressions import figures_not_checked, regressions
 from gitgen.core.retried_passes import findings_on_pass
 from gitgen.core.tested_images import images_not_checked, other_images, tested_images
@@ -34,7 +35,7 @@ class Gate(Output, frozen=True, kw_only=True):
     run: str | None  # None if nothing shows the run that was asked about
     passed: bool
     images: tuple[str, ...] = ()  # those that were tested, each with its digest if that is known
-    quarantined: tuple[str, ...] = ()
+    quarantined: tuple[ListedQuarantine, ...] = ()  # failures that are set aside, and so are no findings
     findings: tuple[Finding, ...] = ()  # each is a reason for a no
     waived: tuple[Finding, ...] = ()  # those that `--allow` names
     not_checked: tuple[NotChecked, ...] = ()
@@ -56,6 +57,7 @@ def gate_of(timeline: Timeline, demands: Demands = USUAL) -> Gate:
         run=timeline.run,
         passed=not standing,
         images=tuple(map(str, tested_images(timeline))),
+        quarantined=tuple(listed(one.quarantine) for one in timeline.every_scenario if one.quarantine),
         findings=tuple(standing),
         waived=tuple(finding for finding in found if finding.kind in demands.allowed),
         not_checked=(*images_not_checked(timeline), *figures_not_checked(timeline)),
@@ -71,7 +73,7 @@ def _findings(timeline: Timeline, demands: Demands) -> Iterator[Finding]:
     for scenario in timeline.every_scenario:
         if scenario.state is State.PASSED:
             yield from findings_on_pass(scenario, timeline.retries, strict=demands.strict)
-        else:
+        elif scenario.quarantine is None:
             yield finding_on_verdict(scenario, is_over=timeline.is_finished or scenario.name in dropped)
     yield from regressions(timeline)
     yield from other_images(timeline, demands.images)

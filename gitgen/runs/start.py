@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from gitgen.assess.assessment import Assessment
+from gitgen.assess.quarantines import held_for_the_run
 from gitgen.core.errors import Refused
 from gitgen.core.paths import format_path
 from gitgen.core.records import StartRecord, Unchecked
@@ -100,6 +101,7 @@ def start_change(
         number=next_run.number,
         changes=new_values,
         verdicts=compact(judgement.verdicts),
+        quarantined=held_for_the_run(assessment),
     )
     commit = RunCommit(
         name=f"{release.name}-start{record.number}",

@@ -8,6 +8,7 @@ from gitgen.core.timeline import Scenario, Step, Timeline
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
 from gitgen.views.failures_to_act import FailureToActStatus, failures_to_act_of
+from gitgen.views.quarantines import QuarantineStatus, quarantines_of
 from gitgen.views.strays import StrayStatus, strays_of
 from gitgen.views.troubles import TroubleStatus, troubles_of
 
@@ -43,6 +44,7 @@ class ReleaseStatus(Output, frozen=True):
     strays: tuple[StrayStatus, ...] = ()
     troubles: tuple[TroubleStatus, ...] = ()
     read_at: datetime | None = None
+    quarantines: tuple[QuarantineStatus, ...] = ()
     failures_to_act: tuple[FailureToActStatus, ...] = ()
 
     @property
@@ -64,6 +66,7 @@ def status_of(timeline: Timeline, *, behind: int = 0) -> ReleaseStatus:
         strays=strays_of(timeline),
         troubles=troubles_of(timeline.troubles, for_the_terminal=True),
         read_at=timeline.read_at,
+        quarantines=quarantines_of(timeline),
         failures_to_act=failures_to_act_of(timeline),
     )
 

@@ -10,6 +10,7 @@ from gitgen.core.durations import format_duration
 from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.text import printable, some
 from gitgen.core.timeline import Step
+from gitgen.views.quarantines import reminders
 from gitgen.views.status import ReleaseStatus, ScenarioStatus
 from gitgen.views.wording import verdict
 
@@ -79,4 +80,5 @@ def _conclusions(release: ReleaseStatus) -> list[str]:
         for note in dict.fromkeys(scenario.notes):
             names_by_note[note].append(scenario.name)
     lines += [f"Note on {some(names, 3)}: {note}." for note, names in names_by_note.items()]
+    lines += reminders(release.name, release.quarantines)
     return lines + trouble_lines(release.troubles) + stray_lines(release.strays)

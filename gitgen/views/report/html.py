@@ -37,7 +37,12 @@ _RESULT_SIGNS = {
     RunResult.UNKNOWN: "?",
 }
 # The few words beside a failure, for the steps that need no person.
-_FATES = {Step.RETRY: "will be retried", Step.REVIEW: "waits for review", Step.DECLINED: "was declined"}
+_FATES = {
+    Step.RETRY: "will be retried",
+    Step.REVIEW: "waits for review",
+    Step.DECLINED: "was declined",
+    Step.QUARANTINED: "is quarantined",
+}
 
 _FILTERS = (
     amount,

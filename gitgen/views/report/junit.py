@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from xml.etree import ElementTree
 
 from gitgen.core.model import State
+from gitgen.core.quarantines import ListedQuarantine
 from gitgen.core.text import printable
 from gitgen.views.gate import answer
 from gitgen.views.report.page import Page
@@ -27,7 +28,9 @@ def render(pages: Sequence[Page]) -> str:
     return ElementTree.tostring(root, encoding="unicode", xml_declaration=True) + "\n"
 
 
-def _element_of(row: Row) -> str | None:
+def _element_of(row: Row, quarantine: ListedQuarantine | None) -> str | None:
+    if quarantine:
+        return "skipped"  # a failure would stop the pipeline that the gate lets through
     state = State.FAILED if row.cancelled_failure else row.state
     return _ELEMENTS.get(state, "skipped")
 
@@ -35,7 +38,8 @@ def _element_of(row: Row) -> str | None:
 def _suite(page: Page) -> ElementTree.Element:
     report = page.report
     title = printable(f"{report.environment}/{report.name}")
-    counts = Counter(_element_of(row) for row in report.scenarios)
+    quarantined = {quarantine.scenario: quarantine for quarantine in report.gate.quarantined}
+    counts = Counter(_element_of(row, quarantined.get(row.name)) for row in report.scenarios)
     suite = ElementTree.Element(
         "testsuite",
         name=title,
@@ -47,18 +51,19 @@ def _suite(page: Page) -> ElementTree.Element:
     properties = ElementTree.SubElement(suite, "properties")
     ElementTree.SubElement(properties, "property", name="gate", value=answer(report.gate))
     for row in report.scenarios:
-        suite.append(_case(row, title, page.explanations[row.name].reason))
+        suite.append(_case(row, title, page.explanations[row.name].reason, quarantined.get(row.name)))
     return suite
 
 
-def _case(row: Row, suite: str, reason: str) -> ElementTree.Element:
+def _case(row: Row, suite: str, reason: str, quarantine: ListedQuarantine | None) -> ElementTree.Element:
     case = ElementTree.Element("testcase", name=printable(row.name), classname=suite)
     if row.last.seconds is not None:
         case.set("time", f"{row.last.seconds:.0f}")
     if row.cancelled_failure:
         reason = f"{verdict(row.cancelled_failure)}, and then cancelled: {reason}"
-    if element := _element_of(row):
-        ElementTree.SubElement(case, element, message=verdict(row)).text = printable(reason)
+    message = f"{verdict(row)}, in quarantine {quarantine.detail}" if quarantine else verdict(row)
+    if element := _element_of(row, quarantine):
+        ElementTree.SubElement(case, element, message=message).text = printable(reason)
     if len(row.attempts) > 1:
         lines = [f"attempt {cell.attempt}: {verdict(cell)}" for cell in row.attempts]
         ElementTree.SubElement(case, "system-out").text = "\n".join(lines)

@@ -1,0 +1,187 @@
+"""The Changes that set a scenario's error aside until a date, and that end that."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from msgspec.structs import replace
+
+from gitgen.assess.assessment import Assessment
+from gitgen.assess.quarantines import Failures, standing_files
+from gitgen.core.errors import UsageError
+from gitgen.core.known_errors import compare, final_record, is_same_error
+from gitgen.core.model import verdict_text
+from gitgen.core.naming import short_hash
+from gitgen.core.quarantines import Quarantine
+from gitgen.core.record_paths import runs_folder
+from gitgen.core.records import FinishRecord, Retried
+from gitgen.core.text import one_line, some
+from gitgen.core.verdicts import Verdict
+from gitgen.ledger import record_files
+from gitgen.retry.change import Change, NothingToDo
+from gitgen.runs.run_commit import RunCommit, change_of
+from gitgen.workspace.workspace import Workspace
+
+_HEADING = "A known error, set aside to the end of that day in UTC. `gitgen quarantine --lift` removes this file."
+_STILL_RUNS = "It still runs, and any other error is treated as usual."
+_IS_LOOSE = (
+    "With no message and no log that can be read, only a cause and an exit code tell the error, and a new one may "
+    "hide behind it. Have the test write its error to /dev/termination-log, or let gitgen read its log."
+)
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What a person says of a quarantine."""
+
+    until: date
+    reason: str
+    author: str | None
+
+
+def quarantine_change(
+    workspace: Workspace, assessment: Assessment, scenarios: Collection[str], terms: Terms, *, named: Collection[str]
+) -> Change | NothingToDo:
+    """Set aside each scenario's newest error. One that has none in this run has its quarantines renewed.
+
+    A scenario with neither is an error if it was `named`, and is passed over if a pattern chose it.
+    """
+    release_name = assessment.release.name
+    assessment.check_in_step()
+    verdicts = [verdict for verdict in assessment.judgement.verdicts if verdict.name in scenarios]
+    failures = Failures(assessment.cluster, assessment.judgement, verdicts)
+    standing = standing_files(assessment)
+
+    wanted: dict[str, Quarantine] = {}
+    for verdict in verdicts:
+        own = {path: quarantine for path, quarantine in standing.items() if quarantine.scenario == verdict.name}
+        of_scenario = _quarantines_of(assessment, failures.newest_errors(verdict), own, terms)
+        if not of_scenario and verdict.name in named:
+            raise _has_no_error(verdict)
+        wanted.update(of_scenario)
+    if not wanted:
+        raise _has_no_error(verdicts[0])
+
+    changed = {path: one for path, one in wanted.items() if not _has_terms(standing.get(path), terms)}
+    finish = _for_the_finished_run(assessment, verdicts, failures, list(wanted.values()))
+    if not changed and not finish:
+        return NothingToDo(f"Nothing to quarantine in {release_name}: already set aside until {terms.until}.")
+
+    quarantines = list((changed or wanted).values())
+    names = _scenarios_of(quarantines)
+    lines = [f"{one.scenario}: {_error_of(one)}, {one.terms}" for one in quarantines]
+    if finish:
+        lines.append(f"This also holds for run {assessment.run}, which is finished")
+    comments = (_HEADING, *assessment.release.layout(release_name).comments)
+    commit = RunCommit(
+        name=_change_name(release_name, "quarantine", wanted),
+        records={"finish": finish} if finish else {},
+        edits={path: record_files.encode(quarantine, *comments) for path, quarantine in changed.items()},
+        subject=f"Quarantine {some(names, 3)} in {release_name} until {terms.until}",
+        lines=lines,
+        scenarios=names,
+        advice=(_STILL_RUNS, _IS_LOOSE) if any(one.is_loose for one in quarantines) else (_STILL_RUNS,),
+    )
+    return change_of(workspace, assessment, commit)
+
+
+def lift_change(
+    workspace: Workspace, assessment: Assessment, lifted: Mapping[str, Quarantine], reason: str
+) -> Change | NothingToDo:
+    """Remove these quarantines, which are given by path. A finished run keeps those that held for it."""
+    release_name = assessment.release.name
+    if not lifted:
+        return NothingToDo(f"Nothing to lift in {release_name}: no such quarantine stands.")
+    assessment.check_in_step()
+    names = _scenarios_of(list(lifted.values()))
+    lines = [f"{one.scenario}: {_error_of(one)}, set aside for: {one.reason}" for one in lifted.values()]
+    commit = RunCommit(
+        name=_change_name(release_name, "lift", lifted),
+        records={},
+        edits=dict.fromkeys(lifted),
+        subject=f"Lift the quarantine of {some(names, 3)} in {release_name}",
+        lines=[f"Reason: {reason}", *lines] if reason else lines,
+        scenarios=names,
+    )
+    return change_of(workspace, assessment, commit)
+
+
+def _quarantines_of(
+    assessment: Assessment, errors: Sequence[Retried], standing: Mapping[str, Quarantine], terms: Terms
+) -> dict[str, Quarantine]:
+    """By path, what one scenario is to have on these terms, given its errors and the quarantines that it has."""
+    if not errors:
+        return {path: _renewed(quarantine, terms) for path, quarantine in standing.items()}
+    folder = runs_folder(assessment.store.folder, assessment.release.name)
+    wanted: dict[str, Quarantine] = {}
+    for error in errors:
+        known = {path: one for path, one in standing.items() if is_same_error(one, error)}
+        if error.signature and all(one.is_loose for one in known.values()):
+            known = {}  # its log can be read now, so it gets a quarantine that outlasts this workload
+        wanted.update({path: _renewed(one, terms) for path, one in known.items()})
+        if not known:
+            quarantine = _new(error, assessment.judgement.run.id, terms)
+            wanted[f"{folder}/{quarantine.file_name}"] = quarantine
+    return wanted
+
+
+def _new(error: Retried, run: str, terms: Terms) -> Quarantine:
+    assert error.cause is not None, "only a failure with a cause can be set aside"
+    return Quarantine(
+        scenario=error.name,
+        until=terms.until,
+        reason=terms.reason,
+        author=terms.author,
+        run=run,
+        cause=error.cause,
+        exit_code=error.exit_code,
+        signature=error.signature,
+        error=one_line(error.line or error.reason),
+        workloads=(error.workload.uid,) if error.workload else (),
+    )
+
+
+def _renewed(quarantine: Quarantine, terms: Terms) -> Quarantine:
+    return replace(quarantine, until=terms.until, reason=terms.reason, author=terms.author)
+
+
+def _has_terms(quarantine: Quarantine | None, terms: Terms) -> bool:
+    return quarantine is not None and (quarantine.until, quarantine.reason) == (terms.until, terms.reason)
+
+
+def _for_the_finished_run(
+    assessment: Assessment, verdicts: Sequence[Verdict], failures: Failures, quarantines: Sequence[Quarantine]
+) -> FinishRecord | None:
+    """The run's finish with these quarantines added, since a person often sees a failure only the morning after."""
+    finish = final_record(assessment.judgement.run.records)
+    if finish is None:
+        return None
+    held = {quarantine.scenario for quarantine in finish.quarantined}
+    added: list[Quarantine] = []
+    for verdict in verdicts:
+        if verdict.name not in held and not verdict.busy:
+            added += compare(failures.of(verdict), quarantines, now=None).covering
+    return replace(finish, quarantined=(*finish.quarantined, *added)) if added else None
+
+
+def _has_no_error(verdict: Verdict) -> UsageError:
+    outcome = verdict.outcome
+    return UsageError(
+        f'"{verdict.name}" has no error of its own to set aside: it is {verdict_text(outcome.state, outcome.cause)}.',
+        remedy="Quarantine it once it has failed by itself. To keep it from being retried, use `gitgen cancel`.",
+    )
+
+
+def _error_of(quarantine: Quarantine) -> str:
+    if quarantine.is_loose:
+        return quarantine.error
+    return f"{quarantine.error} (signature {quarantine.signature})"
+
+
+def _scenarios_of(quarantines: Sequence[Quarantine]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(quarantine.scenario for quarantine in quarantines))
+
+
+def _change_name(release: str, verb: str, paths: Collection[str]) -> str:
+    """A name that other terms do not change, so that they update the same pull request."""
+    return f"{release}-{verb}-{short_hash(repr(sorted(paths)), 6)}"
