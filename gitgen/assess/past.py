@@ -12,7 +12,7 @@ from gitgen.core.failures import signature_of
 from gitgen.core.history import EventType, PastEvent, PastRetry, PastScenario
 from gitgen.core.merges import MergedPullRequest, change_names
 from gitgen.core.model import UNKNOWN, State
-from gitgen.core.records import Attempt, CancelRecord, FinishRecord, ReleaseRecords, Retried, RunRecord
+from gitgen.core.records import Attempt, CancelRecord, FinishRecord, ReleaseRecords, Retried, RunRecord, StartRecord
 from gitgen.core.retry_names import branch_key
 from gitgen.core.values import ValueChange
 from gitgen.ledger.history import Commit
@@ -135,6 +135,7 @@ class PastCommits:
             date=commit.date if commit else None,
             scenarios=record.scenarios if isinstance(record, CancelRecord) else (),
             detail=detail,
+            changes=record.changes if isinstance(record, StartRecord) else (),
             pull_request=_pull_request(commit, merge, pull),
             people=people_of(commit, merge, pull),
         )
@@ -191,4 +192,4 @@ def _describe(record: RunRecord) -> tuple[EventType, str]:
     if isinstance(record, FinishRecord):
         counts = [f"{len(names)} {verdict.replace('/', ': ')}" for verdict, names in record.verdicts.items()]
         return EventType.FINISH, ", ".join(counts)
-    return EventType.START, f"run {record.number} is next"
+    return EventType.START, "; ".join([f"run {record.number} is next", *map(str, record.changes)])

@@ -79,6 +79,7 @@ class PastEvent(Output, frozen=True):
     date: str | None
     scenarios: tuple[str, ...]
     detail: str
+    changes: tuple[ValueChange, ...] = ()  # those that a start made with --set
     pull_request: str | None = None
     people: People = People()
 

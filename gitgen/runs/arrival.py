@@ -75,7 +75,10 @@ def _unreached(release: Release, changed: list[Document]) -> tuple[str, ...]:
 
 
 def _hint(release: Release, path: Path) -> str:
-    known = [at for at, _ in leaves(seen_by_chart(release)) if at != path]
+    values = seen_by_chart(release)
+    if get_path(values, path) is not None:
+        return "The values have that path, so look at how the chart uses it."
+    known = [at for at, _ in leaves(values)]
     ending_alike = [format_path(at) for at in known if at[-len(path) :] == path]
     nearest = ending_alike or get_close_matches(format_path(path), list(map(format_path, known)), 1)
     hint = "The path starts at the root of the values."

@@ -14,6 +14,7 @@ from gitgen.manifests.strvals import is_large_number
 from gitgen.picking.release import Release
 from gitgen.runs.base_files import EditedBase, edited_bases, is_deployed
 from gitgen.system import yaml_edit
+from gitgen.system.tree import is_under
 
 _MOST_PLACES = 20  # tried in one file in one way, since each try reads the release again
 _Way = Callable[[Release, Setting, Any, str], Iterator[str]]  # given a file's text, it offers edited texts
@@ -83,15 +84,16 @@ def _overlap(first: Path, second: Path) -> bool:
 
 
 def _with_value(release: Release, setting: Setting, value: Any) -> EditedBase:
-    """Find an edit that the engine deploys, and that gives Helm this value. The layer that has the old one is first."""
-    ways: list[_Way] = [_adding]
-    if get_path(release.base.helm_values, setting.path) is not None:
-        ways = [_replacing, _respelling, _adding]
-    for way in ways:
-        edit = partial(_first_places, partial(way, release, setting, value))
-        for edited in edited_bases(release, edit):
-            if _changes_only(release, edited.release, setting, value) and is_deployed(release, edited.release):
-                return edited
+    """The best edit that gives Helm this value. A kustomize base comes last, since other overlays may build it."""
+    overlay = release.built.overlay.root
+    has_shared_base = not is_under(release.config.manifest, overlay)
+    in_shared_base = None
+    for edited in _edits_that_set(release, setting, value):
+        if not has_shared_base or all(is_under(file, overlay) for file in edited.files):
+            return edited
+        in_shared_base = in_shared_base or edited
+    if in_shared_base:
+        return in_shared_base
     if release.definition.is_generator:
         problem = "no values file in git decides that value, and gitgen does not edit what generates the release"
         raise _cannot(setting, problem, "Between runs, move it into a values file that the template names.")
@@ -100,6 +102,18 @@ def _with_value(release: Release, setting: Setting, value: Any) -> EditedBase:
         f"gitgen finds no edit that gives {release.name} this value and changes no other",
         "Set the keys of a map one by one. Otherwise, between runs, give it a plain place in the base's own values.",
     )
+
+
+def _edits_that_set(release: Release, setting: Setting, value: Any) -> Iterator[EditedBase]:
+    """The edits that the engine deploys, and that set just this value. The layer that has the old one is first."""
+    ways: list[_Way] = [_adding]
+    if get_path(release.base.helm_values, setting.path) is not None:
+        ways = [_replacing, _respelling, _adding]
+    for way in ways:
+        edit = partial(_first_places, partial(way, release, setting, value))
+        for edited in edited_bases(release, edit):
+            if _changes_only(release, edited.release, setting, value) and is_deployed(release, edited.release):
+                yield edited
 
 
 def _first_places(way: Callable[[str], Iterator[str]], text: str) -> Iterator[str]:

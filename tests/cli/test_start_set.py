@@ -12,7 +12,7 @@ from tests.support.golden import worded
 from tests.support.layouts import BASE, PARENT, SECRET, SYNC, config_map, from_map
 from tests.support.merges import ABC, TEMPLATE, flux_base, template, under_argo, under_flux
 from tests.support.repos import to_yaml
-from tests.support.samples import application, flux_sync, git_source, jobs, kustomization
+from tests.support.samples import CONFIG, application, config, flux_sync, git_source, jobs, kustomization
 
 pytestmark = pytest.mark.usefixtures("renderers")
 
@@ -56,6 +56,20 @@ def patched(patch):
     return flux("image: {tag: lower}", {PARENT: kustomization("soak.yaml", patches=patches)})
 
 
+def on_a_shared_base():
+    """The tag is in a kustomize base, and the overlay has a patch of its own."""
+    patch = "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: soak, namespace: stress}\n"
+    files = flux("image: {tag: shared}")
+    return {
+        **files,
+        CONFIG: config({"manifest": "../base/soak.yaml", "overlay": "apps"}),
+        "base/soak.yaml": files[BASE],
+        "base/kustomization.yaml": kustomization("soak.yaml"),
+        PARENT: kustomization("../../base", patches=[{"path": "soak.yaml"}]),
+        BASE: patch + "spec:\n  values: {run: 1}\n",
+    }
+
+
 IN_A_MAP = {MORE: config_map("v", {"image": {"tag": "v1"}})}
 FROM_A_MAP = {"valuesFrom": [from_map("v")]}
 TAG = "image.tag=1.10"
@@ -78,6 +92,7 @@ EDITS = {
     "inline wins": (flux("image: {tag: v1}", IN_A_MAP, **FROM_A_MAP), TAG, BASE, "v1}", '"1.10"}'),
     "target path": (target("night1"), TAG, MORE, "night1", '"1.10"'),
     "patch": (patched("- {op: add, path: /spec/values/image/tag, value: night1}\n"), TAG, PARENT, "night1", '"1.10"'),
+    "shared base": (on_a_shared_base(), TAG, BASE, "{run: 1}", '{run: 1, image: {tag: "1.10"}}'),
     "values file": (argo(""), TAG, "lab/values.yaml", "lower", '"1.10"'),
     "values object": (argo("valuesObject: {image: {tag: v1}}"), TAG, BASE, "v1}", '"1.10"}'),
     "values text": (argo("values: |\n  image:\n    tag: v1 # x"), TAG, BASE, "v1 #", '"1.10" #'),
@@ -151,9 +166,9 @@ def test_tonights_image_is_in_the_commit_and_the_history_and_is_never_dropped_in
     assert len(result.not_checked) == 1  # that the engine is ready, which this snapshot does not show
     repo.gitgen("verify", "--against", before)
 
-    assert repo.yaml(repo.git("ls-files", "*-start2.yaml"))["changes"] == [
-        {"path": "/image.tag", "from": "1.9", "to": "1.10"}
-    ]
+    (event,) = repo.gitgen("history", "-o", "json").json["events"]
+    assert event["changes"] == [{"path": "/image.tag", "from": "1.9", "to": "1.10"}]
+    assert "/image.tag: 1.9 -> 1.10" in repo.gitgen("history").out
     assert repo.gitgen("start", "soak", "--set", TAG, "-o", "json").json["changes"] == []
     repo.refuses("start", "soak", "--set", "image.tag=1.11", kind=RefusalKind.NOT_ENDED)
 

@@ -321,8 +321,10 @@ def test_cancel_finish_and_start_go_the_same_ways_and_start_closes_retries(ops, 
     assert result["action"] == "dry-run"
     ops.gitgen("finish", "soak", "--pr")
     forge.merge(3)
+    ops.gitgen("start", "soak", "--set", "image.tag=1.10", "--pr")
+    assert [pull["state"] for pull in forge.pulls()] == ["merged", "closed", "merged", "open"]
+    assert "→ 1.10" in forge.pulls()[-1]["body"]
     ops.gitgen("start", "soak", "--push")
-    assert [pull["state"] for pull in forge.pulls()] == ["merged", "closed", "merged"]
 
 
 @on_gitea
