@@ -25,6 +25,10 @@ class FigureState(StrEnum):
     WITHIN = "within"
 
 
+HELD_AGAINST = frozenset({FigureState.REGRESSED, FigureState.LACKING, FigureState.POD_GONE})  # by the gate
+UNCHECKED = frozenset({FigureState.TOO_FEW_RUNS, FigureState.NOT_PASSED})
+
+
 class Comparison(Output, frozen=True, kw_only=True):
     """One figure of one scenario. A change is a share of the older value, and None if that is zero."""
 

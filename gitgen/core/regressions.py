@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from gitgen.core.baselines import FEWEST_RUNS
-from gitgen.core.figures import TIMES, Comparison, Figures, FigureState
+from gitgen.core.figures import HELD_AGAINST, TIMES, Comparison, Figures, FigureState
 from gitgen.core.findings import Finding, FindingKind, NotChecked
 from gitgen.core.model import State
 from gitgen.core.text import plural, some
 from gitgen.core.timeline import Timeline
-
-_HELD_AGAINST = (FigureState.REGRESSED, FigureState.LACKING, FigureState.POD_GONE)
 
 
 def regressions(timeline: Timeline) -> Iterator[Finding]:
@@ -20,7 +18,7 @@ def regressions(timeline: Timeline) -> Iterator[Finding]:
     if figures is None:
         return
     for comparison in figures.comparisons:
-        if comparison.state in _HELD_AGAINST:
+        if comparison.state in HELD_AGAINST:
             yield Finding(comparison.scenario, FindingKind.REGRESSED, describe(comparison))
     if _has_a_pass(timeline):
         for figure in figures.unreported:

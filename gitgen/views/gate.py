@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from gitgen.core.figures import FigureState
 from gitgen.core.findings import Finding
 from gitgen.core.gate import Gate
 from gitgen.core.text import some
@@ -36,6 +37,9 @@ def reasons(gate: Gate) -> list[str]:
 def remarks(gate: Gate) -> list[str]:
     """The sentences that go with the answer, apart from its findings."""
     lines = [f"Tested {some(gate.images, 10)}."] if gate.images else []
+    declining = [f"{each.figure} of {each.scenario}" for each in gate.figures if each.state is FigureState.DECLINING]
+    if declining:
+        lines.append(f"Worse than in the oldest run by more than the tolerance: {some(declining)}.")
     lines += [f"Not checked: {unchecked.detail}." for unchecked in gate.not_checked]
     return lines
 

@@ -1,12 +1,17 @@
-"""The page's plots of figures, in a real browser."""
+"""The page's plots of figures, in a real browser, and their metrics in a real Prometheus."""
 
 from msgspec.structs import replace
 
 from gitgen.views.report import html
 from gitgen.views.report.figure_plots import MOST_PLOTS
 from gitgen.views.report.page import page_of
+from gitgen.views.report.server import ReportServer
 from tests.support import browser
 from tests.support.figures import HIGHER, START, runs, scenario, workload
+from tests.support.processes import free_port, until
+from tests.support.programs import need
+from tests.support.prometheus import Prometheus
+from tests.support.repos import ROOT
 
 ODD = '<b title="x">rps'
 PROBE = """(win) => {
@@ -34,7 +39,7 @@ PROBE = """(win) => {
 def test_a_regression_lies_outside_its_band_and_each_run_shows_its_image(tmp_path):
     def night(value, *images):
         values = {f"<i>{number}": 100 for number in range(MOST_PLOTS)} | {"slow": value}
-        own = {name: replace(workload(**{ODD: rps}), scenario=name, images=images) for name, rps in values.items()}
+        own = {name: replace(workload(**{ODD: rps}), images=images) for name, rps in values.items()}
         return [scenario(one, name=name) for name, one in own.items()]
 
     *earlier, last = runs(
@@ -51,3 +56,20 @@ def test_a_regression_lies_outside_its_band_and_each_run_shows_its_image(tmp_pat
         ]
         assert (found["plots"], found["rows"], found["names"]) == (MOST_PLOTS, [f"<i>{MOST_PLOTS - 1}"], [ODD])
         assert not found["tooWide"]
+
+
+def test_prometheus_learns_what_regressed_and_nothing_of_what_was_not_checked(tmp_path):
+    need("prometheus")
+    usual = [scenario(workload(**{ODD: 100}))]
+    tonight = [scenario(workload(**{ODD: 40})), scenario(workload(**{ODD: 1}), name="new")]
+    *earlier, last = runs({ODD: HIGHER}, usual, usual, usual, tonight)
+    port = free_port()
+    server = ReportServer(f"127.0.0.1:{port}", 1, 300)
+    try:
+        server.pages = [page_of(last, earlier, made=START)]
+        with Prometheus(tmp_path, port, ROOT / "docs/examples/alerts.rules") as prometheus:
+            until(lambda: prometheus.query("gitgen_figure_regressed"), "a scrape")
+            (series,) = prometheus.query("gitgen_figure_regressed")
+    finally:
+        server.close()
+    assert (series["metric"]["scenario"], series["metric"]["figure"], series["value"][1]) == ("a", ODD, "1")

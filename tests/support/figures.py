@@ -2,9 +2,11 @@
 
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import replace
+
 from gitgen.core.baselines import with_figures
 from gitgen.core.model import State, Times
-from gitgen.core.records import AttemptMetrics
+from gitgen.core.records import AttemptMetrics, Retried
 from gitgen.core.rules import Better, FigureRule
 from gitgen.core.timeline import NextStep, Scenario, ScenarioAttempt, Step, Subject, Timeline
 
@@ -20,7 +22,8 @@ def workload(seconds=100, has_pod=True, **figures):
 
 
 def scenario(*workloads, name="a", state=State.PASSED):
-    attempt = ScenarioAttempt(0, state, None, decides=True, measurements=workloads)
+    workloads = tuple(replace(one, scenario=name) for one in workloads)
+    attempt = ScenarioAttempt(0, state, None, decides=True, ending=Retried(name, 0, state), measurements=workloads)
     step = NextStep(Step.NOTHING)
     return Scenario(name=name, state=state, cause=None, reason="", attempt=0, attempts=(attempt,), next=step)
 

@@ -28,6 +28,10 @@ class Prometheus(Servers):
         ]
         self.start("prometheus", "prometheus", *flags)
 
+    def query(self, expression):
+        url = f"http://{self.address}/api/v1/query"
+        return urllib3.request("GET", url, fields={"query": expression}, retries=False).json()["data"]["result"]
+
     def alerts(self):
         found = urllib3.request("GET", f"http://{self.address}/api/v1/alerts", retries=False).json()
         return [alert["labels"]["alertname"] for alert in found["data"]["alerts"]]

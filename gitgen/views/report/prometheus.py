@@ -8,6 +8,7 @@ from datetime import datetime
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from gitgen.core.errors import ErrorCategory
+from gitgen.core.figures import HELD_AGAINST, UNCHECKED, Comparison
 from gitgen.core.model import UNKNOWN, State
 from gitgen.core.timeline import Timeline
 from gitgen.views.report.metrics import Report
@@ -31,7 +32,10 @@ _HELP = {
     "kept_seconds": "Job time that a redeploy would have thrown away.",
     "cpu_peak_cores": "The peak CPU of the largest pod.",
     "memory_peak_bytes": "The peak memory of the largest pod.",
-    "figure": "A figure that a scenario reported.",
+    "figure": "A figure that a scenario reported, or a time in seconds that policy.figures names.",
+    "figure_baseline": "The median of a figure over the scenario's last passes.",
+    "figure_change_ratio": "How far a figure is from its baseline, or from its value in the oldest run.",
+    "figure_regressed": "1 if a figure is worse than its tolerance allows or is lacking, and 0 if it is within it.",
 }
 
 
@@ -80,6 +84,18 @@ def _samples(page: Page, now: datetime | None) -> Iterator[_Sample]:
     for row in report.scenarios:
         for name, value in row.figures.items():
             yield _Sample("figure", value, {"scenario": row.name, "figure": name})
+    for comparison in page.timeline.figures.comparisons if page.timeline.figures else ():
+        yield from _compared(comparison)
+
+
+def _compared(comparison: Comparison) -> Iterator[_Sample]:
+    labels = {"scenario": comparison.scenario, "figure": comparison.figure}
+    yield _Sample("figure", comparison.value, labels)
+    yield _Sample("figure_baseline", comparison.baseline, labels)
+    yield _Sample("figure_change_ratio", comparison.change, {**labels, "since": "baseline"})
+    yield _Sample("figure_change_ratio", comparison.change_since_oldest, {**labels, "since": "oldest"})
+    if comparison.state not in UNCHECKED:
+        yield _Sample("figure_regressed", int(comparison.state in HELD_AGAINST), labels)
 
 
 def _verdicts(report: Report) -> Iterator[_Sample]:
