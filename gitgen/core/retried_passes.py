@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
+from gitgen.core.causes import CausedChange, same_in
 from gitgen.core.differences import Difference, Origin
 from gitgen.core.findings import Finding, FindingKind
 from gitgen.core.history import PastRetry
 from gitgen.core.images import Image, image_of
 from gitgen.core.model import Cause, State, verdict_text
 from gitgen.core.records import Retried
+from gitgen.core.redaction import HIDDEN
 from gitgen.core.tested_images import images_of
 from gitgen.core.text import some
 from gitgen.core.timeline import Scenario
-from gitgen.core.values import ValueChange
 
 
 def findings_on_pass(scenario: Scenario, retries: Sequence[PastRetry], *, strict: bool) -> Iterator[Finding]:
@@ -36,13 +37,27 @@ def _has(retry: PastRetry, name: str) -> bool:
 
 
 def _changes_by_people(name: str, retries: Sequence[PastRetry]) -> list[str]:
-    by_path: dict[str, Difference] = {}
+    """What people changed in these retries and did not change back, and what the base's values or chart brought in."""
+    by_path: dict[str, CausedChange] = {}
+    for change in _changes(name, retries):
+        if first := by_path.get(change.path):
+            by_path[change.path] = replace(first, new=change.new)
+        # An older record may not say whether a rule or a person made a change.
+        elif change.is_by_a_person or change.source is Origin.UNEXPLAINED:
+            by_path[change.path] = change
+    lines = [str(change) for change in by_path.values() if change.old != change.new or HIDDEN in str(change.new)]
     for difference in _differences(name, retries):
-        if first := by_path.get(difference.path):
-            by_path[difference.path] = replace(first, new=difference.new)
-        elif difference.source in (Origin.UNEXPLAINED, Origin.SET, Origin.CHART):
-            by_path[difference.path] = difference
-    return [f"{difference.line} ({difference.source})" for difference in by_path.values()]
+        if difference.source is Origin.UNEXPLAINED:
+            lines.append(f"{difference.line} (unexplained, as by a commit to the base)")
+    return lines
+
+
+def _changes(name: str, retries: Sequence[PastRetry]) -> list[CausedChange]:
+    changes: list[CausedChange] = []
+    for retry in retries:
+        for past in retry.scenarios:
+            changes += past.caused if past.name == name else ()
+    return changes
 
 
 def _differences(name: str, retries: Sequence[PastRetry]) -> list[Difference]:
@@ -79,12 +94,7 @@ def _was_chosen(image: Image, name: str, retries: Sequence[PastRetry]) -> bool:
     """Whether a change that the retries record gave a scenario this image."""
     if any(difference.path.endswith("image") for difference in _differences(name, retries)):
         return True
-    return any(str(change.new) in str(image) for retry in retries for change in _value_changes(name, retry))
-
-
-def _value_changes(name: str, retry: PastRetry) -> list[ValueChange]:
-    own = [change for past in retry.scenarios if past.name == name for change in past.changes]
-    return [*retry.changes, *own]
+    return any(str(change.new) in str(image) for change in _changes(name, retries))
 
 
 def _failure_that_did_not_recur(scenario: Scenario, retries: Sequence[PastRetry]) -> Retried | None:
@@ -94,5 +104,7 @@ def _failure_that_did_not_recur(scenario: Scenario, retries: Sequence[PastRetry]
     if not own_failures:
         return None
     since = [retry for retry in retries if retry.attempt > own_failures[-1].attempt]
-    has_other_values = any(_value_changes(scenario.name, retry) for retry in since)
-    return None if has_other_values or _differences(scenario.name, since) else own_failures[-1]
+    had_then = _changes(scenario.name, [retry for retry in retries if retry.attempt <= own_failures[-1].attempt])
+    # A retry lists again what an earlier one changed for all its scenarios.
+    has_new_values = not all(same_in(had_then, change) for change in _changes(scenario.name, since))
+    return None if has_new_values or _differences(scenario.name, since) else own_failures[-1]
