@@ -1,8 +1,10 @@
-"""No person has stopped what a retry would run. A stop is a cancel, a finish or a start."""
+"""No person has stopped what a retry would run. A stop is a cancel, a finish, a start or a quarantine."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from gitgen.core.known_errors import is_same_error
 from gitgen.core.model import State
+from gitgen.core.quarantines import Quarantine
 from gitgen.core.records import Attempt, CancelRecord, ReleaseRecords, RetryRecord, RunRecord, stop_key
 from gitgen.core.text import some
 from gitgen.manifests.model import Finding
@@ -43,6 +45,14 @@ def findings(
             continue
         if names := stopped_by(stop, retry, is_new=is_new):
             yield Finding(f"this has stopped what {retry.name} would run: {some(names)}.", REDO, path)
+
+
+def quarantined(retry: RetryRecord, quarantines: Mapping[str, Quarantine]) -> Iterator[Finding]:
+    """Find the quarantines, which are given by path, that have set an error aside since its retry was planned."""
+    unaware = {retried.name: retried for retried in retry.scenarios if not retried.despite_quarantine}
+    for path, quarantine in quarantines.items():
+        if quarantine.scenario in unaware and is_same_error(quarantine, unaware[quarantine.scenario]):
+            yield Finding(f"this has set aside what {retry.name} would retry: {quarantine.scenario}.", REDO, path)
 
 
 def _stops_of_run(

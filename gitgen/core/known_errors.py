@@ -38,6 +38,11 @@ def is_same_error(quarantine: Quarantine, failure: Retried) -> bool:
     return quarantine.is_loose and failure.signature is None and quarantine.exit_code == failure.exit_code
 
 
+def marked_if_known(retried: Retried, quarantines: Iterable[Quarantine]) -> Retried:
+    """A retried failure, which says so if it has a quarantine. One that is made later can then be told apart."""
+    return replace(retried, despite_quarantine=any(is_same_error(quarantine, retried) for quarantine in quarantines))
+
+
 def compare(failures: Sequence[Retried], quarantines: Sequence[Quarantine], now: datetime | None) -> Comparison:
     """Compare an attempt's failed workloads with its scenario's quarantines. Without `now`, none has expired."""
     holding = [quarantine for quarantine in quarantines if now is None or not quarantine.has_expired(now)]

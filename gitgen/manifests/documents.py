@@ -8,6 +8,7 @@ from weakref import WeakKeyDictionary
 
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import Path, dig
+from gitgen.core.quarantines import QUARANTINE_FILE
 from gitgen.core.record_paths import RUN_RECORD, is_side_record
 from gitgen.manifests.model import Document, Finding
 from gitgen.system.tree import Tree
@@ -97,6 +98,8 @@ def _records_among(paths: list[str]) -> set[str]:
         if run := RUN_RECORD.fullmatch(path):
             records.add(path)
             overlays.add(run["overlay"])
+        elif QUARANTINE_FILE.fullmatch(path):
+            records.add(path)
     for path in paths:
         retry = _IN_A_NUMBERED_FOLDER.fullmatch(path)
         if retry and is_side_record(path) and retry["overlay"] in overlays:

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from gitgen.core.encryption import is_encrypted
 from gitgen.core.errors import UsageError
+from gitgen.core.quarantines import QUARANTINE_FILE
 from gitgen.core.record_paths import RUN_RECORD, side_records
 from gitgen.engines.rollout import InGit
 from gitgen.ledger.merges import Merge
@@ -67,7 +68,8 @@ def _is_gitgens_own(merge: Merge, path: str) -> bool:
     folder = posixpath.dirname(path)
     if any(_is_of_a_retry(merge, place) for place in (path, *_folders_above(path))):
         return True
-    if any(RUN_RECORD.fullmatch(other) for other in merge.after.under(folder) if posixpath.dirname(other) == folder):
+    beside = [other for other in merge.after.under(folder) if posixpath.dirname(other) == folder]
+    if any(RUN_RECORD.fullmatch(other) or QUARANTINE_FILE.fullmatch(other) for other in (path, *beside)):
         return True
     if path != kustomizations.file_in(merge.before, folder) or not merge.after.has(path):
         return False
