@@ -250,7 +250,7 @@ class Attempt(Frozen, frozen=True):
     scenarios: frozenset[str]  # with any that a reviewer added
     deployed: bool  # its manifest is still in git
     removed_by: str | None = None  # the commit that took its record away
-    landed: datetime | None = None  # when it reached the branch, if that was looked up
+    landed: datetime | None = None  # by when it is known to have reached the applied branch, if it is awaited
 
 
 class RecordedEnding(Frozen, frozen=True):
@@ -265,7 +265,6 @@ class ReleaseRecords(Frozen, frozen=True):
 
     attempts: tuple[Attempt, ...] = ()
     events: tuple[RunRecord, ...] = ()
-    start_landed: datetime | None = None  # when the start of the next run reached the branch
     start_is_set_aside: bool = False  # its run is overdue, so a start counts only for the verdicts that it holds
 
     @property
@@ -304,7 +303,7 @@ class ReleaseRecords(Frozen, frozen=True):
         """The records that bear on these runs."""
         attempts = [attempt for attempt in self.attempts if attempt.record.run in runs]
         events = [event for event in self.events if event.run in runs and not is_for_next_run(event)]
-        return ReleaseRecords(tuple(attempts), (*events, *self._cancelled_ahead(runs)), self.start_landed)
+        return ReleaseRecords(tuple(attempts), (*events, *self._cancelled_ahead(runs)))
 
     def _cancelled_ahead(self, runs: frozenset[str]) -> list[RunRecord]:
         """The cancels that the run before these holds for them."""

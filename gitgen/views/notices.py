@@ -73,6 +73,11 @@ def of_failures_to_act(failures: Iterable[FailureToAct], release: str) -> list[N
     return notices
 
 
+def of_a_start_under_review(url: str) -> Notice:
+    step = f"Merge or close {url}"
+    return Notice(NoticeEvent.REVIEW, url, "a pull request waits for review", step, reason="it starts the next run")
+
+
 def of_the_timeout(timeline: Timeline | None, release: str, now: datetime) -> Notice:
     """The notice that `watch` has ended before the run has. It has no Timeline if it could never read one."""
     return Notice(

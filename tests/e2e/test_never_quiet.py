@@ -125,3 +125,28 @@ def test_it_ends_when_all_that_is_left_is_refused_and_one_503_does_not_lose_the_
     assert next(ends, None) is None
     assert len(chat.with_words("gitgen finish soak")) == len(chat.with_words(RefusalKind.SELECTOR)) == 1
     assert "would run" not in repo.gitgen("status").out
+
+
+@on_gitea
+def test_after_a_start_it_waits_for_the_next_run_wherever_that_commit_is(live, kubelet, forge, chat, tmp_path):
+    repo = live(entries("a", "b"), {"run": 1}, forge={"type": "gitea"})
+    repo.publish(forge)
+    kubelet.play({"a-soak-1": "pass", "b-soak-1": "error"})
+    until(lambda: repo.verdicts() == {"a": "passed", "b": "failed/error"}, "last night's run to end")
+    repo.gitgen("start", "soak")
+    assert "gitgen_error_ratio" not in repo.gitgen("report", "-o", "prometheus").out
+    with watching(repo, tmp_path, "--pr", *QUICK) as unpushed:
+        unpushed.says("2 waiting")
+    assert "1 failed" not in unpushed.said()
+
+    repo.git("reset", "-q", "--hard", "HEAD~")
+    repo.gitgen("start", "soak", "--pr")
+    with watching(repo, tmp_path, "--pr", "--timeout=3m", *QUICK) as watch:
+        chat.hears("/pulls/1")
+        forge.merge(1)
+        watch.says("not yet applied")
+        repo.install("soak", {"run": 2, "scenarios": entries("a", "b")})
+        kubelet.play({"a-soak-2": "pass", "b-soak-2": "pass"})
+        assert watch.wait(90) == 0
+    assert "1 failed" not in watch.said()
+    assert (len(forge.pulls()), len(chat.with_words("gitgen finish soak"))) == (1, 1)

@@ -1,0 +1,100 @@
+"""What `watch` reads of one release in a round: git, the cluster and the forge."""
+
+from dataclasses import dataclass
+
+from gitgen.assess.assess import Depth, assess
+from gitgen.assess.assessment import Assessment
+from gitgen.assess.endings import JobText
+from gitgen.assess.plan import Plan, plan
+from gitgen.assess.timelines import Timelines
+from gitgen.core.errors import GitgenError
+from gitgen.core.request import Request
+from gitgen.core.reviews import Reviews
+from gitgen.core.timeline import Timeline
+from gitgen.core.verdicts import Judgement
+from gitgen.publish import following
+from gitgen.publish.pending_starts import Proposed, pending_start, proposed_commits
+from gitgen.publish.protocol import Way
+from gitgen.publish.reviews import reviews_if_reachable
+from gitgen.publish.upstream import Upstream
+
+
+@dataclass(frozen=True, kw_only=True)
+class Look:
+    """What one round saw."""
+
+    assessment: Assessment
+    planned: Plan
+    timeline: Timeline  # without the failures to act
+    earlier_runs: list[Timeline]  # only for a page
+    pending_start: Proposed | None  # then that commit was assessed, since the cluster's run is no longer wanted
+
+
+class Looker:
+    """Looks at a release. It asks git and the forge only when it is told to fetch."""
+
+    def __init__(self, upstream: Upstream, way: Way, *, has_page: bool, tells_people: bool) -> None:
+        self.last: Look | None = None
+        self._upstream = upstream
+        self._workspace = upstream.workspace
+        self._way = way
+        self._has_page = has_page
+        # The page has no login and a notification goes anywhere, so they get no more of a job's text than git does.
+        self._job_text = JobText.PUBLISHED if has_page or tells_people else JobText.NONE
+        self._timelines = Timelines(upstream.workspace, upstream.target)
+        self._commit = ""
+        self._proposed: list[Proposed] = []
+        self._reviews: Reviews | None = None  # read once after each fetch
+
+    def look(self, *, fetch: bool) -> Look:
+        """Assess and plan. An error of the remote or the forge is raised last, so that the page stays current."""
+        errors: list[GitgenError] = []
+        try:
+            if fetch:
+                self._fetch()
+        except GitgenError as error:
+            errors.append(error)
+        assessment = self._assess(self._commit or self._workspace.repo.head())
+        start = pending_start(self._workspace.repo, assessment, self._proposed)
+        if start:
+            assessment = self._assess(start.commit)
+        try:
+            self._reviews = self._reviews or self._read_reviews(assessment.judgement)
+        except GitgenError as error:
+            errors.append(error)
+
+        planned = plan(self._workspace, assessment, Request(), self._reviews or Reviews())
+        self.last = Look(
+            assessment=assessment,
+            planned=planned,
+            timeline=self._timelines.live(assessment, planned, self._job_text),
+            earlier_runs=self._timelines.before(assessment) if self._has_page else [],
+            pending_start=start,
+        )
+        if errors:
+            raise errors[0]
+        return self.last
+
+    def _fetch(self) -> None:
+        # These come first, so that a start that is merged in between is not missed.
+        self._proposed = proposed_commits(self._upstream) if self._may_be_started_anew() else []
+        if self._way.reaches_remote:
+            self._commit = following.newest_applied(self._upstream)
+        else:
+            self._commit = following.newest_here_or_there(self._upstream)
+        self._reviews = None
+
+    def _may_be_started_anew(self) -> bool:
+        """Whether a start may be on its way. None is made while a job runs, so a healthy run costs no request."""
+        if self.last is None:
+            return True
+        return not any(verdict.busy for verdict in self.last.assessment.judgement.verdicts)
+
+    def _assess(self, commit: str) -> Assessment:
+        depth = Depth.REPORT if self._has_page else Depth.VERDICTS
+        return assess(self._workspace, self._upstream.target, commit, depth)
+
+    def _read_reviews(self, judgement: Judgement) -> Reviews:
+        if self._way.reaches_remote:
+            return self._way.reviews(judgement)
+        return reviews_if_reachable(self._upstream, judgement)
