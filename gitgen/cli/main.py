@@ -26,6 +26,7 @@ from gitgen.cli import (
     snapshot,
     start,
     status,
+    trial,
     verify,
     watch,
     why,
@@ -47,6 +48,7 @@ COMMANDS = (
     why.why,
     retry.retry,
     cancel.cancel,
+    trial.try_,
     quarantine.quarantine,
     watch.watch,
     history.history,
@@ -59,7 +61,8 @@ COMMANDS = (
     schema.schema,
 )
 for command in COMMANDS:
-    app.command()(command)
+    # `try` is a keyword, so its function ends with an underscore.
+    app.command(command.__name__.removesuffix("_"))(command)
 
 
 def _version(wanted: bool) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
+from gitgen.core.copy_records import CopyRecord
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import recorded_key
 from gitgen.core.record_paths import RECORD_NAME
@@ -97,6 +98,12 @@ class Branch:
             if isinstance(record, RetryRecord) and path.endswith(f"/{RECORD_NAME}")
         ]
         return sorted(parts, key=lambda part: part.attempt)
+
+    @cached_property
+    def copies(self) -> list[CopyRecord]:
+        """The copies of its trial, in their order."""
+        copies = [record for record in self.records.values() if isinstance(record, CopyRecord)]
+        return sorted(copies, key=lambda copy: copy.trial.copy)
 
     @property
     def by_hand(self) -> bool:

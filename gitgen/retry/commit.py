@@ -10,7 +10,7 @@ from gitgen.core.differences import Origin
 from gitgen.core.failure_keys import recorded_key
 from gitgen.core.model import Cause
 from gitgen.core.naming import short_hash
-from gitgen.core.record_paths import RECORD_NAME
+from gitgen.core.record_paths import is_side_record
 from gitgen.core.records import Attempt, RetryRecord
 from gitgen.core.request import Request
 from gitgen.core.text import plural, some
@@ -28,9 +28,10 @@ def change_of(draft: Draft, planned: Plan, request: Request, subject: Subject, r
     """Give the draft its messages, and warn of all that its records note."""
     retry = proposed_retry(subject, draft.committed_records, draft.records)
     record = retry.record
-    _warn(record)
+    _warn_of_differences(record)
+    warn_of_notes(record)
     failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
-    plan_hash = _plan_hash(failures, draft.files, record.base.digest)
+    plan_hash = plan_hash_of(failures, draft.files, record.base.digest)
     messages = retry_messages(repo_root, draft.target.environment, retry)
 
     verdicts = [decision.verdict for decision in planned.chosen]
@@ -53,10 +54,14 @@ def change_of(draft: Draft, planned: Plan, request: Request, subject: Subject, r
     )
 
 
-def _warn(record: RetryRecord) -> None:
+def _warn_of_differences(record: RetryRecord) -> None:
     for difference in record.differences:
         if difference.source is Origin.UNEXPLAINED:
             log.warning("%s will not run what failed: %s", record.name, difference.describe(len(record.scenarios)))
+
+
+def warn_of_notes(record: RetryRecord) -> None:
+    """Warn of each note of a record, and once of a note that several scenarios have."""
     for note in record.notes:
         log.warning("%s", note)
     scenarios_by_note: dict[str, list[str]] = {}
@@ -67,9 +72,9 @@ def _warn(record: RetryRecord) -> None:
         log.warning("%s: %s", some(scenarios), note)
 
 
-def _plan_hash(failures: tuple[str, ...], files: Files, base_digest: str) -> str:
+def plan_hash_of(failures: tuple[str, ...], files: Files, base_digest: str) -> str:
     """A hash of what a reviewer approves. Records are left out, since they change whenever another scenario ends."""
-    blobs = {path: blob_id(content or b"") for path, content in files.items() if not path.endswith(f"/{RECORD_NAME}")}
+    blobs = {path: blob_id(content or b"") for path, content in files.items() if not is_side_record(path)}
     return short_hash(json.dumps([failures, blobs, base_digest], sort_keys=True), 12)
 
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from gitgen.core.record_paths import RECORD_NAME
+from gitgen.core.copy_records import record_name
 from gitgen.core.records import ReleaseRecords, RetryRecord
+from gitgen.core.sides import Copy, Side
 from gitgen.ledger import record_files
+from gitgen.ledger.trial_store import copy_files
 from gitgen.manifests import kustomize
 from gitgen.picking.release import Release
 from gitgen.system.tree import Files
@@ -17,7 +19,8 @@ from gitgen.workspace.releases import Others, Releases
 class Draft:
     """A release as a commit holds it, and the retries that have been added on top and are not committed yet.
 
-    A draft ends up with one retry, unless that was too large and was split into parts.
+    A draft ends up with one retry, unless that was too large and was split into parts. Or it ends up with
+    the copies of one trial.
     """
 
     releases: Releases
@@ -26,6 +29,7 @@ class Draft:
     committed: Release
     committed_records: ReleaseRecords
     render: bool  # False with --no-render
+    trial: int | None = None  # its number, if the draft is of a trial's copies
     records: tuple[RetryRecord, ...] = ()  # of the retries that were added
     files: Files = field(default_factory=dict)
 
@@ -40,11 +44,13 @@ class Draft:
         )
 
     def record_file(self, name: str) -> str:
-        """Where the record of the retry with this name goes."""
-        return f"{self.release.layout(name).folder}/{RECORD_NAME}"
+        """Where the record of the next retry or copy goes, given its name."""
+        return f"{self.release.layout(name).folder}/{record_name(self.next_attempt)}"
 
     @property
-    def next_attempt(self) -> int:
+    def next_attempt(self) -> Side:
+        if self.trial:
+            return Copy(self.trial, len(self.records) + 1)
         return self.committed_records.last_attempt + len(self.records) + 1
 
     @property
@@ -65,7 +71,8 @@ class Draft:
         if self.files:
             return self.release
         has_retries = any(attempt.deployed for attempt in self.committed_records.attempts)
-        return self._committed_again(run_kustomize=has_retries and self.may_run_kustomize)
+        has_trials = bool(copy_files(self.committed.built.tree, self.target.config.folder))
+        return self._committed_again(run_kustomize=(has_retries or has_trials) and self.may_run_kustomize)
 
     def built_by_kustomize(self) -> Release:
         """The release from a real build, even where reading the overlay's files would do."""
