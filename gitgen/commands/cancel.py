@@ -6,6 +6,7 @@ from gitgen.assess.assess import assess
 from gitgen.assess.named_scenarios import pick_scenarios
 from gitgen.core.errors import UsageError
 from gitgen.core.text import printable, redact, some
+from gitgen.publish.merged_pulls import with_merged_pull_requests
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Action, Result, Via
 from gitgen.runs.cancel import cancel_change, failures_of
@@ -29,7 +30,7 @@ def cancel(
         commit = publisher.catch_up(cancelling=words)
         assessment = assess(workspace, target, commit)
         names = pick_scenarios(workspace, assessment, words)
-        change = cancel_change(workspace, assessment, names, reason)
+        change = cancel_change(workspace, with_merged_pull_requests(workspace, assessment), names, reason)
         result = publisher.publish(assessment, change)
         if result.action is Action.PUSHED:
             why = f"{some(result.scenarios)} was cancelled; the next retry leaves that out."

@@ -12,13 +12,16 @@ from gitgen.assess.noted_failures import NotedFailures
 from gitgen.assess.plan import Plan, plan
 from gitgen.assess.recorded_runs import subject_of
 from gitgen.checks.imitation import Imitation, compare_base
-from gitgen.core.errors import GitgenError, UsageError
+from gitgen.core.errors import GitgenError, Refused, UsageError
 from gitgen.core.patterns import is_signature, pick
 from gitgen.core.request import Request
 from gitgen.core.verdicts import may_be_retried
+from gitgen.publish.merged_pulls import with_merged_pull_requests
 from gitgen.publish.protocol import Publisher
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
+from gitgen.publish.result_comments import ResultComments
+from gitgen.publish.upstream import Upstream
 from gitgen.retry.change import Change, NothingToDo
 from gitgen.retry.commit import change_of
 from gitgen.retry.draft import Draft
@@ -67,7 +70,8 @@ def retry(
     for target in targets:
         try:
             publisher = publisher_for(workspace, target, via, dry_run=dry_run, render=render)
-            result = retry_release(workspace, target, publisher, request, render=render)
+            comments = None if dry_run or via is Via.COMMIT else ResultComments(Upstream(workspace, target))
+            result = retry_release(workspace, target, publisher, request, render=render, comments=comments)
             if result.commit and not dry_run:
                 # A person has got past what held `watch` up.
                 NotedFailures(workspace.repo, target).forget()
@@ -112,6 +116,7 @@ def retry_release(
     *,
     render: bool,
     refused: RefusedScenarios | None = None,
+    comments: ResultComments | None = None,
 ) -> Result:
     """Assess one release, plan its next retry, and publish that. With `refused`, a refusal stops only its scenarios."""
 
@@ -126,9 +131,19 @@ def retry_release(
         whole_request = publisher.with_open_retry(assessment, _with_scenarios(workspace, assessment, request))
         reviews = publisher.reviews(assessment.judgement)
         planned = plan(workspace, assessment, whole_request, reviews, render=render)
+        if planned.chosen:
+            assessment = with_merged_pull_requests(workspace, assessment)
         make = partial(_change, workspace, assessment, request=whole_request, imitation=imitation, render=render)
-        change = refused.change_without_them(assessment, planned, make) if refused else make(planned)
-        return publisher.publish(assessment, change, whole_request)
+        try:
+            change = refused.change_without_them(assessment, planned, make) if refused else make(planned)
+        except Refused:
+            if comments:
+                comments.after_a_retry(assessment, planned, None)
+            raise
+        result = publisher.publish(assessment, change, whole_request)
+        if comments:
+            comments.after_a_retry(assessment, planned, result)
+        return result
 
     return publisher.run(steps)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gitgen.assess.assess import Depth, assess
+from gitgen.publish.merged_pulls import with_merged_pull_requests
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Result, Via
 from gitgen.retry.request import parse_setting
@@ -35,6 +36,7 @@ def start(
         commit = publisher.catch_up()
         assessment = assess(workspace, target, commit, Depth.START if render else Depth.VERDICTS)
         assessment.check_every_namespace_was_read()
+        assessment = with_merged_pull_requests(workspace, assessment)
         change = start_change(workspace, assessment, render=render, promote=promote, again=again, settings=parsed)
         result = publisher.publish(assessment, change)
         publisher.close_retries("A fresh run replaces the one that it was for.")

@@ -1,7 +1,7 @@
 """gitgen's own pull requests for one release: finding, opening, updating and closing them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from gitgen.config.schema import Environment, ForgeConfig
 from gitgen.core.errors import Unreachable
 from gitgen.core.retry_names import RetryNames, branch_name, is_branch_of
 from gitgen.core.text import markdown
-from gitgen.forges.model import Forge, PullState, Rejected
+from gitgen.forges.model import Forge, PullRequest, PullState, Rejected
 from gitgen.publish.own_pulls import BodyMarker, Declines, Description, OwnPull, without_marker
 
 log = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ class PullRequests:
     def __init__(self, forge: Forge, environment: Environment, names: RetryNames, base: str) -> None:
         self.release = names.release
         self.base = base
-        self._forge = forge
+        self.forge = forge
         self._environment = environment
         self._names = names
         self._config = environment.config.forge or ForgeConfig()
@@ -44,7 +44,7 @@ class PullRequests:
     def open(self) -> list[OwnPull]:
         """List those that are open, oldest first."""
         # One that is updated while the pages are read can be listed twice.
-        requests = {request.number: request for request in self._forge.pull_requests(self.base, is_open=True)}
+        requests = {request.number: request for request in self.forge.pull_requests(self.base, is_open=True)}
         pulls = [OwnPull(requests[number]) for number in sorted(requests)]
         return [pull for pull in pulls if self._is_ours(pull)]
 
@@ -61,6 +61,21 @@ class PullRequests:
         """List those of a branch that were closed or merged, as far back as a time."""
         return [pull for pull in self._closed(since) if pull.branch == branch and not pull.request.from_fork]
 
+    def merged(self, names: Collection[str], since: datetime | None) -> dict[str, PullRequest]:
+        """Find the merged ones of the changes with these names, as far back as a time."""
+        found: dict[str, PullRequest] = {}
+        earliest = since - _CLOCK_MARGIN if since else None
+        for request in self.forge.merged(self.base):
+            if earliest and request.updated <= earliest:
+                break
+            pull = OwnPull(request)
+            is_older = earliest and request.merged and request.merged <= earliest
+            if pull.name in names and self._is_ours(pull) and not is_older:
+                found.setdefault(pull.name, request)
+            if len(found) == len(names):
+                break
+        return found
+
     def create(self, branch: str, description: Description) -> Created:
         """Open a pull request for a branch, or adopt the one that it already has."""
         config = self._config
@@ -68,9 +83,9 @@ class PullRequests:
         # The marker owns up to that, so that another caller goes on if this one dies.
         body = self._body(description, replace(description.marker, lacks_settings=has_settings))
         try:
-            request = self._forge.create(branch, self.base, description.title, body, draft=config.draft)
+            request = self.forge.create(branch, self.base, description.title, body, draft=config.draft)
         except Rejected as rejection:
-            existing = self._oldest_on(branch) if rejection.status == self._forge.duplicate_status else None
+            existing = self._oldest_on(branch) if rejection.status == self.forge.duplicate_status else None
             if existing is None:
                 raise
             return Created(existing, is_new=False)
@@ -91,8 +106,8 @@ class PullRequests:
     def withdraw(self, pull: OwnPull, why: str, head: str | None = None) -> None:
         """Close a pull request in a way that declines nothing. With a `head`, only that commit is given up."""
         marker = BodyMarker(self.release, withdrawn=True, head=head or "")
-        self._forge.close(pull.request, f"{marker}\n\n{without_marker(pull.request.body)}")
-        self._forge.comment(pull.request, f"gitgen closed this, since it is no longer needed. {markdown(why)}")
+        self.forge.close(pull.request, f"{marker}\n\n{without_marker(pull.request.body)}")
+        self.forge.comment(pull.request, f"gitgen closed this, since it is no longer needed. {markdown(why)}")
         log.info("Closed %s, which is no longer needed.", pull.url)
 
     def is_own_branch(self, branch: str) -> bool:
@@ -100,7 +115,7 @@ class PullRequests:
         return is_branch_of(self._environment.name, branch, at_root="/" not in self._environment.file)
 
     def _closed(self, since: datetime | None) -> Iterator[OwnPull]:
-        for request in self._forge.pull_requests(self.base, is_open=False):
+        for request in self.forge.pull_requests(self.base, is_open=False):
             if since and request.updated <= since - _CLOCK_MARGIN:
                 break
             yield OwnPull(request)
@@ -118,35 +133,35 @@ class PullRequests:
 
     def _write(self, pull: OwnPull, description: Description, marker: BodyMarker) -> OwnPull | None:
         """Write a description under a marker, unless that is there already. A draft stays a draft."""
-        current = OwnPull(self._forge.pull_request(pull.request.number))
+        current = OwnPull(self.forge.pull_request(pull.request.number))
         # The marker of one that is closed says what was declined, or that nothing was.
         if current.request.state is not PullState.OPEN:
             return None
         if current.marker == marker:
             return OwnPull(replace(pull.request, body=current.request.body))
         title = description.title
-        if pull.request.title.startswith(self._forge.draft_prefix):
-            title = self._forge.draft_prefix + title
+        if pull.request.title.startswith(self.forge.draft_prefix):
+            title = self.forge.draft_prefix + title
         body = self._body(description, marker)
-        self._forge.update(pull.request, title, body)
+        self.forge.update(pull.request, title, body)
         return OwnPull(replace(pull.request, title=title, body=body))
 
     def _body(self, description: Description, marker: BodyMarker) -> str:
-        room = self._forge.body_limit - len(str(marker)) - _SPARE_CHARACTERS
+        room = self.forge.body_limit - len(str(marker)) - _SPARE_CHARACTERS
         return f"{marker}\n\n{description.body(room)}"
 
     def _with_settings(self, pull: OwnPull, description: Description) -> OwnPull:
         """Ask for the labels and reviewers that it lacks, and for auto-merge. Its marker keeps what came of that."""
         if pull.lacks_settings and self._config.labels:
             with _only_a_warning(pull, "labels"):
-                self._forge.label(pull.request, self._config.labels)
+                self.forge.label(pull.request, self._config.labels)
         if pull.lacks_settings and self._config.reviewers:
             with _only_a_warning(pull, "reviewers"):
-                self._forge.ask_review(pull.request, self._config.reviewers)
+                self.forge.ask_review(pull.request, self._config.reviewers)
         marker = description.marker
         if self._config.merges_by_itself and description.may_merge_by_itself:
             with _only_a_warning(pull, "autoMerge"):
-                self._forge.auto_merge(pull.request, marker.head)
+                self.forge.auto_merge(pull.request, marker.head)
                 marker = replace(marker, auto_merges=True)
         if marker == pull.marker:
             return pull
