@@ -34,7 +34,7 @@ from gitgen.assess.scenario_names import (
 from gitgen.assess.silence import with_silences
 from gitgen.assess.slow_tests import with_slow_tests
 from gitgen.assess.troubles import with_troubles
-from gitgen.assess.unjudged import with_unjudged
+from gitgen.assess.unjudged import why_unjudged, with_unjudged
 from gitgen.assess.unknown_retries import unknown_retry
 from gitgen.cluster.from_chart import FromChart
 from gitgen.cluster.source import ClusterObjects, Query
@@ -120,13 +120,15 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     judgement = with_silences(judgement, source, target.config.policy.silent_period, observation.now)
     judgement = with_slow_tests(judgement, store, release.name, observation.now)
     is_rendered = _is_rendered_for_the_query(workspace, release) or not release.spec.naming_label
-    judgement = with_unjudged(judgement, cluster, release, is_rendered=is_rendered)
+    unjudged = why_unjudged(judgement, cluster, release, is_rendered=is_rendered)
+    judgement = with_unjudged(judgement, unjudged)
     copy_judge = CopyJudge(
         release=release,
         store=store,
         observation=observation,
         cluster=cluster,
         landings=landings,
+        unjudged=unjudged,
         with_retries=with_retries,
     )
 

@@ -1,7 +1,7 @@
 """Judging the copies of a release's trials, each as if it were the only retry of a run of its own."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -12,10 +12,11 @@ from gitgen.assess.lost_indexes import with_lost_indexes
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.scenario_names import sort_workloads
 from gitgen.assess.troubles import with_troubles
+from gitgen.assess.unjudged import with_unjudged
 from gitgen.core.copy_records import CopyRecord
 from gitgen.core.durations import parse_duration
 from gitgen.core.judge import judge
-from gitgen.core.model import Observation, Workload
+from gitgen.core.model import Cause, Observation, Workload
 from gitgen.core.records import Attempt, ReleaseRecords
 from gitgen.core.runs import Run
 from gitgen.core.verdicts import Verdict
@@ -45,6 +46,7 @@ class CopyJudge:
     observation: Observation
     cluster: ClusterReading
     landings: Landings
+    unjudged: Mapping[str, str]  # by scenario, why gitgen cannot see its workloads
     with_retries: Callable[[], Release]
 
     def all(self) -> tuple[LiveCopy, ...]:
@@ -71,9 +73,10 @@ class CopyJudge:
         judgement = judge(names, run, workloads, self.observation, stuck_after)
         judgement = with_later_waves(judgement, release, self.observation, self.with_retries)
         judgement = with_troubles(judgement, self.cluster, release, self.observation)
-        verdicts = with_lost_indexes(judgement).verdicts
+        judgement = with_lost_indexes(judgement)
+        verdicts = with_unjudged(judgement, self.unjudged).verdicts
 
-        may_run = any(workload.active for workload in own) or any(verdict.under_way for verdict in verdicts)
+        may_run = any(workload.active for workload in own) or any(map(_may_run, verdicts))
         return LiveCopy(record, stored.edited, verdicts, may_run)
 
     def _run_of(self, stored: StoredRetry) -> Run:
@@ -81,6 +84,10 @@ class CopyJudge:
         scenarios = frozenset(scenario.name for scenario in record.scenarios)
         is_deployed = self.store.tree.has(self.release.layout(record.name).manifest)
         return Run(record.run, (), ReleaseRecords((Attempt(record, stored.folder, scenarios, is_deployed),)))
+
+
+def _may_run(verdict: Verdict) -> bool:
+    return verdict.under_way or verdict.outcome.cause is Cause.UNJUDGED
 
 
 def _by_mark(workloads: Iterable[Workload]) -> dict[str, list[Workload]]:

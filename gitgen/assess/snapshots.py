@@ -47,10 +47,11 @@ def snapshot_of(assessments: Sequence[Assessment], *, logs: bool, usage: tuple[U
         _add_specs(snapshot, cluster, assessment.release, assessment.judgement)
         silent_period = assessment.release.config.policy.silent_period
         snapshot.quiet |= answers_on_silence(verdicts, silent_period, assessment.observation.now)
-        if not sharing.job_text:
-            snapshot.signatures |= _signatures(cluster, verdicts)
-        if logs:
-            snapshot.logs |= _logs(cluster, verdicts)
+        for of_one_release in (verdicts, *(copy.verdicts for copy in assessment.copies)):
+            if not sharing.job_text:
+                snapshot.signatures |= _signatures(cluster, of_one_release)
+            if logs:
+                snapshot.logs |= _logs(cluster, of_one_release)
     return snapshots.encode(snapshot, assessments[0].target.environment.name)
 
 

@@ -1,7 +1,7 @@
 """The scenarios that gitgen has no way to judge, since it does not know their kind or may not read it."""
 
 import logging
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
@@ -18,15 +18,18 @@ from gitgen.picking.release import Release
 log = logging.getLogger(__name__)
 
 
-def with_unjudged(judgement: Judgement, cluster: ClusterReading, release: Release, *, is_rendered: bool) -> Judgement:
-    """The judgement, in which no such scenario is missing, or passed on the strength of its other workloads.
-
-    Unless `is_rendered`, the chart is rendered only if an entry has no workload.
-    """
+def why_unjudged(
+    judgement: Judgement, cluster: ClusterReading, release: Release, *, is_rendered: bool
+) -> dict[str, str]:
+    """The reason for each such scenario. Unless `is_rendered`, the chart is rendered only if one has no workload."""
     seen = {verdict.name for verdict in judgement.verdicts if verdict.workload}
     if not is_rendered and seen.issuperset(release.entries):
-        return judgement
-    reasons = _of_unknown_kinds(release, judgement) | _of_forbidden_kinds(release, cluster.objects.forbidden_kinds)
+        return {}
+    return _of_unknown_kinds(release, judgement) | _of_forbidden_kinds(release, cluster.objects.forbidden_kinds)
+
+
+def with_unjudged(judgement: Judgement, reasons: Mapping[str, str]) -> Judgement:
+    """The judgement, in which no such scenario is missing, or passed on the strength of its other workloads."""
     if not reasons:
         return judgement
     verdicts = [_unjudged(verdict, reasons.get(verdict.name)) for verdict in judgement.verdicts]

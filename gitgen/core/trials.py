@@ -7,6 +7,7 @@ from gitgen.core.failures import BY_CHANCE
 from gitgen.core.model import UNDER_WAY, Frozen, State
 from gitgen.core.records import Retried
 from gitgen.core.values import ValueChange
+from gitgen.core.volumes import RetryVolumes
 
 
 class Counted(StrEnum):
@@ -110,3 +111,4 @@ class TrialRecord(Frozen, frozen=True, tag_field="type", tag="trial-result"):
     environment: str
     run: str  # the one that it is filed under
     trial: Trial
+    volumes: tuple[RetryVolumes, ...] = ()  # for each copy that had claims

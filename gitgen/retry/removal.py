@@ -8,11 +8,14 @@ from gitgen.picking.release import Release
 from gitgen.system.tree import Files
 
 
-def removal(release: Release, records: Iterable[RetryRecord]) -> Files:
-    """The edits that take retries out of the build and leave their records and any file that a person added."""
+def removal(release: Release, records: Iterable[RetryRecord], earlier: Files | None = None) -> Files:
+    """The edits that take retries out of the build and leave their records and any file that a person added.
+
+    They are made on top of any `earlier` edits, and include those.
+    """
     tree = release.built.tree
     overlay = release.built.overlay
-    edits: dict[str, bytes | None] = {}
+    edits: dict[str, bytes | None] = dict(earlier or {})
     for record in records:
         layout = release.layout(record.name)
         edits[layout.manifest] = None

@@ -82,6 +82,8 @@ class Disposer:
             return []
         places = set()
         for other in self._other_releases:
+            if other.name == inventory.record.deployed_as.release_name:  # a trial's copy is among them
+                continue
             places |= {(key.namespace, key.name) for key in other.keys if key.kind == claims.KIND}
             places |= {volume.place for volume in claims.made_by_kubernetes(other.rendered, other.namespace)}
         return [volume for volume in inventory.volumes if volume.place in places]
