@@ -41,5 +41,5 @@ def _from_cluster(workspace: Workspace, target: Target) -> Page:
 
 
 def _from_git(recorded: RecordedRuns, wanted: str) -> Page:
-    run = recorded.find(wanted)
-    return page_of(recorded.timeline(run), recorded.before(run), made=datetime.now(UTC))
+    timeline = recorded.named(wanted)
+    return page_of(timeline, recorded.before(timeline.run), made=datetime.now(UTC))

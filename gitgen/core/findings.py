@@ -17,6 +17,9 @@ class FindingKind(StrEnum):
     FLAKY = "flaky"
 
 
+ONLY_ON_DEMAND = (FindingKind.OTHER_IMAGE, FindingKind.FLAKY)  # with --image and --strict
+
+
 class Finding(Output, frozen=True):
     """One reason for a no."""
 

@@ -35,8 +35,8 @@ def reasons(gate: Gate) -> list[str]:
 
 
 def remarks(gate: Gate) -> list[str]:
-    """The sentences that go with the answer, apart from its findings."""
-    lines = [f"Tested {some(gate.images, 10)}."] if gate.images else []
+    """The sentences that go with the answer, apart from its findings and its images."""
+    lines = [f"Quarantined {known.scenario}: {known.detail}" for known in gate.quarantined]
     declining = [f"{each.figure} of {each.scenario}" for each in gate.figures if each.state is FigureState.DECLINING]
     if declining:
         lines.append(f"Worse than in the oldest run by more than the tolerance: {some(declining)}.")

@@ -79,6 +79,7 @@ def test_seeing_nothing_is_a_no_that_cannot_be_waived(make):
     for flags in ([], ["--run", "last"]):
         answer = asked(repo, everything, *flags)
         assert (answer["passed"], answer["run"], answer["images"]) == (False, None, [])
+        assert {"schema": 1, **repo.gitgen("report", "-o", "json", *flags).json["releases"][0]["gate"]} == answer
     assert asked(repo, "--run", last_night["run"]) == last_night
 
 

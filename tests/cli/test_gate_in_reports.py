@@ -25,6 +25,10 @@ def test_a_failure_that_was_cancelled_is_still_a_failure_in_every_format(make):
         assert {case.get("name") for case in suite.findall("testcase[failure]")} == {"known", "retried"}
         assert suite.find("properties/property").attrib == {"name": "gate", "value": "no (3 cancelled)"}
 
+    metrics = repo.gitgen("report", "-o", "prometheus").out
+    assert 'gitgen_gate_passed{environment="lab",release="soak"} 0.0' in metrics
+    assert 'gitgen_gate_findings{environment="lab",kind="cancelled",release="soak"} 3.0' in metrics
+
     opening, _, _ = repo.gitgen("report").out.partition("\nRun ")
     golden("gate.md", opening)
     header, _, _ = repo.gitgen("report", "-o", "html").out.partition("</header>")

@@ -21,7 +21,8 @@ def gate_text(gate: Gate) -> str:
     rows += [(finding.scenario or _WHOLE_RUN, f"waived: {finding.kind}", finding.detail) for finding in gate.waived]
     if rows:
         text += table([_HEAD, *rows])
-    return text + _figures(gate.figures) + "\n".join(remarks(gate))
+    tested = [f"Tested {image}" for image in gate.images]
+    return text + _figures(gate.figures) + "\n".join([*remarks(gate), *tested])
 
 
 def _figures(comparisons: Sequence[Comparison]) -> str:

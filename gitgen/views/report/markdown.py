@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from gitgen.core.failure_groups import count_of
 from gitgen.core.gate import Gate
 from gitgen.core.text import markdown as escaped
-from gitgen.core.text import some
+from gitgen.core.text import one_line, some
 from gitgen.views import figures, wording
 from gitgen.views.gate import answer, reasons, remarks
 from gitgen.views.report.metrics import Report
@@ -64,9 +64,12 @@ def _heading(page: Page) -> list[str]:
 
 
 def _gate(gate: Gate) -> list[str]:
+    points = [escaped(point) for point in (*reasons(gate), *remarks(gate))]
+    # Escaping would put an invisible sign after the @, and so spoil a digest that is copied.
+    points += [f"Tested `{one_line(image).replace('`', '')}`" for image in gate.images]
     lines = [f"### Gate: {answer(gate)}", ""]
-    if points := [*reasons(gate), *remarks(gate)]:
-        lines += [*(f"- {escaped(point)}" for point in points), ""]
+    if points:
+        lines += [*(f"- {point}" for point in points[:MOST_ROWS]), ""]
     return lines
 
 

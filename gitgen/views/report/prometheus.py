@@ -9,6 +9,8 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
 from gitgen.core.errors import ErrorCategory
 from gitgen.core.figures import HELD_AGAINST, UNCHECKED, Comparison
+from gitgen.core.findings import ONLY_ON_DEMAND, FindingKind
+from gitgen.core.gate import Gate
 from gitgen.core.model import UNKNOWN, State
 from gitgen.core.timeline import Timeline
 from gitgen.views.report.metrics import Report
@@ -16,6 +18,8 @@ from gitgen.views.report.page import Page
 
 _HOUR = 3600
 _HELP = {
+    "gate_passed": "1 if the run shows the build to be good, and 0 if it does not, or not yet.",
+    "gate_findings": "What the gate holds against the run, by kind.",
     "scenarios": "Scenarios by the state of their newest attempt.",
     "scenarios_by_cause": "Failed and stuck scenarios, by cause.",
     "scenarios_needing_person": "Scenarios that gitgen will not retry by itself.",
@@ -64,6 +68,7 @@ def render(pages: Sequence[Page], now: datetime | None = None) -> str:
 
 def _samples(page: Page, now: datetime | None) -> Iterator[_Sample]:
     report = page.report
+    yield from _gate(report.gate)
     yield from _verdicts(report)
     if read_at := page.timeline.read_at:
         yield _Sample("scenarios_needing_person", len(page.needing_a_person))
@@ -73,8 +78,8 @@ def _samples(page: Page, now: datetime | None) -> Iterator[_Sample]:
         # Only `watch` knows that there are none.
         if now or page.timeline.failures_to_act:
             yield from _failures_to_act(page.timeline)
-    if page.timeline.is_restarting:
-        return  # the rest would be about the run before
+        if page.timeline.is_restarting:
+            return  # the rest would be about the run before
     yield _Sample("retries", len(report.retries))
     yield from _error_rates(report)
     yield from _times(report)
@@ -86,6 +91,14 @@ def _samples(page: Page, now: datetime | None) -> Iterator[_Sample]:
             yield _Sample("figure", value, {"scenario": row.name, "figure": name})
     for comparison in page.timeline.figures.comparisons if page.timeline.figures else ():
         yield from _compared(comparison)
+
+
+def _gate(gate: Gate) -> Iterator[_Sample]:
+    yield _Sample("gate_passed", int(gate.passed))
+    counts = Counter(finding.kind for finding in gate.findings)
+    for kind in FindingKind:
+        if kind not in ONLY_ON_DEMAND:
+            yield _Sample("gate_findings", counts[kind], {"kind": kind})
 
 
 def _compared(comparison: Comparison) -> Iterator[_Sample]:
