@@ -49,20 +49,26 @@ def harmless(text: str) -> str:
 
 
 def message(subject: str, notices: Sequence[Notice]) -> tuple[str, str]:
-    """A title and a body. Scenarios with the same news share a line."""
+    """A title and a body. Scenarios with the same news share a line, and the end of a run comes first."""
+    notices = sorted(notices, key=_is_not_the_end)
     same_news: dict[tuple[str, str], list[Notice]] = defaultdict(list)
     for notice in notices:
         reason_without_numbers = re.sub(r"\d+", "", notice.reason)
         same_news[notice.headline, reason_without_numbers].append(notice)
 
     lines = []
-    for group in sorted(same_news.values(), key=len, reverse=True)[:MOST_LINES]:
+    groups = sorted(same_news.values(), key=lambda group: (_is_not_the_end(group[0]), -len(group)))
+    for group in groups[:MOST_LINES]:
         lines += _lines_about(group)
     if len(same_news) > MOST_LINES:
         lines.append(f"And {len(same_news) - MOST_LINES} more; `gitgen status` lists them.")
 
     headlines = "; ".join(dict.fromkeys(notice.headline for notice in notices))
     return harmless(f"{subject}: {headlines}"), "\n".join(lines)
+
+
+def _is_not_the_end(notice: Notice) -> bool:
+    return notice.event is not NoticeEvent.FINISHED
 
 
 def _lines_about(group: Sequence[Notice]) -> list[str]:

@@ -5,12 +5,14 @@ from datetime import datetime
 
 from gitgen.core.failure_groups import count_of
 from gitgen.core.failures_to_act import FailureToAct
+from gitgen.core.gate import gate_of
 from gitgen.core.model import tally
 from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.timeline import Scenario, Timeline
 from gitgen.core.troubles import Trouble
 from gitgen.views.advice import advice
 from gitgen.views.failures_to_act import could_not, remedy_for
+from gitgen.views.gate import answer
 from gitgen.views.strays import StrayStatus, strays_of, what_happened
 
 
@@ -103,9 +105,10 @@ def of_mass_failure(timeline: Timeline) -> Notice:
 
 
 def of_the_end(timeline: Timeline) -> Notice:
-    """The notice that nothing is left to wait for or to retry."""
+    """The notice that nothing is left to wait for or to retry, with the gate's answer."""
     release = timeline.subject.release
-    steps = []
+    gate = gate_of(timeline)
+    steps = [] if gate.passed and not gate.not_checked else [f"`gitgen gate {release}` has the details."]
     if not timeline.is_finished:
         steps.append(f"`gitgen finish {release}` records it.")
     if any(scenario.cause for scenario in timeline.scenarios):
@@ -113,7 +116,7 @@ def of_the_end(timeline: Timeline) -> Notice:
     return Notice(
         NoticeEvent.FINISHED,
         key=f"{timeline.run} ended {timeline.last_attempt}",
-        headline="the run has ended",
+        headline=f"the gate says {answer(gate)}, and the run has ended",
         next=" ".join(steps),
         reason=tally(scenario.state for scenario in timeline.scenarios),
     )

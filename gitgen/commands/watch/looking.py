@@ -1,6 +1,7 @@
 """What `watch` reads of one release in a round: git, the cluster and the forge."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.assessment import Assessment
@@ -26,7 +27,7 @@ class Look:
     assessment: Assessment
     planned: Plan
     timeline: Timeline  # without the failures to act
-    earlier_runs: list[Timeline]  # only for a page
+    earlier_runs: list[Timeline]  # only where the gate's answer is needed
     pending_start: Proposed | None  # then that commit was assessed, since the cluster's run is no longer wanted
 
 
@@ -39,6 +40,7 @@ class Looker:
         self._workspace = upstream.workspace
         self._way = way
         self._has_page = has_page
+        self._tells_people = tells_people
         # The page has no login and a notification goes anywhere, so they get no more of a job's text than git does.
         self._job_text = JobText.PUBLISHED if has_page or tells_people else JobText.NONE
         self._timelines = Timelines(upstream.workspace, upstream.target)
@@ -68,7 +70,7 @@ class Looker:
             assessment=assessment,
             planned=planned,
             timeline=self._timelines.live(assessment, planned, self._job_text),
-            earlier_runs=self._timelines.before(assessment) if self._has_page else [],
+            earlier_runs=self._timelines.before(assessment) if self._needs_the_gate(assessment) else [],
             pending_start=start,
         )
         if errors:
@@ -91,8 +93,17 @@ class Looker:
         return not any(verdict.busy for verdict in self.last.assessment.judgement.verdicts)
 
     def _assess(self, commit: str) -> Assessment:
-        depth = Depth.REPORT if self._has_page else Depth.VERDICTS
-        return assess(self._workspace, self._upstream.target, commit, depth)
+        """Assess as deeply as the last look needed, and again if this one turns out to need more."""
+        assess_to = partial(assess, self._workspace, self._upstream.target, commit)
+        if self._has_page or (self.last and self._needs_the_gate(self.last.assessment)):
+            return assess_to(Depth.REPORT)
+        assessment = assess_to(Depth.VERDICTS)
+        return assess_to(Depth.REPORT) if self._needs_the_gate(assessment) else assessment
+
+    def _needs_the_gate(self, assessment: Assessment) -> bool:
+        """Whether its answer is shown on a page, or may go out in the notice that the run has ended."""
+        may_have_ended = not any(verdict.under_way for verdict in assessment.judgement.verdicts)
+        return self._has_page or (self._tells_people and may_have_ended)
 
     def _read_reviews(self, judgement: Judgement) -> Reviews:
         if self._way.reaches_remote:

@@ -13,6 +13,7 @@ from gitgen.assess.plan import Plan
 from gitgen.commands.retry import retry_release
 from gitgen.commands.watch.failures import Failures
 from gitgen.commands.watch.looking import Look, Looker
+from gitgen.core.baselines import with_figures
 from gitgen.core.durations import parse_duration
 from gitgen.core.failures_to_act import Act
 from gitgen.core.held_by_failures import with_failures_to_act
@@ -121,7 +122,7 @@ class WatchedRelease:
         if is_mass_failure:
             self._news.append(notices.of_mass_failure(look.timeline))
         elif wait is None and assessment.run:
-            self._news.append(notices.of_the_end(look.timeline))
+            self._news.append(notices.of_the_end(with_figures(look.timeline, look.earlier_runs)))
         return wait
 
     def _look(self, now: float) -> Look:
