@@ -19,6 +19,7 @@ from gitgen.core.timeline import Step
 from gitgen.merge.model import EffectKind, Excuse, MergePreview
 from gitgen.publish.result import Action, Result, Via
 from gitgen.retry.verification import Verification
+from gitgen.views.history_rows import HistoryRow, history_csv, history_rows
 from gitgen.views.status import ReleaseStatus
 from gitgen.views.why import Explained
 from gitgen.workspace.environments import Scope
@@ -34,6 +35,7 @@ __all__ = [
     "Gate",
     "GitgenError",
     "History",
+    "HistoryRow",
     "MergePreview",
     "Refused",
     "ReleaseStatus",
@@ -50,6 +52,8 @@ __all__ = [
     "finish",
     "gate",
     "history",
+    "history_csv",
+    "history_rows",
     "quarantine",
     "retry",
     "start",

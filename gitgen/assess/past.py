@@ -39,11 +39,9 @@ class PastCommits:
         """The retries of a run. What became of their scenarios is left unknown, since the Timeline says that."""
         keys = [(attempt.record.release, attempt.record.attempt) for attempt in records.attempts]
         retries: list[PastRetry] = []
-        for_all: list[CausedChange] = []
         for key in keys:
-            retry, shared = self._retry(self._stored[key], inherited=for_all)
-            retries.append(retry)
-            for_all += shared
+            inherited = [change for earlier in retries for change in earlier.caused]
+            retries.append(self._retry(self._stored[key], inherited))
         return retries
 
     def events(self, records: ReleaseRecords) -> list[PastEvent]:
@@ -73,8 +71,8 @@ class PastCommits:
     def _change_names(self) -> dict[str, str]:
         return change_names({one.record.name: one.added.id if one.added else None for one in self._store.retries})
 
-    def _retry(self, stored: StoredRetry, inherited: Sequence[CausedChange]) -> tuple[PastRetry, list[CausedChange]]:
-        """One retry, and what it changed for all its scenarios, which later retries inherit."""
+    def _retry(self, stored: StoredRetry, inherited: Sequence[CausedChange]) -> PastRetry:
+        """One retry. `inherited` is what the run's earlier ones changed for all their scenarios."""
         record = stored.record
         commit = stored.added
         change_name = self._change_names[record.name]
@@ -94,7 +92,7 @@ class PastCommits:
             own = [same_in(edits, change) or causes.in_entry(change, why) for change in own_changes]
             scenarios.append(_scenario(why, own_changes, (*own, *shared)))
 
-        retry = PastRetry(
+        return PastRetry(
             name=record.name,
             environment=self._environment.name,
             release=record.release,
@@ -112,9 +110,9 @@ class PastCommits:
             removed_in=stored.removed.id if stored.removed else None,
             scenarios=tuple(scenarios),
             people=people,
+            caused=tuple(shared),
             edited_by=edit.authors if edit else (),
         )
-        return retry, shared
 
     def _event(self, record: RunRecord) -> PastEvent:
         commit = self._store.added(self._path_of_event[id(record)])

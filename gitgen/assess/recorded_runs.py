@@ -8,8 +8,18 @@ from functools import cached_property
 from gitgen.assess.past import PastCommits
 from gitgen.config.schema import Environment
 from gitgen.core.attempts import RunAttempts
+from gitgen.core.costs import costs_of, recorded_measurements, with_costs
 from gitgen.core.errors import UsageError
-from gitgen.core.records import Attempt, RecordedEnding, ReleaseRecords, RunRecord, SummaryRecord
+from gitgen.core.periods import Period
+from gitgen.core.records import (
+    Attempt,
+    FinishRecord,
+    RecordedEnding,
+    ReleaseRecords,
+    RetryCost,
+    RunRecord,
+    SummaryRecord,
+)
 from gitgen.core.remembered import is_open
 from gitgen.core.text import some
 from gitgen.core.timeline import Subject, Timeline
@@ -75,7 +85,7 @@ class RecordedRuns:
         return self._timelines[run]
 
     def timeline_of_retries(self, run: str) -> Timeline:
-        """A run's Timeline with only the scenarios that were retried, which is much quicker for a large suite."""
+        """A run's Timeline with the retries' costs and only their scenarios, which is quicker for a large suite."""
         records = self.runs[run]
         attempts = RunAttempts(records, summary=None)
         names: set[str] = set()
@@ -86,7 +96,17 @@ class RecordedRuns:
                 has_open_attempt |= is_open(attempts.remembered.get((name, retry.record.attempt)))
         if has_open_attempt and records.has_finish:
             attempts = RunAttempts(records, self.summary(run))
-        return self._timeline(run, attempts, sorted(names), summary=None)
+        timeline = self._timeline(run, attempts, sorted(names), summary=None)
+        return replace(timeline, retries=with_costs(timeline.retries, records, self._costs(run)))
+
+    def _costs(self, run: str) -> Sequence[RetryCost]:
+        """What a run's retries cost. `finish` records that, since a summary is slow to read, but once did not."""
+        records = self.runs[run]
+        for event in records.events:
+            if isinstance(event, FinishRecord) and event.costs:
+                return event.costs
+        summary = self.summary(run) if records.has_finish and records.attempts else None
+        return costs_of(records, summary.attempts if summary else recorded_measurements(records))
 
     def before(self, run: str | None) -> list[Timeline]:
         """The Timelines of the last few runs before this one, oldest first."""
@@ -134,12 +154,14 @@ def recorded_runs(workspace: Workspace, target: Target) -> RecordedRuns:
     return RecordedRuns(releases, target.environment, store, subject)
 
 
-def every_recorded_release(workspace: Workspace) -> list[RecordedRuns]:
-    """The runs of each release that has records, even if gitgen.yaml no longer lists it."""
+def every_recorded_release(workspace: Workspace, period: Period | None = None) -> list[RecordedRuns]:
+    """The runs of each release that has records, even if gitgen.yaml no longer lists it, or those of a period."""
+    repo = workspace.repo
+    commit = repo.head()
     found = []
     for environment in workspace.environments.chosen:
         for folder in dict.fromkeys(config.folder for config in environment.config.releases):
-            store = workspace.releases.records(folder, workspace.repo.head())
+            store = RecordStore(repo, commit, repo.tree(commit), folder, period=period)
             for name in _release_names(store):
                 subject = Subject(release=name, environment=environment.name, namespace="")
                 found.append(RecordedRuns(workspace.releases, environment, store, subject))

@@ -4,6 +4,7 @@ import logging
 
 from gitgen.assess.recorded_runs import every_recorded_release
 from gitgen.core.history import History
+from gitgen.core.periods import Moment, parse_period
 from gitgen.views.history import history_of
 from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
@@ -11,11 +12,12 @@ from gitgen.workspace.workspace import Workspace
 log = logging.getLogger(__name__)
 
 
-def history(scope: Scope, *, scenario: str | None = None) -> History:
-    """Every retry, oldest first, from git alone."""
+def history(scope: Scope, *, scenario: str | None = None, since: Moment = None, until: Moment = None) -> History:
+    """Every retry, oldest first, from git alone. `since` and `until` are days or times, for the commits' dates."""
+    period = parse_period(since, until)
     workspace = Workspace(scope)
     timelines = []
-    for recorded in every_recorded_release(workspace):
+    for recorded in every_recorded_release(workspace, period):
         if scope.release in (None, recorded.subject.release):
             timelines += [recorded.timeline_of_retries(run) for run in recorded.runs]
     if scope.release and not timelines:
@@ -26,4 +28,6 @@ def history(scope: Scope, *, scenario: str | None = None) -> History:
             "this clone is shallow, so older retries have no commit, author or date, and removed ones may be absent; "
             "run `git fetch --unshallow`"
         )
-    return history_of(timelines, scenario=scenario, is_shallow=workspace.repo.shallow)
+        if period:
+            log.warning("what has no date is left out of the period")
+    return history_of(timelines, scenario=scenario, period=period, is_shallow=workspace.repo.shallow)

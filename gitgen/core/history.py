@@ -54,9 +54,10 @@ class PastRetry(Output, frozen=True):
     removed_in: str | None
     scenarios: tuple[PastScenario, ...]
     people: People = People()
+    caused: tuple[CausedChange, ...] = ()  # what it changed for all its scenarios, as merged
     edited_by: tuple[str, ...] = ()  # empty also where it is `edited`, and git does not say by whom
     cost_seconds: float | None = None  # of all its scenarios, if each is known
-    spared: int = 0  # the scenarios that had passed or were under way, which a new run would have run again
+    spared: int = 0  # the scenarios that had passed or were running, which a new run would have run again
     saved_seconds: float | None = None  # how long those ran, as far as a record says
 
 

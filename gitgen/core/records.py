@@ -165,6 +165,14 @@ class CancelRecord(Record, frozen=True, tag="cancel", kw_only=True):
         return f"{self.release}-{self.label}"
 
 
+class RetryCost(Frozen, frozen=True):
+    """How long a retry's workloads ran, and how long those had run that it left alone."""
+
+    attempt: int
+    seconds: dict[str, float]  # by scenario, where that is known
+    saved_seconds: float | None = None
+
+
 class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
     """Says that the run is over, and how it ended."""
 
@@ -173,6 +181,7 @@ class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
     verdicts: Verdicts
     endings: tuple[Retried, ...] = ()  # of the last attempts that failed or were stuck
     volumes: tuple[RetryVolumes, ...] = ()  # for each retry that had claims
+    costs: tuple[RetryCost, ...] = ()
     quarantined: tuple[Quarantine, ...] = ()  # those that covered a failure of this run
 
 

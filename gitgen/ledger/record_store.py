@@ -2,13 +2,16 @@
 
 import logging
 import posixpath
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gitgen.core.errors import UsageError
+from gitgen.core.periods import Period
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
 from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull_requests
+from gitgen.ledger.period_records import records_needed
 from gitgen.ledger.recent_runs import RecentRuns
 from gitgen.ledger.record_files import decode_record, is_named_after_a_run
 from gitgen.ledger.record_headings import Heading, read_heading
@@ -51,20 +54,35 @@ class StoredRetry:
 class RecordStore:
     """The records of a folder: those in `tree`, and those that the history up to `commit` once held."""
 
-    def __init__(self, repo: Repository, commit: str, tree: Tree, folder: str, most_runs: int | None = None) -> None:
-        """With `most_runs`, each release's older runs are left out, but for the retries that are still deployed."""
+    def __init__(
+        self,
+        repo: Repository,
+        commit: str,
+        tree: Tree,
+        folder: str,
+        most_runs: int | None = None,
+        *,
+        period: Period | None = None,
+    ) -> None:
+        """With `most_runs`, each release's older runs are left out, but for the retries that are still deployed.
+
+        With a `period`, the runs are left out that had nothing committed in it.
+        """
         self.repo = repo
         self.commit = commit
         self.tree = tree
         self.folder = folder
+        self._period = period
         self._paths = [path for path in tree.under(folder) if self._is_in_a_subfolder(path)]
-        self.recent = RecentRuns(self._paths, most_runs, self._read_headings)
+        self.recent = RecentRuns(self._paths, most_runs, lambda: self._read_headings(self._retry_files))
         self._summaries: dict[str, SummaryRecord | None] = {}
 
     @cached_property
     def retries(self) -> list[StoredRetry]:
         """The retries, oldest first."""
         reading_history = in_background(lambda: self._history)
+        if self._period:
+            reading_history.result()  # it says which records to read
         present = self._present_records()
         reading_history.result()
         # A folder that was renamed is both gone and there, and what is there wins.
@@ -72,7 +90,7 @@ class RecordStore:
         for path, record in present.items():
             stored = self._stored(record, path, removed=None)
             retries[stored.key] = stored
-        for earlier in self._retries_before_a_rename():
+        for earlier in self._before_a_rename.retries if self._before_a_rename else ():
             if earlier.key in retries:
                 retries[earlier.key] = replace(retries[earlier.key], added=earlier.added)
             elif earlier.removed:
@@ -83,6 +101,7 @@ class RecordStore:
     def events(self) -> dict[str, RunRecord]:
         """The cancels, finishes and starts, by path. Reverting one takes it back."""
         paths = [path for path in self._run_files if not path.endswith(_SUMMARY) and not self.recent.leaves_out(path)]
+        paths = [path for path in paths if self._is_needed(path)]
         self.tree.prefetch(paths)
         records = {path: decode_record(self.tree.read(path), path) for path in paths}
         return {path: record for path, record in records.items() if isinstance(record, RunRecord)}
@@ -124,6 +143,10 @@ class RecordStore:
 
     def added(self, path: str) -> Commit | None:
         """The commit that added a file, where this clone can tell."""
+        if former := self._before_a_rename:
+            former_path = former.folder + path.removeprefix(self.folder)
+            if former_path in former.tree.blobs:
+                return former.added(former_path)
         return self._history.added(path)
 
     def merged_pull_requests(self) -> dict[str, Commit]:
@@ -149,20 +172,38 @@ class RecordStore:
     def _is_retry_file(self, path: str) -> bool:
         return path.endswith(f"/{RECORD_NAME}") and self._is_in_a_subfolder(path)
 
-    def _read_headings(self) -> dict[str, Heading]:
-        """The headings of the retries' records that the commit holds, by path."""
+    def _read_headings(self, paths: Iterable[str]) -> dict[str, Heading]:
+        """The headings of those of the retries' records that were ever committed, by path."""
         committed = self.repo.tree(self.commit).blobs
-        paths = [path for path in self._retry_files if path in committed]
-        blobs = self.repo.stream_blobs([committed[path] for path in paths])
-        headings = {path: read_heading(data) for path, data in zip(paths, blobs, strict=True)}
+        found = {path: blob for path in paths if (blob := committed.get(path) or self._last_committed(path))}
+        blobs = self.repo.stream_blobs(list(found.values()))
+        headings = {path: read_heading(data) for path, data in zip(found, blobs, strict=True)}
         return {path: heading for path, heading in headings.items() if heading}
+
+    def _is_needed(self, path: str) -> bool:
+        return self._needed_for_period is None or path in self._needed_for_period
+
+    @cached_property
+    def _needed_for_period(self) -> set[str] | None:
+        """The records that the period needs, if there is one."""
+        if self._period is None:
+            return None
+        positions = {}
+        in_period = []
+        for path in (*self._run_files, *filter(self._is_retry_file, self.paths_ever_held)):
+            arrival = self._history.added(path)
+            positions[path] = arrival.position if arrival else None
+            added = self.added(path)
+            if added and self._period.holds(added.date):
+                in_period.append(path)
+        return records_needed(positions, in_period, self._read_headings)
 
     def _is_left_out(self, retry_file: str) -> bool:
         is_deployed = f"{posixpath.dirname(retry_file)}/{VALUES_NAME}" in self.tree.blobs
         return retry_file in self.recent.old_retries and not is_deployed
 
     def _present_records(self) -> dict[str, RetryRecord]:
-        paths = [path for path in self._retry_files if not self._is_left_out(path)]
+        paths = [path for path in self._retry_files if self._is_needed(path) and not self._is_left_out(path)]
         self.tree.prefetch(paths)
         records = {path: decode_record(self.tree.read(path), path) for path in paths}
         return {path: record for path, record in records.items() if isinstance(record, RetryRecord)}
@@ -170,7 +211,7 @@ class RecordStore:
     def _removed_retries(self) -> list[StoredRetry]:
         removals: list[FileChange] = []
         for path, (last_change, *_) in self._history.changes.items():
-            if self._is_retry_file(path) and path not in self.tree.blobs:
+            if self._is_retry_file(path) and path not in self.tree.blobs and self._is_needed(path):
                 removals.append(last_change)
         blobs = self.repo.stream_blobs([removal.blob for removal in removals])
         retries = []
@@ -184,12 +225,13 @@ class RecordStore:
                 retries.append(self._stored(record, removal.path, removed=self._history.remover(removal)))
         return retries
 
-    def _retries_before_a_rename(self) -> list[StoredRetry]:
-        """The retries of the folder that this one was, if it came about by a rename."""
+    @cached_property
+    def _before_a_rename(self) -> "RecordStore | None":
+        """The records of the folder that this one was, if it came about by a rename."""
         former = self._history.former_folder()
         if former is None:
-            return []
-        return RecordStore(self.repo, former.commit, self.repo.tree(former.commit), former.folder).retries
+            return None
+        return RecordStore(self.repo, former.commit, self.repo.tree(former.commit), former.folder, period=self._period)
 
     def _stored(self, record: RetryRecord, path: str, *, removed: Commit | None) -> StoredRetry:
         folder = posixpath.dirname(path)
@@ -206,8 +248,9 @@ class RecordStore:
         )
 
     def _last_blob(self, path: str) -> str | None:
-        if path in self.tree.blobs:
-            return self.tree.blobs[path]
+        return self.tree.blobs.get(path) or self._last_committed(path)
+
+    def _last_committed(self, path: str) -> str | None:
         change = self._history.last_change(path)
         return change.blob if change else None
 

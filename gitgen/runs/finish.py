@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
+from gitgen.core.costs import costs_of
 from gitgen.core.model import UNDER_WAY, State, tally
 from gitgen.core.records import Attempt, FinishRecord, Retried
 from gitgen.core.runs import RunOutcome, run_outcome
@@ -55,12 +56,14 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
     disposals = [disposer.dispose(attempt.record, delete=delete_volumes) for attempt in deployed]
     spent = _spent_retries(assessment, earlier_volumes)
 
+    summary = summary_of(assessment)
     record = FinishRecord(
         **assessment.record_fields,
         after_attempt=assessment.records.last_attempt,
         outcome=outcome.value,
         endings=_endings(assessment.cluster, judgement.verdicts),
         verdicts=compact(judgement.verdicts),
+        costs=costs_of(judgement.run.records, summary.attempts),
         volumes=(*earlier_volumes, *filter(None, (disposal.to_record for disposal in disposals))),
     )
 
@@ -71,7 +74,7 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
     lines += [_describe(verdict) for verdict in judgement.verdicts if verdict.outcome.state is not State.PASSED]
     commit = RunCommit(
         name=f"{release.name}-finish-{record.run}",
-        records={"finish": record, "summary": summary_of(assessment)},
+        records={"finish": record, "summary": summary},
         subject=f"Finish run {record.run} of {release.name}: {tally(states)}",
         lines=lines,
         edits=_edits(release, disposals, spent),

@@ -6,30 +6,79 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from gitgen.core.history import History, PastEvent, PastRetry
+from gitgen.core.errors import UsageError
+from gitgen.core.history import History, PastEvent, PastRetry, PastScenario, People
+from gitgen.core.model import UNKNOWN
+from gitgen.core.patterns import Signatures, is_pattern, matching
+from gitgen.core.periods import Period
 from gitgen.core.timeline import Timeline
 
+_NOBODY = "nobody"
 
-def history_of(timelines: Sequence[Timeline], *, scenario: str | None, is_shallow: bool) -> History:
-    """The history of these runs, or of one scenario in them."""
+
+def history_of(
+    timelines: Sequence[Timeline], *, scenario: str | None, period: Period | None, is_shallow: bool
+) -> History:
+    """The history of these runs, or the part of it that lies in a period, or that is about some scenarios."""
     retries: list[PastRetry] = []
     events: list[PastEvent] = []
     for timeline in timelines:
-        retries += timeline.retries
-        events += timeline.events
-    if scenario:
-        narrowed = [_about(scenario, retry) for retry in retries]
-        retries = [retry for retry in narrowed if retry.scenarios]
-        events = [event for event in events if scenario in event.scenarios]
-    return History(tuple(_oldest_first(retries)), tuple(events), is_shallow)
+        retries += [retry for retry in timeline.retries if period is None or period.holds(retry.date)]
+        events += [event for event in timeline.events if period is None or period.holds(event.date)]
+    history = History(tuple(_oldest_first(retries)), tuple(events), is_shallow)
+    if not scenario:
+        return history
+    narrowed = _about(scenario, history)
+    if is_pattern(scenario) and not (narrowed.retries or narrowed.events):
+        raise UsageError(f'nothing in this history matches "{scenario}"; leave out --scenario to see all of it')
+    return narrowed
 
 
-def _about(name: str, retry: PastRetry) -> PastRetry:
-    """A retry, without what concerns only its other scenarios."""
-    scenarios = [scenario for scenario in retry.scenarios if scenario.name == name]
-    differences = [
-        replace(difference, scenarios=(name,)) for difference in retry.differences if name in difference.scenarios
+def approvers(people: People) -> str:
+    """Who approved, in words."""
+    if people.approved_by is None:
+        return UNKNOWN
+    return ", ".join(people.approved_by) or _NOBODY
+
+
+def editors(retry: PastRetry) -> str:
+    """Who edited a retry, in words."""
+    return ", ".join(retry.edited_by) or (UNKNOWN if retry.edited else _NOBODY)
+
+
+def outcome_of(scenario: PastScenario) -> str:
+    return f"{scenario.outcome} ({scenario.outcome_cause})" if scenario.outcome_cause else scenario.outcome
+
+
+def _about(word: str, history: History) -> History:
+    """The history without what concerns only other scenarios. A signature picks the retries that followed its error."""
+    names = {scenario.name for retry in history.retries for scenario in retry.scenarios}
+    names.update(*(event.scenarios for event in history.events))
+
+    def wanted(scenarios: Signatures) -> frozenset[str]:
+        return frozenset([word]) if word in names else matching([word], scenarios)
+
+    retries = [
+        _narrowed(retry, wanted({one.name: one.signature for one in retry.scenarios})) for retry in history.retries
     ]
+    events = []
+    for event in history.events:
+        own = wanted(dict.fromkeys(event.scenarios))
+        events.append(replace(event, scenarios=tuple(name for name in event.scenarios if name in own)))
+    return replace(
+        history,
+        retries=tuple(retry for retry in retries if retry.scenarios),
+        events=tuple(event for event in events if event.scenarios),
+    )
+
+
+def _narrowed(retry: PastRetry, names: frozenset[str]) -> PastRetry:
+    """A retry, without what concerns only its other scenarios."""
+    scenarios = [scenario for scenario in retry.scenarios if scenario.name in names]
+    differences = []
+    for difference in retry.differences:
+        if own := tuple(name for name in difference.scenarios if name in names):
+            differences.append(replace(difference, scenarios=own))
     return replace(retry, scenarios=tuple(scenarios), differences=tuple(differences))
 
 

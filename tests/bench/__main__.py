@@ -11,11 +11,11 @@ from pathlib import Path
 
 from tests.bench import suites
 from tests.bench.timing import Command, medians
-from tests.support import large
+from tests.support import large, samples
 from tests.support.kubernetes import Cluster
-from tests.support.repos import ROOT
+from tests.support.repos import ROOT, Repo
 
-PARTS = ("many_releases", "history", "many_runs", "large_size")
+PARTS = ("many_releases", "history", "period", "many_runs", "large_size")
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,20 @@ class Bench:
         }
         log, history = medians(commands, self.runs).values()
         yield Target("history, over git log", history / log, 3)
+
+    def period(self):
+        print("One week of 300 runs of 2,000 scenarios")
+        names = suites.scenario_names(2000)
+        week = ["--since", "2025-12-01", "--until", "2025-12-07", "-o", "csv"]
+        commands = {}
+        for runs in (300, 40):
+            repo = Repo(self.scratch / f"runs{runs}", samples.flux_files(samples.entries(*names)))
+            large.add_finished_runs(repo, self.scratch / f"once{runs}", names, runs)
+            assert len(repo.gitgen("history", *week).out.splitlines()) == 1 + 7 * len(names) // suites.ONE_FAILS_IN
+            commands[f"a week of {runs} runs"] = Command(repo, ["gitgen", "history", *week])
+        many, few = medians(commands, self.runs).values()
+        yield Target("history of a week, among 300 runs over among 40", many / few, 1.5)
+        yield Target("history of a week among 300 runs, MB", many.megabytes, 100)
 
     def many_runs(self):
         fresh, _namespace = self._suite(1000)

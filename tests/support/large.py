@@ -23,13 +23,12 @@ def many_releases(folder, count):
     return repo
 
 
-def import_commits(repo, commits):
-    """Each is a map of paths to texts. One process makes them all."""
+def import_commits(repo, commits, times=None):
+    """Each is a map of paths to texts, and may have its time in `times`. One process makes them all."""
     stream = []
     for index, files in enumerate(commits):
-        stream.append(
-            f"commit refs/heads/main\ncommitter A <a@example.com> {1_700_000_000 + index} +0000\ndata 5\nEdit\n"
-        )
+        seconds = int(times[index].timestamp()) if times else 1_700_000_000 + index
+        stream.append(f"commit refs/heads/main\ncommitter A <a@example.com> {seconds} +0000\ndata 5\nEdit\n")
         stream += [] if index else [f"from {repo.head}\n"]
         stream += [f"M 100644 inline {path}\ndata {len(text)}\n{text}\n" for path, text in files.items()]
     subprocess.run(["git", "fast-import", "--quiet"], cwd=repo.root, input="".join(stream).encode(), check=True)
@@ -50,13 +49,18 @@ def add_finished_runs(repo, scratch, names, runs):
     real = once.yaml("lab/apps/soak-retry1/retry.yaml")["run"]
     records = {path: data.decode() for path, data in files_in(scratch / "lab/apps", "lab/apps").items()}
 
+    def day(number):
+        return samples.EPOCH - timedelta(days=runs + 1 - number)
+
     def commits(number):
         def dated(text):
-            text = text.replace(real, f"{samples.EPOCH - timedelta(days=runs + 1 - number):%Y%m%d}{real[8:]}")
-            text = re.sub(r"(?m)(soak-retry|^attempt: |^afterAttempt: )1\b", rf"\g<1>{number}", text)
+            text = text.replace(real, f"{day(number):%Y%m%d}{real[8:]}")
+            text = re.sub(r"(?m)(soak-retry|^attempt: |^afterAttempt: |^  - attempt: )1\b", rf"\g<1>{number}", text)
             return re.sub(r"\b[0-9a-f]{32}\b", lambda uid: str(uuid.uuid5(uuid.UUID(uid[0]), str(number))), text)
 
         for part in ("soak-retry1/", "-runs/"):
             yield {dated(path): dated(text) for path, text in records.items() if part in path}
 
-    import_commits(repo, [files for number in range(1, runs + 1) for files in commits(number)])
+    numbers = range(1, runs + 1)
+    times = [day(number) + timedelta(hours=hour) for number in numbers for hour in (1, 2)]
+    import_commits(repo, [files for number in numbers for files in commits(number)], times)

@@ -7,9 +7,12 @@ from typing import NamedTuple
 
 from gitgen.cli.output import safe
 from gitgen.cli.tables import table
-from gitgen.core.history import History, PastEvent, PastRetry, PastScenario
+from gitgen.core.causes import CausedChange
+from gitgen.core.durations import format_duration
+from gitgen.core.history import EventType, History, PastEvent, PastRetry, PastScenario
 from gitgen.core.model import UNKNOWN
 from gitgen.core.text import one_line, plural, printable
+from gitgen.views.history import approvers, editors, outcome_of
 
 _MOST_COLUMNS = 12
 
@@ -20,7 +23,7 @@ class _Run(NamedTuple):
     id: str
 
 
-def history_text(history: History) -> str:
+def history_text(history: History, *, is_of_a_period: bool = False) -> str:
     entries: list[PastRetry | PastEvent] = [*history.retries, *history.events]
     by_run: dict[_Run, list[PastRetry | PastEvent]] = defaultdict(list)
     for entry in entries:
@@ -29,7 +32,7 @@ def history_text(history: History) -> str:
     blocks = [_block(run, by_run[run]) for run in sorted(by_run)]
     if any(_has_unknown_outcome(retry) for retry in history.retries):
         blocks.append("An outcome is unknown until a later record holds it; `gitgen status` asks the cluster.\n")
-    return "\n".join(blocks) or "No retries so far.\n"
+    return "\n".join(blocks) or ("No retries in this period.\n" if is_of_a_period else "No retries so far.\n")
 
 
 def _has_unknown_outcome(retry: PastRetry) -> bool:
@@ -61,7 +64,28 @@ def _commit(entry: PastRetry | PastEvent) -> str:
 
 def _event(event: PastEvent) -> list[str]:
     subject = ", ".join(event.scenarios) or event.release
-    return [f"{event.type}  {_commit(event)}", f"  {subject}: {one_line(event.detail)}"]
+    people = [_people(event)] if event.type is EventType.CANCEL else []
+    return [f"{event.type}  {_commit(event)}", *people, f"  {subject}: {one_line(event.detail)}"]
+
+
+def _people(entry: PastRetry | PastEvent) -> str:
+    people = entry.people
+    parts = [f"asked by {people.asked_by or UNKNOWN}"]
+    if isinstance(entry, PastRetry) and entry.edited:
+        parts.append(f"edited by {editors(entry)}")
+    if entry.pull_request:
+        parts += [f"approved by {approvers(people)}", f"merged by {people.merged_by or UNKNOWN}"]
+    else:
+        parts.append("git knows of no pull request")
+    return f"  {'; '.join(parts)}"
+
+
+def _cost(retry: PastRetry) -> str:
+    cost = UNKNOWN if retry.cost_seconds is None else f"{format_duration(retry.cost_seconds)} of run time"
+    if not retry.spared:
+        return f"  cost {cost}; spared no scenario"
+    saved = "an unknown time" if retry.saved_seconds is None else f"at least {format_duration(retry.saved_seconds)}"
+    return f"  cost {cost}; saved {saved} by sparing {plural(retry.spared, 'scenario')}"
 
 
 def _retry(retry: PastRetry) -> list[str]:
@@ -78,17 +102,19 @@ def _retry(retry: PastRetry) -> list[str]:
         heading.append(f"removed in {retry.removed_in[:7]}")
     return [
         "  ".join(heading),
-        *map(_scenario, retry.scenarios),
-        *(f"  all: {change}" for change in retry.changes),
+        _people(retry),
+        _cost(retry),
+        *(_scenario(scenario, retry.caused) for scenario in retry.scenarios),
+        *(f"  all: {change}" for change in retry.caused),
         *(f"  differs: {difference.describe(len(retry.scenarios))}" for difference in retry.differences),
     ]
 
 
-def _scenario(scenario: PastScenario) -> str:
+def _scenario(scenario: PastScenario, for_all: Sequence[CausedChange]) -> str:
     after = scenario.cause or f"attempt {scenario.follows}"
     line = f"  {scenario.name}: after {after} ({scenario.reason})"
-    line += "".join(f"; {change}" for change in scenario.changes)
-    return f"{line} ({scenario.rule})" if scenario.rule else line
+    line += "".join(f"; {change}" for change in scenario.caused if change not in for_all)
+    return f"{line}; met {scenario.rule}" if scenario.rule else line
 
 
 def _grid(retries: Sequence[PastRetry]) -> str:
@@ -98,8 +124,7 @@ def _grid(retries: Sequence[PastRetry]) -> str:
         for scenario in retry.scenarios:
             row = cells[scenario.name]
             row.setdefault(scenario.follows, f"failed ({scenario.cause})" if scenario.cause else "rerun")
-            cause = f" ({scenario.outcome_cause})" if scenario.outcome_cause else ""
-            row[retry.attempt] = scenario.outcome + cause
+            row[retry.attempt] = outcome_of(scenario)
 
     attempts = [0, *(retry.attempt for retry in retries)]
     rows = []
