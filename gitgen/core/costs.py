@@ -30,8 +30,9 @@ def costs_of(records: ReleaseRecords, measurements: Iterable[AttemptMetrics]) ->
         saved = []
         for name in _spared(retry.record, State.PASSED):
             saved.append(_run_time(times.get((name, newest_attempt.get(name, 0)), ())))
-        for name in _spared(retry.record, State.RUNNING) if began else ():
-            saved.append(_run_time(times.get((name, newest_attempt.get(name, 0)), ()), until=began))
+        if began:
+            for name in _spared(retry.record, State.RUNNING):
+                saved.append(_run_time(times.get((name, newest_attempt.get(name, 0)), ()), until=began))
         known = [part for part in saved if part is not None]
         costs.append(RetryCost(number, seconds, sum(known) if known else None))
         newest_attempt.update(dict.fromkeys(retry.scenarios, number))

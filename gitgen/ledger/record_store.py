@@ -90,7 +90,8 @@ class RecordStore:
         for path, record in present.items():
             stored = self._stored(record, path, removed=None)
             retries[stored.key] = stored
-        for earlier in self._before_a_rename.retries if self._before_a_rename else ():
+        before_a_rename = self._before_a_rename.retries if self._before_a_rename else []
+        for earlier in before_a_rename:
             if earlier.key in retries:
                 retries[earlier.key] = replace(retries[earlier.key], added=earlier.added)
             elif earlier.removed:
