@@ -104,8 +104,8 @@ def test_a_suspension_is_foreseen_and_one_that_comes_later_is_no_dead_end(deploy
     repo.git("reset", "-q", "--hard", "HEAD~")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("GIT_COMMITTER_DATE", at(0))
-        repo.gitgen("start", "soak")
+        patch.setenv("GIT_COMMITTER_DATE", at(0))  # which the reflog takes for the time of the push
+        repo.gitgen("start", "soak", "--push")
     suspend(release, True)
     repo.apply()
     assert set(repo.verdicts().values()) == {"stuck/not-applied"}
@@ -130,7 +130,7 @@ def test_flux_goes_on_with_the_chart_and_the_values_files_that_it_has_built(depl
     # Without a render it is committed, and Flux does as was foreseen.
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIT_COMMITTER_DATE", at(0))
-        repo.gitgen("start", "soak", "--no-render")
+        repo.gitgen("start", "soak", "--no-render", "--push")
     repo.apply()
     has_jobs(kubelet, "soak-a", "soak-b")
     assert built[:7] in no_new_run(repo, "--again")
@@ -149,7 +149,7 @@ def test_jobs_that_helm_keeps_are_foreseen_and_do_not_hide_the_next_run(deployed
     repo = deployed(chart(kept), "  values: {run: 1, scenarios: [{name: a}, {name: b}]}\n")
     run_passes(kubelet, 1)
     assert "soak-a-1" in no_new_run(repo)
-    repo.gitgen("start", "soak", "--no-render")
+    repo.gitgen("start", "soak", "--no-render", "--push")
     repo.apply()
     has_jobs(kubelet, "soak-a-1", "soak-b-1", "soak-a-2", "soak-b-2")
     kubelet.play({"soak-a-2": "error", "soak-b-2": "pass"})
