@@ -89,11 +89,12 @@ class ResultComments:
     @cached_property
     def _told(self) -> dict[str, str]:
         """By key, the mark of what was last told."""
-        try:
-            lines = self._memory.read_text("ascii", "replace").splitlines()
-        except OSError:
-            return {}
-        return {key: mark for key, _, mark in (line.partition(" ") for line in lines)}
+        told = {}
+        with suppress(OSError):
+            for line in self._memory.read_text("ascii", "replace").splitlines():
+                key, _, mark = line.partition(" ")
+                told[key] = mark
+        return told
 
     def _remember(self, key: str, mark: str) -> None:
         self._told[key] = mark

@@ -122,10 +122,11 @@ def test_a_forge_that_fails_stops_no_retry_cancel_or_finish_and_a_later_call_mak
     forge.close(2)
 
     forge.fault = lambda request: (401, {})
-    assert forge.origin in ops.gitgen("cancel", "soak", "b", "--reason", "known").err
-    assert forge.origin in ops.gitgen("finish", "soak").err
+    assert forge.origin in ops.gitgen("cancel", "soak", "b", "--reason", "known", "--push").err
+    assert forge.origin in ops.gitgen("finish", "soak", "--push").err
     assert kept_in(ops, "HEAD", "-cancel-.*") == kept_in(ops, "HEAD", "-finish") == []
-    ops.git("reset", "-q", "--hard", "origin/main")
+    ops.git("reset", "-q", "--hard", "HEAD~2")
+    ops.git("push", "-qf")
 
     forge.fault = lambda request: None
     ops.gitgen("cancel", "soak", "b", "--reason", "known", "--pr")
