@@ -7,13 +7,14 @@ from functools import cached_property
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.recorded_runs import subject_of
 from gitgen.assess.release_records import records_of
-from gitgen.core.failure_keys import recorded_key
 from gitgen.core.records import ReleaseRecords
 from gitgen.publish.branches import NOTE, Branch
+from gitgen.publish.edited_branch import EditedBranch, prove_again
 from gitgen.publish.own_pulls import BodyMarker, Description
 from gitgen.publish.signed_commits import SignedCommits
 from gitgen.retry.messages import proposed_retry, retry_messages
 from gitgen.views.commit_description import commit_description
+from gitgen.views.edit_notice import edit_notice
 from gitgen.workspace.releases import RUNS_SHOWN
 from gitgen.workspace.workspace import Workspace
 
@@ -40,31 +41,39 @@ class Descriptions:
 
     def of(self, branch: Branch) -> Description:
         """Say what merging a branch would do."""
-        text = self._of_retry(branch) if branch.retries else _of_commit(branch)
+        edited = None
+        if branch.commits_by_others:
+            edited = prove_again(self.workspace, self.assessment.target, branch, render=self.render)
+        text = self._of_retry(branch, edited) if branch.retries else _of_commit(branch)
         warning = self.signed.warning_for_the_merge
-        top = f"> **Warning:** {warning}\n\n" if warning else ""
+        top = edit_notice(edited.recheck) if edited else ""
+        top += f"> **Warning:** {warning}\n\n" if warning else ""
         marker = BodyMarker(
             release=self.assessment.release.name,
             plan_hash=branch.plan_hash,
             failures=text.failures,
             by_hand=branch.by_hand,
             head=branch.head,
+            unproven=edited is not None and edited.may_be_proven_later,
         )
         return Description(
             title=text.title,
             marker=marker,
             body=lambda room: top + text.body(room - len(top.encode())),
-            may_merge_by_itself=not branch.commits_by_others,
+            may_merge_by_itself=edited is None,
         )
 
-    def _of_retry(self, branch: Branch) -> _Text:
+    def _of_retry(self, branch: Branch, edited: EditedBranch | None) -> _Text:
         repo = self.workspace.repo
         target = self.assessment.target
         release = self.assessment.release
-        retry = proposed_retry(subject_of(repo, target, release.name, release.namespace), self._past, branch.retries)
+        subject = subject_of(repo, target, release.name, release.namespace)
+        retry = proposed_retry(subject, self._past, edited.retries if edited else branch.retries)
         messages = retry_messages(repo.root, target.environment, retry)
-        keys = [recorded_key(retried, retry.record.run) for retried in retry.record.scenarios]
-        return _Text(branch.subject, messages.body, "".join(keys) if len(keys) <= _MOST_KEYS else None)
+        # An edit can change what the subject counts.
+        title = messages.commit(branch.plan_hash).partition("\n")[0] if edited else branch.subject
+        keys = sorted(branch.failure_keys)
+        return _Text(title, messages.body, "".join(keys) if len(keys) <= _MOST_KEYS else None)
 
     @cached_property
     def _past(self) -> ReleaseRecords:

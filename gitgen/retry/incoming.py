@@ -21,19 +21,23 @@ _NOTES = (".md", ".txt")
 class Incoming:
     """For one release, what `tree` would bring to the branch whose newest commit is `against`."""
 
-    def __init__(self, workspace: Workspace, target: Target, tree: Tree, against: str | None) -> None:
+    def __init__(
+        self, workspace: Workspace, target: Target, tree: Tree, against: str | None, *, head: str | None = None
+    ) -> None:
+        """`head` is the commit whose history the tree has, if that is not the one that is checked out."""
         repo = workspace.repo
+        head = head or repo.head()
         self._releases = workspace.releases
         self.target = target
         self.tree = tree
-        self.records = RecordStore(repo, repo.head(), tree, target.config.folder)
+        self.records = RecordStore(repo, head, tree, target.config.folder)
         # Both are None if there is no branch to compare with.
         self.applied: RecordStore | None = None  # the records on that branch
         self.fork: Tree | None = None  # the repository where the tree's history left that branch
         if against:
             self.applied = RecordStore(repo, against, repo.tree(against), target.config.folder)
             # A shallow clone may hold no common ancestor.
-            self.fork = repo.tree(repo.merge_base(against, "HEAD") or against)
+            self.fork = repo.tree(repo.merge_base(against, head) or against)
 
     @cached_property
     def _definition(self) -> Definition:
