@@ -1,5 +1,7 @@
 """Proving again a branch that someone else has committed to, as `verify` would."""
 
+import dataclasses
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -19,6 +21,7 @@ from gitgen.system.tree import is_under
 from gitgen.workspace.environments import Target
 from gitgen.workspace.workspace import Workspace
 
+log = logging.getLogger(__name__)
 _NOT_RENDERED = "--no-render was given"
 _ONLY_A_RETRY = "gitgen proves only a retry or a trial again, and `gitgen verify` says what any merge does to jobs"
 _EVERY_CHECK = "every check"
@@ -41,7 +44,7 @@ def prove_again(workspace: Workspace, target: Target, branch: Branch, *, render:
     try:
         incoming = Incoming(workspace, target, branch.tree, branch.tip, head=branch.head)
         brought = [*incoming.retries, *incoming.copies]
-        edits = _edits(workspace, incoming)
+        edits = _edits(workspace, incoming, branch.retries)
         recheck = replace(recheck, edits=tuple(edits.values()), other_files=_outside(brought, incoming, recheck))
         verifications = verify_incoming(workspace, incoming, render=render)
     except Unavailable as error:
@@ -50,6 +53,8 @@ def prove_again(workspace: Workspace, target: Target, branch: Branch, *, render:
         recheck = replace(recheck, problems=(error.problem,))
     else:
         recheck = _with_results(recheck, verifications, branch.retries, render=render)
+    if recheck.problems:
+        log.warning("the proof fails since %s was edited: %s", branch.name, recheck.problems[0])
 
     by_name = {verification.name: verification for verification in verifications}
     retries = [_as_it_is_now(part, edits.get(part.name), by_name.get(part.name)) for part in branch.retries]
@@ -70,10 +75,12 @@ def _paths_changed_by_others(branch: Branch) -> tuple[str, ...]:
     return tuple(sorted({path for commit in theirs for path in branch.repo.paths_changed_by(commit)}))
 
 
-def _edits(workspace: Workspace, incoming: Incoming) -> dict[str, Edit]:
-    """By the name of the retry."""
+def _edits(workspace: Workspace, incoming: Incoming, written: Sequence[RetryRecord]) -> dict[str, Edit]:
+    """By the name of the retry. They are measured from the records that gitgen wrote, which may be edited too."""
+    by_name = {record.name: record for record in written}
     edits = {}
-    for stored in incoming.retries:
+    for at_head in incoming.retries:
+        stored = dataclasses.replace(at_head, record=by_name.get(at_head.record.name, at_head.record))
         if edit := read_edit(workspace.releases, incoming.target.environment, incoming.records, stored):
             edits[stored.record.name] = edit
     return edits

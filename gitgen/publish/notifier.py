@@ -20,10 +20,10 @@ log = logging.getLogger(__name__)
 _LAST_TRIES = 5
 
 
-def of_result(result: Result, *, auto_merges: bool) -> Notice:
+def of_result(result: Result) -> Notice:
     """The notice that a retry was pushed, or waits for review."""
     reason = f"{result.name} runs {some(result.scenarios)} again"
-    if result.pull_request and not auto_merges:
+    if result.pull_request and not result.auto_merges:
         step = f"Merge or close {result.pull_request}"
         return Notice(NoticeEvent.REVIEW, result.pull_request, "a pull request waits for review", step, reason=reason)
     headline = f"{plural(len(result.scenarios), 'scenario')} retried"

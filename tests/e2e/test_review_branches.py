@@ -3,20 +3,26 @@
 import json
 import re
 from contextlib import contextmanager
-from unittest.mock import patch
+from unittest.mock import Mock, patch
 
 import pytest
 import yaml
 
+from gitgen.api import Scope, Via
+from gitgen.commands.watch.release import WatchedRelease
 from gitgen.core.errors import Unavailable, Unreachable
+from gitgen.core.schedule import Step, Timing
 from gitgen.forges.connect import FORGES
 from gitgen.forges.gitea import Gitea
 from gitgen.ledger.remotes import Remote
 from gitgen.publish import edited_branch
+from gitgen.publish.upstream import Upstream
 from gitgen.publish.ways.pull_request import ViaPullRequest
+from gitgen.workspace.workspace import Workspace
 from tests.support import samples
 from tests.support.golden import worded
 from tests.support.samples import CONFIG, entries, jobs
+from tests.support.web import Web
 
 BRANCH = "gitgen/lab/soak-retry1"
 VALUES = "lab/apps/soak-retry1/values.yaml"
@@ -153,7 +159,7 @@ def test_two_people_who_amend_at_once_lose_nothing(ops, forge, tmp_path):
 
 
 @on_gitea
-def test_a_slow_caller_leaves_no_old_description_and_closes_nobodys_fix(ops, forge, tmp_path):
+def test_a_slow_caller_leaves_no_old_description(ops, forge, tmp_path):
     ask(ops)
     other = ops.clone(tmp_path / "other")
     ops.see(TWO_FAILED)
@@ -246,3 +252,29 @@ def test_a_reviewer_is_asked_though_auto_merge_fails_or_the_caller_dies(ops, for
     with patch.object(client, "auto_merge") as auto_merge:
         results = [ops.gitgen("retry", "--pr", "-o", "json").json["retries"][0] for _ in range(2)]
     assert ([result["autoMerges"] for result in results], auto_merge.call_count) == ([True, True], 1)
+
+
+@on_gitea
+def test_a_watch_asks_for_a_review_if_auto_merge_fails_and_follows_an_edit(ops, forge, tmp_path, monkeypatch):
+    ops.write({CONFIG: samples.config(forge={"type": "gitea", "autoMerge": True, "reviewers": ["reviewer"]})})
+    monkeypatch.setattr(Gitea, "auto_merge", Mock(side_effect=Unreachable("it is not allowed")))
+    monkeypatch.setattr("gitgen.core.schedule.LASTING", 0)
+    with Web() as chat:
+        chat.answer = lambda request: (200, {})
+        monkeypatch.setenv("GITGEN_NOTIFY", chat.origin.replace("http", "json"))
+        _flag, snapshot = ops.cluster_flags
+        workspace = Workspace(Scope(ops.root, "soak", snapshot=snapshot))
+        upstream = Upstream(workspace, workspace.one_target(), unattended=True)
+        watch = WatchedRelease(upstream, Via.PULL_REQUEST, Timing(settle=0, interval=0), has_page=False)
+        watch.step(lambda result: None)
+        watch.send_last_notices(has_timed_out=False)
+    (told,) = chat.requests
+    assert ("/pulls/1" in told.body["message"], forge.pulls()[0]["reviewers"]) == (True, ["reviewer"])
+
+    reviewer = ops.clone(tmp_path / "reviewer", "-b", BRANCH)
+    push_an_edit(reviewer, {VALUES: {**reviewer.yaml(VALUES), "scenarios": entries("a", memory="9Gi")}})
+    # No retry is due, as while failures settle or too many have failed.
+    monkeypatch.setattr("gitgen.core.schedule.Schedule._step", lambda *_: Step(act=False, wait=1))
+    watch.step(lambda result: None)
+    assert "9Gi" in top_of(forge)
+    assert Gitea.auto_merge.call_count == 1

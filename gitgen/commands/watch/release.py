@@ -25,6 +25,7 @@ from gitgen.publish.notifier import Notifier, of_result
 from gitgen.publish.registry import WAYS
 from gitgen.publish.result import Action, Result, Via
 from gitgen.publish.upstream import Upstream
+from gitgen.publish.ways.pull_request import ViaPullRequest
 from gitgen.retry.refused_scenarios import AllRefused, RefusedScenarios
 from gitgen.system.process import notify_urls
 from gitgen.views import notices
@@ -134,7 +135,16 @@ class WatchedRelease:
         self._failures.note(Act.READ, [])
         self._failures.keep_to({decision.verdict.name for decision in look.planned.chosen})
         self.has_worked = True
+        if fetch:
+            self._mend(look)
         return look
+
+    def _mend(self, look: Look) -> None:
+        """Keep the pull requests true to their branches, also while there is nothing that it may retry."""
+        assessment = look.assessment
+        if isinstance(self._way, ViaPullRequest) and not (look.pending_start or assessment.other_cluster):
+            with self._failures.trying(Act.DESCRIBE):
+                self._way.mend_if_pushed_to(assessment)
 
     def _retry(self, wanted: _Wanted, on_result: Callable[[Result], None]) -> bool:
         """Retry all that is not refused. Say whether that changed anything, so that the next look is due at once."""
@@ -183,8 +193,7 @@ class WatchedRelease:
         if result is None or not result.name or not look.planned.chosen:
             return news
         if result.pull_request or result.action is Action.PUSHED:
-            forge = self._target.environment.config.forge
-            news.append(of_result(result, auto_merges=bool(forge and forge.auto_merge)))
+            news.append(of_result(result))
         return news
 
     def _situation(self, look: Look, *, may_act: bool) -> Situation:
