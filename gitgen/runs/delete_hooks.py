@@ -5,19 +5,19 @@ from dataclasses import replace
 
 from gitgen.core.copy_records import side_of
 from gitgen.core.errors import UsageError
-from gitgen.core.records import Attempt
+from gitgen.core.records import RetryRecord
 from gitgen.core.text import plural, some
 from gitgen.manifests import objects
 from gitgen.manifests.model import ResolvedRelease
 from gitgen.picking.release import Release
 
 
-def warnings(release: Release, attempts: Sequence[Attempt], under_way_count: int) -> Iterator[str]:
+def warnings(release: Release, records: Sequence[RetryRecord], under_way_count: int) -> Iterator[str]:
     """Say what removing each retry sets off, or that gitgen cannot tell. Refuse where that could disturb a scenario."""
     beside = f", beside {plural(under_way_count, 'scenario')} still under way" if under_way_count else ""
-    for attempt in attempts:
-        name = attempt.record.name
-        retry = release.attempts.get(side_of(attempt.record))
+    for record in records:
+        name = record.name
+        retry = release.attempts.get(side_of(record))
         if retry and not retry.runs_delete_hooks:
             continue
         hooks = of_retry(release, retry) if retry else None

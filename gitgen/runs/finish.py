@@ -7,31 +7,36 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
 from gitgen.core.costs import costs_of
-from gitgen.core.model import UNDER_WAY, State, tally
-from gitgen.core.records import Attempt, FinishRecord, Retried
+from gitgen.core.model import State, tally
+from gitgen.core.records import FinishRecord, Retried
 from gitgen.core.runs import RunOutcome, run_outcome
 from gitgen.core.text import plural
 from gitgen.core.verdicts import Judgement, Verdict, compact
 from gitgen.core.volumes import RetryVolumes
-from gitgen.manifests import kustomize
-from gitgen.picking.release import Release
 from gitgen.retry.change import Change, NothingToDo
-from gitgen.retry.removal import removal
-from gitgen.runs import delete_hooks, emptying, leftovers, overdue, volume_lines
+from gitgen.runs import emptying, overdue, volume_lines
 from gitgen.runs.ended import check_retries_have_ended
+from gitgen.runs.ended_trials import spent_copies, with_ended_trials
+from gitgen.runs.removals import Removal, Remover
 from gitgen.runs.run_commit import RunCommit, change_of
-from gitgen.runs.volumes import Disposal, Disposer
-from gitgen.system.tree import Files
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volumes: bool) -> Change | NothingToDo:
-    """Record the run's outcome and summary, and take its retries out of the build."""
-    release = assessment.release
+    """Record the run's outcome and summary, and take its retries and any ended trials out of the build."""
     assessment.check_in_step()
     assessment = _run_to_finish(assessment)
+    remover = Remover(workspace=workspace, assessment=assessment, delete_volumes=delete_volumes)
+    commit = with_ended_trials(_finish_the_run(assessment, remover), remover)
+    if isinstance(commit, NothingToDo):
+        return commit
+    return change_of(workspace, assessment, commit)
+
+
+def _finish_the_run(assessment: Assessment, remover: Remover) -> RunCommit | NothingToDo:
+    release = assessment.release
     judgement = assessment.judgement
     deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
     check_retries_have_ended(release.name, judgement, deployed)
@@ -39,23 +44,15 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
         return NothingToDo(f"Nothing to finish: {release.name} has no run in this cluster.")
     assessment.check_cluster_knows_it()
 
-    states = [verdict.outcome.state for verdict in judgement.verdicts]
-    states_of_work = [verdict.state_of_work for verdict in judgement.verdicts]
-    outcome = run_outcome(states_of_work)
+    outcome = run_outcome([verdict.state_of_work for verdict in judgement.verdicts])
     earlier_volumes = _earlier_volumes(judgement)
     if not deployed and _adds_nothing(outcome, judgement):
-        details = volume_lines.kept_earlier(earlier_volumes) if delete_volumes else []
+        details = volume_lines.kept_earlier(earlier_volumes) if remover.delete_volumes else []
         return NothingToDo(f"Nothing to finish: run {assessment.run} of {release.name} is finished.", details)
-    under_way_count = sum(state in UNDER_WAY for state in states_of_work)
-    _warn_if_unfinished(release.name, len(states), under_way_count)
+    _warn_if_unfinished(release.name, len(judgement.verdicts), remover.under_way_count)
 
-    # Retries show only in a real build.
-    run_kustomize = bool(deployed and kustomize.tool())
-    with_retries = workspace.releases.get(assessment.target, assessment.commit, run_kustomize=run_kustomize)
-    disposer = Disposer(workspace, assessment, with_retries)
-    disposals = [disposer.dispose(attempt.record, delete=delete_volumes) for attempt in deployed]
-    spent = _spent_retries(assessment, earlier_volumes)
-
+    removal = remover.of([attempt.record for attempt in deployed])
+    spent = [*_spent_retries(assessment, earlier_volumes), *spent_copies(assessment)]
     summary = summary_of(assessment)
     record = FinishRecord(
         **assessment.record_fields,
@@ -64,22 +61,16 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
         endings=_endings(assessment.cluster, judgement.verdicts),
         verdicts=compact(judgement.verdicts),
         costs=costs_of(judgement.run.records, summary.attempts),
-        volumes=(*earlier_volumes, *filter(None, (disposal.to_record for disposal in disposals))),
+        volumes=(*earlier_volumes, *removal.volumes),
     )
-
-    lines = _announce_removal(assessment, with_retries, disposals)
-    lines += _announce_hooks(with_retries, deployed, under_way_count)
-    lines += _announce_volumes(disposals, delete=delete_volumes)
-    lines += [f"Remove what was left of {name} in order to delete its claims" for name in spent]
-    lines += [_describe(verdict) for verdict in judgement.verdicts if verdict.outcome.state is not State.PASSED]
-    commit = RunCommit(
+    states = tally(verdict.outcome.state for verdict in judgement.verdicts)
+    return RunCommit(
         name=f"{release.name}-finish-{record.run}",
         records={"finish": record, "summary": summary},
-        subject=f"Finish run {record.run} of {release.name}: {tally(states)}",
-        lines=lines,
-        edits=_edits(release, disposals, spent),
+        subject=f"Finish run {record.run} of {release.name}: {states}",
+        lines=_lines(removal, spent, judgement.verdicts),
+        edits=emptying.without_emptied(release, removal.edits(release, {}), spent),
     )
-    return change_of(workspace, assessment, commit)
 
 
 def _run_to_finish(assessment: Assessment) -> Assessment:
@@ -117,38 +108,18 @@ def _endings(cluster: ClusterReading, verdicts: Sequence[Verdict]) -> tuple[Retr
     return tuple(cluster.endings_to_publish(with_a_cause).values())
 
 
-def _announce_removal(assessment: Assessment, release: Release, disposals: Sequence[Disposal]) -> list[str]:
-    """Warn of each retry that will stay in the cluster, and give the commit's lines on all of them."""
+def _lines(removal: Removal, spent: Sequence[str], verdicts: Sequence[Verdict]) -> list[str]:
+    """What the commit says: of each retry, of its hooks and claims, and of each scenario that has not passed."""
     lines = []
-    for disposal in disposals:
-        record = disposal.inventory.record
-        # One that is emptied loses its workloads whether or not it is pruned.
-        warning = None if disposal.emptied else leftovers.warning(assessment, release, record)
-        if warning:
-            log.warning("%s", warning)
-            lines += [f"Take {record.name} out of git, and keep its record", warning]
+    for disposal in removal.disposals:
+        name = disposal.inventory.record.name
+        if name in removal.staying:
+            lines += [f"Take {name} out of git, and keep its record", removal.staying[name]]
         else:
-            lines.append(f"Remove {record.name}, and keep its record")
-    return lines
-
-
-def _announce_hooks(release: Release, retries: Sequence[Attempt], under_way_count: int) -> list[str]:
-    """Warn of the hooks that removing the retries sets off, and give the commit's lines on them."""
-    lines = []
-    for warning in delete_hooks.warnings(release, retries, under_way_count):
-        log.warning("%s", warning)
-        lines.append(warning)
-    return lines
-
-
-def _announce_volumes(disposals: Sequence[Disposal], *, delete: bool) -> list[str]:
-    """Warn where a claim's fate is not the one that was asked for, and give the commit's lines on all of them."""
-    lines = []
-    for disposal in disposals:
-        for warning in volume_lines.warnings(disposal, delete=delete):
-            log.warning("%s", warning)
-        lines += volume_lines.describe(disposal, delete=delete)
-    return lines
+            lines.append(f"Remove {name}, and keep its record")
+    lines += removal.lines
+    lines += [f"Remove what was left of {name} in order to delete its claims" for name in spent]
+    return lines + [_describe(verdict) for verdict in verdicts if verdict.outcome.state is not State.PASSED]
 
 
 def _earlier_volumes(judgement: Judgement) -> tuple[RetryVolumes, ...]:
@@ -164,14 +135,6 @@ def _spent_retries(assessment: Assessment, of_this_run: Sequence[RetryVolumes]) 
     too_recent = {volumes.retry for volumes in of_this_run}
     names = [attempt.record.name for attempt in assessment.records.attempts if not attempt.deployed]
     return emptying.left_emptied(assessment.release, [name for name in names if name not in too_recent])
-
-
-def _edits(release: Release, disposals: Sequence[Disposal], spent: Sequence[str]) -> Files:
-    edits = removal(release, [disposal.inventory.record for disposal in disposals])
-    for disposal in disposals:
-        if disposal.emptied:
-            edits = emptying.with_emptied(release, edits, disposal.emptied)
-    return emptying.without_emptied(release, edits, spent)
 
 
 def _describe(verdict: Verdict) -> str:

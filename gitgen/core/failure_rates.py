@@ -1,0 +1,46 @@
+"""What a trial's counts show of how often a test fails."""
+
+import math
+from collections.abc import Sequence
+from statistics import NormalDist
+from typing import NamedTuple
+
+from gitgen.core.trials import Counts
+
+_Z = NormalDist().inv_cdf(0.975)  # for a confidence of 95%
+
+
+class Interval(NamedTuple):
+    """The failure rates that fit the counts, as shares of 1."""
+
+    low: float
+    high: float
+
+
+def failure_rate(counts: Counts) -> Interval | None:
+    """The 95% Wilson interval. None while copies are under way, since failures tend to end first, or if none counts."""
+    total = counts.decided
+    if counts.under_way or not total:
+        return None
+    share = counts.failed / total
+    weight = _Z**2 / total
+    centre = (share + weight / 2) / (1 + weight)
+    spread = _Z * math.sqrt(share * (1 - share) / total + weight / (4 * total)) / (1 + weight)
+    return Interval(max(centre - spread, 0), min(centre + spread, 1))
+
+
+def first_failing(variants: Sequence[Counts]) -> int | None:
+    """The position of the variant at which the failures begin, if the counts support one.
+
+    They do if no variant before it failed, and if its interval lies wholly above the interval of each of those.
+    """
+    highest_before: float | None = None
+    for position, counts in enumerate(variants):
+        rate = failure_rate(counts)
+        if rate is None:
+            return None
+        if counts.failed:
+            is_clear = highest_before is not None and rate.low > highest_before
+            return position if is_clear else None
+        highest_before = max(rate.high, highest_before or 0)
+    return None
