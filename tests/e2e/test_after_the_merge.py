@@ -14,7 +14,10 @@ from gitgen.forges.connect import connect
 from gitgen.publish.kept_comments import Statement, keep_comment
 from tests.support import samples
 from tests.support.golden import golden, lines_with, worded
+from tests.support.processes import until
 from tests.support.samples import entries, job, jobs, said
+from tests.support.troubles import release_status
+from tests.support.watching import watching
 
 on_gitea = pytest.mark.parametrize("forge", ["gitea"], indirect=True)
 on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)
@@ -196,3 +199,27 @@ def test_a_comment_gains_its_link_and_news_but_loses_neither_evidence_nor_a_pers
     stored["body"] += "\r\nMine."
     assert after(failed("error", day=3)) == [["error", "link", "Mine."]]
     assert after(failed("oom", day=4)) == [["error", "link", "Mine."], ["oom"]]
+
+
+@on_github
+def test_watch_comments_and_says_so_while_it_cannot_and_retries_all_the_same(live, kubelet, forge, tmp_path):
+    repo = live(entries("a"), forge={"type": "github"})
+    repo.publish(forge)
+    kubelet.play({"a-soak-1": "error"})
+    until(lambda: repo.retry("--pr"), "the failure")
+    forge.merge(1)
+    repo.git("pull", "-q")
+    repo.install(RETRY)
+    kubelet.play({"a-soak-retry1-1": "oom"})
+
+    def failing():
+        return [failure["act"] for failure in release_status(repo)["failuresToAct"]]
+
+    forge.fault = lambda request: "/comments" in request.path and (403, {})
+    with watching(repo, tmp_path, "--pr", "--settle=0", "--interval=1s") as watch:
+        watch.says("Opened")
+        until(lambda: failing() == ["comment"], "the failure to comment")
+        forge.fault = lambda request: None
+        until(lambda: any("/pull/2" in comment for comment in forge.comments(1)), "the comment and its link")
+        until(lambda: not failing(), "the failure to clear")
+    assert len(forge.comments(1)) == 1

@@ -24,6 +24,7 @@ from gitgen.core.verdicts import Verdict
 from gitgen.publish.notifier import Notifier, of_result
 from gitgen.publish.registry import WAYS
 from gitgen.publish.result import Action, Result, Via
+from gitgen.publish.result_comments import ResultComments
 from gitgen.publish.upstream import Upstream
 from gitgen.publish.ways.pull_request import ViaPullRequest
 from gitgen.retry.refused_scenarios import AllRefused, RefusedScenarios
@@ -73,6 +74,7 @@ class WatchedRelease:
         self._noted = NotedFailures(upstream.repo, self._target)
         self._failures = Failures(self._noted.failures())
         self._news: list[Notice] = []  # of the last whole look, without the failures to act
+        self._comments = ResultComments(upstream)
         self._notifier = None
         if notify_urls():
             memory = upstream.repo.common_dir / "gitgen-notified"
@@ -137,6 +139,7 @@ class WatchedRelease:
         self.has_worked = True
         if fetch:
             self._mend(look)
+            self._comment(look)
         return look
 
     def _mend(self, look: Look) -> None:
@@ -145,6 +148,11 @@ class WatchedRelease:
         if isinstance(self._way, ViaPullRequest) and not (look.pending_start or assessment.other_cluster):
             with self._failures.trying(Act.DESCRIBE):
                 self._way.mend_if_pushed_to(assessment)
+
+    def _comment(self, look: Look) -> None:
+        if not self._only_follows:
+            with self._failures.trying(Act.COMMENT):
+                self._comments.update(look.assessment, look.planned, look.timeline)
 
     def _retry(self, wanted: _Wanted, on_result: Callable[[Result], None]) -> bool:
         """Retry all that is not refused. Say whether that changed anything, so that the next look is due at once."""
