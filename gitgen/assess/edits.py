@@ -2,7 +2,6 @@
 
 import logging
 import posixpath
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -33,34 +32,49 @@ def read_edit(
     """
     if not (stored.edited or stored.edits or squashed):
         return None
-    value_files = {VALUES_NAME, *(stored.record.other_blobs or ())}
-    other_files: dict[str, list[str]] = defaultdict(list)
     # A squash merge leaves the edit in the commit that adds the retry.
     first_authors = tuple(squashed) or (stored.added.co_authors if stored.added else ())
-    authors_by_commit = {stored.added.id: first_authors} if stored.added else {}
-    for edit in stored.edits:
-        name = posixpath.relpath(edit.path, stored.folder).removeprefix("../")
-        if name in value_files:
-            authors_by_commit[edit.commit.id] = (edit.commit.author,)
-        else:
-            other_files[name].append(edit.commit.author)
+    authors_by_commit = _writers_of_values(stored, first_authors)
+    other_files = _editors_of_other_files(stored)
 
     versions = []
     if stored.edited:
         versions = _versions(releases, environment, store, stored, authors_by_commit)
         if not versions:
-            log.warning(
-                "%s was edited after gitgen wrote it; `git log -p -- %s` shows how", stored.record.name, stored.folder
-            )
-            other_files[VALUES_NAME] = list(chain.from_iterable(authors_by_commit.values()))
+            name = stored.record.name
+            log.warning("%s was edited after gitgen wrote it; `git log -p -- %s` shows how", name, stored.folder)
+            other_files[VALUES_NAME] = _each_once(chain.from_iterable(authors_by_commit.values()))
     elif not stored.edits:
-        other_files[stored.record.name] = list(squashed)  # only the values would show which file it was
-    files = {name: _each_once(authors) for name, authors in other_files.items()}
+        other_files[stored.record.name] = first_authors  # git no longer shows which of its files it was
+
     written = RetryChanges.recorded_in(stored.record)
     authors = [edit.commit.author for edit in stored.edits]
-    if not authors or (len(versions) > 1 and versions[0].changes != written):
+    was_added_edited = len(versions) > 1 and versions[0].changes != written
+    if was_added_edited or not authors:
         authors = [*first_authors, *authors]
-    return edit_of(written, versions, files, _each_once(authors))
+    return edit_of(written, versions, other_files, _each_once(authors))
+
+
+def _writers_of_values(stored: StoredRetry, first_authors: tuple[str, ...]) -> dict[str, tuple[str, ...]]:
+    """The commit that added a retry and those that edited its values, oldest first, each with its people."""
+    writers = {stored.added.id: first_authors} if stored.added else {}
+    for edit in stored.edits:
+        if _holds_values(stored, edit.path):
+            writers[edit.commit.id] = (edit.commit.author,)
+    return writers
+
+
+def _editors_of_other_files(stored: StoredRetry) -> dict[str, tuple[str, ...]]:
+    editors: dict[str, tuple[str, ...]] = {}
+    for edit in stored.edits:
+        if not _holds_values(stored, edit.path):
+            name = posixpath.relpath(edit.path, stored.folder).removeprefix("../")
+            editors[name] = _each_once([*editors.get(name, ()), edit.commit.author])
+    return editors
+
+
+def _holds_values(stored: StoredRetry, path: str) -> bool:
+    return path.removeprefix(f"{stored.folder}/") in (VALUES_NAME, *(stored.record.other_blobs or ()))
 
 
 def _each_once(people: Iterable[str]) -> tuple[str, ...]:

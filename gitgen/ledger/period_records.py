@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from gitgen.core.record_paths import RUN_RECORD
@@ -23,25 +23,39 @@ def records_needed(
 
     `positions` has every record, with the place in the log of the commit that added it. The newest comes first.
     """
-    runs = {path: _Run(named["release"], named["run"]) for path in positions if (named := RUN_RECORD.fullmatch(path))}
-    retry_files = positions.keys() - runs.keys()
-    positions_by_run: dict[_Run, list[int]] = defaultdict(list)
-    for path, run in runs.items():
-        if (position := positions[path]) is not None:
-            positions_by_run[run].append(position)
-
-    def learn_runs_of(paths: Collection[str]) -> None:
-        runs.update((path, _Run(heading.release, heading.run)) for path, heading in read_headings(paths).items())
-
-    learn_runs_of(retry_files & set(in_period))
+    named_runs = _runs_in_names(positions)
+    retry_files = positions.keys() - named_runs.keys()
+    runs = named_runs | _runs_in(read_headings(retry_files.intersection(in_period)))
     wanted = {runs[path] for path in in_period if path in runs}
 
     # Only its content says which run a retry is of, but it was committed between that run's neighbours.
-    stretches = {_between_neighbours(wanted, release, positions_by_run) for release in {run.release for run in wanted}}
-    nearby = [path for path in retry_files - runs.keys() if any(one.holds(positions[path]) for one in stretches)]
-    learn_runs_of(nearby)
-    of_no_known_run = [path for path in (*in_period, *nearby) if path not in runs]
-    return {*of_no_known_run, *(path for path, run in runs.items() if run in wanted)}
+    positions_by_run = _positions_by_run(named_runs, positions)
+    unread = retry_files - runs.keys()
+    nearby: set[str] = set()
+    for release in {run.release for run in wanted}:
+        stretch = _between_neighbours(wanted, release, positions_by_run)
+        nearby.update(path for path in unread if stretch.holds(positions[path]))
+    runs |= _runs_in(read_headings(nearby))
+
+    of_no_known_run = nearby.union(in_period) - runs.keys()
+    return of_no_known_run | {path for path, run in runs.items() if run in wanted}
+
+
+def _runs_in_names(paths: Iterable[str]) -> dict[str, _Run]:
+    return {path: _Run(named["release"], named["run"]) for path in paths if (named := RUN_RECORD.fullmatch(path))}
+
+
+def _runs_in(headings: Mapping[str, Heading]) -> dict[str, _Run]:
+    return {path: _Run(heading.release, heading.run) for path, heading in headings.items()}
+
+
+def _positions_by_run(runs: Mapping[str, _Run], positions: Mapping[str, int | None]) -> dict[_Run, list[int]]:
+    by_run = defaultdict(list)
+    for path, run in runs.items():
+        position = positions[path]
+        if position is not None:
+            by_run[run].append(position)
+    return by_run
 
 
 class _Stretch(NamedTuple):

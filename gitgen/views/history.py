@@ -58,9 +58,10 @@ def _about(word: str, history: History) -> History:
     def wanted(scenarios: Signatures) -> frozenset[str]:
         return frozenset([word]) if word in names else matching([word], scenarios)
 
-    retries = [
-        _narrowed(retry, wanted({one.name: one.signature for one in retry.scenarios})) for retry in history.retries
-    ]
+    retries = []
+    for retry in history.retries:
+        signatures = {scenario.name: scenario.signature for scenario in retry.scenarios}
+        retries.append(_narrowed(retry, wanted(signatures)))
     events = []
     for event in history.events:
         own = wanted(dict.fromkeys(event.scenarios))

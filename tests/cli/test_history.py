@@ -117,3 +117,14 @@ def test_a_period_reads_only_its_own_runs(tmp_path, renderers, monkeypatch):
     assert len(paths) == 2 * 4 + 1
     assert records_read("--since", "2030-01-01") == ([], [])
     assert len(records_read()[1]) == 40 * 3
+
+
+def test_a_period_that_ends_within_a_run_still_knows_what_a_later_retry_recorded(repo, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2026-01-05T12:00:00Z")
+    repo.retry()
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2026-01-06T12:00:00Z")
+    repo.see(samples.USUAL, job("a", "oom", "soak-retry1", start=200, end=240))
+    repo.retry()
+    repo.git("revert", "--no-edit", "HEAD")
+    assert cells(rows(repo, "--until", "2026-01-05"), "outcome", "cost_seconds") == [("failed (oom)", "40")]
+    assert cells(rows(repo, "--since", "2026-01-06"), "retry", "removed_in") == [("soak-retry2", repo.head)]
