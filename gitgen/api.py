@@ -8,6 +8,7 @@ from gitgen.commands.quarantine import quarantine
 from gitgen.commands.retry import retry
 from gitgen.commands.start import start
 from gitgen.commands.status import status
+from gitgen.commands.trial import try_
 from gitgen.commands.verify import Verified, verify, verify_merge
 from gitgen.commands.why import why
 from gitgen.core.errors import GitgenError, Refused, Unreachable, UsageError
@@ -58,6 +59,7 @@ __all__ = [
     "retry",
     "start",
     "status",
+    "try_",
     "verify",
     "verify_merge",
     "why",
