@@ -7,6 +7,7 @@ from gitgen.assess.edits import read_edit
 from gitgen.assess.people import people_of
 from gitgen.config.schema import Environment
 from gitgen.core.causes import CausedChange, Causes, RetryChanges, same_in
+from gitgen.core.differences import COMPARED
 from gitgen.core.edits import Edit
 from gitgen.core.failures import signature_of
 from gitgen.core.history import EventType, PastEvent, PastRetry, PastScenario
@@ -106,6 +107,7 @@ class PastCommits:
             chart=record.chart,
             changes=changed.root,
             differences=record.differences,
+            compared=COMPARED in record.checks,
             edited=edit is not None,
             removed_in=stored.removed.id if stored.removed else None,
             scenarios=tuple(scenarios),

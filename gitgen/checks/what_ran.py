@@ -12,14 +12,14 @@ from gitgen.checks.comparison.sources import ChangedField, Comparison
 from gitgen.checks.comparison.variants import Variants
 from gitgen.checks.results import NotChecked, Note, Remark
 from gitgen.core.as_built import UNLIKE_THE_RENDER
-from gitgen.core.differences import Difference, Field, Origin
+from gitgen.core.differences import COMPARED, Difference, Field, Origin
 from gitgen.core.errors import UsageError
 from gitgen.core.quantities import parse_quantity
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.text import some
 from gitgen.manifests.model import Finding
 
-CLAIM = "it was compared with the workloads that failed"
+CLAIM = COMPARED
 _MOST_FIELDS_NAMED = 20
 _ORIGINS = list(Origin)
 

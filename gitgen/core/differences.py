@@ -16,6 +16,7 @@ from gitgen.core.redaction import WITHHELD
 from gitgen.core.text import conceal, one_line, some
 from gitgen.core.tree_diff import TreeChange, is_same, walk
 
+COMPARED = "it was compared with the workloads that failed"  # the check that finds a retry's differences
 _POD_SPEC = re.compile(r"^spec\.(template\.spec\.)?")
 
 

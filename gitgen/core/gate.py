@@ -10,7 +10,7 @@ from gitgen.core.images import Image
 from gitgen.core.model import Frozen, Output, State
 from gitgen.core.quarantines import ListedQuarantine, listed
 from gitgen.core.regressions import figures_not_checked, regressions
-from gitgen.core.retried_passes import findings_on_pass
+from gitgen.core.retried_passes import findings_on_pass, passes_not_checked
 from gitgen.core.tested_images import images_not_checked, other_images, tested_images
 from gitgen.core.timeline import Timeline
 from gitgen.core.verdict_findings import finding_on_verdict, why_it_is_another_run, why_nothing_was_seen
@@ -60,7 +60,7 @@ def gate_of(timeline: Timeline, demands: Demands = USUAL) -> Gate:
         quarantined=tuple(listed(one.quarantine) for one in timeline.every_scenario if one.quarantine),
         findings=tuple(standing),
         waived=tuple(finding for finding in found if finding.kind in demands.allowed),
-        not_checked=(*images_not_checked(timeline), *figures_not_checked(timeline)),
+        not_checked=(*images_not_checked(timeline), *passes_not_checked(timeline), *figures_not_checked(timeline)),
         figures=tuple(timeline.figures.comparisons if timeline.figures else ()),
     )
 

@@ -53,6 +53,7 @@ class PastRetry(Output, frozen=True):
     edited: bool
     removed_in: str | None
     scenarios: tuple[PastScenario, ...]
+    compared: bool = False  # with the workloads that failed, so that `differences` lacks none
     people: People = People()
     caused: tuple[CausedChange, ...] = ()  # what it changed for all its scenarios, as merged
     edited_by: tuple[str, ...] = ()  # empty also where it is `edited`, and git does not say by whom

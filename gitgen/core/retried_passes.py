@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from gitgen.core.causes import CausedChange, same_in
 from gitgen.core.differences import Difference, Origin
-from gitgen.core.findings import Finding, FindingKind
+from gitgen.core.findings import Finding, FindingKind, NotChecked
 from gitgen.core.history import PastRetry
 from gitgen.core.images import Image, image_of
 from gitgen.core.model import Cause, State, verdict_text
@@ -14,14 +14,14 @@ from gitgen.core.records import Retried
 from gitgen.core.redaction import HIDDEN
 from gitgen.core.tested_images import images_of
 from gitgen.core.text import some
-from gitgen.core.timeline import Scenario
+from gitgen.core.timeline import Scenario, Timeline
 
 
 def findings_on_pass(scenario: Scenario, retries: Sequence[PastRetry], *, strict: bool) -> Iterator[Finding]:
     """Find a pass that needed a person's change, and with `strict` one that needed only another try."""
-    if not scenario.retried_after and len(scenario.attempts) == 1:
+    if not _was_run_again(scenario):
         return
-    own = [retry for retry in retries if retry.attempt <= scenario.attempt and _has(retry, scenario.name)]
+    own = _retries_that_led_to(scenario, retries)
     changes = _changes_by_people(scenario.name, own) or _other_images(scenario, own)
     if changes:
         detail = f"attempt {scenario.attempt} passed only after a change: {some(changes, 3)}"
@@ -32,8 +32,26 @@ def findings_on_pass(scenario: Scenario, retries: Sequence[PastRetry], *, strict
         yield Finding(scenario.name, FindingKind.FLAKY, detail)
 
 
-def _has(retry: PastRetry, name: str) -> bool:
-    return any(past.name == name for past in retry.scenarios)
+def passes_not_checked(timeline: Timeline) -> Iterator[NotChecked]:
+    """Say so if some passes were not compared with what had failed, so that a change to the base would not show."""
+    names = []
+    for scenario in timeline.every_scenario:
+        if scenario.state is State.PASSED and _was_run_again(scenario):
+            own = _retries_that_led_to(scenario, timeline.retries)
+            is_of_newest_attempt = scenario.attempts[-1].decides  # or else an earlier one's workload was made again
+            if not (is_of_newest_attempt and all(retry.compared for retry in own)):
+                names.append(scenario.name)
+    if names:
+        yield NotChecked(None, f"whether {some(sorted(names))} ran as before, since the attempts were not compared")
+
+
+def _was_run_again(scenario: Scenario) -> bool:
+    return len(scenario.attempts) > 1
+
+
+def _retries_that_led_to(scenario: Scenario, retries: Sequence[PastRetry]) -> list[PastRetry]:
+    numbers = {attempt.number for attempt in scenario.attempts if attempt.number <= scenario.attempt}
+    return [retry for retry in retries if retry.attempt in numbers]
 
 
 def _changes_by_people(name: str, retries: Sequence[PastRetry]) -> list[str]:

@@ -41,6 +41,7 @@ def test_a_change_counts_by_who_made_it_and_for_as_long_as_it_is_carried(make):
     repo.see(*seen, jobs("soak-retry4", later="pass"))
     answer = asked(repo)
     assert kinds_in(answer["findings"]) == dict.fromkeys(("edited", "carried", "wide", "later"), "changed")
+    worded("gate/retries-were-not-rendered", *(unchecked["detail"] for unchecked in answer["notChecked"]))
     worded("gate/changed-by-a-person", details(repo))
     repo.gitgen("finish", "soak")
     assert asked(repo, "--run", "last") == answer
