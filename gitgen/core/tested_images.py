@@ -1,6 +1,6 @@
 """The images that a run tested, and whether those are the ones that a person asks about."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from gitgen.core.findings import Finding, FindingKind, NotChecked
 from gitgen.core.images import Image, distinct, image_of
@@ -44,26 +44,38 @@ def other_images(timeline: Timeline, wanted: Sequence[Image]) -> Iterator[Findin
         yield Finding(None, FindingKind.OTHER_IMAGE, _NOT_KNOWN)
         return
 
+    # An image of another repository, such as a load generator's, is no other build.
     repositories = {image.repository for image in wanted}
     for image in wanted:
-        matches = [other for other in tested if image.is_met_by(other)]
+        matches = list(filter(image.is_met_by, tested))
         repositories.update(match.repository for match in matches)
-        digests = {match.digest for match in matches}
-        if not matches:
-            yield Finding(None, FindingKind.OTHER_IMAGE, f"nothing shows that the run tested {image}")
-        elif len(digests) > 1:
-            detail = f"{image} stood for {len(digests)} images in this run, so name the one to release by its digest"
-            yield Finding(None, FindingKind.OTHER_IMAGE, detail)
-
+        if doubt := _doubt_about(image, matches):
+            yield Finding(None, FindingKind.OTHER_IMAGE, doubt)
     for scenario in timeline.every_scenario:
-        own = _tested_by(scenario)
-        # An image of another repository, such as a load generator's, is no other build.
-        builds = [image for image in own if image.repository in repositories]
-        others = [build for build in builds if not any(image.is_met_by(build) for image in wanted)]
-        if others:
-            yield Finding(scenario.name, FindingKind.OTHER_IMAGE, f"it ran {some([*map(_describe, others)])}")
-        elif not own and scenario.state is State.PASSED:
-            yield Finding(scenario.name, FindingKind.OTHER_IMAGE, _NOT_KNOWN)
+        if detail := _ran_instead(scenario, wanted, repositories):
+            yield Finding(scenario.name, FindingKind.OTHER_IMAGE, detail)
+
+
+def _doubt_about(wanted: Image, matches: Sequence[Image]) -> str | None:
+    digests = {match.digest for match in matches}
+    if not matches:
+        return f"nothing shows that the run tested {wanted}"
+    if len(digests) > 1:
+        return f"{wanted} stood for {len(digests)} images in this run, so name the one to release by its digest"
+    return None
+
+
+def _ran_instead(scenario: Scenario, wanted: Sequence[Image], repositories: Collection[str | None]) -> str | None:
+    """A sentence that says so, if a scenario ran another image of these repositories, or may have."""
+    own = _tested_by(scenario)
+    if not own:
+        return _NOT_KNOWN if scenario.state is State.PASSED else None
+    others = []
+    for build in own:
+        is_wanted = any(image.is_met_by(build) for image in wanted)
+        if build.repository in repositories and not is_wanted:
+            others.append(_describe(build))
+    return f"it ran {some(others)}" if others else None
 
 
 def _tested_by(scenario: Scenario) -> list[Image]:

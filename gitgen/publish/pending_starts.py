@@ -30,11 +30,16 @@ def proposed_commits(upstream: Upstream) -> list[Proposed]:
     if not repo.remote_urls:
         return []
     proposed = [Proposed(repo.head())] if repo.branch() == upstream.applied_branch else []
+    return proposed + under_review(upstream)
+
+
+def under_review(upstream: Upstream) -> list[Proposed]:
+    """Each open pull request of gitgen's that is no retry. A forge that cannot be reached gives a warning."""
     try:
-        return proposed + _in_pull_requests(upstream)
+        return _in_pull_requests(upstream)
     except GitgenError as error:
         log.warning("cannot tell whether a start's pull request is open: %s", error)
-        return proposed
+        return []
 
 
 def _in_pull_requests(upstream: Upstream) -> list[Proposed]:

@@ -8,6 +8,7 @@ from gitgen import api
 from tests.support import samples
 from tests.support.gates import APP, asked, digest, found, kinds_in, ran
 from tests.support.golden import golden
+from tests.support.shapes import as_group
 
 V1 = f"{APP}:v1"
 V2 = f"{APP}:v2"
@@ -83,6 +84,16 @@ def test_seeing_nothing_is_a_no_that_cannot_be_waived(make):
     assert asked(repo, "--run", last_night["run"]) == last_night
 
 
+@pytest.mark.parametrize("forge", ["github"], indirect=True)
+def test_last_night_does_not_answer_for_a_start_that_waits_for_review(make, forge):
+    repo = make(samples.flux_files(samples.entries("a"), values={"run": 1}, forge={"type": "github"}), ran("a", "pass"))
+    repo.publish(forge)
+    repo.gitgen("start", "soak", "--no-render", "--pr")
+    assert found(repo) == {None: "unfinished"}
+    forge.close(1)
+    assert found(repo) == {}
+
+
 def test_a_suite_with_no_scenarios_is_a_no(make):
     repo = suite(make, "a", ran("a", "pass"))
     repo.commit({BASE: samples.helm_release(values={"scenarios": []})})
@@ -123,6 +134,13 @@ def test_the_image_is_held_against_every_scenario_that_runs_its_repository(make)
     older = asked(repo, "--run", "last")
     assert (older["passed"], older["images"], len(older["notChecked"])) == (True, [], 1)
     assert found(repo, "--run", "last", "--image=app:v2") == {None: "other-image"}
+
+
+def test_a_sidecar_that_was_added_to_a_bare_pod_is_not_what_was_tested(make, renderers):
+    job, pod = ran("a", "pass")
+    pod["spec"]["initContainers"] = [{"name": "proxy", "image": "mesh/proxy:1", "restartPolicy": "Always"}]
+    answer = asked(suite(make, "a", as_group([job, pod])))
+    assert (answer["passed"], answer["images"]) == (True, [f"{V1}@{digest(V1)}"])
 
 
 def test_a_job_whose_pod_is_gone_shows_its_tag_and_no_digest(make):
