@@ -3,13 +3,16 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 from functools import cached_property
 
 from gitgen.assess.past import PastCommits
+from gitgen.assess.past_quarantines import quarantine_events, quarantined_releases
 from gitgen.config.schema import Environment
 from gitgen.core.attempts import RunAttempts
 from gitgen.core.costs import costs_of, recorded_measurements, with_costs
 from gitgen.core.errors import UsageError
+from gitgen.core.history import PastEvent
 from gitgen.core.periods import Period
 from gitgen.core.records import (
     Attempt,
@@ -84,7 +87,15 @@ class RecordedRuns:
             self._timelines[run] = self._timeline(run, attempts, attempts.names, summary)
         return self._timelines[run]
 
-    def timeline_of_retries(self, run: str) -> Timeline:
+    def history(self) -> list[Timeline]:
+        """What `history` needs of each run, with its quarantines. A run that has only those is in no other view."""
+        timelines = {run: self._timeline_of_retries(run) for run in self.runs}
+        for event in reversed(quarantine_events(self.store, self.subject)):
+            timeline = timelines.get(event.run) or Timeline(subject=self.subject, run=event.run)
+            timelines[event.run] = replace(timeline, events=sorted([event, *timeline.events], key=_time_of))
+        return [timelines[run] for run in sorted(timelines)]
+
+    def _timeline_of_retries(self, run: str) -> Timeline:
         """A run's Timeline with the retries' costs and only their scenarios, which is quicker for a large suite."""
         records = self.runs[run]
         attempts = RunAttempts(records, summary=None)
@@ -188,7 +199,11 @@ def subject_of(repo: Repository, target: Target, name: str, namespace: str) -> S
 def _release_names(store: RecordStore) -> Sequence[str]:
     of_retries = {stored.record.release for stored in store.retries}
     of_events = {event.release for event in store.events.values()}
-    return sorted(of_retries | of_events)
+    return sorted(of_retries | of_events | quarantined_releases(store))
+
+
+def _time_of(event: PastEvent) -> float:
+    return datetime.fromisoformat(event.date).timestamp() if event.date else 0
 
 
 def _namespace(releases: Releases, target: Target, store: RecordStore, name: str) -> str:

@@ -19,7 +19,7 @@ def history(scope: Scope, *, scenario: str | None = None, since: Moment = None, 
     timelines = []
     for recorded in every_recorded_release(workspace, period):
         if scope.release in (None, recorded.subject.release):
-            timelines += [recorded.timeline_of_retries(run) for run in recorded.runs]
+            timelines += recorded.history()
     if scope.release and not timelines:
         # This raises an error for an unknown name, which must not pass for an empty history.
         workspace.targets(reads_cluster=False)

@@ -1,5 +1,6 @@
 """What people and gitgen committed in a run, as the Timeline holds it and `history` shows it."""
 
+from datetime import date as Day
 from datetime import datetime
 from enum import StrEnum
 
@@ -66,10 +67,12 @@ class EventType(StrEnum):
     CANCEL = "cancel"
     FINISH = "finish"
     START = "start"
+    QUARANTINE = "quarantine"  # made or renewed
+    LIFT = "lift"
 
 
 class PastEvent(Output, frozen=True):
-    """A cancel, a finish or a start."""
+    """A cancel, a finish, a start, a quarantine or the lifting of one."""
 
     type: EventType
     environment: str
@@ -84,6 +87,8 @@ class PastEvent(Output, frozen=True):
     changes: tuple[ValueChange, ...] = ()  # those that a start made with --set
     pull_request: str | None = None
     people: People = People()
+    until: Day | None = None  # a quarantine's last day
+    signature: str | None = None  # of the error that is or was set aside
 
 
 class History(Output, frozen=True):

@@ -12,6 +12,7 @@ from gitgen.core.text import one_line
 
 PASSES_TO_RECOVER = 3  # runs in a row
 QUARANTINE_FILE = re.compile(r"(?:.*/)?(?P<release>[^/]+)-runs/quarantine-[^/]+\.yaml")
+LIFT_REASON = "Reason: "  # starts the line of a commit that says why, since no file is left to say it
 _LONGEST_STEM = 40
 
 

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from gitgen.core.errors import UsageError
 from gitgen.core.periods import Period
+from gitgen.core.quarantines import QUARANTINE_FILE
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
 from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull_requests
@@ -142,6 +143,10 @@ class RecordStore:
         """The files that the folder holds, and those that it once held."""
         return {*self._paths, *self._history.changes}
 
+    def changes_of(self, path: str) -> list[FileChange]:
+        """What each commit did to a file, newest first."""
+        return self._history.changes.get(path, [])
+
     def added(self, path: str) -> Commit | None:
         """The commit that added a file, where this clone can tell."""
         if former := self._before_a_rename:
@@ -160,7 +165,8 @@ class RecordStore:
 
     @cached_property
     def _run_files(self) -> list[str]:
-        return [path for path in self._paths if posixpath.dirname(path).endswith("-runs") and path.endswith(".yaml")]
+        paths = [path for path in self._paths if posixpath.dirname(path).endswith("-runs") and path.endswith(".yaml")]
+        return [path for path in paths if not QUARANTINE_FILE.fullmatch(path)]
 
     @cached_property
     def _retry_files(self) -> list[str]:

@@ -12,7 +12,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.known_errors import compare, final_record, is_same_error
 from gitgen.core.model import verdict_text
 from gitgen.core.naming import short_hash
-from gitgen.core.quarantines import Quarantine
+from gitgen.core.quarantines import LIFT_REASON, Quarantine
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.records import FinishRecord, Retried
 from gitgen.core.text import one_line, some
@@ -74,7 +74,7 @@ def quarantine_change(
         lines.append(f"This also holds for run {assessment.run}, which is finished")
     comments = (_HEADING, *assessment.release.layout(release_name).comments)
     commit = RunCommit(
-        name=_change_name(release_name, "quarantine", wanted),
+        name=_change_name(assessment, "quarantine", wanted),
         records={"finish": finish} if finish else {},
         edits={path: record_files.encode(quarantine, *comments) for path, quarantine in changed.items()},
         subject=f"Quarantine {some(names, 3)} in {release_name} until {terms.until}",
@@ -96,11 +96,11 @@ def lift_change(
     names = _scenarios_of(list(lifted.values()))
     lines = [f"{one.scenario}: {_error_of(one)}, set aside for: {one.reason}" for one in lifted.values()]
     commit = RunCommit(
-        name=_change_name(release_name, "lift", lifted),
+        name=_change_name(assessment, "lift", lifted),
         records={},
         edits=dict.fromkeys(lifted),
         subject=f"Lift the quarantine of {some(names, 3)} in {release_name}",
-        lines=[f"Reason: {reason}", *lines] if reason else lines,
+        lines=[LIFT_REASON + reason, *lines] if reason else lines,
         scenarios=names,
     )
     return change_of(workspace, assessment, commit)
@@ -182,6 +182,7 @@ def _scenarios_of(quarantines: Sequence[Quarantine]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(quarantine.scenario for quarantine in quarantines))
 
 
-def _change_name(release: str, verb: str, paths: Collection[str]) -> str:
-    """A name that other terms do not change, so that they update the same pull request."""
-    return f"{release}-{verb}-{short_hash(repr(sorted(paths)), 6)}"
+def _change_name(assessment: Assessment, verb: str, paths: Collection[str]) -> str:
+    """A name that other terms do not change, so that they update the same pull request until it is merged."""
+    as_they_are = [(path, assessment.store.tree.blobs.get(path)) for path in sorted(paths)]
+    return f"{assessment.release.name}-{verb}-{short_hash(repr(as_they_are), 6)}"

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from gitgen.core.figures import FigureState
 from gitgen.core.findings import Finding
 from gitgen.core.gate import Gate
+from gitgen.core.quarantines import ListedQuarantine
 from gitgen.core.text import some
 
 _MOST_FINDINGS = 5
@@ -40,8 +41,17 @@ def remarks(gate: Gate) -> list[str]:
     declining = [f"{each.figure} of {each.scenario}" for each in gate.figures if each.state is FigureState.DECLINING]
     if declining:
         lines.append(f"Worse than in the oldest run by more than the tolerance: {some(declining)}.")
+    lines += _quarantined(gate.quarantined)
     lines += [f"Not checked: {unchecked.detail}." for unchecked in gate.not_checked]
     return lines
+
+
+def _quarantined(quarantines: Sequence[ListedQuarantine]) -> list[str]:
+    """A line for each set of terms, with the scenarios that failed under it."""
+    names: dict[str, list[str]] = {}
+    for quarantine in quarantines:
+        names.setdefault(quarantine.detail, []).append(quarantine.scenario)
+    return [f"{some(own, 10)} failed, in quarantine {terms}" for terms, own in names.items()]
 
 
 def _counted(findings: Sequence[Finding]) -> str:

@@ -64,7 +64,7 @@ def _about(word: str, history: History) -> History:
         retries.append(_narrowed(retry, wanted(signatures)))
     events = []
     for event in history.events:
-        own = wanted(dict.fromkeys(event.scenarios))
+        own = wanted(dict.fromkeys(event.scenarios, event.signature))
         events.append(replace(event, scenarios=tuple(name for name in event.scenarios if name in own)))
     return replace(
         history,

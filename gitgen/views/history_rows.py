@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from msgspec.structs import astuple, replace
 
-from gitgen.core.history import EventType, History, PastEvent, PastRetry
+from gitgen.core.history import History, PastEvent, PastRetry
 from gitgen.core.model import UNKNOWN, Output
 from gitgen.core.patterns import SIGNATURE_PREFIX
 from gitgen.core.text import printable
@@ -22,7 +22,7 @@ _NOT_TAKEN_FOR_TEXT = re.compile(rf"\s*({_FORMULA}|{_NUMBER}|{_DATE}|true|false)
 
 
 class HistoryRow(Output, frozen=True, kw_only=True):
-    """One scenario of one retry or cancel. A cell that does not apply is empty, and any other may be "unknown"."""
+    """One scenario of one retry or event. A cell that does not apply is empty, and any other may be "unknown"."""
 
     type: str
     date: str
@@ -36,6 +36,7 @@ class HistoryRow(Output, frozen=True, kw_only=True):
     signature: str = ""
     changes: str = ""
     outcome: str = ""
+    until: str = ""
     asked_by: str
     edited_by: str = ""
     approved_by: str
@@ -54,7 +55,7 @@ def history_rows(history: History) -> list[HistoryRow]:
     """The rows of a history, oldest first. Another kind of row needs a function like those below, and a line here."""
     rows = [
         *(row for retry in history.retries for row in _retry_rows(retry)),
-        *(row for event in history.events if event.type is EventType.CANCEL for row in _cancel_rows(event)),
+        *(row for event in history.events for row in _event_rows(event)),
     ]
     return sorted(rows, key=lambda row: "" if row.date == UNKNOWN else row.date)
 
@@ -97,9 +98,15 @@ def _retry_rows(retry: PastRetry) -> Iterator[HistoryRow]:
         yield row
 
 
-def _cancel_rows(cancel: PastEvent) -> Iterator[HistoryRow]:
-    shared = replace(_row_of_commit(cancel.type, cancel), reason=cancel.detail)
-    return (replace(shared, scenario=name) for name in cancel.scenarios)
+def _event_rows(event: PastEvent) -> Iterator[HistoryRow]:
+    """A row for each scenario that the event is about, so a finish or a start has none."""
+    shared = replace(
+        _row_of_commit(event.type, event),
+        reason=event.detail,
+        signature=SIGNATURE_PREFIX + event.signature if event.signature else "",
+        until=f"{event.until}T23:59:59Z" if event.until else "",
+    )
+    return (replace(shared, scenario=name) for name in event.scenarios)
 
 
 def _row_of_commit(kind: str, entry: PastRetry | PastEvent) -> HistoryRow:

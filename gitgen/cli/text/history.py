@@ -9,7 +9,7 @@ from gitgen.cli.output import safe
 from gitgen.cli.tables import table
 from gitgen.core.causes import CausedChange
 from gitgen.core.durations import format_duration
-from gitgen.core.history import EventType, History, PastEvent, PastRetry, PastScenario
+from gitgen.core.history import History, PastEvent, PastRetry, PastScenario
 from gitgen.core.model import UNKNOWN
 from gitgen.core.text import one_line, plural, printable
 from gitgen.views.history import approvers, editors, outcome_of
@@ -64,7 +64,7 @@ def _commit(entry: PastRetry | PastEvent) -> str:
 
 def _event(event: PastEvent) -> list[str]:
     subject = ", ".join(event.scenarios) or event.release
-    people = [_people(event)] if event.type is EventType.CANCEL else []
+    people = [_people(event)] if event.scenarios else []
     return [f"{event.type}  {_commit(event)}", *people, f"  {subject}: {one_line(event.detail)}"]
 
 
