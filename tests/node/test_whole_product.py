@@ -51,3 +51,5 @@ def test_a_test_that_runs_out_of_memory_passes_once_its_pull_request_is_merged(
     assert "it fits" in pods.log("hungry")
     assert len(pods.all()) == 3
     assert len(project.pulls()) == 1
+    (comment,) = project.comments(pull["number"])
+    assert "- hungry" in comment
