@@ -133,12 +133,18 @@ def test_a_forge_that_fails_stops_no_retry_cancel_or_finish_and_a_later_call_mak
 
     forge.fault = lambda request: None
     ops.gitgen("cancel", "soak", "b", "--reason", "known", "--pr")
+    branch = forge.pulls()[2]["branch"]
+    ops.git("switch", "-q", "--detach", f"origin/{branch}")
+    ops.git("commit", "-q", "--allow-empty", "-m", "Mend it", "--author", "Editor <editor@example.com>")
+    ops.git("push", "-q", "origin", f"HEAD:{branch}")
+    ops.git("switch", "-q", "main")
     forge.review(3)
     forge.merge(3)
     ops.gitgen("finish", "soak", "--push")
     assert [pull["name"] for pull in kept_in(ops, "HEAD", "-cancel-.*")] == [RETRY]
     (cancel,) = kept_in(ops, "HEAD", "-finish")
     assert (cancel["url"][-2:], cancel["approvals"][0]["by"]) == ("/3", "reviewer")
+    assert (cancel["askedBy"], cancel["editedBy"]) == (["Tester"], ["Editor"])
 
 
 def failed(text, footer="", evidence=Evidence.SIGNATURE, day=1):
