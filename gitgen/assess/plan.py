@@ -22,6 +22,7 @@ from gitgen.core.policy import Planner
 from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.rewrites import Rewriter
+from gitgen.core.unticks import recorded_unticks
 from gitgen.core.values import Values
 from gitgen.core.verdicts import Judgement
 from gitgen.picking.release import Release
@@ -139,14 +140,15 @@ def root_values(release: Release, last: LastValues, request: Request) -> Values:
 
 
 def _declined(judgement: Judgement, reviews: Reviews) -> dict[str, str]:
-    """By scenario, the pull request that a person closed on its present failure."""
-    if not reviews.declined:
+    """By scenario, the pull request in which a person declined its present failure."""
+    by_key = {**reviews.declined, **recorded_unticks(judgement)}
+    if not by_key:
         return {}
     declined = {}
     for verdict in judgement.verdicts:
         for key in failure_keys(verdict, judgement.run.id):
-            if key in reviews.declined:
-                declined[verdict.name] = reviews.declined[key]
+            if key in by_key:
+                declined[verdict.name] = by_key[key]
     return declined
 
 

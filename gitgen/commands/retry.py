@@ -13,13 +13,15 @@ from gitgen.assess.plan import Plan, plan
 from gitgen.assess.recorded_runs import subject_of
 from gitgen.checks.imitation import Imitation, compare_base
 from gitgen.core.errors import GitgenError, Refused, UsageError
+from gitgen.core.next_steps import too_late
 from gitgen.core.patterns import is_signature, pick
 from gitgen.core.request import Request
+from gitgen.core.reviews import Reviews
 from gitgen.core.verdicts import may_be_retried
 from gitgen.publish.merged_pulls import with_merged_pull_requests
 from gitgen.publish.protocol import Publisher
 from gitgen.publish.registry import publisher_for
-from gitgen.publish.result import Result, Via
+from gitgen.publish.result import Action, Result, Via, bare_result
 from gitgen.publish.result_comments import ResultComments
 from gitgen.publish.upstream import Upstream
 from gitgen.retry.change import Change, NothingToDo
@@ -121,15 +123,10 @@ def retry_release(
     """Assess one release, plan its next retry, and publish that. With `refused`, a refusal stops only its scenarios."""
 
     def steps() -> Result:
-        commit = publisher.catch_up(retrying=True)
-        assessment = assess(workspace, target, commit, Depth.RETRY)
-        assessment.check_in_step()
-        publisher.mend(assessment)
-        failed = [verdict.name for verdict in may_be_retried(assessment.judgement.verdicts)]
-        imitation = compare_base(assessment, failed if render else ())
-        assessment = replace(assessment, release=imitation.release)
+        assessment, imitation = _with_reviews_followed(workspace, target, publisher, render=render)
         whole_request = publisher.with_open_retry(assessment, _with_scenarios(workspace, assessment, request))
         reviews = publisher.reviews(assessment.judgement)
+        _warn_of_late_unticks(assessment, reviews)
         planned = plan(workspace, assessment, whole_request, reviews, render=render)
         if planned.chosen:
             assessment = with_merged_pull_requests(workspace, assessment)
@@ -146,6 +143,43 @@ def retry_release(
         return result
 
     return publisher.run(steps)
+
+
+def take_out_unticked(workspace: Workspace, target: Target, publisher: Publisher, *, render: bool) -> None:
+    """Take what a reviewer has unticked out of the open pull request, and add no new failure to it."""
+
+    def steps() -> Result:
+        assessment, _ = _with_reviews_followed(workspace, target, publisher, render=render)
+        return bare_result(assessment, Action.NOTHING)
+
+    publisher.run(steps)
+
+
+def _with_reviews_followed(
+    workspace: Workspace, target: Target, publisher: Publisher, *, render: bool
+) -> tuple[Assessment, Imitation]:
+    """Assess the release, and bring its open pull requests up to date with their branches and their boxes."""
+    commit = publisher.catch_up(retrying=True)
+    assessment = assess(workspace, target, commit, Depth.RETRY)
+    assessment.check_in_step()
+    publisher.mend(assessment)
+    failed = [verdict.name for verdict in may_be_retried(assessment.judgement.verdicts)]
+    imitation = compare_base(assessment, failed if render else ())
+    assessment = replace(assessment, release=imitation.release)
+
+    def replan(request: Request) -> Change | NothingToDo:
+        planned = plan(workspace, assessment, request, publisher.reviews(assessment.judgement), render=render)
+        with_merges = with_merged_pull_requests(workspace, assessment)
+        return _change(workspace, with_merges, planned, request, imitation, render=render)
+
+    publisher.take_out_unticked(assessment, replan)
+    return assessment, imitation
+
+
+def _warn_of_late_unticks(assessment: Assessment, reviews: Reviews) -> None:
+    for verdict in assessment.judgement.verdicts:
+        if verdict.under_way and verdict.name in reviews.unticked_too_late:
+            log.warning("%s: %s", verdict.name, too_late(reviews.unticked_too_late[verdict.name]))
 
 
 def _change(

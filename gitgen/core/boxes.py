@@ -7,7 +7,7 @@ a job or from the values can hold a mark, since the views escape the start of a 
 import re
 from collections.abc import Collection, Iterable
 
-from gitgen.core.failure_keys import KEY_LENGTH
+from gitgen.core.failure_keys import KEY_LENGTH, keys_in
 
 _KEY = f"[A-Za-z0-9+/]{{{KEY_LENGTH}}}"
 _KEYS = f"(?P<keys>(?:{_KEY})+)"
@@ -25,14 +25,14 @@ def unticked_in(description: str) -> frozenset[str]:
     keys: set[str] = set()
     for box in _BOX.finditer(description):
         if box["tick"] == " ":
-            keys |= _keys_of(box)
+            keys |= keys_in(box["keys"])
     for remembered in _REMEMBERED.finditer(description):
-        keys |= _keys_of(remembered)
+        keys |= keys_in(remembered["keys"])
     return frozenset(keys)
 
 
 def remembering(unticked: Collection[str]) -> str:
-    """The hidden line by which a description keeps its unticks once their boxes are gone."""
+    """The hidden line by which a description keeps an untick that has yet to take effect, even if its box is gone."""
     if not unticked:
         return ""
     return f"<!-- gitgen-unticked {''.join(sorted(unticked))} -->\n"
@@ -42,12 +42,8 @@ def with_unticks(description: str, unticked: frozenset[str]) -> str:
     """The description with each box unticked that has only these failures."""
 
     def as_it_was_left(box: re.Match[str]) -> str:
-        if _keys_of(box) <= unticked:
+        if keys_in(box["keys"]) <= unticked:
             return f"{box['bullet']}[ ] <!-- gitgen-box {box['keys']} -->"
         return box[0]
 
     return _BOX.sub(as_it_was_left, description)
-
-
-def _keys_of(mark: re.Match[str]) -> set[str]:
-    return set(re.findall(_KEY, mark["keys"]))

@@ -14,6 +14,11 @@ def _key(scenario: str, identifier: str) -> str:
     return base64.b64encode(digest).decode()[:KEY_LENGTH]
 
 
+def keys_in(joined: str) -> frozenset[str]:
+    """The keys that are written end to end in a text."""
+    return frozenset(joined[start : start + KEY_LENGTH] for start in range(0, len(joined), KEY_LENGTH))
+
+
 def recorded_key(retried: Retried, run: str) -> str:
     """The key that a pull request holds for a failure that it retries."""
     if retried.workload:

@@ -14,6 +14,7 @@ def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews
     quota_notes = _quota_notes(judgement)
     # Once the next run is committed, the verdicts are about that one.
     is_finished = judgement.finished and not judgement.restarting
+    unticks = _unticks_without_effect(reviews)
     steps = {}
     for decision in decisions:
         kind = _kind(decision, is_finished=is_finished, has_open_retry=under_review is not None)
@@ -28,8 +29,23 @@ def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews
             rule=decision.rule,
             changes=decision.changes if decision.retry else (),
             notes=notes,
+            untick=unticks.get(decision.verdict.name),
         )
     return steps
+
+
+def _unticks_without_effect(reviews: Reviews) -> dict[str, str]:
+    """By scenario, why a retry holds it although its box is unticked."""
+    unticks = {name: too_late(url) for name, url in reviews.unticked_too_late.items()}
+    for retry in reviews.open:
+        pending = f"its box is unticked, but {retry.url} holds it until `gitgen retry --pr` or `watch` takes it out"
+        unticks.update(dict.fromkeys(retry.unticked, pending))
+    return unticks
+
+
+def too_late(url: str) -> str:
+    """What became of an untick in a pull request that was merged before gitgen's next round."""
+    return f"its box is unticked, but {url} was merged before gitgen could take it out, so that retry has it"
 
 
 def _kind(decision: Decision, *, is_finished: bool, has_open_retry: bool) -> Step:

@@ -25,6 +25,7 @@ class _Obstacle(Enum):
 
     UNDER_WAY = auto()
     CANCELLED = auto()
+    DECLINED = auto()
     HELD = auto()
 
 
@@ -37,7 +38,7 @@ class Planner:
     groups: Sequence[set[str]]  # of scenarios that run together
     judgement: Judgement
     now: datetime
-    declined: Mapping[str, str]  # by scenario, the pull request that a person closed on its failure
+    declined: Mapping[str, str]  # by scenario, the pull request in which a person declined its failure
     rewriter: Rewriter
 
     def plan(self, request: Request) -> list[Decision]:
@@ -60,6 +61,9 @@ class Planner:
         if name in request.matched and not self._pattern_may_name(verdict, force=request.force):
             request = replace(request, only=frozenset(), force=False)
         review = request.under_review
+        if review and request.only_takes_out and name not in review.entries:
+            decision = self._decide(verdict, Request())
+            return Decision(verdict=verdict, held="it is left for a later retry") if decision.retry else decision
         if review is None or name not in review.entries or name in request.skip:
             return self._decide(verdict, request)
         force = name in review.forced or (request.force and name in request.only)
@@ -263,6 +267,8 @@ def _obstacle(partner: Decision, request: Request) -> _Obstacle | None:
         return _Obstacle.UNDER_WAY
     if verdict.cancelled:
         return _Obstacle.CANCELLED
+    if partner.declined_in:
+        return _Obstacle.DECLINED
     return _Obstacle.HELD
 
 
@@ -271,6 +277,7 @@ def _held_for(decision: Decision, partner: Verdict, obstacle: _Obstacle) -> Deci
     words = {
         _Obstacle.UNDER_WAY: "still running",
         _Obstacle.CANCELLED: "cancelled",
+        _Obstacle.DECLINED: "declined",
         _Obstacle.HELD: f"held ({partner.outcome.state})",
     }
     held = f"it runs together with {partner.name}, which is {words[obstacle]}"

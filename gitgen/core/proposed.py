@@ -68,6 +68,7 @@ def as_one(parts: Sequence[RetryRecord]) -> RetryRecord:
         # An earlier part counts those of the later parts among its others.
         others=parts[-1].others,
         held=parts[-1].held,
+        declined=parts[-1].declined,
     )
 
 

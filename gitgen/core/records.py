@@ -83,6 +83,15 @@ class Held(Frozen, frozen=True):
 
     reason: str
     scenarios: tuple[str, ...]
+    declined_in: str | None = None  # the pull request that the reason names
+
+
+class Declined(Frozen, frozen=True):
+    """A failure whose box a reviewer unticked. No later retry takes it without --force."""
+
+    name: str
+    failure: str  # its key
+    pull_request: str
 
 
 class Base(Frozen, frozen=True):
@@ -137,6 +146,7 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     checks: tuple[str, ...] = ()  # those that passed
     not_checked: tuple[Unchecked, ...] = ()
     notes: tuple[str, ...] = ()
+    declined: tuple[Declined, ...] = ()
     held: tuple[Held, ...] = ()
     values_blob: str
     others: Verdicts

@@ -5,6 +5,7 @@ from typing import Any
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Frozen
 from gitgen.core.paths import Path, format_path, get_path, set_path
+from gitgen.core.records import RetryRecord
 from gitgen.core.values import Values
 
 
@@ -54,6 +55,8 @@ class UnderReview(Frozen, frozen=True):
     root: Values
     chart: str | None
     forced: frozenset[str]  # the scenarios that were put in with --force, and not stopped since
+    records: tuple[RetryRecord, ...] = ()  # of its parts
+    is_edited: bool = False  # a person has changed its values
 
 
 class Request(Frozen, frozen=True):
@@ -66,6 +69,7 @@ class Request(Frozen, frozen=True):
     settings: tuple[Setting, ...] = ()
     chart: str | None = None
     under_review: UnderReview | None = None
+    only_takes_out: bool = False  # the retry under review stays as it is, but for the scenarios that it no longer lists
 
     @property
     def covers_all(self) -> bool:

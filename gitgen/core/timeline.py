@@ -28,7 +28,7 @@ class Step(StrEnum):
     WAIT = "wait"  # it is under way
     RETRY = "retry"  # `gitgen retry` would run it again
     REVIEW = "review"  # it would, but a retry's pull request is open
-    DECLINED = "declined"  # a person closed the pull request that would have retried it
+    DECLINED = "declined"  # a person closed the pull request that would have retried it, or unticked its box
     HELD = "held"  # the policy holds it back
     QUARANTINED = "quarantined"  # a person has set its error aside
     MEND = "mend"  # it is stuck, and may yet start
@@ -48,6 +48,7 @@ class NextStep(Frozen, frozen=True):
     rule: str | None = None  # the rule that its failure met
     changes: tuple[ValueChange, ...] = ()  # what its retry would change
     notes: tuple[str, ...] = ()
+    untick: str | None = None  # says so, if its box is unticked and a retry still holds it
 
     @property
     def is_retry(self) -> bool:

@@ -22,7 +22,14 @@ AnyRecord = RetryRecord | CopyRecord | TrialRecord | RunRecord | SummaryRecord |
 _FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "scenario", "run", "trial")
 _LAST_KEYS = ("others", "verdicts", "replaced", "workloads", "valuesBlob", "otherBlobs", "cluster", "baseWorkloads")
 _VERDICT_KEYS = ("others", "verdicts")
-_TABLE_KEYS = ("changes", "differences", "held", "tries", "operators")  # each of their items is written on one line
+_TABLE_KEYS = (
+    "changes",
+    "differences",
+    "declined",
+    "held",
+    "tries",
+    "operators",
+)  # one line for each item
 
 _RUN_FILE = re.compile(
     rf"-runs/({RUN_ID.pattern}|{NO_RUN})-(cancel-[0-9a-f]+|finish|start[0-9]+|try[0-9]+|summary)\.yaml$"

@@ -8,6 +8,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.recorded_runs import subject_of
 from gitgen.assess.release_records import records_of
 from gitgen.core.records import ReleaseRecords
+from gitgen.core.unticks import unticks_in
 from gitgen.publish.branches import NOTE, Branch
 from gitgen.publish.edited_branch import EditedBranch, prove_again
 from gitgen.publish.own_pulls import BodyMarker, Description
@@ -52,6 +53,7 @@ class Descriptions:
             release=self.assessment.release.name,
             plan_hash=branch.plan_hash,
             failures=text.failures,
+            declined="".join(sorted(unticks_in(branch.retries))),
             by_hand=branch.by_hand,
             head=branch.head,
             unproven=edited is not None and edited.may_be_proven_later,
@@ -60,6 +62,7 @@ class Descriptions:
             title=text.title,
             marker=marker,
             body=lambda room: top + text.body(room - len(top.encode())),
+            failure_keys=branch.failure_keys,
             may_merge_by_itself=edited is None,
         )
 

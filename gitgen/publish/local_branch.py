@@ -140,7 +140,7 @@ class LocalBranch:
         if not failures:
             return
         beginnings = [retried.times.created for retried in record.scenarios if retried.times and retried.times.created]
-        declines = pull_requests.declines(since=min(beginnings, default=None))
+        declines = pull_requests.declines(min(beginnings, default=None), pull_requests.open_retries())
         for retried in failures:
             ended = retried.times.ended if retried.times else None
             if url := declines.of({recorded_key(retried, record.run)}, ended):

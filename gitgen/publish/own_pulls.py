@@ -1,17 +1,18 @@
 """A pull request of gitgen's, and the marker in its body that says which commit was described."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
 
 import msgspec
 
-from gitgen.core.failure_keys import KEY_LENGTH
+from gitgen.core.boxes import unticked_in
+from gitgen.core.failure_keys import keys_in
 from gitgen.core.model import Frozen
 from gitgen.core.retry_names import change_name
-from gitgen.forges.model import PullRequest
+from gitgen.forges.model import PullRequest, PullState
 from gitgen.publish.branches import Branch
 
 _MARKER = re.compile(r"<!-- gitgen (\{.*?\}) -->")
@@ -23,6 +24,7 @@ class BodyMarker(Frozen, frozen=True):
     release: str
     plan_hash: str = msgspec.field(name="essence", default="")
     failures: str | None = None  # keys, end to end; None if there are too many
+    declined: str = ""  # likewise, of the failures that were unticked and are out of the branch
     by_hand: bool = False
     withdrawn: bool = False  # closed by gitgen, so nothing was declined
     head: str = ""  # the commit that is described; earlier releases name none
@@ -41,6 +43,7 @@ class Description:
     title: str
     marker: BodyMarker
     body: Callable[[int], str]  # within a number of characters
+    failure_keys: Set[str]  # of the failures on the branch
     may_merge_by_itself: bool  # gitgen asks for that only of its own commits
 
 
@@ -83,7 +86,17 @@ class OwnPull:
         """The keys of the failures that it retries, or None if those are not known."""
         if self.marker is None or self.marker.failures is None:
             return None
-        return frozenset(re.findall(f".{{{KEY_LENGTH}}}", self.marker.failures))
+        return keys_in(self.marker.failures)
+
+    @cached_property
+    def unticked(self) -> frozenset[str]:
+        """The keys of the failures whose boxes were unticked while the branch held them."""
+        return unticked_in(self.request.body)
+
+    @property
+    def taken_out(self) -> frozenset[str]:
+        """The keys of those that were unticked earlier, and that gitgen has taken out."""
+        return keys_in(self.marker.declined if self.marker else "")
 
     @property
     def is_retry(self) -> bool:
@@ -121,12 +134,29 @@ class OwnPull:
 
 @dataclass(frozen=True)
 class Declines:
-    """The retries that a person closed without merging them."""
+    """The retries that a person closed without merging them, and the boxes that they unticked in any."""
 
     pulls: tuple[OwnPull, ...]
+    unticked: Mapping[str, str]  # by failure key, the URL of the first pull request in which it was
+    too_late: Mapping[str, str]  # likewise, where that was merged while its description still listed it
+
+    @staticmethod
+    def among(retries: Iterable[OwnPull]) -> "Declines":
+        closed = []
+        unticked: dict[str, str] = {}
+        too_late: dict[str, str] = {}
+        for pull in sorted(retries, key=lambda pull: pull.request.number, reverse=True):
+            unticked.update(dict.fromkeys(pull.unticked | pull.taken_out, pull.url))
+            if pull.request.state is PullState.MERGED:
+                too_late.update(dict.fromkeys(pull.unticked, pull.url))
+            elif pull.request.state is PullState.CLOSED and not pull.is_withdrawn:
+                closed.append(pull)
+        return Declines(tuple(closed), unticked, too_late)
 
     def of(self, keys: set[str], ended: datetime | None) -> str | None:
         """The URL of the one that declined a failure, given the failure's keys and when it ended."""
+        if unticked_keys := keys & self.unticked.keys():
+            return self.unticked[min(unticked_keys)]
         for pull in self.pulls:
             if pull.failure_keys is not None:
                 is_declined = pull.may_hold(keys)

@@ -8,7 +8,7 @@ from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.verdicts import Judgement
 from gitgen.publish.result import Result
-from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.change import Change, NothingToDo, Replan
 
 
 class Publisher(Protocol):
@@ -25,6 +25,9 @@ class Publisher(Protocol):
 
     def mend(self, assessment: Assessment) -> None:
         """Bring the release's pull requests up to date with their branches, if this way makes any."""
+
+    def take_out_unticked(self, assessment: Assessment, replan: Replan) -> None:
+        """Take the scenarios that a reviewer has unticked out of the open pull requests, if this way makes any."""
 
     def reviews(self, judgement: Judgement) -> Reviews:
         """Ask the forge about the release's retries. A forge that cannot be reached is an error."""

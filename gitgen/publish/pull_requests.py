@@ -1,7 +1,7 @@
 """gitgen's own pull requests for one release: finding, opening, updating and closing them."""
 
 import logging
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
 from typing import NamedTuple
@@ -9,7 +9,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gitgen.config.schema import Environment, ForgeConfig
+from gitgen.core.boxes import remembering, unticked_in, with_unticks
 from gitgen.core.errors import Unreachable
+from gitgen.core.failure_keys import keys_in
 from gitgen.core.retry_names import RetryNames, branch_name, is_branch_of
 from gitgen.core.text import markdown
 from gitgen.forges.model import Forge, PullRequest, PullState, Rejected
@@ -51,11 +53,10 @@ class PullRequests:
     def open_retries(self) -> list[OwnPull]:
         return [pull for pull in self.open() if pull.is_retry]
 
-    def declines(self, since: datetime | None) -> Declines:
-        """List the retries that a person has closed, as far back as a time."""
-        closed = [pull for pull in self._closed(since) if pull.request.state is PullState.CLOSED]
-        retries = [pull for pull in closed if self._is_ours(pull) and pull.is_retry]
-        return Declines(tuple(pull for pull in retries if not pull.is_withdrawn))
+    def declines(self, since: datetime | None, open_pulls: Sequence[OwnPull]) -> Declines:
+        """Find what people have declined in the open retries, and in the others as far back as a time."""
+        closed = [pull for pull in self._closed(since) if self._is_ours(pull) and pull.is_retry]
+        return Declines.among([*open_pulls, *closed])
 
     def closed_on(self, branch: str, since: datetime) -> list[OwnPull]:
         """List those of a branch that were closed or merged, as far back as a time."""
@@ -104,9 +105,12 @@ class PullRequests:
         return self._with_settings(written, description) if written else None
 
     def withdraw(self, pull: OwnPull, why: str, head: str | None = None) -> None:
-        """Close a pull request in a way that declines nothing. With a `head`, only that commit is given up."""
-        marker = BodyMarker(self.release, withdrawn=True, head=head or "")
-        self.forge.close(pull.request, f"{marker}\n\n{without_marker(pull.request.body)}")
+        """Close a pull request in a way that declines nothing more. With a `head`, only that commit is given up."""
+        current = OwnPull(self.forge.pull_request(pull.request.number))
+        if current.request.state is not PullState.OPEN:
+            return
+        marker = BodyMarker(self.release, withdrawn=True, head=head or "", declined="".join(sorted(current.taken_out)))
+        self.forge.close(pull.request, f"{marker}\n\n{without_marker(current.request.body)}")
         self.forge.comment(pull.request, f"gitgen closed this, since it is no longer needed. {markdown(why)}")
         log.info("Closed %s, which is no longer needed.", pull.url)
 
@@ -137,18 +141,21 @@ class PullRequests:
         # The marker of one that is closed says what was declined, or that nothing was.
         if current.request.state is not PullState.OPEN:
             return None
+        marker = _with_unticks_of(current, description, marker)
         if current.marker == marker:
             return OwnPull(replace(pull.request, body=current.request.body))
         title = description.title
         if pull.request.title.startswith(self.forge.draft_prefix):
             title = self.forge.draft_prefix + title
-        body = self._body(description, marker)
+        body = self._body(description, marker, current.unticked & description.failure_keys)
         self.forge.update(pull.request, title, body)
         return OwnPull(replace(pull.request, title=title, body=body))
 
-    def _body(self, description: Description, marker: BodyMarker) -> str:
-        room = self.forge.body_limit - len(str(marker)) - _SPARE_CHARACTERS
-        return f"{marker}\n\n{description.body(room)}"
+    def _body(self, description: Description, marker: BodyMarker, unticked: frozenset[str] = frozenset()) -> str:
+        """The whole text. What is `unticked`, and still on the branch, stays so."""
+        room = self.forge.body_limit - len(str(marker)) - len(remembering(unticked)) - _SPARE_CHARACTERS
+        text = with_unticks(description.body(room), unticked)
+        return f"{marker}\n{remembering(unticked - unticked_in(text))}\n{text}"
 
     def _with_settings(self, pull: OwnPull, description: Description) -> OwnPull:
         """Ask for the labels and reviewers that it lacks, and for auto-merge. Its marker keeps what came of that."""
@@ -163,11 +170,17 @@ class PullRequests:
             with _only_a_warning(pull, "autoMerge"):
                 self.forge.auto_merge(pull.request, marker.head)
                 marker = replace(marker, auto_merges=True)
-        if marker == pull.marker:
+        if _with_unticks_of(pull, description, marker) == pull.marker:
             return pull
         # The forge may have merged it at once.
         merged = OwnPull(replace(pull.request, body=self._body(description, marker)))
         return self._write(pull, description, marker) or merged
+
+
+def _with_unticks_of(pull: OwnPull, description: Description, marker: BodyMarker) -> BodyMarker:
+    """The marker, with all that was ever unticked and is off the branch. Only --force puts such a failure back."""
+    declined = (keys_in(marker.declined) | pull.taken_out | pull.unticked) - description.failure_keys
+    return replace(marker, declined="".join(sorted(declined)))
 
 
 @contextmanager

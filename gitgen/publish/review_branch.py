@@ -66,6 +66,10 @@ class ReviewBranches:
         reason = reason_not_to_replace(branch, change, self.assessment.judgement)
         if branch and (reason or _holds(branch, change)):
             return self._update(pull, branch, kept_because=reason)
+        return self.replace(pull, change)
+
+    def replace(self, pull: OwnPull, change: Change) -> Proposal:
+        """Make the change all that the branch of an open pull request holds."""
         return self._update(pull, self._push(pull.branch, self.open.tip, change.files, _message(change)))
 
     def add_commit(self, branch: Branch, files: Files, message: str) -> Proposal:

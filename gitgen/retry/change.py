@@ -1,11 +1,12 @@
 """What a command hands to a publisher: a commit to be made, or the reason that there is none."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gitgen.core.differences import Difference
 from gitgen.core.pins import Pin
 from gitgen.core.records import Unchecked
+from gitgen.core.request import Request
 from gitgen.system.tree import Files
 
 
@@ -38,3 +39,6 @@ class NothingToDo:
     @property
     def reason(self) -> str:
         return "\n".join([self.summary, *self.details])
+
+
+Replan = Callable[[Request], Change | NothingToDo]  # plans, builds and checks the retry that a request asks for

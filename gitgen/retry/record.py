@@ -20,6 +20,7 @@ from gitgen.core.records import CHART_PATH, Base, Held, Retried, RetryRecord, st
 from gitgen.core.request import Request
 from gitgen.core.sides import number_of
 from gitgen.core.text import some
+from gitgen.core.unticks import as_reviewed, declined_among, recorded_unticks
 from gitgen.core.values import ValueChange, Values, changes, differences
 from gitgen.core.verdicts import Judgement, compact
 from gitgen.engines.protocol import Risk
@@ -61,7 +62,9 @@ def record_of(
     notes += _warnings(release, checked, judgement, sync)
     notes += volumes.warnings(checked.volumes.volumes or (), draft.committed_records)
     as_built = None if release.as_built == AsBuilt() else release.as_built
-    return RetryRecord(
+    left_out = [decision.verdict for decision in planned.decisions if not decision.retry]
+    unticked = {**planned.reviews.unticked, **recorded_unticks(judgement)}
+    record = RetryRecord(
         **run_fields,
         name=retry.name,
         attempt=number_of(retry.attempt) or 0,
@@ -88,19 +91,23 @@ def record_of(
         volumes=checked.volumes.volumes,
         volumes_digest=checked.volumes.digest,
         held=_held(planned.decisions),
-        others=compact(decision.verdict for decision in planned.decisions if not decision.retry),
+        declined=tuple(declined_among(left_out, judgement.run.id, unticked)),
+        others=compact(left_out),
     )
+    if request.only_takes_out and request.under_review:
+        return as_reviewed(record, request.under_review.records, is_edited=request.under_review.is_edited)
+    return record
 
 
 def _held(decisions: Iterable[Decision]) -> tuple[Held, ...]:
     """Why each scenario that has gone wrong is left out."""
-    names_by_reason: dict[str, list[str]] = {}
+    names_by_reason: dict[tuple[str, str | None], list[str]] = {}
     for decision in decisions:
         verdict = decision.verdict
         if not decision.retry and verdict.outcome.state not in (State.PASSED, *UNDER_WAY):
             reason = with_hold(with_account(verdict.outcome.reason, account_of(verdict.workloads)), decision.held)
-            names_by_reason.setdefault(reason, []).append(verdict.name)
-    return tuple(Held(reason, tuple(names)) for reason, names in names_by_reason.items())
+            names_by_reason.setdefault((reason, decision.declined_in), []).append(verdict.name)
+    return tuple(Held(reason, tuple(names), url) for (reason, url), names in names_by_reason.items())
 
 
 def _generated_blobs(layout: Layout, files: Files) -> dict[str, str]:

@@ -10,6 +10,13 @@ _FUTILE = "It failed in the same way before, so retrying alone is unlikely to he
 
 def advice(scenario: Scenario, release: str) -> str:
     """Tell a person what to do about a scenario. Commands are between backticks."""
+    next_step = _next_step(scenario, release)
+    if scenario.next.untick:
+        return f"Note that {scenario.next.untick}. {next_step}"
+    return next_step
+
+
+def _next_step(scenario: Scenario, release: str) -> str:
     step = scenario.next
     retry = f"gitgen retry {release}"
     retry_it = f"{retry} --only {scenario.name}"

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from urllib.parse import quote
 
 from gitgen.core.boxes import ticked_box
 from gitgen.core.differences import Origin
@@ -17,7 +18,7 @@ from gitgen.core.links import links_of
 from gitgen.core.model import UNDER_WAY, State, Times
 from gitgen.core.pins import PinKind
 from gitgen.core.proposed import ProposedRetry
-from gitgen.core.records import Retried, RetryRecord
+from gitgen.core.records import Held, Retried, RetryRecord
 from gitgen.core.shared_nodes import shared_nodes
 from gitgen.core.text import inert, some
 from gitgen.views import wording
@@ -150,17 +151,22 @@ class RetryVariables:
         """What the retry leaves alone."""
         others = self.retry.others
         states = Counter(others.values())
-        reasons = {name: held.reason for held in self.record.held for name in held.scenarios}
+        reasons = {name: held for held in self.record.held for name in held.scenarios}
         held = [name for name, state in others.items() if state not in (State.PASSED, *UNDER_WAY)]
         return {
             "running": states[State.RUNNING],
             "passed": states[State.PASSED],
+            "declined": self.safe(some([declined.name for declined in self.record.declined])),
             "heldCount": len(held),
-            "held": [self._held(name, reasons.get(name, "")) for name in held[: self.most_rows]],
+            "held": [self._held(name, reasons.get(name)) for name in held[: self.most_rows]],
         }
 
-    def _held(self, name: str, reason: str) -> Variables:
-        return {"name": self.safe(name), "state": str(self.retry.others[name]), "reason": self.safe(reason)}
+    def _held(self, name: str, held: Held | None) -> Variables:
+        reason = self.safe(held.reason) if held else ""
+        if held and held.declined_in:
+            # Escaping breaks the address of any pull request, and this one is to be followed.
+            reason = reason.replace(self.safe(held.declined_in), quote(held.declined_in, safe=":/%"))
+        return {"name": self.safe(name), "state": str(self.retry.others[name]), "reason": reason}
 
     def _about_the_errors(self) -> Variables:
         groups = self._errors

@@ -84,7 +84,7 @@ def _status(scenario: Scenario) -> ScenarioStatus:
         earlier=tuple(wording.earlier_endings(scenario.retried_after)),
         rule=step.rule,
         changes=step.changes,
-        notes=step.notes,
+        notes=(*step.notes, step.untick) if step.untick else step.notes,
         needs_person=step.needs_person,
         step=step.kind,
         created=scenario.created,

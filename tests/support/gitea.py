@@ -64,6 +64,8 @@ class Gitea(Servers):
             timeout=60,
         )
         assert response.status < 300, (response.status, response.data)
+        if "html" in response.headers.get("Content-Type", ""):
+            return response.data.decode()
         return response.json() if response.data else True
 
     def project(self):
@@ -105,6 +107,10 @@ class Project:
     def review(self, number, says="approve"):
         event = {"approve": "APPROVED", "object": "REQUEST_CHANGES", "comment": "COMMENT"}[says]
         self.call("POST", f"/pulls/{number}/reviews", {"event": event, "body": "Read it."})
+
+    def rendered(self, text):
+        """The HTML that Gitea makes of a description."""
+        return self.gitea.call("POST", "/markdown", {"Text": text, "Mode": "comment"})
 
     def close(self, number):
         self.call("PATCH", f"/pulls/{number}", {"state": "closed"})

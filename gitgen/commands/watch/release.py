@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.noted_failures import NotedFailures
 from gitgen.assess.plan import Plan
-from gitgen.commands.retry import retry_release
+from gitgen.commands.retry import retry_release, take_out_unticked
 from gitgen.commands.watch.failures import Failures
 from gitgen.commands.watch.looking import Look, Looker
 from gitgen.core.baselines import with_figures
@@ -143,11 +143,13 @@ class WatchedRelease:
         return look
 
     def _mend(self, look: Look) -> None:
-        """Keep the pull requests true to their branches, also while there is nothing that it may retry."""
+        """Keep the pull requests true to their branches and boxes, also while there is nothing that it may retry."""
         assessment = look.assessment
         if isinstance(self._way, ViaPullRequest) and not (look.pending_start or assessment.other_cluster):
             with self._failures.trying(Act.DESCRIBE):
                 self._way.mend_if_pushed_to(assessment)
+                if self._way.has_unticks():
+                    take_out_unticked(self._workspace, self._target, self._way, render=self._upstream.render)
 
     def _comment(self, look: Look) -> None:
         if not self._only_follows:

@@ -14,7 +14,7 @@ from gitgen.core.verdicts import Judgement
 from gitgen.engines import chart_copy
 from gitgen.publish.protocol import Way
 from gitgen.publish.result import Action, Result, nothing_done, result_of
-from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.change import Change, NothingToDo, Replan
 from gitgen.system.files import decode
 from gitgen.system.tree import Files, Tree, blob_id
 
@@ -34,6 +34,9 @@ class DryRun:
 
     def mend(self, assessment: Assessment) -> None:
         """Describe no pull request."""
+
+    def take_out_unticked(self, assessment: Assessment, replan: Replan) -> None:
+        """Change no pull request."""
 
     def reviews(self, judgement: Judgement) -> Reviews:
         return self._way.reviews(judgement)

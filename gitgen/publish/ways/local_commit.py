@@ -13,7 +13,7 @@ from gitgen.publish.open_pulls import close_overruled
 from gitgen.publish.result import Action, Result, nothing_done, result_of
 from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.upstream import Upstream
-from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.change import Change, NothingToDo, Replan
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +44,9 @@ class LocalCommit:
 
     def mend(self, assessment: Assessment) -> None:
         """Describe no pull request."""
+
+    def take_out_unticked(self, assessment: Assessment, replan: Replan) -> None:
+        """Change no pull request."""
 
     def reviews(self, judgement: Judgement) -> Reviews:
         return Reviews()

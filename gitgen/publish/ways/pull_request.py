@@ -22,8 +22,9 @@ from gitgen.publish.review_branch import ReviewBranches
 from gitgen.publish.reviews import reviews_from
 from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.under_review import retry_under_review
+from gitgen.publish.unticks import take_out_unticked
 from gitgen.publish.upstream import Upstream
-from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.change import Change, NothingToDo, Replan
 
 log = logging.getLogger(__name__)
 
@@ -82,6 +83,18 @@ class ViaPullRequest:
             self.mend(assessment)
         if not any(pull.is_unproven for pull in self._open.pulls):
             self._heads_in_order = heads
+
+    def has_unticks(self) -> bool:
+        """Whether an open retry has an unticked box. The forge is asked only if one was open at the last look."""
+        if self._open is None or not self._open.retries:
+            return False
+        return any(pull.unticked for pull in self._pull_requests.open_retries())
+
+    def take_out_unticked(self, assessment: Assessment, replan: Replan) -> None:
+        changed = take_out_unticked(self._branches(assessment), replan)
+        self._mended.update({pull.url: Action.UPDATED for pull in changed})
+        if changed:  # one may have been closed
+            self._open = OpenPulls(self._upstream.remote, self._pull_requests, assessment.commit)
 
     def reviews(self, judgement: Judgement) -> Reviews:
         return reviews_from(self._pull_requests, judgement)

@@ -17,10 +17,10 @@ from gitgen.publish.local_branch import LocalBranch, retry_in
 from gitgen.publish.open_pulls import OpenPulls, close_overruled
 from gitgen.publish.races import run_until_no_race_is_lost
 from gitgen.publish.result import Action, Result, bare_result, nothing_done, result_of
-from gitgen.publish.reviews import reviews_from
+from gitgen.publish.reviews import reviews_from, with_unticks_on_branches
 from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.upstream import Upstream
-from gitgen.retry.change import Change, NothingToDo
+from gitgen.retry.change import Change, NothingToDo, Replan
 
 log = logging.getLogger(__name__)
 
@@ -54,8 +54,13 @@ class Push:
     def mend(self, assessment: Assessment) -> None:
         """Describe no pull request."""
 
+    def take_out_unticked(self, assessment: Assessment, replan: Replan) -> None:
+        """Change no pull request."""
+
     def reviews(self, judgement: Judgement) -> Reviews:
-        return reviews_from(self._upstream.pull_requests, judgement)
+        reviews = reviews_from(self._upstream.pull_requests, judgement)
+        open_pulls = self._overtaken(Request()) if reviews.open else None
+        return with_unticks_on_branches(reviews, open_pulls) if open_pulls else reviews
 
     def with_open_retry(self, assessment: Assessment, request: Request) -> Request:
         return request

@@ -4,6 +4,7 @@ It works on text, and proves nothing: the caller reads the result again, and kee
 """
 
 from gitgen.system.yaml_edit.anywhere import (
+    with_document_changed,
     with_entries_changed,
     with_key_added,
     with_path_added,
@@ -15,6 +16,7 @@ from gitgen.system.yaml_edit.values import inline
 
 __all__ = [
     "inline",
+    "with_document_changed",
     "with_entries_changed",
     "with_item_added",
     "with_item_removed",

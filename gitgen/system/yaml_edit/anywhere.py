@@ -127,6 +127,12 @@ def with_path_added(text: str, under: str, path: Path, value: Any) -> Iterator[s
         yield applied(text, [entries.lines_after(text, start_of(pair.key), lines)])
 
 
+def with_document_changed(text: str, new: Any) -> str:
+    """Change as little of the first document as makes it hold the new value."""
+    edits = [edit for root in documents(text)[:1] for edit in values.changes(text, root, new, within=root)]
+    return applied(text, edits)
+
+
 def with_entries_changed(
     text: str, path: Path, name_key: str, old: Mapping[str, Any], new: Mapping[str, Any]
 ) -> Iterator[str]:
