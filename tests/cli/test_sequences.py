@@ -11,8 +11,8 @@ from hypothesis import Phase, seed, settings
 from hypothesis.stateful import run_state_machine_as_test
 
 from tests.support.search.machine import Sequences
+from tests.support.search.reviewed_world import ReviewedWorld
 from tests.support.search.stories import STORIES
-from tests.support.search.world import World
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,8 @@ def only_git(tmp_path, monkeypatch, renderers):
 
 @pytest.mark.parametrize("story", STORIES)
 def test_the_promises_hold_when(story, tmp_path):
-    STORIES[story](World(tmp_path))
+    with ReviewedWorld(tmp_path) as world:
+        STORIES[story](world)
 
 
 def test_no_order_of_commands_breaks_a_promise():

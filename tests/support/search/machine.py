@@ -1,14 +1,16 @@
 """The world as a state machine, whose steps Hypothesis chooses."""
 
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from tests.support.search.cluster import SCENARIOS
+from tests.support.search.reviewed_world import ReviewedWorld
 from tests.support.search.stories import FORCE, STORIES
-from tests.support.search.world import Where, World
+from tests.support.search.world import Where
 
 # What is listed twice comes up twice as often.
 CLONES = st.sampled_from((0, 1))
@@ -16,6 +18,8 @@ PUSHES = st.sampled_from((True, True, False))
 PLACES = st.sampled_from((Where.HERE, Where.LATER, *Where))
 ENDINGS = st.sampled_from(("error", "pass", "error", "pass", "gone", "suspended"))
 RETRY_FLAGS = st.sampled_from(((), (), (), ("--set", "memory=1Gi"), ("--skip", "b"), ("--only", "a"), FORCE))
+SOMETIMES_A_SCENARIO = st.sampled_from((None, None, None, *SCENARIOS))
+DEATHS = st.sampled_from((False, False, True))
 INDEXES = st.integers(0, 3)
 
 
@@ -28,11 +32,12 @@ class Sequences(RuleBasedStateMachine):
 
     def __init__(self):
         super().__init__()
-        self.folder = tempfile.TemporaryDirectory()
-        self.world = World(Path(self.folder.name))
+        self.exits = ExitStack()
+        folder = self.exits.enter_context(tempfile.TemporaryDirectory())
+        self.world = self.exits.enter_context(ReviewedWorld(Path(folder)))
 
     def teardown(self):
-        self.folder.cleanup()
+        self.exits.close()
 
     @initialize(story=st.sampled_from(list(STORIES)))
     def play(self, story):
@@ -88,6 +93,36 @@ class Sequences(RuleBasedStateMachine):
     @rule(who=CLONES, push=PUSHES, where=PLACES)
     def start(self, who, push, where):
         self.world.start(who=who, push=push, where=where)
+
+    @rule(more_memory_for=SOMETIMES_A_SCENARIO, dies=DEATHS, unticking=SOMETIMES_A_SCENARIO)
+    def a_round(self, more_memory_for, dies, unticking):
+        self.world.a_round(more_memory_for=more_memory_for, dies=dies, unticking=unticking)
+
+    # The reviewer.
+
+    @precondition(lambda self: self.world.ticked)
+    @rule(index=INDEXES, then_a_round=st.booleans())
+    def reviewer_unticks(self, index, then_a_round):
+        self.world.reviewer_unticks(one_of(self.world.ticked, index))
+        if then_a_round:
+            self.world.a_round()
+
+    @precondition(lambda self: self.world.open_pull)
+    @rule(scenario=st.sampled_from(SCENARIOS), then_a_round=st.booleans())
+    def reviewer_edits(self, scenario, then_a_round):
+        self.world.reviewer_edits(scenario)
+        if then_a_round:
+            self.world.a_round()
+
+    @precondition(lambda self: self.world.open_pull)
+    @rule()
+    def reviewer_closes(self):
+        self.world.reviewer_closes()
+
+    @precondition(lambda self: self.world.open_pull)
+    @rule()
+    def reviewer_merges(self):
+        self.world.reviewer_merges()
 
     # People, with git.
 

@@ -1,7 +1,7 @@
 """What gitgen may commit, and what may reach the applied branch, judged by what really happened."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import yaml
 
@@ -49,6 +49,12 @@ class Commit:
         return {Stop(self.run, scenario, self.type) for scenario in scenarios}
 
 
+def _takes_out_of(earlier, record):
+    """Whether a record has fewer scenarios than an earlier one, and says the same of the rest."""
+    is_fewer = len(record["scenarios"]) < len(earlier["scenarios"])
+    return is_fewer and all(scenario in earlier["scenarios"] for scenario in record["scenarios"])
+
+
 class Promises:
     """It is told of each commit and each landing, and fails an assertion when a promise is broken."""
 
@@ -59,6 +65,7 @@ class Promises:
         self._retry_names = set()
         self._retried_jobs = []
         self._retry_counts = Counter()  # by gitgen's name for the run, and scenario
+        self._proposed = {}  # by branch, its newest commit
         self.stops = set()
 
     def is_new(self, text):
@@ -95,6 +102,18 @@ class Promises:
             assert declared_run <= cluster.run + 1, "a run is skipped"
             stopped = self._known_to_run(last_attempt=record["afterAttempt"])
             assert not stopped, f"a start is committed that would stop {stopped}"
+
+    def proposed(self, text, branch, *, declared_run, beside):
+        """Judge a record that a command has pushed for review. Return the Jobs that it retries, by scenario."""
+        record = yaml.safe_load(text)
+        earlier = self._proposed.get(branch)
+        if earlier and _takes_out_of(earlier.record, record):
+            self._commits[text] = replace(earlier, record=record)
+        else:
+            # A call with options keeps what is under review, as if that were named.
+            self.committed(text, ["--only"] if record.get("byHand") else [], declared_run=declared_run, beside=beside)
+        commit = self._proposed[branch] = self._commits[text]
+        return {name: job for name, job in commit.failures.items() if name in commit.retried}
 
     def _precedes_an_overdue_run(self, commit, beside):
         """Whether a record is of a run that a start has ended long ago."""

@@ -289,3 +289,47 @@ def one_failure_is_retried_again_and_another_is_held(world):
     a_is_retried(world, b="gone")
     world.job_ends("a", 1, "error")
     world.views_agree()
+
+
+# Pull requests.
+
+
+@story
+def a_caller_dies_between_its_push_and_its_description(world):
+    a_fails(world, b="error")
+    world.a_round()
+    world.a_round(more_memory_for="a", dies=True)
+    world.a_round()
+
+
+@story
+def a_reviewer_edits_one_scenario_and_unticks_the_other(world):
+    a_fails(world, b="error")
+    world.a_round()
+    world.reviewer_edits("a")
+    world.reviewer_unticks("b")
+    world.a_round()
+    world.reviewer_merges()
+    world.engine_applies()
+    world.job_ends("a", 1, "error")
+    world.a_round()
+    assert world.ticked == ["a"]
+
+
+@story
+def a_reviewer_unticks_while_gitgen_pushes(world):
+    a_fails(world, b="running")
+    world.a_round()
+    world.job_ends("b", 0, "error")
+    world.a_round(unticking="a")
+    world.a_round()
+
+
+@story
+def a_reviewer_closes_what_they_had_edited(world):
+    a_fails(world, b="running")
+    world.a_round()
+    world.reviewer_edits("a")
+    world.reviewer_closes()
+    world.job_ends("b", 0, "error")
+    world.a_round()

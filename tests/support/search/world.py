@@ -95,7 +95,7 @@ class World:
         assert ran.code in (0, 2, 3), ran.err
         assert stops_before <= _stops_in(clone), "a cancel, a finish or a start is lost"
         assert (clone.root / DRAFT).exists(), "a person's file is lost"
-        records = _records_in(clone)
+        records = records_in(clone)
         new_records = set(filter(self._promises.is_new, records))
         for text in new_records:
             assert where is not Where.ELSEWHERE, f"this is a record of another cluster:\n{text}"
@@ -113,7 +113,7 @@ class World:
             objects = []
         elif where is Where.ELSEWHERE:
             # Until a record names the cluster, nothing tells two clusters with the same suite apart.
-            is_named = any("\ncluster: here\n" in text for text in _records_in(repo) & _records_in(self._forge))
+            is_named = any("\ncluster: here\n" in text for text in records_in(repo) & records_in(self._forge))
             objects = another_cluster(has_the_suite=is_named)
         else:
             objects = self.cluster.objects()
@@ -150,15 +150,21 @@ class World:
 
     def squash_if_verify_passes(self, who=0):
         """Merge a clone's commits as a forge would merge a pull request that CI has checked."""
+        self._squash_if_verify_passes(self._clones[who])
+
+    def _squash_if_verify_passes(self, clone):
+        """Say whether it was merged."""
         forge = self._forge
         self._set_gits_clock()
-        forge.git("fetch", self._clones[who].root, "HEAD")
+        forge.git("fetch", clone.root, "HEAD")
         merged = _git_succeeds(forge, "merge", "--squash", "FETCH_HEAD") and _git_succeeds(forge, "commit", "-m", "Go")
-        if merged and _verify_passes(forge):
+        merged = merged and _verify_passes(forge)
+        if merged:
             forge.git("push")
             # `verify` reads no cluster, so it cannot know of a Job that a person has made since.
             self._judge_landing(protected=[job for job in self.cluster.running if not job.by_a_person])
         forge.git("reset", "--hard", "origin/main")
+        return merged
 
     def revert_the_newest_retry(self):
         """Revert its commit, unless a squash has mixed other things into it."""
@@ -190,7 +196,7 @@ class World:
         assert all((self._forge.root / path).exists() for path in self._notes), "a person's notes are lost"
         before = self.wanted
         self.wanted = declared(self._forge)
-        self._promises.landed(_records_in(self._forge), before, self.wanted, protected)
+        self._promises.landed(records_in(self._forge), before, self.wanted, protected)
 
     def _remote_tip(self):
         return (self._remote / "refs/heads/main").read_text()
@@ -217,7 +223,7 @@ def _stops_in(repo):
     return {path for path in repo.root.glob("lab/apps/soak-runs/*.yaml") if path.name != "kustomization.yaml"}
 
 
-def _records_in(repo):
+def records_in(repo):
     """The texts of all the records in a working tree."""
     paths = [*_stops_in(repo), *repo.root.glob("lab/apps/*/retry.yaml")]
     return {path.read_text() for path in paths}
