@@ -14,6 +14,7 @@ from gitgen.core.errors import Unavailable, Unreachable
 from gitgen.core.schedule import Step, Timing
 from gitgen.forges.connect import FORGES
 from gitgen.forges.gitea import Gitea
+from gitgen.forges.github import GitHub
 from gitgen.ledger.remotes import Remote
 from gitgen.publish import edited_branch
 from gitgen.publish.upstream import Upstream
@@ -26,9 +27,11 @@ from tests.support.web import Web
 
 BRANCH = "gitgen/lab/soak-retry1"
 VALUES = "lab/apps/soak-retry1/values.yaml"
+RECORD = "lab/apps/soak-retry1/retry.yaml"
 TWO_FAILED = jobs(a="error", b="oom", c="pass")
 MORE_MEMORY = ("--set-for", "a:memory=1Gi")
 on_gitea = pytest.mark.parametrize("forge", ["gitea"], indirect=True)
+on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)  # for variations, since it is quicker
 
 
 @pytest.fixture
@@ -105,7 +108,7 @@ def test_a_fix_whose_caller_died_before_its_description_is_kept_and_described(op
     assert ("1Gi" in pull["body"], pull["title"].startswith("Retry 1 of")) == (True, True)
 
 
-@on_gitea
+@on_github
 def test_a_stale_description_decides_nothing_about_a_push_or_a_cancel(ops, forge):
     ask(ops)
     ops.see(TWO_FAILED)
@@ -140,7 +143,7 @@ def test_what_a_person_pushed_after_a_decline_and_a_cancel_that_was_left_get_the
     assert states(forge) == ["closed"] * 3
 
 
-@on_gitea
+@on_github
 def test_a_left_branch_that_was_cancelled_since_gets_no_pull_request(ops, forge):
     die_after_the_push(ops, "retry", *MORE_MEMORY)
     ops.gitgen("cancel", "soak", "a", "--reason", "known", "--push")
@@ -158,30 +161,30 @@ def test_two_people_who_amend_at_once_lose_nothing(ops, forge, tmp_path):
     assert all(amount in forge.pulls()[0]["body"] for amount in ("1Gi", "2Gi"))
 
 
-@on_gitea
+@on_github
 def test_a_slow_caller_leaves_no_old_description(ops, forge, tmp_path):
     ask(ops)
     other = ops.clone(tmp_path / "other")
     ops.see(TWO_FAILED)
     other.see(TWO_FAILED)
-    with just_before(Gitea, "update", lambda: ask(other, *MORE_MEMORY)):
+    with just_before(GitHub, "update", lambda: ask(other, *MORE_MEMORY)):
         ask(ops)
     assert "1Gi" in forge.pulls()[0]["body"]
 
 
-@on_gitea
+@on_github
 def test_a_fix_that_lands_while_its_pull_request_is_withdrawn_is_offered_again(ops, forge, tmp_path):
     ask(ops)
     other = ops.clone(tmp_path / "other")
     other.see(TWO_FAILED)
     ops.see(jobs(a="pass", b="running", c="pass"))
-    with just_before(Gitea, "close", lambda: ask(other, *MORE_MEMORY)):
+    with just_before(GitHub, "close", lambda: ask(other, *MORE_MEMORY)):
         ask(ops)
     ask(other)
     assert (states(forge), on_the_branch(ops)[0]) == (["closed", "open"], {"name": "a", "memory": "1Gi"})
 
 
-@on_gitea
+@on_github
 def test_a_skip_is_kept_though_it_changed_no_file(ops):
     ask(ops)
     ops.see(TWO_FAILED)
@@ -215,8 +218,12 @@ def test_an_edit_is_proven_once_and_the_description_says_what_runs_now(ops, forg
     below = forge.pulls()[0]["body"].partition(top_of(forge))[2]
     assert ("9Gi" in below, "1Gi" in below) == (True, False)
 
+    push_an_edit(reviewer, {VALUES: "scenarios: [half"}, name="@bob")
+    assert ask(ops) == "updated"
+    worded("review-branches/an-edit-that-is-no-yaml", top_of(forge))
 
-@on_gitea
+
+@on_github
 def test_an_edit_that_breaks_the_proof_or_cannot_be_proven_is_said_at_the_top(ops, forge, tmp_path):
     ask(ops)
     reviewer = ops.clone(tmp_path / "reviewer", "-b", BRANCH)
@@ -226,11 +233,15 @@ def test_an_edit_that_breaks_the_proof_or_cannot_be_proven_is_said_at_the_top(op
     worded("review-branches/an-edit-that-adds-a-running-scenario", top_of(forge))
     assert forge.pulls()[0]["title"].startswith("Retry 2 of 3")
 
-    push_an_edit(reviewer, {VALUES: "scenarios: [half"}, name="@bob")
+    record = reviewer.yaml(RECORD)
+    agreeing = {**record, "scenarios": [*record["scenarios"], {"name": "b", "attempt": 0, "state": "running"}]}
+    push_an_edit(reviewer, {RECORD: agreeing}, name="Bob")
     ask(ops)
-    worded("review-branches/an-edit-that-is-no-yaml", top_of(forge))
+    worded("review-branches/an-edit-of-the-record-too", top_of(forge))
 
-    push_an_edit(reviewer, {VALUES: {**written, "scenarios": entries("a", memory="2Gi")}, "notes.md": "Why"})
+    push_an_edit(
+        reviewer, {VALUES: {**written, "scenarios": entries("a", memory="2Gi")}, RECORD: record, "notes.md": "Why"}
+    )
     with patch.object(edited_branch, "verify_incoming", side_effect=Unavailable("cannot get the chart stress 1.0")):
         ask(ops)
     worded("review-branches/an-edit-that-cannot-be-proven", top_of(forge))
