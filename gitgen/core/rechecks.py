@@ -32,7 +32,9 @@ def as_edited(record: RetryRecord, edit: Edit) -> RetryRecord:
         # What gitgen noted of its own values need not hold for these.
         scenarios.append(replace(retried, changes=changes, notes=() if name in touched else retried.notes))
 
-    others = {verdict: [name for name in names if name not in edit.added] for verdict, names in record.others.items()}
+    others = {}
+    for verdict, names in record.others.items():
+        others[verdict] = [name for name in names if name not in edit.added]
     for name in edit.removed:
         others.setdefault(verdict_key(written[name].state, written[name].cause), []).append(name)
     return replace(

@@ -88,8 +88,11 @@ def _edits(workspace: Workspace, incoming: Incoming, written: Sequence[RetryReco
 
 def _outside(brought: Sequence[StoredRetry], incoming: Incoming, recheck: Recheck) -> tuple[str, ...]:
     """The changed files that are no part of a retry."""
-    own = [place for stored in brought for place in (stored.folder, incoming.manifest_of(stored.record))]
-    return tuple(path for path in recheck.other_files if not any(is_under(path, place) for place in own))
+    outside = recheck.other_files
+    for stored in brought:
+        manifest = incoming.manifest_of(stored.record)
+        outside = tuple(path for path in outside if path != manifest and not is_under(path, stored.folder))
+    return outside
 
 
 def _with_results(

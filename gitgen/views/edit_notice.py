@@ -23,7 +23,7 @@ def edit_notice(recheck: Recheck) -> str:
 
 def _answer(recheck: Recheck) -> str:
     if recheck.problems:
-        return "**Do not merge this: the proof fails since the branch was edited.**"
+        return "**Do not merge this: the proof fails since it was edited.** It may not run what is said below."
     if recheck.unproven:
         return f"**Warning: this was edited, and is not proven again:** {markdown(recheck.unproven)}"
     if recheck.checks_not_made:

@@ -193,7 +193,7 @@ def test_a_skip_is_kept_though_it_changed_no_file(ops):
     assert on_the_branch(ops) == entries("a")
 
 
-@on_gitea
+@on_github
 def test_one_that_an_earlier_release_left_open_is_left_as_it_is_until_its_branch_moves(ops, forge):
     ask(ops, *MORE_MEMORY)
     marker = json.loads(re.search(r"{.*?}", forge.pulls()[0]["body"])[0])
