@@ -69,6 +69,15 @@ class PastCommits:
         return {pull.name: pull for record in records for pull in record.pull_requests}
 
     @cached_property
+    def _editors(self) -> dict[str, tuple[str, ...]]:
+        """By retry, who had edited it, as `finish` recorded that."""
+        editors: dict[str, tuple[str, ...]] = {}
+        for event in self._store.events.values():
+            if isinstance(event, FinishRecord):
+                editors |= event.edited_by or {}
+        return editors
+
+    @cached_property
     def _change_names(self) -> dict[str, str]:
         return change_names({one.record.name: one.added.id if one.added else None for one in self._store.retries})
 
@@ -144,6 +153,8 @@ class PastCommits:
         if stored.key not in self._edits:
             pull = self._pulls.get(self._change_names[stored.record.name])
             squashed = pull.edited_by if pull else ()
+            if stored.added is None:  # the clone is shallow
+                squashed = self._editors.get(stored.record.name, squashed)
             self._edits[stored.key] = read_edit(self._releases, self._environment, self._store, stored, squashed)
         return self._edits[stored.key]
 

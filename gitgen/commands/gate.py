@@ -40,6 +40,8 @@ def gate(
     if behind := workspace.repo.behind_upstream():
         log.warning("this clone is %s behind what it last fetched; run `git pull`", plural(behind, "commit"))
     timeline = _from_cluster(workspace, target) if run is None else _from_git(workspace, target, run)
+    if any(retry.commit is None for retry in timeline.retries):
+        log.warning("this clone is shallow, so it may not show every edit of a retry; run `git fetch --unshallow`")
     return gate_of(timeline, demands)
 
 

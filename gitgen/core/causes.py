@@ -7,6 +7,7 @@ from gitgen.core.model import Frozen
 from gitgen.core.records import CHART_PATH, Retried, RetryRecord
 from gitgen.core.values import ValueChange, changes
 
+SOMEONE = "someone unknown"
 _BY_A_PERSON = (Origin.SET, Origin.CHART, Origin.EDIT)
 
 
@@ -27,7 +28,7 @@ class CausedChange(ValueChange, frozen=True):
             return "a rule or --set"
         if not self.is_by_a_person:
             return str(self.source)
-        return f"{self.source} by {' or '.join(self.by) or 'someone unknown'}"
+        return f"{self.source} by {' or '.join(self.by) or SOMEONE}"
 
     def __str__(self) -> str:
         return f"{ValueChange.__str__(self)} ({self.cause})"

@@ -192,6 +192,7 @@ class FinishRecord(Record, frozen=True, tag="finish", kw_only=True):
     endings: tuple[Retried, ...] = ()  # of the last attempts that failed or were stuck
     volumes: tuple[RetryVolumes, ...] = ()  # for each retry that had claims
     costs: tuple[RetryCost, ...] = ()
+    edited_by: dict[str, tuple[str, ...]] | None = None  # by retry, since a shallow clone no longer shows an edit
     quarantined: tuple[Quarantine, ...] = ()  # those that covered a failure of this run
 
 

@@ -4,8 +4,10 @@ import logging
 from collections.abc import Sequence
 
 from gitgen.assess.assessment import Assessment
+from gitgen.assess.past import PastCommits
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
+from gitgen.core.causes import SOMEONE
 from gitgen.core.costs import costs_of
 from gitgen.core.model import State, tally
 from gitgen.core.records import FinishRecord, Retried
@@ -29,13 +31,13 @@ def finish_change(workspace: Workspace, assessment: Assessment, *, delete_volume
     assessment.check_in_step()
     assessment = _run_to_finish(assessment)
     remover = Remover(workspace=workspace, assessment=assessment, delete_volumes=delete_volumes)
-    commit = with_ended_trials(_finish_the_run(assessment, remover), remover)
+    commit = with_ended_trials(_finish_the_run(workspace, assessment, remover), remover)
     if isinstance(commit, NothingToDo):
         return commit
     return change_of(workspace, assessment, commit)
 
 
-def _finish_the_run(assessment: Assessment, remover: Remover) -> RunCommit | NothingToDo:
+def _finish_the_run(workspace: Workspace, assessment: Assessment, remover: Remover) -> RunCommit | NothingToDo:
     release = assessment.release
     judgement = assessment.judgement
     deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
@@ -60,6 +62,7 @@ def _finish_the_run(assessment: Assessment, remover: Remover) -> RunCommit | Not
         outcome=outcome.value,
         endings=_endings(assessment.cluster, judgement.verdicts),
         verdicts=compact(judgement.verdicts),
+        edited_by=_editors(workspace, assessment),
         costs=costs_of(judgement.run.records, summary.attempts),
         volumes=(*earlier_volumes, *removal.volumes),
     )
@@ -82,6 +85,13 @@ def _run_to_finish(assessment: Assessment) -> Assessment:
     overdue.check_no_part_has_begun(name, earlier.judgement)
     log.warning("the next run of %s is committed and has not begun, so this is about the one before", name)
     return earlier
+
+
+def _editors(workspace: Workspace, assessment: Assessment) -> dict[str, tuple[str, ...]] | None:
+    """The people who edited each retry, as far as git names them. None if no retry was edited."""
+    commits = PastCommits(workspace.releases, assessment.target.environment, assessment.store)
+    retries = commits.retries(assessment.judgement.run.records)
+    return {retry.name: retry.edited_by or (SOMEONE,) for retry in retries if retry.edited} or None
 
 
 def _adds_nothing(outcome: RunOutcome, judgement: Judgement) -> bool:

@@ -63,3 +63,15 @@ def test_a_retry_that_took_in_a_commit_to_the_base_is_changed(make, request, fil
     assert found(repo) == {"a": "changed"}
     assert asked(repo)["notChecked"] == []
     worded(f"gate/changed-in-the-base-s-{request.node.callspec.id}", details(repo))
+
+
+def test_a_shallow_clone_does_not_take_an_edited_retry_for_an_unchanged_one(make, tmp_path):
+    base = jobs(a="error")
+    repo = make(samples.flux_files(entries("a", memory="1Gi")), base)
+    repo.retry(QUICK)
+    repo.edit("lab/apps/soak-retry1/values.yaml", "1Gi", "4Gi")
+    repo.see(base, jobs("soak-retry1", a="pass"))
+    repo.publish(tmp_path / "remote.git")
+    assert found(repo.clone(tmp_path / "before", "--depth=1")) == {"a": "changed"}
+    repo.gitgen("finish", "soak", "--push")
+    assert found(repo.clone(tmp_path / "after", "--depth=1"), "--run", "last") == {"a": "changed"}
