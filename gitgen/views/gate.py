@@ -31,7 +31,7 @@ def reasons(gate: Gate) -> list[str]:
     for finding in gate.findings[:_MOST_FINDINGS]:
         lines.append(f"{finding.scenario or 'The run'}: {finding.kind}; {finding.detail}")
     if len(gate.findings) > _MOST_FINDINGS:
-        lines.append(f"And {len(gate.findings) - _MOST_FINDINGS:,} more, which `gitgen gate` lists.")
+        lines.append(f"And {len(gate.findings) - _MOST_FINDINGS:,} more.")
     return lines
 
 
