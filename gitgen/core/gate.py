@@ -10,7 +10,7 @@ from gitgen.core.images import Image
 from gitgen.core.model import Frozen, Output, State
 from gitgen.core.quarantines import ListedQuarantine, listed
 from gitgen.core.regressions import figures_not_checked, regressions
-from gitgen.core.retried_passes import findings_on_pass, passes_not_checked
+from gitgen.core.retried_passes import findings_on_passes, passes_not_checked
 from gitgen.core.tested_images import images_not_checked, other_images, tested_images
 from gitgen.core.timeline import Timeline
 from gitgen.core.verdict_findings import finding_on_verdict, why_it_is_another_run, why_nothing_was_seen
@@ -71,10 +71,9 @@ def _findings(timeline: Timeline, demands: Demands) -> Iterator[Finding]:
     # Taking a scenario out of the values does not undo what it has shown of the build.
     dropped = {scenario.name for scenario in timeline.dropped}
     for scenario in timeline.every_scenario:
-        if scenario.state is State.PASSED:
-            yield from findings_on_pass(scenario, timeline.retries, strict=demands.strict)
-        elif scenario.quarantine is None:
+        if scenario.state is not State.PASSED and scenario.quarantine is None:
             yield finding_on_verdict(scenario, is_over=timeline.is_finished or scenario.name in dropped)
+    yield from findings_on_passes(timeline, strict=demands.strict)
     yield from regressions(timeline)
     yield from other_images(timeline, demands.images)
 

@@ -1,6 +1,8 @@
 """What the gate holds against a scenario that passed only when it was run again."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -17,75 +19,94 @@ from gitgen.core.text import some
 from gitgen.core.timeline import Scenario, Timeline
 
 
-def findings_on_pass(scenario: Scenario, retries: Sequence[PastRetry], *, strict: bool) -> Iterator[Finding]:
-    """Find a pass that needed a person's change, and with `strict` one that needed only another try."""
-    if not _was_run_again(scenario):
-        return
-    own = _retries_that_led_to(scenario, retries)
-    changes = _changes_by_people(scenario.name, own) or _other_images(scenario, own)
-    if changes:
-        detail = f"attempt {scenario.attempt} passed only after a change: {some(changes, 3)}"
-        yield Finding(scenario.name, FindingKind.CHANGED, detail)
-    elif strict and (failure := _failure_that_did_not_recur(scenario, own)):
-        verdict = verdict_text(failure.state, failure.cause)
-        detail = f"attempt {failure.attempt} ended as {verdict}, and attempt {scenario.attempt} passed unchanged"
-        yield Finding(scenario.name, FindingKind.FLAKY, detail)
+@dataclass(frozen=True)
+class _Rerun:
+    """One scenario's part in one retry."""
+
+    attempt: int
+    changes: Sequence[CausedChange]
+    differences: Sequence[Difference]
+    compared: bool
+
+
+@dataclass(frozen=True)
+class _Pass:
+    """A scenario that has passed, with the retries that led to that, oldest first."""
+
+    scenario: Scenario
+    reruns: Sequence[_Rerun]
+
+
+def findings_on_passes(timeline: Timeline, *, strict: bool) -> Iterator[Finding]:
+    """Find each pass that needed a person's change, and with `strict` each that needed only another try."""
+    for passed in _retried_passes(timeline):
+        name = passed.scenario.name
+        attempt = f"attempt {passed.scenario.attempt}"
+        if changes := _changes_by_people(passed.reruns) or _other_images(passed):
+            yield Finding(name, FindingKind.CHANGED, f"{attempt} passed only after a change: {some(changes, 3)}")
+        elif strict and (failure := _failure_that_did_not_recur(passed)):
+            ending = f"attempt {failure.attempt} ended as {verdict_text(failure.state, failure.cause)}"
+            yield Finding(name, FindingKind.FLAKY, f"{ending}, and {attempt} passed unchanged")
 
 
 def passes_not_checked(timeline: Timeline) -> Iterator[NotChecked]:
     """Say so if some passes were not compared with what had failed, so that a change to the base would not show."""
     names = []
-    for scenario in timeline.every_scenario:
-        if scenario.state is State.PASSED and _was_run_again(scenario):
-            own = _retries_that_led_to(scenario, timeline.retries)
-            is_of_newest_attempt = scenario.attempts[-1].decides  # or else an earlier one's workload was made again
-            if not (is_of_newest_attempt and all(retry.compared for retry in own)):
-                names.append(scenario.name)
+    for passed in _retried_passes(timeline):
+        was_made_again = not passed.scenario.attempts[-1].decides
+        if was_made_again or not all(rerun.compared for rerun in passed.reruns):
+            names.append(passed.scenario.name)
     if names:
         yield NotChecked(None, f"whether {some(sorted(names))} ran as before, since the attempts were not compared")
 
 
-def _was_run_again(scenario: Scenario) -> bool:
-    return len(scenario.attempts) > 1
+def _retried_passes(timeline: Timeline) -> Iterator[_Pass]:
+    reruns = _reruns_by_scenario(timeline.retries)
+    for scenario in timeline.every_scenario:
+        if scenario.state is State.PASSED and scenario.name in reruns:
+            yield _Pass(scenario, [rerun for rerun in reruns[scenario.name] if rerun.attempt <= scenario.attempt])
 
 
-def _retries_that_led_to(scenario: Scenario, retries: Sequence[PastRetry]) -> list[PastRetry]:
-    numbers = {attempt.number for attempt in scenario.attempts if attempt.number <= scenario.attempt}
-    return [retry for retry in retries if retry.attempt in numbers]
+def _reruns_by_scenario(retries: Iterable[PastRetry]) -> dict[str, list[_Rerun]]:
+    reruns: dict[str, list[_Rerun]] = defaultdict(list)
+    for retry in retries:
+        differences = defaultdict(list)
+        for difference in retry.differences:
+            for name in difference.scenarios:
+                differences[name].append(difference)
+        for past in retry.scenarios:
+            reruns[past.name].append(_Rerun(retry.attempt, past.caused, differences[past.name], retry.compared))
+    return reruns
 
 
-def _changes_by_people(name: str, retries: Sequence[PastRetry]) -> list[str]:
-    """What people changed in these retries and did not change back, and what the base's values or chart brought in."""
+def _changes_in(reruns: Iterable[_Rerun]) -> list[CausedChange]:
+    return [change for rerun in reruns for change in rerun.changes]
+
+
+def _differences_in(reruns: Iterable[_Rerun]) -> list[Difference]:
+    return [difference for rerun in reruns for difference in rerun.differences]
+
+
+def _changes_by_people(reruns: Sequence[_Rerun]) -> list[str]:
+    """What people changed and did not change back, and what the base's values or chart brought in."""
     by_path: dict[str, CausedChange] = {}
-    for change in _changes(name, retries):
+    for change in _changes_in(reruns):
         if first := by_path.get(change.path):
             by_path[change.path] = replace(first, new=change.new)
         # An older record may not say whether a rule or a person made a change.
         elif change.is_by_a_person or change.source is Origin.UNEXPLAINED:
             by_path[change.path] = change
     lines = [str(change) for change in by_path.values() if change.old != change.new or HIDDEN in str(change.new)]
-    for difference in _differences(name, retries):
+    for difference in _differences_in(reruns):
         if difference.source is Origin.UNEXPLAINED:
             lines.append(f"{difference.line} (unexplained, as by a commit to the base)")
     return lines
 
 
-def _changes(name: str, retries: Sequence[PastRetry]) -> list[CausedChange]:
-    changes: list[CausedChange] = []
-    for retry in retries:
-        for past in retry.scenarios:
-            changes += past.caused if past.name == name else ()
-    return changes
-
-
-def _differences(name: str, retries: Sequence[PastRetry]) -> list[Difference]:
-    return [difference for retry in retries for difference in retry.differences if name in difference.scenarios]
-
-
-def _other_images(scenario: Scenario, retries: Sequence[PastRetry]) -> list[str]:
+def _other_images(passed: _Pass) -> list[str]:
     """The images that passed in the place of those that ran first. No render shows a tag that was moved."""
-    first = _first_images(scenario)
-    last = images_of(scenario.deciding)
+    first = _first_images(passed.scenario)
+    last = images_of(passed.scenario.deciding)
     has_common_repository = any(old.repository == new.repository for old in first for new in last)
     lines = []
     for new in last:
@@ -94,7 +115,7 @@ def _other_images(scenario: Scenario, retries: Sequence[PastRetry]) -> list[str]
         if not old or not all(map(new.differs_from, old)):
             continue
         was_moved = any(image.name == new.name for image in old)
-        if was_moved or not _was_chosen(new, scenario.name, retries):
+        if was_moved or not _was_chosen(new, passed.reruns):
             lines.append(f"image: {old[0]} -> {new}")
     return lines
 
@@ -108,21 +129,22 @@ def _first_images(scenario: Scenario) -> list[Image]:
     return [image_of(ending.image, ending.image_digest) for ending in endings if ending.image]
 
 
-def _was_chosen(image: Image, name: str, retries: Sequence[PastRetry]) -> bool:
+def _was_chosen(image: Image, reruns: Sequence[_Rerun]) -> bool:
     """Whether a change that the retries record gave a scenario this image."""
-    if any(difference.path.endswith("image") for difference in _differences(name, retries)):
+    if any(difference.path.endswith("image") for difference in _differences_in(reruns)):
         return True
-    return any(str(change.new) in str(image) for change in _changes(name, retries))
+    return any(str(change.new) in str(image) for change in _changes_in(reruns) if isinstance(change.new, str))
 
 
-def _failure_that_did_not_recur(scenario: Scenario, retries: Sequence[PastRetry]) -> Retried | None:
+def _failure_that_did_not_recur(passed: _Pass) -> Retried | None:
     """Its last failure, if nothing was changed after that. A disruption says nothing about the scenario."""
-    failures = [ending for ending in scenario.retried_after if ending and ending.state is State.FAILED]
+    failures = [ending for ending in passed.scenario.retried_after if ending and ending.state is State.FAILED]
     own_failures = [failure for failure in failures if failure.cause is not Cause.DISRUPTED]
     if not own_failures:
         return None
-    since = [retry for retry in retries if retry.attempt > own_failures[-1].attempt]
-    had_then = _changes(scenario.name, [retry for retry in retries if retry.attempt <= own_failures[-1].attempt])
+    failure = own_failures[-1]
+    since = [rerun for rerun in passed.reruns if rerun.attempt > failure.attempt]
     # A retry lists again what an earlier one changed for all its scenarios.
-    has_new_values = not all(same_in(had_then, change) for change in _changes(scenario.name, since))
-    return None if has_new_values or _differences(scenario.name, since) else own_failures[-1]
+    had_then = _changes_in(rerun for rerun in passed.reruns if rerun.attempt <= failure.attempt)
+    has_new_values = not all(same_in(had_then, change) for change in _changes_in(since))
+    return None if has_new_values or _differences_in(since) else failure

@@ -149,6 +149,18 @@ def test_a_job_whose_pod_is_gone_shows_its_tag_and_no_digest(make):
     assert found(repo, "--image", f"{APP}@{digest(V1)}") == {"b": "other-image"}
 
 
+def test_strict_holds_neither_a_disruption_nor_a_rule_s_image_against_a_pass(make):
+    base = [ran("drained", "killed"), ran("ruled", "oom"), ran("flaky", "error")]
+    base[0][1]["status"]["conditions"] = [samples.condition("DisruptionTarget", "EvictionByEvictionAPI")]
+    rules = [{"when": {"cause": "oom"}, "set": {"image": V2}}]
+    repo = suite(make, ["drained", "ruled", "flaky"], *base, policy={"rules": rules})
+    retry(repo)
+    again = {"release": "soak-retry1", **LATER}
+    repo.see(*base, ran("drained", "pass", **again), ran("ruled", "pass", V2, **again), ran("flaky", "pass", **again))
+    assert found(repo, "--strict") == {"flaky": "flaky"}
+    assert found(repo, "--image", V1) == {"ruled": "other-image"}
+
+
 def test_a_tag_that_moved_is_another_image(make):
     base = [ran("a", "error"), ran("b", "pass"), ran("c", "error")]
     repo = suite(make, "abc", *base)
