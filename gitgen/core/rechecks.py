@@ -9,6 +9,8 @@ from gitgen.core.edits import Edit
 from gitgen.core.model import Frozen, State
 from gitgen.core.records import Held, Retried, RetryRecord, Verdicts, verdict_key
 
+ADDED_BY_AN_EDIT = "added by an edit"
+
 
 class Recheck(Frozen, frozen=True, kw_only=True):
     """Who changed a branch, how, and whether the proof still holds."""
@@ -51,7 +53,7 @@ def _added(name: str, others: Verdicts) -> Retried:
     """A scenario that an edit has put in, in the state that gitgen saw it in."""
     verdict = next((verdict for verdict, names in others.items() if name in names), State.MISSING)
     state, _, _cause = verdict.partition("/")
-    return Retried(name, 0, State(state), reason="added by an edit")
+    return Retried(name, 0, State(state), reason=ADDED_BY_AN_EDIT)
 
 
 def _still_known(differences: Sequence[Difference], touched: set[str]) -> tuple[Difference, ...]:

@@ -18,6 +18,7 @@ from gitgen.core.links import links_of
 from gitgen.core.model import UNDER_WAY, State, Times
 from gitgen.core.pins import PinKind
 from gitgen.core.proposed import ProposedRetry
+from gitgen.core.rechecks import ADDED_BY_AN_EDIT
 from gitgen.core.records import Held, Retried, RetryRecord
 from gitgen.core.shared_nodes import shared_nodes
 from gitgen.core.text import inert, some
@@ -100,8 +101,10 @@ class RetryVariables:
         about_the_first = self._scenario(first)
         is_alone = len(names) == 1
         error = box.error
+        # What an edit has added has no recorded failure to decline.
+        may_untick = self.may_untick and first.reason != ADDED_BY_AN_EDIT
         return {
-            "box": ticked_box(keys) if self.may_untick else "",
+            "box": ticked_box(keys) if may_untick else "",
             "count": len(names),
             "scenarios": self.safe(some(names, 3)),
             "partners": self.safe(some(list(box.partners), 3)),

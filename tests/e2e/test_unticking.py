@@ -5,8 +5,14 @@ import re
 import pytest
 import yaml
 
+from gitgen.api import Scope, Via
+from gitgen.commands.watch.release import WatchedRelease
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.schedule import Timing
+from gitgen.forges.github import GitHub
 from gitgen.ledger.remotes import Remote
+from gitgen.publish.upstream import Upstream
+from gitgen.workspace.workspace import Workspace
 from tests.support import samples
 from tests.support.boxes import boxes_in, untick
 from tests.support.golden import golden, worded
@@ -116,6 +122,17 @@ def test_the_later_of_an_untick_and_a_force_wins(ops, forge):
 
 
 @on_gitea
+def test_a_watch_takes_it_out_at_once_and_adds_no_failure_that_has_not_settled(ops, forge):
+    ops.see(jobs(a="error", b="oom", c="running"))
+    a_round(ops)
+    untick(forge, 1, "b")
+    workspace = Workspace(Scope(ops.root, "soak", snapshot=ops.see(ALL_FAILED)))
+    upstream = Upstream(workspace, workspace.one_target(), unattended=True)
+    WatchedRelease(upstream, Via.PULL_REQUEST, Timing(settle=3600), has_page=False).step(print)
+    assert (list(retried(ops)), boxes(forge)) == (["a"], {"a": True})
+
+
+@on_gitea
 def test_a_merge_before_the_next_round_runs_it_and_gitgen_says_so(ops, forge):
     a_round(ops)
     untick(forge, 1, "b")
@@ -170,7 +187,7 @@ def test_an_untick_that_would_lose_an_edit_is_refused_aloud(ops, forge, tmp_path
     untick(forge, 1, "b")
     ops.refuses("retry", "--pr", "--no-render", kind=RefusalKind.CANNOT_WRITE)
     assert list(retried(ops)) == ["mistyped", "b", "c"]
-    assert boxes(forge)["b"] is False
+    assert boxes(forge) == {"b": False, "c": True}
 
 
 @on_gitea
@@ -220,3 +237,13 @@ def test_a_jobs_words_and_a_deleted_line_decline_nothing(ops, forge):
     forge.edit(1, re.sub(r".*\*\*a\*\*.*\n", "", forge.pulls()[0]["body"]))
     a_round(ops)
     assert list(retried(ops)) == ["a", "b", "c"]
+
+
+@on_github
+def test_a_description_that_is_cut_to_the_limit_keeps_its_unticks(ops, forge, monkeypatch):
+    a_round(ops)
+    untick(forge, 1, "b")
+    monkeypatch.setattr(GitHub, "body_limit", 500)
+    a_round(ops)
+    assert len(forge.pulls()[0]["body"]) <= 500
+    assert ops.status()["b"]["step"] == "declined"

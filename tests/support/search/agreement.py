@@ -98,8 +98,8 @@ def _check_attempts(status, why, row, cluster):
     assert told.keys() == cells.keys(), (why, row)
     assert _verdict(cells[status["attempt"]]) == _verdict(status), (status, row)
     for number, attempt in told.items():
-        is_cancelled = cells[number]["state"] == "cancelled"
-        assert is_cancelled or _verdict(attempt) == _verdict(cells[number]), f"why says {attempt}, the report {row}"
+        hides_the_end = cells[number]["state"] in ("cancelled", "missing")
+        assert hides_the_end or _verdict(attempt) == _verdict(cells[number]), f"why says {attempt}, the report {row}"
     if _was_replaced(status["name"], cluster):
         return
     for job in cluster.jobs_of_this_run(status["name"]):

@@ -96,7 +96,7 @@ class ReviewedWorld(World):
         with patch.dict(os.environ, token), _after_a_push(after_the_push), suppress(Killed):
             ran = self._bot.gitgen("retry", "soak", "--pr", "--no-render", *flags, code=None)
         assert ran is None or ran.code in (0, 2, 3), ran.err
-        self._judge_branches(more_memory_for, memory)
+        self._judge_branches(None if more_memory_for in unticked_meanwhile else more_memory_for, memory)
         if ran and ran.code == 0:
             self._judge_round(unticked_meanwhile)
 
