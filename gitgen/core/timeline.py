@@ -17,6 +17,7 @@ from gitgen.core.quarantines import Quarantine, StandingQuarantine
 from gitgen.core.records import AttemptMetrics, RecordedEnding, Retried
 from gitgen.core.rules import FigureRule
 from gitgen.core.strays import Stray
+from gitgen.core.trials import Trial
 from gitgen.core.troubles import Trouble
 from gitgen.core.values import ValueChange
 
@@ -141,6 +142,7 @@ class Timeline:
     quarantines: Sequence[StandingQuarantine] = ()  # the release's, whether or not they cover a failure of this run
     open_pull_requests: Sequence[str] = ()
     strays: Sequence[Stray] = ()  # what the retries of any run have beyond their records
+    trials: Sequence[Trial] = ()  # those that git holds, whichever run they were made in
     troubles: Sequence[Trouble] = ()  # the engine's objects that are not ready, from the source to the release
     failures_to_act: Sequence[FailureToAct] = ()  # known only to `watch`, and in its clone
 

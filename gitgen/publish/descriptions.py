@@ -16,6 +16,7 @@ from gitgen.publish.signed_commits import SignedCommits
 from gitgen.retry.messages import proposed_retry, retry_messages
 from gitgen.views.commit_description import commit_description
 from gitgen.views.edit_notice import edit_notice
+from gitgen.views.trial_messages import TrialMessages
 from gitgen.workspace.releases import RUNS_SHOWN
 from gitgen.workspace.workspace import Workspace
 
@@ -45,7 +46,7 @@ class Descriptions:
         edited = None
         if branch.commits_by_others:
             edited = prove_again(self.workspace, self.assessment.target, branch, render=self.render)
-        text = self._of_retry(branch, edited) if branch.retries else _of_commit(branch)
+        text = self._text_of(branch, edited)
         warning = self.signed.warning_for_the_merge
         top = edit_notice(edited.recheck) if edited else ""
         top += f"> **Warning:** {warning}\n\n" if warning else ""
@@ -65,6 +66,13 @@ class Descriptions:
             failure_keys=branch.failure_keys,
             may_merge_by_itself=edited is None,
         )
+
+    def _text_of(self, branch: Branch, edited: EditedBranch | None) -> _Text:
+        if branch.retries:
+            return self._of_retry(branch, edited)
+        if branch.copies:
+            return _Text(branch.subject, TrialMessages(branch.copies).body, failures="")
+        return _of_commit(branch)
 
     def _of_retry(self, branch: Branch, edited: EditedBranch | None) -> _Text:
         repo = self.workspace.repo

@@ -10,6 +10,7 @@ from gitgen.views import wording
 from gitgen.views.failures_to_act import FailureToActStatus, failures_to_act_of
 from gitgen.views.quarantines import QuarantineStatus, quarantines_of
 from gitgen.views.strays import StrayStatus, strays_of
+from gitgen.views.trials import TrialStatus, trial_status
 from gitgen.views.troubles import TroubleStatus, troubles_of
 
 
@@ -43,6 +44,7 @@ class ReleaseStatus(Output, frozen=True):
     behind: int = 0  # commits that were fetched, and that this clone has not pulled
     strays: tuple[StrayStatus, ...] = ()
     troubles: tuple[TroubleStatus, ...] = ()
+    trials: tuple[TrialStatus, ...] = ()
     read_at: datetime | None = None
     quarantines: tuple[QuarantineStatus, ...] = ()
     failures_to_act: tuple[FailureToActStatus, ...] = ()
@@ -65,6 +67,7 @@ def status_of(timeline: Timeline, *, behind: int = 0) -> ReleaseStatus:
         behind=behind,
         strays=strays_of(timeline),
         troubles=troubles_of(timeline.troubles, for_the_terminal=True),
+        trials=tuple(map(trial_status, timeline.trials)),
         read_at=timeline.read_at,
         quarantines=quarantines_of(timeline),
         failures_to_act=failures_to_act_of(timeline),

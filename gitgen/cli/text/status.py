@@ -5,6 +5,7 @@ from collections import defaultdict
 from gitgen.cli.output import safe
 from gitgen.cli.tables import table
 from gitgen.cli.text.strays import stray_lines
+from gitgen.cli.text.trials import trial_lines
 from gitgen.cli.text.troubles import trouble_lines, without_messages
 from gitgen.core.durations import format_duration
 from gitgen.core.model import UNDER_WAY, State, tally
@@ -81,4 +82,4 @@ def _conclusions(release: ReleaseStatus) -> list[str]:
             names_by_note[note].append(scenario.name)
     lines += [f"Note on {some(names, 3)}: {note}." for note, names in names_by_note.items()]
     lines += reminders(release.name, release.quarantines)
-    return lines + trouble_lines(release.troubles) + stray_lines(release.strays)
+    return lines + trouble_lines(release.troubles) + stray_lines(release.strays) + trial_lines(release.trials)
