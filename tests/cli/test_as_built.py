@@ -163,7 +163,7 @@ def test_a_render_that_is_not_the_engines_is_said_once_and_makes_no_difference_o
     retry, warnings = retried(repo)
     worded("imitation/retry", warnings)
     assert changed(retry) == {}
-    assert COUNT in unchecked(retry)[what_ran.CHECK.claim]
+    assert COUNT in unchecked(retry)[what_ran.CLAIM]
     assert UNLIKE_THE_RENDER in unchecked(retry)[shared_objects.CHECK.claim]
     assert repo.yaml(f"{RETRY}/helmrelease.yaml")["spec"]["install"]["disableTakeOwnership"]
     assert "looked-up" not in repo.git("show") + warnings

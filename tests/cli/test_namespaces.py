@@ -45,7 +45,7 @@ def test_it_is_retried_from_a_snapshot_and_its_retry_is_seen_there(make, tmp_pat
     repo = make(files(), near("running"), far("error"))
     repo.gitgen("snapshot", tmp_path / "kept.json")
     (made,) = repo.gitgen("retry", "--snapshot", tmp_path / "kept.json", "-o", "json").json["retries"]
-    assert (made["scenarios"], made["differences"], what_ran.CHECK.claim in made["checks"]) == (["far"], [], True)
+    assert (made["scenarios"], made["differences"], what_ran.CLAIM in made["checks"]) == (["far"], [], True)
     assert repo.yaml("lab/apps/soak-retry1/retry.yaml")["scenarios"][0]["namespace"] == "edge"
     repo.see(near("running"), far("error"), far("running", release="soak-retry1"))
     assert repo.verdicts() == {"near": "running", "far": "running"}

@@ -13,7 +13,7 @@ from tests.support.samples import chart, entries, job_template, source
 
 pytestmark = pytest.mark.usefixtures("renderers")
 TEST = "spec.template.spec.containers[test]"
-COMPARED = what_ran.CHECK.claim
+COMPARED = what_ran.CLAIM
 
 
 def made(repo, *flags):

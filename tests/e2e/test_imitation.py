@@ -35,7 +35,7 @@ def retry_of_what_ran(repo):
     """Commit a retry, which must have been compared with what failed and found to be the same."""
     ran = repo.gitgen("retry", "-o", "json")
     (made,) = ran.json["retries"]
-    assert (made["differences"], what_ran.CHECK.claim in made["checks"]) == ([], True), ran.err
+    assert (made["differences"], what_ran.CLAIM in made["checks"]) == ([], True), ran.err
     return made
 
 

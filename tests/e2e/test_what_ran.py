@@ -45,7 +45,7 @@ RICH = {
 
 def compared(repo, *flags):
     (made,) = repo.gitgen("retry", "--dry-run", "-o", "json", *flags).json["retries"]
-    assert what_ran.CHECK.claim in made["checks"], made["notChecked"]
+    assert what_ran.CLAIM in made["checks"], made["notChecked"]
     return made["differences"]
 
 

@@ -24,7 +24,7 @@ def files(*texts, beside=(), **spec):
 
 
 def assert_is_what_ran(proof):
-    assert (proof["differences"], what_ran.CHECK.claim in proof["checks"]) == ([], True)
+    assert (proof["differences"], what_ran.CLAIM in proof["checks"]) == ([], True)
 
 
 def test_common_metadata_is_no_difference(plain):
