@@ -15,12 +15,19 @@ def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews
     # Once the next run is committed, the verdicts are about that one.
     is_finished = judgement.finished and not judgement.restarting
     unticks = _unticks_without_effect(reviews)
+    left_out = _left_out_of_the_last_retry(judgement)
+    in_pull_requests = {name for retry in reviews.open for name in retry.scenarios}
     steps = {}
     for decision in decisions:
         kind = _kind(decision, is_finished=is_finished, has_open_retry=under_review is not None)
         notes = (*decision.notes, *decision.verdict.notes)
         if _is_queued_retry(decision.verdict):
             notes += quota_notes
+        # The policy picks it, but its checks may have refused it, which only a retry finds out.
+        if kind is Step.REVIEW and decision.verdict.name not in in_pull_requests:
+            notes += ("no open pull request holds it",)
+        elif kind is Step.RETRY and decision.verdict.name in left_out:
+            notes += (left_out[decision.verdict.name],)
         steps[decision.verdict.name] = NextStep(
             kind,
             needs_person=decision.needs_person,
@@ -32,6 +39,15 @@ def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews
             untick=unticks.get(decision.verdict.name),
         )
     return steps
+
+
+def _left_out_of_the_last_retry(judgement: Judgement) -> dict[str, str]:
+    """By scenario, a note with the reason that the retry's record gives."""
+    records = [attempt.record for attempt in judgement.run.records.attempts]
+    if not records:
+        return {}
+    last = max(records, key=lambda record: record.attempt)
+    return {name: f"{last.name} left it out ({held.reason})" for held in last.held for name in held.scenarios}
 
 
 def _unticks_without_effect(reviews: Reviews) -> dict[str, str]:

@@ -20,7 +20,7 @@ pytestmark = pytest.mark.usefixtures("renderers")
 
 
 class Watcher:
-    """What `watch` does when it is time to retry, as a dry run on a dump."""
+    """What `watch` does when it is time to retry, on a dump."""
 
     def __init__(self, repo):
         self.repo = repo
@@ -28,8 +28,8 @@ class Watcher:
         self.target = self.workspace.one_target()
         self.refused = RefusedScenarios()
 
-    def retry(self):
-        publisher = publisher_for(self.workspace, self.target, Via.COMMIT, dry_run=True, render=True)
+    def retry(self, *, dry_run=True):
+        publisher = publisher_for(self.workspace, self.target, Via.COMMIT, dry_run=dry_run, render=True)
         return retry.retry_release(self.workspace, self.target, publisher, Request(), render=True, refused=self.refused)
 
     @property
@@ -105,3 +105,11 @@ def test_every_view_in_the_clone_tells_of_a_refusal_until_a_commit_or_a_run_may_
     (note,) = (repo.root / ".git").glob("gitgen-failed-*")
     note.write_text('{"commit": ')
     assert repo.status()["chaos"]["step"] == "retry"
+
+
+def test_another_clone_gives_the_reason_that_the_last_retry_recorded(failed):
+    watcher = failed("a", "chaos")
+    watcher.retry(dry_run=False)
+    said = watcher.repo.status()
+    (note,) = said["chaos"]["notes"]
+    assert (RefusalKind.SELECTOR in note, said["a"]["notes"]) == (True, [])

@@ -81,6 +81,7 @@ def test_a_refused_scenario_is_held_until_it_is_mended_and_a_dead_token_is_told(
             "chaos": ("held", False),
         }
         assert failures_in(other) == []
+        assert {name: bool(one["notes"]) for name, one in other.status().items()} == {"a": False, "chaos": True}
         until(lambda: failing(port) == ["refused"], "the metric")
         assert release_status(repo)["failuresToAct"][0]["summary"] in served(port, "/")
         with Prometheus(tmp_path / "prometheus", port, ROOT / "docs/examples/alerts.rules") as prometheus:
@@ -104,8 +105,8 @@ def test_a_rejected_push_and_the_timeout_are_told_though_the_receiver_falters(li
     repo.publish(forge)
     forge.call("POST", "/branch_protections", {"rule_name": "main", "enable_push": False})
     kubelet.play({"a-soak-1": "error"})
+    until(lambda: repo.verdicts() == {"a": "failed/error"}, "the Job to fail")
     chat.fails(times=1)
-    # Nothing settles before the end, so all is sent on the way out.
     with watching(repo, tmp_path, "--push", "--settle=0", "--interval=1h", "--timeout=1s") as watch:
         assert watch.wait(90) == 1
     assert len(chat.with_words("rejected the push")) == len(chat.with_words("timeout")) == 1
@@ -124,7 +125,7 @@ def test_it_ends_when_all_that_is_left_is_refused_and_one_503_does_not_lose_the_
         assert watch.wait(90) == 1
     assert next(ends, None) is None
     assert len(chat.with_words("gitgen finish soak")) == len(chat.with_words(RefusalKind.SELECTOR)) == 1
-    assert "would run" not in repo.gitgen("status").out
+    assert repo.status()["chaos"]["step"] == "held"
 
 
 @on_gitea
@@ -137,6 +138,8 @@ def test_after_a_start_it_waits_for_the_next_run_wherever_that_commit_is(live, k
     assert "gitgen_error_ratio" not in repo.gitgen("report", "-o", "prometheus").out
     with watching(repo, tmp_path, "--pr", *QUICK) as unpushed:
         unpushed.says("2 waiting")
+        unpushed.terminate()
+        assert unpushed.wait(60) == 1
     assert "1 failed" not in unpushed.said()
 
     repo.git("reset", "-q", "--hard", "HEAD~")
