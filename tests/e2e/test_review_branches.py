@@ -102,7 +102,8 @@ def test_a_fix_whose_caller_died_before_its_description_is_kept_and_described(op
     die_after_the_push(ops, "retry", *MORE_MEMORY)
     assert "1Gi" not in forge.pulls()[0]["body"]
     ops.see(TWO_FAILED)
-    assert ask(ops) == "updated"
+    (result,) = ops.gitgen("retry", "--pr", "-o", "json").json["retries"]
+    assert (result["action"], result["scenarios"]) == ("updated", ["a"])
     assert on_the_branch(ops) == entries("a", memory="1Gi")
     (pull,) = forge.pulls()
     assert ("1Gi" in pull["body"], pull["title"].startswith("Retry 1 of")) == (True, True)

@@ -13,11 +13,13 @@ from gitgen.core.reviews import Reviews
 from gitgen.core.verdicts import Judgement
 from gitgen.ledger import journal
 from gitgen.ledger.remotes import keeps_moving
+from gitgen.publish.branches import Branch
 from gitgen.publish.descriptions import Descriptions
-from gitgen.publish.open_pulls import OpenPulls, close_overruled
+from gitgen.publish.open_pulls import OpenPulls, ReasonToKeep, close_overruled
+from gitgen.publish.own_pulls import OwnPull
 from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.races import run_until_no_race_is_lost
-from gitgen.publish.result import Action, Result, nothing_done, result_of
+from gitgen.publish.result import Action, Result, bare_result, nothing_done, result_of
 from gitgen.publish.review_branch import ReviewBranches
 from gitgen.publish.reviews import reviews_from
 from gitgen.publish.signed_commits import SignedCommits
@@ -127,12 +129,12 @@ class ViaPullRequest:
             log.warning("%s", warning)
         proposal = branches.propose(change)
         pull = proposal.pull
-        result = result_of(assessment, change, self._mended.get(pull.url, proposal.action), proposal.commit)
-        result = replace(result, pull_request=pull.url, auto_merges=pull.auto_merges)
-        if proposal.kept_because is None:
-            return result
-        advice = f"gitgen leaves it alone, since {proposal.kept_because}. New failures wait for its merge."
-        return replace(result, advice=(advice,), held_up=proposal.kept_because.value)
+        action = self._mended.get(pull.url, proposal.action)
+        if proposal.kept_because:
+            result = _of_kept(assessment, pull, self._open_pulls.branches[pull.branch], proposal.kept_because, action)
+        else:
+            result = result_of(assessment, change, action, proposal.commit)
+        return replace(result, pull_request=pull.url, auto_merges=pull.auto_merges)
 
     def close_retries(self, why: str, holding: set[str] | None = None) -> None:
         close_overruled(self._upstream.remote, self._pull_requests, why, holding)
@@ -149,3 +151,16 @@ class ViaPullRequest:
         descriptions = Descriptions(upstream.workspace, assessment, signed, upstream.render)
         check = signed.check_may_land if self._merges_by_itself else None
         return ReviewBranches(self._open_pulls, assessment, descriptions, check)
+
+
+def _of_kept(assessment: Assessment, pull: OwnPull, branch: Branch, reason: ReasonToKeep, action: Action) -> Result:
+    """The result for a branch that was left alone. It speaks of that, and not of the change that was held back."""
+    return replace(
+        bare_result(assessment, action),
+        name=pull.name,
+        scenarios=tuple(retried.name for part in branch.retries for retried in part.scenarios),
+        commit=branch.head,
+        message=pull.request.title,
+        advice=(f"gitgen leaves it alone, since {reason}. New failures wait for its merge.",),
+        held_up=reason.value,
+    )
