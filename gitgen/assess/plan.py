@@ -3,6 +3,7 @@
 It gives `retry` its scenarios, and the Timeline each scenario's next step.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -12,10 +13,12 @@ from gitgen.assess.amounts import Amounts
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.avoided_nodes import with_avoided_nodes
 from gitgen.assess.priorities import without_preemption
+from gitgen.assess.quarantines import compare_with_quarantines
 from gitgen.core.decisions import Decision
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
+from gitgen.core.known_errors import Comparison, covered
 from gitgen.core.model import State, tally
 from gitgen.core.paths import Path, format_path
 from gitgen.core.policy import Planner
@@ -93,6 +96,7 @@ def plan(
     needing_logs = [verdict for verdict in judgement.verdicts if verdict.outcome.pod and policy.needs_log(verdict)]
     script_timeout = parse_duration(policy.script_timeout).total_seconds()
     amounts = Amounts(release, judgement.verdicts, last, cluster)
+    comparisons = compare_with_quarantines(assessment)
     planner = Planner(
         release=release.name,
         policy=policy,
@@ -100,6 +104,7 @@ def plan(
         judgement=judgement,
         now=assessment.observation.now,
         declined=_declined(judgement, reviews),
+        quarantined=covered(comparisons),
         rewriter=Rewriter(
             entries=last.entries,
             name_key=release.spec.key,
@@ -109,7 +114,7 @@ def plan(
             excess_of=amounts.excess,
         ),
     )
-    decisions = planner.plan(request)
+    decisions = [_with_doubt(decision, comparisons) for decision in planner.plan(request)]
     decisions = without_preemption(release, judgement, cluster.priorities, root, decisions, request)
     decisions, root, root_path = with_avoided_nodes(release, root, decisions, render=render)
     decisions = _without_values_from_the_cluster(release, decisions)
@@ -150,6 +155,14 @@ def _declined(judgement: Judgement, reviews: Reviews) -> dict[str, str]:
             if key in by_key:
                 declined[verdict.name] = by_key[key]
     return declined
+
+
+def _with_doubt(decision: Decision, comparisons: Mapping[str, Comparison]) -> Decision:
+    """Note why a scenario's quarantine does not cover its failure."""
+    comparison = comparisons.get(decision.verdict.name)
+    if comparison is None or comparison.doubt is None:
+        return decision
+    return replace(decision, notes=(*decision.notes, comparison.doubt))
 
 
 def _without_values_from_the_cluster(release: Release, decisions: list[Decision]) -> list[Decision]:

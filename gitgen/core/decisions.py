@@ -5,6 +5,7 @@ from typing import Any
 
 from gitgen.core.model import GONE_WRONG, Frozen
 from gitgen.core.paths import Path
+from gitgen.core.quarantines import Quarantine
 from gitgen.core.values import ValueChange, changes
 from gitgen.core.verdicts import Verdict
 
@@ -21,7 +22,7 @@ class Decision(Frozen, frozen=True, kw_only=True):
     held: str | None = None  # why not, where the verdict alone does not say
     not_before: datetime | None = None  # the end of a rule's backoff
     declined_in: str | None = None  # the pull request that a person closed on this failure
-    is_quarantined: bool = False
+    quarantine: Quarantine | None = None  # the one that sets its failure aside
     settled: bool = False  # it is held for what a person chose, or only until something else ends
 
     # For one that is.

@@ -33,6 +33,7 @@ def next_steps(decisions: list[Decision], judgement: Judgement, reviews: Reviews
             needs_person=decision.needs_person,
             held=decision.held,
             pull_request=under_review if kind is Step.REVIEW else decision.declined_in,
+            quarantine=decision.quarantine,
             rule=decision.rule,
             changes=decision.changes if decision.retry else (),
             notes=notes,
@@ -72,6 +73,8 @@ def _kind(decision: Decision, *, is_finished: bool, has_open_retry: bool) -> Ste
         return Step.WAIT
     if settled := _settled_step(state, is_finished=is_finished):
         return settled
+    if decision.quarantine:
+        return Step.QUARANTINED
     if decision.declined_in:
         return Step.DECLINED
     if state is State.STUCK:

@@ -1,7 +1,7 @@
 """From verdicts to decisions: which scenarios run again, and with what values."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from enum import Enum, auto
 
@@ -11,6 +11,7 @@ from gitgen.core.decisions import Decision
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.model import RETRIED_BY_DEFAULT, Cause, State
+from gitgen.core.quarantines import Quarantine
 from gitgen.core.refusals import RefusalKind
 from gitgen.core.request import Request, Setting
 from gitgen.core.rewrites import Rewriter, check_keeps_its_name
@@ -39,6 +40,7 @@ class Planner:
     judgement: Judgement
     now: datetime
     declined: Mapping[str, str]  # by scenario, the pull request in which a person declined its failure
+    quarantined: Mapping[str, Quarantine] = field(default_factory=dict)  # by scenario, what sets its failure aside
     rewriter: Rewriter
 
     def plan(self, request: Request) -> list[Decision]:
@@ -66,6 +68,8 @@ class Planner:
             return Decision(verdict=verdict, held="it is left for a later retry") if decision.retry else decision
         if review is None or name not in review.entries or name in request.skip:
             return self._decide(verdict, request)
+        if name in self.quarantined and review.predates_quarantine_of(name):
+            return self._decide(verdict, request)
         force = name in review.forced or (request.force and name in request.only)
         try:
             return self._decide(verdict, Request(only=frozenset([name]), force=force))
@@ -78,7 +82,7 @@ class Planner:
         Nobody sees what a pattern catches, so it never reruns what is healthy, may still run or may have been stopped.
         """
         has_plainly_failed = verdict.outcome.state is State.FAILED and verdict.outcome.cause in RETRIED_BY_DEFAULT
-        if not has_plainly_failed or verdict.busy:
+        if not has_plainly_failed or verdict.busy or verdict.name in self.quarantined:
             return False
         _, rule = self._rule_for(verdict)
         return force or self._barrier(verdict, rule) is None
@@ -87,6 +91,11 @@ class Planner:
         """Decide about one scenario, as if no other ran together with it."""
         name = verdict.name
         was_named = name in request.only
+        if name in self.quarantined and not was_named:
+            quarantine = self.quarantined[name]
+            return Decision(
+                verdict=verdict, held=f"quarantined {quarantine.terms}", quarantine=quarantine, settled=True
+            )
         if verdict.outcome.state is State.WAITING or (verdict.outcome.cause is None and not was_named):
             return Decision(verdict=verdict, settled=self.judgement.finished)
         if name in request.skip:
@@ -258,10 +267,10 @@ def _doubt_about(verdict: Verdict) -> str:
 
 
 def _obstacle(partner: Decision, request: Request) -> _Obstacle | None:
-    """What keeps a partner from running again with its group. One that has passed may."""
+    """What keeps a partner from running again with its group. One that has passed may, as may a quarantined one."""
     verdict = partner.verdict
-    has_passed = verdict.outcome.state is State.PASSED and not verdict.cancelled
-    if (has_passed or partner.retry) and not verdict.busy and verdict.name not in request.skip:
+    is_done = (verdict.outcome.state is State.PASSED or partner.quarantine) and not verdict.cancelled
+    if (is_done or partner.retry) and not verdict.busy and verdict.name not in request.skip:
         return None
     if verdict.under_way:
         return _Obstacle.UNDER_WAY

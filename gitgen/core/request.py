@@ -58,6 +58,11 @@ class UnderReview(Frozen, frozen=True):
     records: tuple[RetryRecord, ...] = ()  # of its parts
     is_edited: bool = False  # a person has changed its values
 
+    def predates_quarantine_of(self, name: str) -> bool:
+        """Whether gitgen put the scenario in while its error had no quarantine."""
+        retried = [one for record in self.records for one in record.scenarios if one.name == name]
+        return any(not one.despite_quarantine for one in retried)
+
 
 class Request(Frozen, frozen=True):
     """The options of one call of `retry`."""

@@ -46,6 +46,7 @@ class NextStep(Frozen, frozen=True):
     needs_person: bool = False
     held: str | None = None  # why it is not retried, where its verdict does not say
     pull_request: str | None = None  # the one to review, or the one that declined it
+    quarantine: Quarantine | None = None  # the one that holds it back
     rule: str | None = None  # the rule that its failure met
     changes: tuple[ValueChange, ...] = ()  # what its retry would change
     notes: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ from gitgen.core.attempts import RunAttempts
 from gitgen.core.failures import ending_of, fails_again
 from gitgen.core.history import PastRetry
 from gitgen.core.indexes import account_of, with_account
+from gitgen.core.known_errors import recorded_as_covered
 from gitgen.core.model import UNKNOWN, Cause, Outcome, State
 from gitgen.core.next_steps import next_step_from_git
 from gitgen.core.recorded_verdicts import recorded_verdicts
@@ -52,6 +53,7 @@ def judged_scenarios(judgement: Judgement, attempts: RunAttempts, steps: Mapping
             failure=failure,
             fails_again=_fails_again(failure, retried_after),
             cancel_reason=_cancel_reason(verdict.outcome, cancels.get(verdict.name)),
+            quarantine=steps[verdict.name].quarantine,
             trouble=verdict.trouble,
         )
         scenarios.append(scenario)
@@ -72,6 +74,7 @@ def recorded_scenarios(records: ReleaseRecords, attempts: RunAttempts, names: Co
     verdicts = recorded_verdicts(records, attempts.remembered)
     cancels = latest_cancels(records)
     is_finished = records.has_finish
+    quarantined = recorded_as_covered(records)
     retried_after: dict[str, list[Retried | None]] = {name: [] for name in names if name in verdicts}
     for retry in records.attempts:
         for retried in retry.record.scenarios:
@@ -98,6 +101,7 @@ def recorded_scenarios(records: ReleaseRecords, attempts: RunAttempts, names: Co
             failure=failure,
             fails_again=_fails_again(failure, earlier),
             cancel_reason=_cancel_reason(outcome, cancels.get(name)),
+            quarantine=quarantined.get(name) if state is not State.PASSED else None,
         )
         scenarios.append(scenario)
     return scenarios

@@ -28,7 +28,7 @@ def retry_under_review(branch: Branch, assessment: Assessment) -> UnderReview | 
     forced: set[str] = set()
     if first.overrides is not None:
         forced = entries.keys() - stopped_since(records, assessment.judgement.run.records.events)
-    return UnderReview(entries, without_scenarios(release.spec, root), first.chart, frozenset(forced))
+    return UnderReview(entries, without_scenarios(release.spec, root), first.chart, frozenset(forced), tuple(records))
 
 
 def is_next_retry(record: RetryRecord, assessment: Assessment) -> bool:

@@ -31,7 +31,9 @@ def change_of(draft: Draft, planned: Plan, request: Request, subject: Subject, r
     _warn_of_differences(record)
     warn_of_notes(record)
     failures = tuple(recorded_key(retried, record.run) for retried in record.scenarios)
-    plan_hash = plan_hash_of(failures, draft.files, record.base.digest)
+    # A pull request that a quarantine has overtaken must get a new record once a person overrides that.
+    overridden = [retried.name for retried in record.scenarios if retried.despite_quarantine]
+    plan_hash = plan_hash_of((*failures, *overridden), draft.files, record.base.digest)
     messages = retry_messages(repo_root, draft.target.environment, retry)
 
     verdicts = [decision.verdict for decision in planned.chosen]

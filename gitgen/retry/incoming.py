@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from gitgen.checks import not_stopped
+from gitgen.core.quarantines import Quarantine
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord
 from gitgen.engines.definition import Definition, define, unrecorded
+from gitgen.ledger.quarantine_files import quarantines_in
 from gitgen.ledger.record_store import RecordStore, StoredRetry
 from gitgen.ledger.trial_store import stored_copies
 from gitgen.manifests.model import Finding
@@ -105,10 +107,20 @@ class Incoming:
         return {path: stop for path, stop in stops.items() if path not in known and is_under(path, folder)}
 
     def stops_of(self, stored: StoredRetry) -> Iterator[Finding]:
-        """Find the cancels, finishes and starts, on either side, that forbid a part of the retry."""
+        """Find the cancels, finishes, starts and quarantines, on either side, that forbid a part of the retry."""
         is_new = self.fork is not None and not self.fork.has(f"{stored.folder}/{RECORD_NAME}")
         other_retries = [other.record for other in self.retries_in(self.records) if other is not stored]
-        return not_stopped.findings(stored.record, self._stops_once_merged(), other_retries, is_new=is_new)
+        yield from not_stopped.findings(stored.record, self._stops_once_merged(), other_retries, is_new=is_new)
+        if is_new:
+            yield from not_stopped.quarantined(stored.record, self._quarantines_once_merged(stored.record.release))
+
+    def _quarantines_once_merged(self, release: str) -> dict[str, Quarantine]:
+        """Those of either side, without any that one side has lifted."""
+        assert self.applied and self.fork, "only a branch to compare with makes a retry new"
+        ours = quarantines_in(self.tree, self.target.config.folder, release)
+        theirs = quarantines_in(self.applied.tree, self.target.config.folder, release)
+        lifted = {path for path in ours.keys() ^ theirs.keys() if self.fork.has(path)}
+        return {path: quarantine for path, quarantine in {**theirs, **ours}.items() if path not in lifted}
 
     def _stops_once_merged(self) -> dict[str, RunRecord]:
         if self.applied is None or self.fork is None:

@@ -12,6 +12,7 @@ from gitgen.core.as_built import AsBuilt
 from gitgen.core.decisions import Decision, with_hold
 from gitgen.core.failures import fails_again
 from gitgen.core.indexes import account_of, with_account
+from gitgen.core.known_errors import marked_if_known
 from gitgen.core.model import UNDER_WAY, Cause, State, Sync
 from gitgen.core.paths import Path, format_path
 from gitgen.core.policy import NO_MORE_MEMORY
@@ -24,6 +25,7 @@ from gitgen.core.unticks import as_reviewed, declined_among, recorded_unticks
 from gitgen.core.values import ValueChange, Values, changes, differences
 from gitgen.core.verdicts import Judgement, compact
 from gitgen.engines.protocol import Risk
+from gitgen.ledger.quarantine_files import quarantines_in
 from gitgen.manifests.model import Layout
 from gitgen.picking.release import Release
 from gitgen.retry import volumes
@@ -64,13 +66,15 @@ def record_of(
     as_built = None if release.as_built == AsBuilt() else release.as_built
     left_out = [decision.verdict for decision in planned.decisions if not decision.retry]
     unticked = {**planned.reviews.unticked, **recorded_unticks(judgement)}
+    quarantines = quarantines_in(release.built.tree, release.config.folder, release.name).values()
+    scenarios = _scenarios(planned, checked, endings, changes_all=changes_all)
     record = RetryRecord(
         **run_fields,
         name=retry.name,
         attempt=number_of(retry.attempt) or 0,
         base=Base(release.config.manifest, release.digest, sync.revision, as_built),
         deployed_as=retry.identity,
-        scenarios=tuple(_scenarios(planned, checked, endings, changes_all=changes_all)),
+        scenarios=tuple(marked_if_known(retried, quarantines) for retried in scenarios),
         changes=_root_changes(planned, retry.root),
         differences=proof.differences,
         not_checked=proof.not_checked,

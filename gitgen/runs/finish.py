@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.past import PastCommits
+from gitgen.assess.quarantines import held_for_the_run
 from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
 from gitgen.core.causes import SOMEONE
@@ -65,13 +66,15 @@ def _finish_the_run(workspace: Workspace, assessment: Assessment, remover: Remov
         edited_by=_editors(workspace, assessment),
         costs=costs_of(judgement.run.records, summary.attempts),
         volumes=(*earlier_volumes, *removal.volumes),
+        quarantined=held_for_the_run(assessment),
     )
     states = tally(verdict.outcome.state for verdict in judgement.verdicts)
+    set_aside = dict.fromkeys(f"{one.scenario} is quarantined {one.terms}" for one in record.quarantined)
     return RunCommit(
         name=f"{release.name}-finish-{record.run}",
         records={"finish": record, "summary": summary},
         subject=f"Finish run {record.run} of {release.name}: {states}",
-        lines=_lines(removal, spent, judgement.verdicts),
+        lines=[*_lines(removal, spent, judgement.verdicts), *set_aside],
         edits=emptying.without_emptied(release, removal.edits(release, {}), spent),
     )
 
