@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Frozen
 from gitgen.core.paths import Path, format_path, get_path, set_path
@@ -27,6 +29,13 @@ class Setting(Frozen, frozen=True):
     def is_for(self, name: str) -> bool:
         """Whether it changes the entry of this scenario."""
         return not self.from_root and (self.scenario in (None, name) or name in self.matched)
+
+    def as_typed(self) -> "Setting":
+        """The setting, with text in the place of a number that Helm would print otherwise, as it does 2.0 and 1.10."""
+        value = self.value
+        if isinstance(value, float) and (value.is_integer() or str(value) != self.text):
+            return replace(self, value=self.text)
+        return self
 
     def apply(self, tree: Any, defaults: Any = None) -> Any:
         """A copy of the tree with the value set. The chart's `defaults` help to tell text from a number."""

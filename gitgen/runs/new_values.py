@@ -49,9 +49,7 @@ def are_set(release: Release, settings: Sequence[Setting]) -> bool:
 def value_of(release: Release, setting: Setting) -> Any:
     """What the setting means in this base. A number that Helm would print otherwise than it was typed is text."""
     values = seen_by_chart(release)
-    value = get_path(setting.apply(values), setting.path)
-    if isinstance(value, float) and (value.is_integer() or str(value) != setting.text):  # as 2.0 and 1.10 are
-        return setting.text
+    value = get_path(setting.as_typed().apply(values), setting.path)
     if is_large_number(value) and not is_large_number(get_path(values, setting.path)):  # as a date is
         return setting.text
     return value

@@ -19,7 +19,7 @@ def parse_trial_request(
         raise UsageError("name the scenarios to try, as in `gitgen try soak receive --times 20`")
     if times < 1:
         raise UsageError(f"--times takes a number from 1 to {MOST_COPIES}, not {times}")
-    common = tuple(map(parse_setting, settings))
+    common = tuple(parse_setting(text).as_typed() for text in settings)
     variants = [WantedVariant(None, Request(settings=common, chart=chart))]
     if each is not None:
         choices = _parse_each(each)
@@ -38,7 +38,7 @@ def _parse_each(text: str) -> list[Setting]:
     for value in values:
         if values.count(value) > 1:
             raise UsageError(f'--each has "{value}" twice; --times runs each value more often')
-    return [parse_setting(f"{path}={value}") for value in values]
+    return [parse_setting(f"{path}={value}").as_typed() for value in values]
 
 
 def _shown(setting: Setting) -> str:
