@@ -58,7 +58,7 @@ class Timelines:
             is_restarting=judgement.restarting,
             recorded_endings=assessment.records.endings(),
             operators=operators_usage(assessment.cluster, summary),
-            read_at=assessment.observation.now,
+            read_at=assessment.cluster.objects.current_at or assessment.observation.now,
             is_unseen=assessment.is_unseen,
             other_cluster=assessment.other_cluster,
             open_pull_requests=[retry.url for retry in planned.reviews.open],

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 OnRound = Callable[[list["ReleaseStatus"]], None]
 _SHORTEST_INTERVAL = 0.5
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, collecting takes a fifth of a large suite's round
 
 
 class _ChangeLog:
@@ -151,6 +152,7 @@ def watch(
         output.tell("Only following: give --push or --pr to retry as well.")
     _on_signals(watcher.stop)
     gc.enable()  # the other commands end too soon to need it
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     made: list[Result] = []
 
     def on_result(result: Result) -> None:

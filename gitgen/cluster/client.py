@@ -4,8 +4,9 @@ The models of the `kubernetes` package are ten times slower than decoding raw JS
 """
 
 import logging
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -22,7 +23,7 @@ from gitgen.system import http
 
 T = TypeVar("T")
 PAGE_SIZE = 1000
-WATCH_SECONDS = 240
+WATCH_GRACE_SECONDS = 5  # a watch that is silent for this long after it should have ended has hung
 _CONNECT_SECONDS = 10
 _MOST_RESTARTS = 2
 log = logging.getLogger(__name__)
@@ -40,6 +41,14 @@ class Page(msgspec.Struct, Generic[T]):
 
     items: list[T] | None
     metadata: ListMeta
+
+
+@dataclass(frozen=True)
+class Listed(Generic[T]):
+    """The items of a whole list, and the version from which a watch sees every later change."""
+
+    items: Sequence[T]
+    version: str
 
 
 class Denied(Unreachable):
@@ -142,6 +151,9 @@ class Client:
 
     def list(self, path: str, item: type[T], **query: Any) -> list[T]:
         """The items of every page, or an error: never a part."""
+        return list(self.list_with_version(path, item, **query).items)
+
+    def list_with_version(self, path: str, item: type[T], **query: Any) -> Listed[T]:
         restarts = 0
         items: list[T] = []
         token = ""
@@ -157,7 +169,7 @@ class Client:
                 continue
             items += page.items or ()
             if not page.metadata.token:
-                return items
+                return Listed(items, page.metadata.resource_version)
             if page.metadata.token == token:
                 raise Unreachable(f"the cluster at {self.host} keeps sending one page of {path}; check its proxy")
             token = page.metadata.token
@@ -165,27 +177,30 @@ class Client:
     def _page(self, path: str, item: type[T], query: dict[str, Any]) -> Page[T]:
         return self.get(path, Page[item], limit=PAGE_SIZE, **query)  # type: ignore[valid-type]
 
-    def version_of(self, path: str) -> str:
-        """The version from which a watch sees every later change."""
-        return self.get(path, Page[msgspec.Raw], limit=1).metadata.resource_version
-
-    def watch(self, path: str, version: str) -> Iterator[bytes]:
-        """One line for each event, until the server ends the stream."""
-        query = {
-            "watch": "true",
-            "resourceVersion": version,
-            "allowWatchBookmarks": "true",
-            "timeoutSeconds": WATCH_SECONDS,
-        }
-        try:
-            response = self._open(path, query, WATCH_SECONDS + 30)
+    def watch(self, path: str, version: str, seconds: int) -> Iterator[bytes]:
+        """Open a watch, and give one line for each event until the server ends it after so many seconds."""
+        query = {"watch": "true", "resourceVersion": version, "allowWatchBookmarks": "true", "timeoutSeconds": seconds}
+        with _as_a_break(path):
+            response = self._send(path, query, seconds + WATCH_GRACE_SECONDS)
             if response.status != HTTPStatus.OK:
                 self._raise_unless_temporary(response.status, path, response.read())
-                time.sleep(1)
-                return
-            pending = b""
-            for chunk in response.stream(2**16):
-                *lines, pending = (pending + chunk).split(b"\n")
-                yield from filter(None, lines)
-        except (urllib3.exceptions.HTTPError, OSError) as error:
-            raise Unreachable(f"the watch on {path} broke: {one_line(str(error))}") from None
+                raise Unreachable(f"the watch on {path} was answered with {response.status}")
+        return _lines_of(response, path)
+
+
+def _lines_of(response: Any, path: str) -> Iterator[bytes]:
+    with _as_a_break(path):
+        pending = b""
+        for chunk in response.stream(2**16):
+            *lines, pending = (pending + chunk).split(b"\n")
+            yield from filter(None, lines)
+    if pending:
+        raise Unreachable(f"the watch on {path} ended in the middle of a line")
+
+
+@contextmanager
+def _as_a_break(path: str) -> Iterator[None]:
+    try:
+        yield
+    except (urllib3.exceptions.HTTPError, OSError) as error:
+        raise Unreachable(f"the watch on {path} broke: {one_line(str(error))}") from None

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from queue import Empty, LifoQueue
 
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from gitgen.cluster.container_logs import LogName
 from gitgen.cluster.objects import Pod
@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 _MOST_CHARACTERS = 64 * 2**20
 _MOST_NAMES = 100_000
 _MOST_REQUESTS_AT_ONCE = 4
+_SECONDS_BETWEEN_TRIES = 60
 
 
 class KeptLogs:
@@ -28,6 +29,7 @@ class KeptLogs:
         self._lock = threading.Lock()
         self._texts: LRUCache[LogName, str] = LRUCache(_MOST_CHARACTERS, getsizeof=len)
         self._asked: LRUCache[LogName, bool] = LRUCache(_MOST_NAMES)
+        self._lacking: TTLCache[LogName, bool] = TTLCache(_MOST_NAMES, _SECONDS_BETWEEN_TRIES)
         # The newest first: a log that has lasted until now is likely to last a little longer.
         self._wanted: LifoQueue[LogName] = LifoQueue()
         for _ in range(_MOST_REQUESTS_AT_ONCE):
@@ -56,7 +58,23 @@ class KeptLogs:
                 text = self._texts.get(asked)
             if text is not None:
                 return text
-        return self._fetch(name)
+        return self._fetch_unless_lacking(name)
+
+    def try_again(self) -> None:
+        """Forget which logs could not be had."""
+        with self._lock:
+            self._lacking.clear()
+
+    def _fetch_unless_lacking(self, name: LogName) -> str | None:
+        """Fetch a log, unless that has just failed. Each round would otherwise ask for all those that have gone."""
+        with self._lock:
+            if name in self._lacking:
+                return None
+        text = self._fetch(name)
+        if text is None:
+            with self._lock:
+                self._lacking[name] = True
+        return text
 
     def _work(self) -> None:
         while not self._closed.is_set():

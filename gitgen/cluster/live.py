@@ -4,7 +4,7 @@ import logging
 import math
 import threading
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -14,10 +14,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from cachetools import TTLCache
 
 from gitgen.cluster import api_paths, quiet_nodes
-from gitgen.cluster.client import Client, Denied
+from gitgen.cluster.client import Client, Denied, Page
 from gitgen.cluster.container_logs import LogName, log_or_none
 from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
@@ -40,6 +41,8 @@ _MOST_NODES_BY_NAME = 10  # for more, one list of all is quicker
 _SPEC_KEPT_SECONDS = 24 * 60 * 60
 _LONGEST_LIFE_OF_AN_EVENT = timedelta(days=1)  # it is an hour, unless the API server is told otherwise
 _ROUTINE_EVENTS = ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Completed")
+# Given paths by kind, it gives the objects of each kind, or why they cannot be listed.
+WorkloadsAt = Callable[[Mapping[str, str]], Mapping[str, list[Any] | Denied]]
 
 
 class LiveCluster:
@@ -73,14 +76,20 @@ class LiveCluster:
         self._listed_at = {}
 
     def read(self, query: Query) -> ClusterObjects:
-        paths = api_paths.of_workloads(query.namespace, query.kinds)
-        with ThreadPoolExecutor(4) as pool:
+        return self.read_with(query, self._list_each)
+
+    def read_with(self, query: Query, workloads_at: WorkloadsAt) -> ClusterObjects:
+        """Read all but the workloads and pods, which the given function has."""
+        with ThreadPoolExecutor(2) as pool:
             namespace = pool.submit(self._namespace, query.namespace)
             # The engine first: if it says "applied", the lists that follow hold its workloads.
             releases = self._releases(query, pool)
-            lists = pool.map(partial(self._workloads, query), paths.keys(), paths.values())
-            listed = dict(zip(paths, lists, strict=True))
-        workloads = {kind: items or [] for kind, items in listed.items()}
+            listed = workloads_at(api_paths.of_workloads(query.namespace, query.kinds))
+        denials = {kind: items for kind, items in listed.items() if isinstance(items, Denied)}
+        for kind, denial in denials.items():
+            if not query.can_do_without(kind):
+                raise denial.with_traceback(None)
+        workloads = {kind: [] if isinstance(items, Denied) else items for kind, items in listed.items()}
         objects = dict(workloads)
         # Events last: then they tell of every pod that the lists lack.
         needs_events = query.everything or query.events or _needs_events(workloads["Job"], workloads["Pod"])
@@ -95,7 +104,7 @@ class LiveCluster:
         now = self._listed_at.setdefault(query.namespace, datetime.now(UTC))
         if in_doubt := quiet_nodes.in_doubt(workloads["Pod"], now - query.stuck_after):
             objects["Node"] = self._nodes(in_doubt)
-        forbidden = frozenset(kind for kind, items in listed.items() if items is None)
+        forbidden = frozenset(kind for kind, denial in denials.items() if denial.status == HTTPStatus.FORBIDDEN)
         return ClusterObjects(now, objects, engines=self._engines, forbidden_kinds=forbidden)
 
     def _releases(self, query: Query, pool: ThreadPoolExecutor) -> list[Object]:
@@ -106,10 +115,15 @@ class LiveCluster:
         retries = self._list_if_allowed(kind, paths, labelSelector=RETRY_OF_LABEL)
         return (base.result() or []) + (retries or [])
 
-    def _workloads(self, query: Query, kind: str, path: str) -> list[Any] | None:
-        if query.can_do_without(kind):
-            return self._list_if_allowed(kind, [path])
-        return self._list(kind, path)
+    def _list_each(self, paths: Mapping[str, str]) -> dict[str, list[Any] | Denied]:
+        def list_one(kind: str) -> list[Any] | Denied:
+            try:
+                return self._list(kind, paths[kind])
+            except Denied as denial:
+                return denial
+
+        with ThreadPoolExecutor(4) as pool:
+            return dict(zip(paths, pool.map(list_one, paths), strict=True))
 
     def _events(self, namespace: str) -> list[Event]:
         selector = ",".join(f"reason!={reason}" for reason in _ROUTINE_EVENTS)
@@ -127,7 +141,7 @@ class LiveCluster:
         events = self._list_if_allowed("Event", [api_paths.of_events(namespace)], fieldSelector=selector)
         if events is None:
             warning = f"cannot list the events in {namespace}, so a test that was told to stop may show as passed"
-            self._warn_once(warning)
+            self.warn_once(warning)
         return events or []
 
     def _nodes(self, names: Collection[str]) -> list[Node]:
@@ -137,12 +151,12 @@ class LiveCluster:
         for selector in selectors:
             listed = self._list_if_allowed("Node", [api_paths.NODES], fieldSelector=selector)
             if listed is None:
-                self._warn_once("cannot list the nodes, so a pod in an init step on a dead node may show as running")
+                self.warn_once("cannot list the nodes, so a pod in an init step on a dead node may show as running")
                 return []
             nodes += [node for node in listed if node.metadata.name in names]
         return nodes
 
-    def _warn_once(self, warning: str) -> None:
+    def warn_once(self, warning: str) -> None:
         if warning not in self._warnings:
             self._warnings.add(warning)
             log.warning("%s", warning)
@@ -278,7 +292,7 @@ class LiveCluster:
 
 def _can_list(client: Client, path: str) -> bool:
     try:
-        client.version_of(path)
+        client.get(path, Page[msgspec.Raw], limit=1)
     except Denied:
         return False
     return True

@@ -12,7 +12,7 @@ def accumulated(known: Object | None, seen: Object) -> Object:
 
     Lists and watches overtake each other, so `seen` may be the older of the two.
     """
-    if known is None or known == seen:
+    if known is None or known is seen or known == seen:
         return seen
     metadata = _with_first_deletion(known.metadata, seen.metadata)
     if not (isinstance(known, Pod) and isinstance(seen, Pod)):

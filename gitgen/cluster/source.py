@@ -52,6 +52,7 @@ class ClusterObjects:
     quiet: dict[str, bool] = field(default_factory=dict)  # by `QuietFor.key`, the answers that a snapshot keeps
     engines: Engines = field(default_factory=Engines)  # those whose marks the objects were read with
     forbidden_kinds: frozenset[str] = frozenset()  # of workloads, which may be there all the same
+    current_at: datetime | None = None  # when the streams that gave them were last known to be current, if any did
 
     def of(self, kind: str, _type: type[T], namespace: str) -> list[T]:
         """The objects of a kind that are in this namespace, or in none."""
@@ -69,6 +70,7 @@ class ClusterObjects:
         for kind, items in other.objects.items():
             self.objects[kind] = without_repeats([*self.objects.get(kind, ()), *items])
         self.forbidden_kinds |= other.forbidden_kinds
+        self.current_at = min(filter(None, [self.current_at, other.current_at]), default=None)
 
     def log_of(self, name: LogName) -> str | None:
         return self.logs.get(_key_of_container(name.namespace, name.pod, name.container))

@@ -24,6 +24,8 @@ class Act(StrEnum):
     """What gitgen wanted to do."""
 
     READ = "read"  # git, the cluster and the forge, in order to tell what is to be done
+    FETCH = "fetch"  # where it only follows, and so goes on from the commit that it has
+    RELOAD = "reload"  # take up a gitgen.yaml that the applied branch has changed
     RETRY = "retry"
     DESCRIBE = "describe"  # bring an open pull request up to date with its branch
     COMMENT = "comment"  # say in a merged pull request how its retry ended

@@ -18,6 +18,8 @@ def links_of(
     configured: Mapping[str, str] | None, release: str, namespace: str, ending: Retried, now: datetime | None = None
 ) -> dict[str, str]:
     """Fill in each configured link, by name. One that needs something unknown, such as the pod, is left out."""
+    if not configured:
+        return {}
     times = ending.times or Times()
     values = {
         "release": release,
@@ -33,7 +35,7 @@ def links_of(
     }
     variables = {key: _encoded(value) for key, value in values.items()}
     links = {}
-    for name, template in (configured or {}).items():
+    for name, template in configured.items():
         url = templates.render(template, f"links.{name}", **variables).strip()
         if _UNKNOWN not in url:
             links[name] = quote(url, safe=_URL_PUNCTUATION)

@@ -36,8 +36,8 @@ class Timing(Frozen, frozen=True):
 
 
 def shortest_pause(round_took: float) -> float:
-    """The least sleep between rounds, so that a busy cluster is not listed without a pause."""
-    return max(0.5, min(3 * round_took, 10))
+    """The least sleep between rounds, so that a busy cluster takes no more than half of the time."""
+    return max(0.5, min(round_took, 10))
 
 
 class Standing(NamedTuple):

@@ -25,6 +25,7 @@ class Upstream:
     target: Target
     render: bool = True  # whether what is sent there is checked with Helm
     unattended: bool = False  # then the applied branch counts, whatever is checked out
+    listed_at: str | None = None  # a commit that has the release's manifest, where HEAD may not
     tip: str | None = field(init=False, default=None)  # of the branch that is built on, when it was last fetched
 
     @property
@@ -49,7 +50,7 @@ class Upstream:
         return branch
 
     def _branch_in_manifests(self) -> str | None:
-        release = self.workspace.releases.get(self.target, self.repo.head())
+        release = self.workspace.releases.get(self.target, self.listed_at or self.repo.head())
         if branch := followed_branch(release):
             return branch
         widest = release.on_any_possible_branch

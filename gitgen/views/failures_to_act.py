@@ -12,9 +12,15 @@ from gitgen.views.wording import moment
 
 _ACTS = {
     Act.READ: "look at the release",
+    Act.FETCH: "fetch",
+    Act.RELOAD: "take up the changed gitgen.yaml",
     Act.RETRY: "retry",
     Act.DESCRIBE: "describe a pull request",
     Act.COMMENT: "comment on a merged pull request",
+}
+_MEANWHILE = {
+    Act.FETCH: "It goes on from the commit that it has.",
+    Act.RELOAD: "It goes on with the last good one.",
 }
 _REMEDIES = {
     ErrorCategory.PUSH_REJECTED: "Check its access, and use --pr if the branch is protected.",
@@ -51,7 +57,8 @@ def could_not(failure: FailureToAct) -> str:
 def remedy_for(failure: FailureToAct, release: str) -> str:
     if failure.holds_scenarios:
         return f"`gitgen retry {release} --dry-run` or the log of `watch` says what to mend."
-    return " ".join(filter(None, [_REMEDIES.get(failure.category), "The log of `watch` has the error."]))
+    sentences = [_MEANWHILE.get(failure.act), _REMEDIES.get(failure.category), "The log of `watch` has the error."]
+    return " ".join(filter(None, sentences))
 
 
 def _status(failure: FailureToAct, release: str) -> FailureToActStatus:

@@ -86,6 +86,11 @@ class Environments:
                 log.warning("%s is left out of the checks: %s", file, error)
         return list(by_file.values())
 
+    def replace(self, new: Environment) -> None:
+        """Use this in the place of the chosen environment that has its file."""
+        self.chosen = [new if environment.file == new.file else environment for environment in self.chosen]
+        vars(self).pop("every", None)
+
     def exists(self, name: str | None) -> bool:
         """Whether a folder of this name holds a gitgen.yaml."""
         return any(PurePosixPath(file).parent.name == name for file in self.files if "/" in file)

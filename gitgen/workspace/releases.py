@@ -79,6 +79,12 @@ class Releases:
         if forgot_revisions or moving_charts:
             self._releases.clear()
 
+    def forget(self, file: str) -> None:
+        """Forget the releases that were loaded as this gitgen.yaml had them."""
+        for target, run_kustomize in list(self._releases):
+            if target.environment.file == file:
+                del self._releases[target, run_kustomize]
+
     def checkout(self, environment: Environment | None, at: str | Tree) -> Checkout:
         """The repository at a commit or a tree, with the branches that the environment's commits may be meant for."""
         branch = environment.config.branch if environment else None

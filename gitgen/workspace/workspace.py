@@ -4,6 +4,7 @@ import logging
 import weakref
 
 from gitgen.cluster.observe import Observer
+from gitgen.config.schema import Environment
 from gitgen.core.errors import UsageError
 from gitgen.engines.definition import define
 from gitgen.ledger.repository import Repository
@@ -38,14 +39,20 @@ class Workspace:
         self.renders.refresh()
         self.releases.refresh()
 
-    def targets(self, *, reads_cluster: bool = True) -> list[Target]:
-        """The releases that the command was asked about."""
+    def reconfigure(self, environment: Environment) -> None:
+        """Go on with another version of a gitgen.yaml. Its cluster stays the same."""
+        self.environments.replace(environment)
+        self.releases.forget(environment.file)
+        self.scripts = Scripts(self.repo.root)
+
+    def targets(self, *, reads_cluster: bool = True, at: str | None = None) -> list[Target]:
+        """The releases that the command was asked about, by their names at a commit or else at HEAD."""
         if reads_cluster:
             self._check_clusters_are_told_apart()
         targets = targets_of(self.environments.chosen)
         if self.scope.release is None:
             return targets
-        return self._named(targets, self.scope.release)
+        return self._named(targets, self.scope.release, at or self.repo.head())
 
     def one_target(self, *, reads_cluster: bool = True) -> Target:
         """The release that the command was asked about, which must have been named."""
@@ -71,23 +78,23 @@ class Workspace:
             names = ", ".join(environment.name for environment in environments)
             raise UsageError(f"there are several environments ({names}); say which this cluster is with --env")
 
-    def _named(self, targets: list[Target], name: str) -> list[Target]:
+    def _named(self, targets: list[Target], name: str, commit: str) -> list[Target]:
         """Those that have this name in their file. Failing that, those that have it in the cluster."""
-        names_in_files = {target: self._name_in_file(target) for target in targets}
+        names_in_files = {target: self._name_in_file(target, commit) for target in targets}
         matches = [target for target in targets if names_in_files[target] == name]
         if not matches:
-            matches = [target for target in targets if name in self._built_names(target)]
+            matches = [target for target in targets if name in self._built_names(target, commit)]
         if not matches:
             known_names = {known for known in names_in_files.values() if known is not None}
             raise UsageError(f'no release "{name}"; there is: {", ".join(sorted(known_names))}')
         return matches
 
-    def _name_in_file(self, target: Target) -> str | None:
+    def _name_in_file(self, target: Target, commit: str) -> str | None:
         try:
-            return define(self.releases.checkout(target.environment, self.repo.head()), target.config).name
+            return define(self.releases.checkout(target.environment, commit), target.config).name
         except UsageError:
             return None
 
-    def _built_names(self, target: Target) -> set[str]:
-        release = self.releases.get(target, self.repo.head())
+    def _built_names(self, target: Target, commit: str) -> set[str]:
+        release = self.releases.get(target, commit)
         return {release.name, release.base.identity.name, release.base.identity.release_name}

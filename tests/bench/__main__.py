@@ -3,19 +3,20 @@
 import argparse
 import compileall
 import os
+import statistics
 import sys
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.bench import suites
+from tests.bench import suites, watcher
 from tests.bench.timing import Command, medians
 from tests.support import large, samples
 from tests.support.kubernetes import Cluster
 from tests.support.repos import ROOT, Repo
 
-PARTS = ("many_releases", "history", "period", "many_runs", "large_size")
+PARTS = ("many_releases", "history", "period", "many_runs", "large_size", "watcher")
 
 
 @dataclass(frozen=True)
@@ -117,6 +118,22 @@ class Bench:
         yield Target("status with an unapplied retry of 5,000, over none", costs["unapplied retry"] / status, 1.5)
         for way in ("values", "workload"):
             yield Target(f"status with no label, by {way}, over kubectl", costs[f"no label, by {way}"] / kubectl, 1)
+
+    def watcher(self):
+        """It comes last, since it ends some of the Jobs."""
+        repo, namespace = self._suite(500)
+        with watcher.serving(repo, self.cluster, namespace) as watch:
+            lists = watch.lists_of_pods_while_jobs_end(seconds=60)
+        yield Target("watch, lists of pods in a minute as 500 jobs end", lists, 3)
+        repo, namespace = self._suite(5000)
+        with watcher.serving(repo, self.cluster, namespace) as watch:
+            share = watch.share_of_a_core(seconds=60)
+            delays = [watch.seconds_until_a_failure_shows() for _ in range(self.runs)]
+            megabytes = watch.peak_megabytes()
+        print("  until a failure shows:", *(f"{delay:.2f} s" for delay in delays))
+        yield Target("watch at 5,000 Jobs, seconds until a failure is on the page", statistics.median(delays), 2)
+        yield Target("watch at 5,000 Jobs, % of a core when idle", 100 * share, 5)
+        yield Target("watch at 5,000 Jobs, MB", megabytes, 300)
 
     def _suite(self, size):
         """The repository and the namespace of a suite with this many Jobs, which is made on first use."""

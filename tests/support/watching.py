@@ -6,7 +6,7 @@ from tests.support.processes import until
 
 
 @contextmanager
-def watching(repo, tmp_path, *flags):
+def watching(repo, tmp_path, *flags, echo=True):
     with (tmp_path / "said").open("w") as said:
         process = repo.spawn("watch", *flags, stdout=said)
     process.said = (tmp_path / "said").read_text
@@ -16,4 +16,5 @@ def watching(repo, tmp_path, *flags):
     finally:
         process.kill()
         process.wait()
-        print(process.said())
+        if echo:
+            print(process.said())

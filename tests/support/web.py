@@ -3,6 +3,7 @@
 import io
 import json
 import posixpath
+import re
 import select
 import socket
 import socketserver
@@ -87,7 +88,8 @@ class Proxy(Web):
         self.cluster = cluster
 
     def answer(self, request):
-        response = self.cluster.request(request.command, request.path.replace("timeoutSeconds=240", "timeoutSeconds=1"))
+        path = re.sub(r"timeoutSeconds=\d+", "timeoutSeconds=1", request.path)
+        response = self.cluster.request(request.command, path)
         return response.status, response.data
 
 

@@ -29,6 +29,10 @@ class Failures:
         earlier = self._by_act.get(act, self._before_a_restart)
         self._by_act[act] = [_continuing(failure, earlier) for failure in failures]
 
+    def note_error(self, act: Act, error: GitgenError | None) -> None:
+        """Say with which error an act has ended, if any."""
+        self.note(act, [failure_to(act, error, datetime.now(UTC))] if error else [])
+
     def keep_to(self, to_retry: Collection[str]) -> None:
         """Forget the failure to retry any other scenario than these."""
         self._by_act = {act: still_standing(failures, to_retry) for act, failures in self._by_act.items()}

@@ -8,7 +8,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.endings import JobText
 from gitgen.assess.plan import Plan, plan
 from gitgen.assess.timelines import Timelines
-from gitgen.core.errors import GitgenError
+from gitgen.core.errors import GitgenError, NoRemote
 from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.timeline import Timeline
@@ -32,10 +32,11 @@ class Look:
 
 
 class Looker:
-    """Looks at a release. It asks git and the forge only when it is told to fetch."""
+    """Looks at a release. It asks the remote and the forge only once for each fetch."""
 
     def __init__(self, upstream: Upstream, way: Way, *, has_page: bool, tells_people: bool) -> None:
         self.last: Look | None = None
+        self.commit = upstream.listed_at or ""  # the one to look at
         self._upstream = upstream
         self._workspace = upstream.workspace
         self._way = way
@@ -44,26 +45,21 @@ class Looker:
         # The page has no login and a notification goes anywhere, so they get no more of a job's text than git does.
         self._job_text = JobText.PUBLISHED if has_page or tells_people else JobText.NONE
         self._timelines = Timelines(upstream.workspace, upstream.target)
-        self._commit = ""
+        self._outage: following.Outage | None = None
         self._proposed: list[Proposed] = []
         self._reviews: Reviews | None = None  # read once after each fetch
 
-    def look(self, *, fetch: bool) -> Look:
-        """Assess and plan. An error of the remote or the forge is raised last, so that the page stays current."""
-        errors: list[GitgenError] = []
-        try:
-            if fetch:
-                self._fetch()
-        except GitgenError as error:
-            errors.append(error)
-        assessment = self._assess(self._commit or self._workspace.repo.head())
+    def look(self) -> Look:
+        """Assess and plan. An error of the forge is raised last, so that the page stays current."""
+        forge_error = None
+        assessment = self._assess(self.commit or self._workspace.repo.head())
         start = pending_start(self._workspace.repo, assessment, self._proposed)
         if start:
             assessment = self._assess(start.commit)
         try:
             self._reviews = self._reviews or self._read_reviews(assessment.judgement)
         except GitgenError as error:
-            errors.append(error)
+            forge_error = error
 
         planned = plan(self._workspace, assessment, Request(), self._reviews or Reviews())
         self.last = Look(
@@ -73,17 +69,30 @@ class Looker:
             earlier_runs=self._timelines.before(assessment) if self._needs_the_gate(assessment) else [],
             pending_start=start,
         )
-        if errors:
-            raise errors[0]
+        if forge_error:
+            raise forge_error
         return self.last
+
+    def fetch(self) -> None:
+        """Move on to the newest commit. If the remote cannot be reached, stay with the newest that is known."""
+        if self._outage:
+            self._outage.check_is_over()
+            self._outage = None
+        try:
+            self._fetch()
+        except NoRemote as error:
+            self.commit = self.commit or following.newest_known(self._upstream)
+            if not self._way.reaches_remote:
+                self._outage = following.Outage(self._upstream.remote, error)
+            raise
 
     def _fetch(self) -> None:
         # These come first, so that a start that is merged in between is not missed.
         self._proposed = proposed_commits(self._upstream) if self._may_be_started_anew() else []
         if self._way.reaches_remote:
-            self._commit = following.newest_applied(self._upstream)
+            self.commit = following.newest_applied(self._upstream)
         else:
-            self._commit = following.newest_here_or_there(self._upstream)
+            self.commit = following.newest_here_or_there(self._upstream)
         self._reviews = None
 
     def _may_be_started_anew(self) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gitgen.cluster.watched import WatchedCluster
+from gitgen.commands.watch.environment import WatchedEnvironment
 from gitgen.commands.watch.recording import Recording
 from gitgen.commands.watch.release import WatchedRelease
 from gitgen.core.errors import GitgenError, Unreachable, UsageError
@@ -15,7 +16,7 @@ from gitgen.publish.result import Result, Via
 from gitgen.publish.upstream import Upstream
 from gitgen.views.report.server import ReportServer
 from gitgen.views.status import ReleaseStatus
-from gitgen.workspace.environments import Scope
+from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -39,10 +40,16 @@ class Watch:
             raise UsageError("watch follows a live cluster; use `gitgen retry --snapshot` for a file")
         self._workspace = Workspace(scope)
         self._timing = timing
-        self._releases = []
-        for target in self._workspace.targets():
-            upstream = Upstream(self._workspace, target, render=render, unattended=True)
-            self._releases.append(WatchedRelease(upstream, via, timing, has_page=bool(serve)))
+        self._via = via
+        self._render = render
+        self._has_page = bool(serve)
+        watched_files = {target.environment.file for target in self._workspace.targets()}
+        self._environments = [
+            WatchedEnvironment(self._workspace, environment, self._make_release)
+            for environment in self._workspace.environments.chosen
+            if environment.file in watched_files
+        ]
+        self._was_reloaded = False  # since the last round that had no error
         self._recording = Recording(self._workspace, record, timing.interval) if record else None
         self._clusters: list[WatchedCluster] = []
         self._changed = threading.Event()
@@ -54,6 +61,14 @@ class Watch:
         if serve:
             self._server = ReportServer(serve, len(self._releases), max(300, 5 * timing.interval))
             log.info("Serving the report at %s", self._server.url)
+
+    def _make_release(self, target: Target, listed_at: str | None) -> WatchedRelease:
+        upstream = Upstream(self._workspace, target, render=self._render, unattended=True, listed_at=listed_at)
+        return WatchedRelease(upstream, self._via, self._timing, has_page=self._has_page)
+
+    @property
+    def _releases(self) -> list[WatchedRelease]:
+        return [release for environment in self._environments for release in environment.releases]
 
     def stop(self) -> None:
         """End after the step in hand. This is safe in a signal handler."""
@@ -72,7 +87,7 @@ class Watch:
         earlier = self._recording.earlier if self._recording else None
         clusters = self._workspace.clusters
         for environment in self._workspace.environments.chosen:
-            watched = WatchedCluster(clusters.live(environment), self._changed, earlier)
+            watched = WatchedCluster(clusters.live(environment), self._changed, earlier, self._timing.interval)
             clusters.use(environment, watched)
             self._clusters.append(watched)
 
@@ -93,7 +108,7 @@ class Watch:
         confirmable: float | None = None  # from when a look can confirm the first
         while not self._stopping:
             began = time.monotonic()
-            waits = self._round(began, on_result)
+            waits = self._round(began, on_result, may_be_the_last=was_done or began >= deadline)
             self._serve_and_record()
             on_round(self._statuses())
             is_done = not waits and not self._timing.forever
@@ -107,18 +122,22 @@ class Watch:
                 self._has_timed_out = True
                 return
             if is_done:
-                # Before ending, look once more with git fetched: the lists of one round are not one moment.
+                # Before ending, look once more with git fetched and the cluster listed: one round is not one moment.
                 for release in self._releases:
                     release.fetch_next_time()
             was_done = is_done
             now = time.monotonic()
             self._sleep(most=min(self._timing.rest(waits), deadline - now), least=shortest_pause(now - began))
 
-    def _round(self, began: float, on_result: Callable[[Result], None]) -> list[float]:
+    def _round(self, began: float, on_result: Callable[[Result], None], *, may_be_the_last: bool) -> list[float]:
         """Take one step for each release. Return how soon those that have more to do want the next."""
         self._changed.clear()
         for cluster in self._clusters:
-            cluster.refresh()
+            cluster.next_round()
+            if may_be_the_last:
+                cluster.refresh()
+        for environment in self._environments:
+            self._was_reloaded |= environment.fetch_if_due(began)
         waits = []
         has_failed = False
         for release in self._releases:
@@ -135,9 +154,16 @@ class Watch:
                 waits.append(wait)
         if not has_failed or self._healthy is None:
             self._healthy = began
+        if self._was_reloaded and not has_failed:
+            self._was_reloaded = False
+            for cluster in self._clusters:
+                cluster.close_unread()
         return waits
 
     def _refresh_if_due(self, now: float) -> None:
+        # A chart may be on the same remote, and could then not be had again.
+        if any(release.is_cut_off for release in self._releases):
+            return
         if now - self._refreshed >= self._timing.interval:
             self._refreshed = now
             self._workspace.refresh()
@@ -149,6 +175,7 @@ class Watch:
 
     def _serve_and_record(self) -> None:
         if self._server:
+            self._server.releases = len(self._releases)
             self._server.pages = [release.page for release in self._releases if release.page]
         assessments = [release.assessment for release in self._releases if release.assessment]
         if self._recording and assessments:
@@ -156,7 +183,7 @@ class Watch:
             self._recording.write(cluster.live, assessments)
 
     def _sleep(self, *, most: float, least: float) -> None:
-        """Sleep until something changes, but long enough that a busy cluster is not listed without a pause."""
+        """Sleep until something changes, but long enough that a busy cluster is not judged without a pause."""
         began = time.monotonic()
         while not self._stopping:
             slept = time.monotonic() - began

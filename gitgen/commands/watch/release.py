@@ -15,11 +15,12 @@ from gitgen.commands.watch.failures import Failures
 from gitgen.commands.watch.looking import Look, Looker
 from gitgen.core.baselines import with_figures
 from gitgen.core.durations import parse_duration
+from gitgen.core.errors import GitgenError, NoRemote
 from gitgen.core.failures_to_act import Act
 from gitgen.core.held_by_failures import with_failures_to_act
 from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.request import Request
-from gitgen.core.schedule import NEVER, Schedule, Situation, Standing, Timing
+from gitgen.core.schedule import NEVER, Schedule, Situation, Standing, Step, Timing
 from gitgen.core.verdicts import Verdict
 from gitgen.publish.notifier import Notifier, of_result
 from gitgen.publish.registry import WAYS
@@ -43,6 +44,14 @@ class _Wanted(NamedTuple):
     standings: frozenset[Standing]
 
 
+class _Decided(NamedTuple):
+    """A look, and what follows from it."""
+
+    look: Look
+    step: Step
+    is_mass_failure: bool
+
+
 def _wanted_in(look: Look) -> _Wanted:
     standings = frozenset(_standing_of(decision.verdict) for decision in look.planned.chosen)
     return _Wanted(look.assessment.commit, standings)
@@ -58,7 +67,7 @@ class WatchedRelease:
     def __init__(self, upstream: Upstream, via: Via, timing: Timing, *, has_page: bool) -> None:
         self.status: ReleaseStatus | None = None
         self.page: Page | None = None
-        self.has_worked = False  # a look has ended without an error
+        self.has_worked = bool(upstream.listed_at)  # a look has ended without an error
         self._upstream = upstream
         self._workspace = upstream.workspace
         self._target = upstream.target
@@ -68,6 +77,9 @@ class WatchedRelease:
         self._has_page = has_page
         self._looker = Looker(upstream, self._way, has_page=has_page, tells_people=bool(notify_urls()))
         self._schedule = Schedule(timing=timing, began=time.monotonic())
+        self._fetch_error: GitgenError | None = None
+        self._has_just_fetched = False
+        self._ended_with: frozenset[Standing] | None = None  # as fresh lists have shown
         self._last_result: Result | None = None
         self._refused = RefusedScenarios()
         self._all_refused: _Wanted | None = None  # if none of it could be retried
@@ -83,6 +95,47 @@ class WatchedRelease:
     @property
     def assessment(self) -> Assessment | None:
         return self._looker.last.assessment if self._looker.last else None
+
+    @property
+    def commit(self) -> str:
+        return self._looker.commit
+
+    @property
+    def branch(self) -> str:
+        """The branch that it follows, which is known once it has fetched. It is empty without a remote."""
+        return self._upstream.applied_branch if self._upstream.repo.remote_urls else ""
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the remote could not be reached when it was last tried."""
+        return isinstance(self._fetch_error, NoRemote)
+
+    def fetch_if_due(self, now: float) -> bool:
+        """Say whether it has fetched. An error waits for the next step, which first brings the page up to date."""
+        if not self._schedule.fetch_is_due(now):
+            return False
+        try:
+            self._looker.fetch()
+        except GitgenError as error:
+            self._fetch_error = error
+            if self._goes_on_unfetched:
+                log.warning("going on from the commit %s, since gitgen %s", self.commit[:7], error)
+                self._failures.note_error(Act.FETCH, error)
+                self._schedule = self._schedule.fetched_at(now)
+            return False
+        self._fetch_error = None
+        self._has_just_fetched = True
+        self._failures.note_error(Act.FETCH, None)
+        self._schedule = self._schedule.fetched_at(now)
+        return True
+
+    @property
+    def _goes_on_unfetched(self) -> bool:
+        return self._only_follows and self.is_cut_off
+
+    def note_reload(self, error: GitgenError | None) -> None:
+        """Say why the applied branch's gitgen.yaml is not in use, or that it is."""
+        self._failures.note_error(Act.RELOAD, error)
 
     def step(self, on_result: Callable[[Result], None]) -> float | None:
         """Look, and retry if it is time. Return the seconds until it has more to do, or None if nothing is left."""
@@ -110,12 +163,12 @@ class WatchedRelease:
         return self.assessment.release.name if self.assessment else self._target.config.manifest
 
     def _look_and_act(self, on_result: Callable[[Result], None]) -> float | None:
-        now = time.monotonic()
-        look = self._look(now)
-        assessment = look.assessment
-        is_mass_failure = not self._only_follows and self._holds_as_mass_failure(assessment.release.name, look.planned)
-        may_act = not (self._only_follows or is_mass_failure or look.pending_start)
-        self._schedule, step = self._schedule.next(self._situation(look, may_act=may_act), now)
+        look, step, is_mass_failure = self._look_and_decide()
+        has_just_ended = step.wait is None and self._schedule.standings != self._ended_with
+        if step.act or has_just_ended:
+            self._list_afresh()
+            look, step, is_mass_failure = self._look_and_decide()
+        self._ended_with = self._schedule.standings if step.wait is None else None
         wait = step.wait
         try:
             if step.act and self._retry(_wanted_in(look), on_result):
@@ -124,20 +177,33 @@ class WatchedRelease:
             self._news = self._news_of(look)
         if is_mass_failure:
             self._news.append(notices.of_mass_failure(look.timeline))
-        elif wait is None and assessment.run:
+        elif wait is None and look.assessment.run:
             self._news.append(notices.of_the_end(with_figures(look.timeline, look.earlier_runs)))
         return wait
 
-    def _look(self, now: float) -> Look:
-        fetch = self._schedule.fetch_is_due(now)
+    def _list_afresh(self) -> None:
+        """Neither a commit nor the end of a run may rest on a stream, which can lag."""
+        self._workspace.clusters.source(self._target.environment).refresh()
+
+    def _look_and_decide(self) -> _Decided:
+        now = time.monotonic()
+        look = self._look()
+        name = look.assessment.release.name
+        is_mass_failure = not self._only_follows and self._holds_as_mass_failure(name, look.planned)
+        may_act = not (self._only_follows or is_mass_failure or look.pending_start)
+        self._schedule, step = self._schedule.next(self._situation(look, may_act=may_act), now)
+        return _Decided(look, step, is_mass_failure)
+
+    def _look(self) -> Look:
         with self._failures.needing(Act.READ):
-            look = self._looker.look(fetch=fetch)
-        if fetch:
-            self._schedule = self._schedule.fetched_at(now)
+            look = self._looker.look()
+            if self._fetch_error and not self._goes_on_unfetched:
+                raise self._fetch_error
         self._failures.note(Act.READ, [])
         self._failures.keep_to({decision.verdict.name for decision in look.planned.chosen})
         self.has_worked = True
-        if fetch:
+        if self._has_just_fetched:
+            self._has_just_fetched = False
             self._mend(look)
             self._comment(look)
         return look
@@ -149,6 +215,7 @@ class WatchedRelease:
             with self._failures.trying(Act.DESCRIBE):
                 self._way.mend_if_pushed_to(assessment)
                 if self._way.has_unticks():
+                    self._list_afresh()
                     take_out_unticked(self._workspace, self._target, self._way, render=self._upstream.render)
 
     def _comment(self, look: Look) -> None:

@@ -1,10 +1,10 @@
 """The report as one self-contained page."""
 
 from collections.abc import Sequence
+from functools import cache
 from importlib.resources import files
 
-from jinja2 import StrictUndefined
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2 import Environment, StrictUndefined, Template
 
 from gitgen.core.failure_groups import count_of
 from gitgen.core.model import State
@@ -68,9 +68,7 @@ _FILTERS = (
 
 def render(pages: Sequence[Page], *, live: bool = False) -> str:
     """The page. One that is `live` reloads itself."""
-    environment = SandboxedEnvironment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update({function.__name__: function for function in _FILTERS})
-    return environment.from_string(_asset("page.html")).render(
+    return _template().render(
         pages=worst_first(pages),
         live=live,
         style=_asset("page.css"),
@@ -87,6 +85,14 @@ def render(pages: Sequence[Page], *, live: bool = False) -> str:
         most_plots=MOST_PLOTS,
         figures_head=figures.HEAD,
     )
+
+
+@cache
+def _template() -> Template:
+    """It is gitgen's own, so it needs no sandbox, which would double the time that a large page takes."""
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    environment.filters.update({function.__name__: function for function in _FILTERS})
+    return environment.from_string(_asset("page.html"))
 
 
 def _asset(name: str) -> str:

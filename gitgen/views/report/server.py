@@ -70,7 +70,7 @@ class ReportServer(ThreadingHTTPServer):
             raise UsageError(f"cannot listen on {address}: {error.strerror}; choose another address") from None
         self.url = f"http://{host}:{self.server_port}/"
         self.pages: Sequence[Page] = ()  # replaced whole by the loop, so a reader needs no lock
-        self._releases = releases
+        self.releases = releases
         self._stale_after = stale_after
         self._html = ""
         self._pages_in_html: Sequence[Page] = ()
@@ -108,7 +108,7 @@ class ReportServer(ThreadingHTTPServer):
             return Answer(self._html, content_type="text/html; charset=utf-8")
 
     def _health(self, pages: Sequence[Page]) -> Answer:
-        if not pages or len(pages) < self._releases:
+        if not pages or len(pages) < self.releases:
             return _NOT_READ_YET
         oldest = min(page.timeline.read_at or page.made for page in pages)
         age = (datetime.now(UTC) - oldest).total_seconds()
