@@ -7,6 +7,7 @@ from gitgen.assess.endings import JobText
 from gitgen.assess.live_attempts import live_attempts, operators_usage
 from gitgen.assess.plan import Plan
 from gitgen.assess.recorded_runs import RecordedRuns, subject_of
+from gitgen.assess.trials import live_trials
 from gitgen.core.attempts import RunAttempts, failures_of_dropped
 from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.next_steps import next_steps
@@ -62,6 +63,7 @@ class Timelines:
             is_unseen=assessment.is_unseen,
             other_cluster=assessment.other_cluster,
             open_pull_requests=[retry.url for retry in planned.reviews.open],
+            trials=live_trials(assessment.copies, assessment.cluster.endings, text),
             strays=judgement.strays,
             troubles=judgement.troubles,
         )

@@ -11,6 +11,8 @@ from gitgen.core.trials import JudgedCopy, Trial
 
 def live_trials(copies: Sequence[LiveCopy], endings: Endings, text: JobText) -> list[Trial]:
     """The trials that git holds, oldest first, as the cluster shows them."""
+    if text is JobText.NONE:
+        text = JobText.PUBLISHED  # failures are always grouped by their error, which can take a log
     return trials_of([(copy.record, _judged(copy, endings, text)) for copy in copies])
 
 

@@ -67,8 +67,7 @@ class TrialMessages:
             first = variant[0]
             changes = ", ".join(map(str, changes_of(first))) or "the base's values"
             names = first.name if len(variant) == 1 else f"{first.name} to {variant[-1].name}"
-            setting = f" for {first.trial.variant}" if first.trial.variant else ""
-            yield f"{wording.copies(len(variant))}{setting} ({names}), with {changes}"
+            yield f"{wording.copies(len(variant))} ({names}), with {changes}"
         if chart := self.copies[0].chart:
             yield f"All run the chart at {chart}"
 
@@ -105,14 +104,15 @@ class TrialMessages:
 
 
 def _sentences_on(demand: Demand) -> Iterator[str]:
-    cores = f"{demand.millicores / 1000:g} CPU"
-    yield f"It asks for {plural(demand.pods, 'pod')}, {cores} and {wording.mebibytes(demand.memory_bytes)} of memory."
-    if demand.pods_without_cpu:
-        yield f"That leaves out the CPU of {plural(demand.pods_without_cpu, 'pod')} with no request."
-    if demand.pods_without_memory:
-        yield f"That leaves out the memory of {plural(demand.pods_without_memory, 'pod')} with no request."
+    cpu = f"{demand.millicores / 1000:g} CPU" if demand.millicores else "no CPU"
+    memory = f"{wording.mebibytes(demand.memory_bytes)} of memory" if demand.memory_bytes else "no memory"
+    yield f"It asks for {plural(demand.pods, 'pod')}, with requests for {cpu} and {memory} in all."
+    if demand.millicores and demand.pods_without_cpu:
+        yield f"There is no request for the CPU of {plural(demand.pods_without_cpu, 'pod')}."
+    if demand.memory_bytes and demand.pods_without_memory:
+        yield f"There is no request for the memory of {plural(demand.pods_without_memory, 'pod')}."
     if demand.uncounted:
-        yield f"It leaves out {plural(demand.uncounted, 'object')} whose pods only a controller can tell."
+        yield f"That leaves out {plural(demand.uncounted, 'object')} whose pods only a controller can tell."
 
 
 def _first_of(lines: Sequence[str]) -> list[str]:
