@@ -219,7 +219,7 @@ class WatchedRelease:
                     take_out_unticked(self._workspace, self._target, self._way, render=self._upstream.render)
 
     def _comment(self, look: Look) -> None:
-        if not self._only_follows:
+        if not (self._only_follows or look.pending_start):
             with self._failures.trying(Act.COMMENT):
                 self._comments.update(look.assessment, look.planned, look.timeline)
 
