@@ -51,9 +51,12 @@ def quarantine(
         names = pick_scenarios(workspace, assessment, words)
         change = quarantine_change(workspace, assessment, names, terms, named=words)
         result = publisher.publish(assessment, change)
-        if result.action is Action.PUSHED and result.scenarios:
-            why = f"{some(result.scenarios)} was quarantined; the next retry leaves that out."
-            publisher.close_retries(why, failures_of(assessment.judgement, result.scenarios))
+        if result.action is Action.PUSHED:
+            # What an earlier call committed is pushed with no scenarios.
+            committed = {one.scenario for one in standing_files(assessment).values()}
+            pushed = result.scenarios or sorted(names & committed)
+            why = f"{some(pushed)} was quarantined; the next retry leaves that out."
+            publisher.close_retries(why, failures_of(assessment.judgement, pushed))
         return result
 
     def end() -> Result:

@@ -154,6 +154,10 @@ def test_each_layout_syncs_its_retry_and_no_later_commit_brings_a_deleted_job_ba
                 ),
                 name,
             )
+        # A parent that recurses reads any file that has these three words.
+        repo.gitgen("quarantine", "ref", "a", "--for=1d", "--reason=apiVersion: kind: metadata:", "--push")
+        argo.has_seen("deep", repo.head)
+        assert not argo.application("deep")["status"].get("conditions")
         cluster.kubectl("delete", "job", "-n", namespace, *retries)
         repo.commit({"README.md": "Unrelated"})
         repo.git("push", "-q")

@@ -148,6 +148,7 @@ def test_no_marked_value_leaves_by_any_command(engine, make, cluster, flux, kube
         written["snapshot"] = repo.gitgen("snapshot", "-o", "yaml").out
         on_the_terminal = repo.gitgen("why", "soak").out
         repo.gitgen("cancel", "soak", "b", "--reason", "it will never start", "--push")
+        repo.gitgen("quarantine", "soak", "a", "c", "--for", "14d", "--reason", "known", "--push")
         repo.gitgen("finish", "soak", "--push")
         repo.gitgen("start", "soak", "--promote", "--pr")
 
@@ -163,6 +164,7 @@ def test_no_marked_value_leaves_by_any_command(engine, make, cluster, flux, kube
     assert {"Job", "Pod", "Event", base["kind"]} <= {place[0] for place in proxy.places}
     assert {place[-1] for place in proxy.found_in(on_the_terminal)} == {"log", "message"}
     assert "volumeAttributes.dsn" in written["git"]
+    assert "type: quarantine" in written["git"]
     assert "git does not hold" in written["pull requests"]
     assert "cancelled" in written["comments"]
     assert "not applied" in written["/"]

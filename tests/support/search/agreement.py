@@ -139,6 +139,7 @@ def _check_history(retries, status, row, cluster):
 def _check_junit(text, status, row):
     case = ElementTree.fromstring(text).find(f"testsuite/testcase[@name='{status['name']}']")
     messages = [element.get("message") for element in case if element.get("message")]
+    messages = [message.partition(", in quarantine")[0] for message in messages]
     assert messages == ([] if status["state"] == "passed" else [_verdict(status)]), text
     if len(row["attempts"]) > 1:
         lines = [f"attempt {cell['attempt']}: {_verdict(cell)}" for cell in row["attempts"]]

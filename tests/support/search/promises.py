@@ -67,6 +67,7 @@ class Promises:
         self._retry_counts = Counter()  # by gitgen's name for the run, and scenario
         self._proposed = {}  # by branch, its newest commit
         self.stops = set()
+        self.quarantined = set()  # scenarios
 
     def is_new(self, text):
         return text not in self._commits
@@ -198,6 +199,7 @@ class Promises:
         if commit.afresh:
             stops -= commit.stops
         assert not stops, f"{scenario} was stopped: {stops}"
+        assert commit.named or scenario not in self.quarantined, f"{scenario} is quarantined"
         assert scenario in commit.failures, f"the newest Job of {scenario} had not failed"
         assert all(job.scenario != scenario for job in protected), f"{scenario} is retried while it runs"
         assert self._retry_counts[commit.record["run"], scenario] < MAX_RETRIES, f"{scenario} is over its budget"

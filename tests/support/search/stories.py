@@ -228,6 +228,17 @@ def a_cancel_overtakes_a_forced_retry(world):
 
 
 @story
+def a_quarantine_overtakes_a_retry(world):
+    a_fails(world)
+    world.retry(push=False)
+    world.quarantine("a", who=1)
+    world.squash_if_verify_passes()
+    world.pull()
+    world.retry()
+    world.views_agree()
+
+
+@story
 def a_retry_overtakes_a_start(world):
     a_fails(world)
     world.start(who=1, push=False)

@@ -72,6 +72,12 @@ class World:
     def cancel(self, scenario, *, who=0, push=True, where=Where.HERE):
         self._commit(["cancel", "soak", scenario, "--reason", agreement.CANCEL_REASON], who, push, where)
 
+    def quarantine(self, scenario, *, who=0):
+        """Push a quarantine that outlasts the search. Every Job of the model that fails by itself has one error."""
+        self._commit(["quarantine", "soak", scenario, "--for", "99d", "--reason", "known"], who, True, Where.HERE)
+        assert list(self._forge.root.glob(f"lab/apps/soak-runs/quarantine-{scenario}-*"))
+        self._promises.quarantined.add(scenario)
+
     def finish(self, *, who=0, push=True, where=Where.HERE):
         self._commit(["finish", "soak"], who, push, where)
 
@@ -220,7 +226,7 @@ def _verify_passes(repo):
 
 def _stops_in(repo):
     """The files of the cancels, finishes, summaries and starts in a working tree."""
-    return {path for path in repo.root.glob("lab/apps/soak-runs/*.yaml") if path.name != "kustomization.yaml"}
+    return set(repo.root.glob("lab/apps/soak-runs/[0-9]*.yaml"))
 
 
 def records_in(repo):
