@@ -7,7 +7,6 @@ from gitgen.assess.named_scenarios import pick_scenarios
 from gitgen.core.errors import UsageError
 from gitgen.core.text import printable, redact, some
 from gitgen.publish.merged_pulls import with_merged_pull_requests
-from gitgen.publish.open_pulls import warning_if_left_open
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Action, Result, Via
 from gitgen.runs.cancel import cancel_change, failures_of
@@ -35,8 +34,7 @@ def cancel(
         result = publisher.publish(assessment, change)
         if result.action is Action.PUSHED:
             why = f"{some(result.scenarios)} was cancelled; the next retry leaves that out."
-            with warning_if_left_open():
-                publisher.close_retries(why, failures_of(assessment.judgement, names))
+            publisher.close_retries(why, failures_of(assessment.judgement, names))
         return result
 
     return publisher.run(steps)

@@ -2,7 +2,6 @@
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.publish.merged_pulls import with_merged_pull_requests
-from gitgen.publish.open_pulls import warning_if_left_open
 from gitgen.publish.registry import publisher_for
 from gitgen.publish.result import Action, Result, Via
 from gitgen.publish.result_comments import ResultComments
@@ -31,8 +30,7 @@ def finish(scope: Scope, *, via: Via = Via.COMMIT, dry_run: bool = False, delete
         if not dry_run:
             ResultComments(Upstream(workspace, target)).after_a_finish(assessment)
         if result.action is Action.PUSHED:
-            with warning_if_left_open():
-                publisher.close_retries("The run is finished.")
+            publisher.close_retries("The run is finished.")
         return result
 
     return publisher.run(steps)

@@ -1,12 +1,9 @@
 """A release's open pull requests with their branches, and which of them gitgen may replace or close."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import StrEnum
 
-from gitgen.core.errors import GitgenError
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.model import Cause, State
 from gitgen.core.retry_names import BRANCH_ROOT
@@ -91,15 +88,6 @@ def close_overruled(remote: Remote, pull_requests: PullRequests, why: str, holdi
     for pull in pull_requests.open_retries():
         if holding is None or _may_hold(remote, pull, pull_requests.base, holding):
             pull_requests.withdraw(pull, why)
-
-
-@contextmanager
-def warning_if_left_open() -> Iterator[None]:
-    """Turn a failure to close overruled retries into a warning, since the commit that overrules them is made."""
-    try:
-        yield
-    except GitgenError as error:
-        log.warning("its open retry pull requests could not be closed, so close any yourself: %s", error)
 
 
 def _may_hold(remote: Remote, pull: OwnPull, base: str, keys: set[str]) -> bool:

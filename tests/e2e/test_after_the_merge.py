@@ -125,8 +125,10 @@ def test_a_forge_that_fails_stops_no_retry_cancel_or_finish_and_a_later_call_mak
     forge.close(2)
 
     forge.fault = lambda request: (401, {})
-    assert forge.origin in ops.gitgen("cancel", "soak", "b", "--reason", "known", "--push").err
-    assert forge.origin in ops.gitgen("finish", "soak", "--push").err
+    # Both are pushed. The exit code says that an open retry may not have been closed.
+    assert forge.origin in ops.gitgen("cancel", "soak", "b", "--reason", "known", "--push", code=4).err
+    assert forge.origin in ops.gitgen("finish", "soak", "--push", code=4).err
+    assert ops.head == ops.git("rev-parse", "origin/main")
     assert kept_in(ops, "HEAD", "-cancel-.*") == kept_in(ops, "HEAD", "-finish") == []
     ops.git("reset", "-q", "--hard", "HEAD~2")
     ops.git("push", "-qf")

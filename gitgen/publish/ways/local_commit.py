@@ -4,11 +4,12 @@ import logging
 from collections.abc import Callable, Collection
 
 from gitgen.assess.assessment import Assessment
+from gitgen.core.errors import GitgenError
 from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
 from gitgen.core.verdicts import Judgement
 from gitgen.ledger import commits, journal
-from gitgen.publish.open_pulls import close_overruled, warning_if_left_open
+from gitgen.publish.open_pulls import close_overruled
 from gitgen.publish.result import Action, Result, nothing_done, result_of
 from gitgen.publish.signed_commits import SignedCommits
 from gitgen.publish.upstream import Upstream
@@ -64,9 +65,11 @@ class LocalCommit:
         return result_of(assessment, change, Action.COMMITTED, commit)
 
     def close_retries(self, why: str, holding: set[str] | None = None) -> None:
-        with warning_if_left_open():
+        try:
             if self._upstream.pull_requests:
                 close_overruled(self._upstream.remote, self._upstream.pull_requests, why, holding)
+        except GitgenError as error:
+            log.warning("its open retry pull requests could not be closed, so close any yourself: %s", error)
 
     def _warn_of_what_goes_unseen(self) -> None:
         self._upstream.workspace.warn_of_uncommitted(self._upstream.target)
