@@ -6,6 +6,7 @@ from gitgen.assess.assessment import Assessment
 from gitgen.assess.endings import JobText
 from gitgen.assess.live_attempts import live_attempts, operators_usage
 from gitgen.assess.plan import Plan
+from gitgen.assess.quarantines import standing_quarantines
 from gitgen.assess.recorded_runs import RecordedRuns, subject_of
 from gitgen.assess.trials import live_trials
 from gitgen.core.attempts import RunAttempts, failures_of_dropped
@@ -62,6 +63,7 @@ class Timelines:
             read_at=assessment.cluster.objects.current_at or assessment.observation.now,
             is_unseen=assessment.is_unseen,
             other_cluster=assessment.other_cluster,
+            quarantines=standing_quarantines(assessment),
             open_pull_requests=[retry.url for retry in planned.reviews.open],
             trials=live_trials(assessment.copies, assessment.cluster.endings, text),
             strays=judgement.strays,
