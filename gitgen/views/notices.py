@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from enum import Enum
 
 from gitgen.core.failure_groups import count_of
 from gitgen.core.failures_to_act import FailureToAct
@@ -14,6 +15,13 @@ from gitgen.views.advice import advice
 from gitgen.views.failures_to_act import could_not, remedy_for
 from gitgen.views.gate import answer
 from gitgen.views.strays import StrayStatus, strays_of, what_happened
+
+
+class EarlyEnd(Enum):
+    """What can end `watch` before the run has ended, with nobody there to see it."""
+
+    TIMEOUT = "the timeout"
+    ERROR = "an error"
 
 
 def needing_a_person(timeline: Timeline) -> list[Notice]:
@@ -80,12 +88,12 @@ def of_a_start_under_review(url: str) -> Notice:
     return Notice(NoticeEvent.REVIEW, url, "a pull request waits for review", step, reason="it starts the next run")
 
 
-def of_the_timeout(timeline: Timeline | None, release: str, now: datetime) -> Notice:
+def of_an_early_end(end: EarlyEnd, timeline: Timeline | None, release: str, now: datetime) -> Notice:
     """The notice that `watch` has ended before the run has. It has no Timeline if it could never read one."""
     return Notice(
         NoticeEvent.NEEDS_PERSON,
-        key=f"timeout {now.isoformat()}",
-        headline="the timeout has ended `watch`",
+        key=f"{end.name} {now.isoformat()}",
+        headline=f"{end.value} has ended `watch`",
         next=f"Nothing is retried or told any more. Run `gitgen watch {release}` again to go on.",
         reason=tally(scenario.state for scenario in timeline.scenarios) if timeline else "",
     )

@@ -98,6 +98,11 @@ def test_a_refused_scenario_is_held_until_it_is_mended_and_a_dead_token_is_told(
         until(lambda: failing(port) == ["forge-rejected"], "the metric")
     assert len(chat.with_words(RefusalKind.SELECTOR)) == 1
 
+    # Without --forever, a token that is dead from the start ends it.
+    monkeypatch.setenv(forge.variable, "dead")
+    assert other.fork("watch", "--pr", env={}).code == 4
+    assert "token" in chat.hears("an error has ended")
+
 
 @on_gitea
 def test_a_rejected_push_and_the_timeout_are_told_though_the_receiver_falters(live, kubelet, forge, chat, tmp_path):

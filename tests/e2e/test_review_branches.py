@@ -279,7 +279,7 @@ def test_a_watch_asks_for_a_review_if_auto_merge_fails_and_follows_an_edit(ops, 
         upstream = Upstream(workspace, workspace.one_target(), unattended=True)
         watch = WatchedRelease(upstream, Via.PULL_REQUEST, Timing(settle=0, interval=0), has_page=False)
         watch.step(lambda result: None)
-        watch.send_last_notices(has_timed_out=False)
+        watch.send_last_notices()
     (told,) = chat.requests
     assert ("/pulls/1" in told.body["message"], forge.pulls()[0]["reviewers"]) == (True, ["reviewer"])
 

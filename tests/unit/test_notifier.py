@@ -11,10 +11,11 @@ from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.schedule import Timing
 from gitgen.publish.notifier import Notifier
 from gitgen.system import http
-from gitgen.views.notices import of_failures_to_act, of_the_timeout
+from gitgen.views.notices import EarlyEnd, of_an_early_end, of_failures_to_act
 from tests.support.chat import Chat
 
 ENDED = Notice(NoticeEvent.FINISHED, "run ended", "the run has ended")
+TIMED_OUT = of_an_early_end(EarlyEnd.TIMEOUT, None, "soak", datetime.now(UTC))
 
 
 @pytest.fixture
@@ -34,13 +35,13 @@ def test_the_last_news_is_tried_a_few_times_and_sent_once(chat, tmp_path, faults
     chat.fails(faults)
     telling = notifier(tmp_path, settle=30)
     telling.update("soak", [ENDED], now=0)
-    telling.send_last([of_the_timeout(None, "soak", datetime.now(UTC))])
+    telling.send_last([TIMED_OUT])
     assert (len(chat.requests), len(chat.with_words(ENDED.headline))) == (requests, messages)
     assert len(chat.with_words("timeout")) == messages
 
 
 def test_the_timeout_is_not_told_to_those_who_chose_other_events(chat, tmp_path):
-    notifier(tmp_path, events=[NoticeEvent.FINISHED]).send_last([of_the_timeout(None, "soak", datetime.now(UTC))])
+    notifier(tmp_path, events=[NoticeEvent.FINISHED]).send_last([TIMED_OUT])
     assert chat.requests == []
 
 

@@ -72,7 +72,7 @@ class WatchedEnvironment:
             self._use(old)
             raise
         for release in self.releases:
-            release.send_last_notices(has_timed_out=False)
+            release.send_last_notices()
         self.releases = releases
         self._follows_the_branch = True
         log.info("Using %s as of %s.", new.file, commit[:7])

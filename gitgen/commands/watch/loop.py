@@ -14,6 +14,7 @@ from gitgen.core.errors import GitgenError, Unreachable, UsageError
 from gitgen.core.schedule import LASTING, NEVER, Timing, shortest_pause, should_continue
 from gitgen.publish.result import Result, Via
 from gitgen.publish.upstream import Upstream
+from gitgen.views.notices import EarlyEnd
 from gitgen.views.report.server import ReportServer
 from gitgen.views.status import ReleaseStatus
 from gitgen.workspace.environments import Scope, Target
@@ -54,7 +55,7 @@ class Watch:
         self._clusters: list[WatchedCluster] = []
         self._changed = threading.Event()
         self._stopping = False
-        self._has_timed_out = False
+        self._early_end: EarlyEnd | None = None
         self._healthy: float | None = None  # when a round last had no error
         self._refreshed = NEVER
         self._server = None
@@ -79,6 +80,9 @@ class Watch:
         self._follow_clusters()
         try:
             self._loop(on_round, on_result)
+        except Exception:
+            self._early_end = EarlyEnd.ERROR
+            raise
         finally:
             self._close()
         return self._statuses()
@@ -97,7 +101,7 @@ class Watch:
         if self._server:
             self._server.close()
         for release in self._releases:
-            release.send_last_notices(has_timed_out=self._has_timed_out)
+            release.send_last_notices(self._early_end)
 
     def _statuses(self) -> list[ReleaseStatus]:
         return [release.status for release in self._releases if release.status]
@@ -119,7 +123,7 @@ class Watch:
             deadline = max(deadline, confirmable)
             if time.monotonic() >= deadline and began >= confirmable:
                 log.warning("the timeout is over")
-                self._has_timed_out = True
+                self._early_end = EarlyEnd.TIMEOUT
                 return
             if is_done:
                 # Before ending, look once more with git fetched and the cluster listed: one round is not one moment.

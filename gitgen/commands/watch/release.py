@@ -147,13 +147,13 @@ class WatchedRelease:
     def fetch_next_time(self) -> None:
         self._schedule = self._schedule.fetched_at(NEVER)
 
-    def send_last_notices(self, *, has_timed_out: bool) -> None:
+    def send_last_notices(self, early_end: notices.EarlyEnd | None = None) -> None:
         if self._notifier is None:
             return
         has_ended = any(notice.event is NoticeEvent.FINISHED for notice in self._news)
-        if has_timed_out and not has_ended:
+        if early_end and not has_ended:
             timeline = self._looker.last.timeline if self._looker.last else None
-            self._notifier.send_last([notices.of_the_timeout(timeline, self._name, datetime.now(UTC))])
+            self._notifier.send_last([notices.of_an_early_end(early_end, timeline, self._name, datetime.now(UTC))])
         else:
             self._notifier.send_last()
 
