@@ -1,6 +1,7 @@
 """Laying a retry that was built again over a branch that people have committed to, so that their work stays."""
 
 import posixpath
+from collections import Counter
 from contextlib import suppress
 
 from gitgen.core.errors import Refused, UsageError
@@ -57,7 +58,21 @@ def _merged(branch: Branch, path: str, edited: bytes, new: bytes) -> bytes:
     written = branch.repo.tree(first_commit)
     # Once someone has amended gitgen's commit, nothing tells which lines are theirs.
     if first_commit not in branch.commits_by_others and written.has(path):
-        merged = text_merges.merged(branch.repo, written.read(path), edited, new)
+        original = written.read(path)
+        merged = text_merges.merged(branch.repo, original, edited, new)
         if merged is not None:
             return merged
+        if _has_the_edit(new, original, edited):
+            return new
     raise edit_would_be_lost(path)
+
+
+def _has_the_edit(new: bytes, original: bytes, edited: bytes) -> bool:
+    """Whether a file has each line that an edit added, and none that it removed.
+
+    A manifest can hold a copy of the edited values. git sees a conflict if the next lines are taken out of that.
+    """
+    before, after, rebuilt = (Counter(content.splitlines()) for content in (original, edited, new))
+    added = after - before
+    has_the_added = all(rebuilt[line] >= after[line] for line in added)
+    return bool(added) and has_the_added and all(rebuilt[line] <= after[line] for line in before - after)

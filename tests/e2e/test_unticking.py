@@ -13,7 +13,7 @@ from gitgen.forges.github import GitHub
 from gitgen.ledger.remotes import Remote
 from gitgen.publish.upstream import Upstream
 from gitgen.workspace.workspace import Workspace
-from tests.support import samples
+from tests.support import charts, engines, pinning, samples
 from tests.support.boxes import boxes_in, untick
 from tests.support.golden import golden, worded
 from tests.support.samples import CONFIG, entries, job, jobs
@@ -247,3 +247,41 @@ def test_a_description_that_is_cut_to_the_limit_keeps_its_unticks(ops, forge, mo
     a_round(ops)
     assert len(forge.pulls()[0]["body"]) <= 500
     assert ops.status()["b"]["step"] == "declined"
+
+
+@on_github
+@pytest.mark.parametrize(("engine", "file"), [("flux", "helmrelease.yaml"), ("argo", "kustomization.yaml")])
+def test_an_untick_keeps_an_edit_to_a_retry_by_workload(make, forge, renderers, tmp_path, engine, file):
+    files = getattr(charts, f"under_{engine}")(charts.ONE_BY_ONE)
+    repo = make({**files, CONFIG: samples.config({"scenarios": {"by": "workload"}}, forge={"type": "github"})})
+    repo.publish(forge)
+    deployed = getattr(engines, f"under_{engine}")(repo)
+    repo.see(engines.as_cluster(deployed, {"soak-first": "error", "second": "error"}, argo=engine == "argo"))
+    repo.retry("--pr", "--set-for", "second:spec.template.spec.containers[0].resources.limits.memory=1Gi")
+    reviewer = repo.clone(tmp_path / "reviewer", "-b", BRANCH)
+    reviewer.edit(f"lab/apps/soak-retry1/{file}", "1Gi", "3Gi")
+    reviewer.git("push", "-q")
+    untick(forge, 1, "soak-first")
+    repo.retry("--pr")
+    assert boxes(forge) == {"second": True}
+    reviewer.git("pull", "-q", "--ff-only")
+    assert "3Gi" in reviewer.text(f"lab/apps/soak-retry1/{file}")
+    reviewer.gitgen("verify", "--against", "origin/main")
+
+
+@on_github
+def test_an_untick_keeps_an_edit_to_both_copies_of_the_values(make, forge, renderers, tmp_path):
+    files = {**pinning.under_argo(), CONFIG: samples.config({"pinByCommit": True}, forge={"type": "github"})}
+    repo = make(files)
+    repo.publish(forge)
+    repo.see(engines.as_cluster(engines.under_argo(repo), {"a-soak": "error", "b-soak": "error"}, argo=True))
+    repo.retry("--pr")
+    reviewer = repo.clone(tmp_path / "reviewer", "-b", BRANCH)
+    copies = (VALUES, "lab/apps/soak-retry1.yaml")
+    reviewer.commit({path: reviewer.text(path).replace("size: 1", "size: 7", 1) for path in copies})
+    reviewer.git("push", "-q")
+    untick(forge, 1, "b")
+    repo.retry("--pr")
+    reviewer.git("pull", "-q", "--ff-only")
+    assert reviewer.yaml(VALUES)["scenarios"] == {"a": {"size": 7}, "b": None}
+    reviewer.gitgen("verify", "--against", "origin/main")
