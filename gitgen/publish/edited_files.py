@@ -8,6 +8,7 @@ from gitgen.core.errors import Refused, UsageError
 from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME
 from gitgen.core.refusals import RefusalKind
 from gitgen.ledger import text_merges
+from gitgen.ledger.repository import Repository
 from gitgen.publish.branches import Branch
 from gitgen.system.files import decode
 from gitgen.system.tree import Files
@@ -23,8 +24,8 @@ def over_the_edits(branch: Branch, rebuilt: Files, folders: set[str]) -> Files:
     """The files to commit on top of the branch. `folders` are those of the retry's parts."""
     repo = branch.repo
     applied = repo.tree(branch.tip)
-    by_others = {path for commit in branch.commits_by_others for path in text_merges.paths_edited_in(repo, commit)}
-    by_anyone = {path for commit in branch.commits for path in repo.paths_changed_by(commit)}
+    by_others = _paths_edited_in(repo, branch.commits_by_others)
+    by_anyone = _paths_edited_in(repo, branch.commits)
     files: dict[str, bytes | None] = {}
     # The branch has already listed the retry in the files that the applied branch has.
     for path in sorted(path for path in rebuilt.keys() | by_anyone if not applied.has(path)):
@@ -41,6 +42,10 @@ def over_the_edits(branch: Branch, rebuilt: Files, folders: set[str]) -> Files:
             if both != edited:
                 files[path] = both
     return files
+
+
+def _paths_edited_in(repo: Repository, commits: list[str]) -> set[str]:
+    return {path for commit in commits for path in text_merges.paths_edited_in(repo, commit)}
 
 
 def _to_mean(edited: bytes, new: bytes, path: str) -> bytes:

@@ -11,7 +11,7 @@ from gitgen.core.reviews import OpenRetry, Reviews
 from gitgen.core.unticks import unticks_in
 from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.publish.open_pulls import OpenPulls
-from gitgen.publish.own_pulls import Declines
+from gitgen.publish.own_pulls import Declines, OwnPull
 from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.upstream import Upstream
 from gitgen.system.process import TOKEN_VARIABLES
@@ -48,11 +48,7 @@ def reviews_from(pull_requests: PullRequests | None, judgement: Judgement) -> Re
 
     # The open ones come first, so that one that is closed in between is not missed.
     open_pulls = pull_requests.open_retries() if failed else []
-    waiting = []
-    for pull in open_pulls:
-        scenarios = tuple(name for name in keys if pull.may_hold(keys[name]))
-        unticked = tuple(name for name in scenarios if keys[name] & pull.unticked)
-        waiting.append(OpenRetry(pull.url, scenarios, unticked))
+    waiting = [_open_retry(pull, keys) for pull in open_pulls]
 
     began = min((workload.created for workload in judgement.workloads.get(0, ())), default=None)
     declines = pull_requests.declines(since=began, open_pulls=open_pulls)
@@ -62,6 +58,13 @@ def reviews_from(pull_requests: PullRequests | None, judgement: Judgement) -> Re
         if url := declines.of(keys[verdict.name], ended):
             declined.update(dict.fromkeys(keys[verdict.name], url))
     return Reviews(tuple(waiting), declined, declines.unticked, _unticked_too_late(judgement, declines))
+
+
+def _open_retry(pull: OwnPull, keys: dict[str, set[str]]) -> OpenRetry:
+    """What an open pull request holds of the failures, whose keys are given by scenario."""
+    scenarios = tuple(name for name in keys if pull.may_hold(keys[name]))
+    unticked = tuple(name for name in scenarios if keys[name] & pull.unticked)
+    return OpenRetry(pull.url, scenarios, unticked)
 
 
 def with_unticks_on_branches(reviews: Reviews, open_pulls: OpenPulls) -> Reviews:

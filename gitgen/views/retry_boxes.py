@@ -27,17 +27,14 @@ def boxes_of(record: RetryRecord, errors: Sequence[FailureGroup]) -> list[Box]:
     """A box for each scenario, or for each error if there are many."""
     own = {retried.name: retried for retried in record.scenarios if not retried.together_with}
     partners = [retried for retried in record.scenarios if retried.together_with]
-
-    def box(names: Sequence[str], error: FailureGroup | None) -> Box:
-        brought_along = [partner.name for partner in partners if partner.together_with in names]
-        return Box([own[name] for name in names if name in own], error, brought_along)
-
     error_of = {name: error for error in errors for name in error.scenarios}
     boxes = []
-    if has_many(record):
-        boxes = [box(error.scenarios, error) for error in errors]
-        one_by_one = [name for name in own if name not in error_of]
-    else:
-        one_by_one = list(own)
-    boxes += [box([name], error_of.get(name)) for name in one_by_one]
-    return [box for box in boxes if box.members]
+    for error in errors:
+        if has_many(record) and (members := [own.pop(name) for name in error.scenarios if name in own]):
+            boxes.append(Box(members, error, _partners_of(members, partners)))
+    return boxes + [Box([alone], error_of.get(alone.name), _partners_of([alone], partners)) for alone in own.values()]
+
+
+def _partners_of(members: Sequence[Retried], partners: Sequence[Retried]) -> list[str]:
+    names = {member.name for member in members}
+    return [retried.name for retried in partners if retried.together_with in names]

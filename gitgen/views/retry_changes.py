@@ -48,11 +48,20 @@ def _behind(difference: Difference, scenarios: Sequence[Retried], of_all: Sequen
     """The one changed value that gives a difference in all its scenarios. None if there is none, or several could."""
     if not scenarios:
         return None
-    shared = [change for change in scenarios[0].changes if all(change in other.changes for other in scenarios)]
+    shared = [change for change in scenarios[0].changes if _all_have(scenarios, change)]
     fitting = [fitted for change in (*shared, *of_all) if (fitted := _fitted(change, difference))]
     if len(fitting) > 1:
-        fitting = [change for change in fitting if change.path.rpartition(".")[2].lstrip("/") in difference.path]
+        fitting = [change for change in fitting if _last_key(change) in difference.path]
     return fitting[0] if len(fitting) == 1 else None
+
+
+def _all_have(scenarios: Sequence[Retried], change: ValueChange) -> bool:
+    return all(change in retried.changes for retried in scenarios)
+
+
+def _last_key(change: ValueChange) -> str:
+    _, _, key = change.path.removeprefix("/").rpartition(".")
+    return key
 
 
 def _fitted(change: ValueChange, difference: Difference) -> ValueChange | None:
@@ -66,8 +75,9 @@ def _fitted(change: ValueChange, difference: Difference) -> ValueChange | None:
     around = re.fullmatch(rf"(.*[:=/ ]|){re.escape(show(change.new))}([@ ].*|)", after)
     if around is None:
         return None
-    old = re.fullmatch(f"{re.escape(around[1])}(.+){re.escape(around[2])}", before)
-    return ValueChange(change.path, old[1], change.new) if old else None
+    start, end = map(re.escape, around.groups())
+    old = re.fullmatch(f"{start}(?P<value>.+){end}", before)
+    return ValueChange(change.path, old["value"], change.new) if old else None
 
 
 def _source_of(difference: Difference, scenarios: Sequence[Retried]) -> str:

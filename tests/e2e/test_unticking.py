@@ -16,6 +16,7 @@ from gitgen.workspace.workspace import Workspace
 from tests.support import charts, engines, pinning, samples
 from tests.support.boxes import boxes_in, untick
 from tests.support.golden import golden, worded
+from tests.support.repos import ROOT
 from tests.support.samples import CONFIG, entries, job, jobs
 
 BRANCH = "gitgen/lab/soak-retry1"
@@ -64,7 +65,8 @@ def next_step(repo, forge, name):
 
 @on_gitea
 def test_an_unticked_scenario_is_taken_out_and_stays_out(ops, forge, tmp_path, monkeypatch):
-    ops.retry("--pr")
+    assert "docs/" in ops.gitgen("retry", "--pr").err
+    assert "docs/" not in forge.pulls()[0]["body"]
     untick(forge, 1, "b")
     worded("boxes/before-the-next-round", next_step(ops, forge, "b"))
     assert ops.gitgen("retry", "--pr", "-o", "json").json["retries"][0]["action"] == "updated"
@@ -128,7 +130,9 @@ def test_a_watch_takes_it_out_at_once_and_adds_no_failure_that_has_not_settled(o
     untick(forge, 1, "b")
     workspace = Workspace(Scope(ops.root, "soak", snapshot=ops.see(ALL_FAILED)))
     upstream = Upstream(workspace, workspace.one_target(), unattended=True)
-    WatchedRelease(upstream, Via.PULL_REQUEST, Timing(settle=3600), has_page=False).step(print)
+    watch = WatchedRelease(upstream, Via.PULL_REQUEST, Timing(settle=3600), has_page=False)
+    watch.fetch_if_due(now=0)
+    watch.step(print)
     assert (list(retried(ops)), boxes(forge)) == (["a"], {"a": True})
 
 
@@ -274,7 +278,8 @@ def test_an_untick_keeps_an_edit_to_both_copies_of_the_values(make, forge, rende
     files = {**pinning.under_argo(), CONFIG: samples.config({"pinByCommit": True}, forge={"type": "github"})}
     repo = make(files)
     repo.publish(forge)
-    repo.see(engines.as_cluster(engines.under_argo(repo), {"a-soak": "error", "b-soak": "error"}, argo=True))
+    deployed = engines.under_argo(repo)
+    repo.see(engines.as_cluster(deployed, dict.fromkeys(engines.names(deployed["soak"]), "error"), argo=True))
     repo.retry("--pr")
     reviewer = repo.clone(tmp_path / "reviewer", "-b", BRANCH)
     copies = (VALUES, "lab/apps/soak-retry1.yaml")
@@ -285,3 +290,13 @@ def test_an_untick_keeps_an_edit_to_both_copies_of_the_values(make, forge, rende
     reviewer.git("pull", "-q", "--ff-only")
     assert reviewer.yaml(VALUES)["scenarios"] == {"a": {"size": 7}, "b": None}
     reviewer.gitgen("verify", "--against", "origin/main")
+
+
+@on_github
+def test_copies_of_an_earlier_releases_templates_still_work(ops, forge):
+    names = {kind: f"{kind}-0.3.jinja" for kind in ("body", "commit")}
+    copies = {f"lab/{name}": (ROOT / "tests/fixtures/templates" / name).read_text() for name in names.values()}
+    ops.write({**copies, CONFIG: samples.config(forge={"type": "github"}, templates=names)})
+    a_round(ops, "--set", "memory=1Gi", "--set", "/image.tag=2", "--skip", "c")
+    rows = [line.split(" | ")[0] for line in forge.pulls()[0]["body"].splitlines() if "1Gi" in line]
+    assert rows == ["| a", "| b"]
