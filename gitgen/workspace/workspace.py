@@ -43,7 +43,6 @@ class Workspace:
         """Go on with another version of a gitgen.yaml. Its cluster stays the same."""
         self.environments.replace(environment)
         self.releases.forget(environment.file)
-        self.scripts = Scripts(self.repo.root)
 
     def targets(self, *, reads_cluster: bool = True, at: str | None = None) -> list[Target]:
         """The releases that the command was asked about, by their names at a commit or else at HEAD."""

@@ -33,7 +33,7 @@ spec:
           command:
             - sh
             - -ec
-            # A fresh clone at each start, so a restart picks up a changed gitgen.yaml.
+            # A fresh clone at each start, so a restart picks up new scripts, templates and contexts.
             - 'cd "$HOME"; rm -rf repo; git clone --quiet ${BRANCH:+--branch "$BRANCH"} -- "$REPOSITORY" repo; cd repo; exec gitgen watch --forever "$@"'
             - gitgen
           args: {{ concat (list (printf "--%s" .Values.via) (printf "--serve=%s:%d" $host $port)) (ternary list (list "--env" .Values.environment) (empty .Values.environment)) .Values.extraArgs | toJson }}
