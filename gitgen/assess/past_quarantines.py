@@ -30,6 +30,25 @@ class _Version:
     commit: Commit | None  # None where a shallow clone cannot tell
     is_lifted: bool
 
+    @property
+    def author(self) -> str | None:
+        return self.commit.author if self.commit else self.quarantine.author
+
+    @property
+    def run(self) -> str:
+        """The run in which the commit was made, or else the one in which the error was seen."""
+        trailer = _RUN_TRAILER.search(self.commit.message) if self.commit else None
+        return trailer[1] if trailer else self.quarantine.run
+
+    @property
+    def detail(self) -> str:
+        """Its terms. For a lift, it is the reason that was given, or else the commit's subject."""
+        if self.commit is None or not self.is_lifted:
+            return self.quarantine.terms
+        given = _GIVEN_REASON.search(self.commit.message)
+        subject, _, _ = self.commit.message.partition("\n")
+        return given[1] if given else subject
+
 
 def quarantined_releases(store: RecordStore) -> set[str]:
     """The releases of a folder that have, or once had, a quarantine."""
@@ -72,22 +91,21 @@ def _event(version: _Version, merges: Sequence[Commit], store: RecordStore, subj
     commit = version.commit
     merge = next((merge for merge in merges if commit and commit.id in merge.parents[1:]), None)
     people = people_of(commit, merge, pull=None)
-    trailer = _RUN_TRAILER.search(commit.message) if commit else None
     landing = merge or commit
     return PastEvent(
         type=EventType.LIFT if version.is_lifted else EventType.QUARANTINE,
         environment=subject.environment,
         release=subject.release,
-        run=trailer[1] if trailer else quarantine.run,
+        run=version.run,
         after_attempt=_last_attempt_before(commit, store, subject.release) if commit else 0,
         commit=commit.id if commit else None,
-        author=commit.author if commit else quarantine.author,
+        author=version.author,
         date=commit.date if commit else None,
         scenarios=(),
-        detail=_why_lifted(commit) if commit and version.is_lifted else quarantine.terms,
+        detail=version.detail,
         pull_request=landing.pull_request if landing else None,
         # Whoever edits or reverts the file asks for that themselves.
-        people=replace(people, asked_by=people.asked_by or (commit.author if commit else quarantine.author)),
+        people=replace(people, asked_by=people.asked_by or version.author),
         until=None if version.is_lifted else quarantine.until,
         signature=quarantine.signature,
     )
@@ -97,9 +115,3 @@ def _last_attempt_before(commit: Commit, store: RecordStore, release: str) -> in
     own = [stored for stored in store.retries if stored.record.release == release]
     before = [stored for stored in own if stored.added is None or stored.added.position > commit.position]
     return max((stored.record.attempt for stored in before), default=0)
-
-
-def _why_lifted(commit: Commit) -> str:
-    """The reason that was given to --lift, or else the commit's subject."""
-    given = _GIVEN_REASON.search(commit.message)
-    return given[1] if given else commit.message.partition("\n")[0]

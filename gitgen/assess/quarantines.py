@@ -1,6 +1,5 @@
 """Which failures of a run are set aside, and which quarantines it is time to lift."""
 
-from collections import defaultdict
 from collections.abc import Collection, Sequence
 from datetime import datetime
 
@@ -14,7 +13,7 @@ from gitgen.core.attempts import RunAttempts
 from gitgen.core.known_errors import Comparison, can_be_set_aside, compare, final_record
 from gitgen.core.model import State
 from gitgen.core.passes import Passes
-from gitgen.core.quarantines import PASSES_TO_RECOVER, Quarantine, StandingQuarantine
+from gitgen.core.quarantines import PASSES_TO_RECOVER, Quarantine, StandingQuarantine, by_scenario
 from gitgen.core.records import Retried
 from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.ledger.quarantine_files import quarantines_in
@@ -41,14 +40,12 @@ def compare_with_quarantines(assessment: Assessment) -> dict[str, Comparison]:
         quarantines = standing_files(assessment).values()
         now = assessment.observation.now
 
-    by_scenario = defaultdict(list)
-    for quarantine in quarantines:
-        by_scenario[quarantine.scenario].append(quarantine)
-    verdicts = [verdict for verdict in judgement.verdicts if verdict.name in by_scenario and _has_ended_badly(verdict)]
+    own = by_scenario(quarantines)
+    verdicts = [verdict for verdict in judgement.verdicts if verdict.name in own and _has_ended_badly(verdict)]
     if not verdicts:
         return {}
     failures = Failures(assessment.cluster, judgement, verdicts)
-    return {verdict.name: compare(failures.of(verdict), by_scenario[verdict.name], now) for verdict in verdicts}
+    return {verdict.name: compare(failures.of(verdict), own[verdict.name], now) for verdict in verdicts}
 
 
 def held_for_the_run(assessment: Assessment) -> tuple[Quarantine, ...]:

@@ -1,13 +1,12 @@
 """Telling whether a failure is one that a quarantine has set aside."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
 
 from gitgen.core.model import Cause, Frozen, State
-from gitgen.core.quarantines import Quarantine
+from gitgen.core.quarantines import Quarantine, by_scenario
 from gitgen.core.records import FinishRecord, ReleaseRecords, Retried, StartRecord
 from gitgen.core.runs import RunOutcome
 
@@ -66,9 +65,7 @@ def recorded_as_covered(records: ReleaseRecords) -> dict[str, Quarantine]:
     if not ends:
         return {}
     end = final_record(records) or ends[-1]
-    held: dict[str, list[Quarantine]] = defaultdict(list)
-    for quarantine in end.quarantined:
-        held[quarantine.scenario].append(quarantine)
+    held = by_scenario(end.quarantined)
     retried_since: set[str] = set()
     for retry in records.attempts:
         if retry.record.attempt > end.after_attempt:

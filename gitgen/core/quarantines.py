@@ -4,6 +4,8 @@ Each has a file for as long as it stands, so lifting one removes it, and git's l
 """
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
 
 from gitgen.core.model import Cause, Frozen, Output
@@ -87,6 +89,13 @@ class StandingQuarantine(Frozen, frozen=True):
     quarantine: Quarantine
     has_expired: bool
     has_recovered: bool  # its scenario has passed enough runs in a row
+
+
+def by_scenario(quarantines: Iterable[Quarantine]) -> defaultdict[str, list[Quarantine]]:
+    grouped = defaultdict(list)
+    for quarantine in quarantines:
+        grouped[quarantine.scenario].append(quarantine)
+    return grouped
 
 
 def day_of(moment: datetime) -> date:

@@ -1,6 +1,7 @@
 """The Changes that set a scenario's error aside until a date, and that end that."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -12,7 +13,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.known_errors import compare, final_record, is_same_error
 from gitgen.core.model import verdict_text
 from gitgen.core.naming import short_hash
-from gitgen.core.quarantines import LIFT_REASON, Quarantine
+from gitgen.core.quarantines import LIFT_REASON, Quarantine, by_scenario
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.records import FinishRecord, Retried
 from gitgen.core.text import one_line, some
@@ -46,42 +47,29 @@ def quarantine_change(
 
     A scenario with neither is an error if it was `named`, and is passed over if a pattern chose it.
     """
-    release_name = assessment.release.name
     assessment.check_in_step()
     verdicts = [verdict for verdict in assessment.judgement.verdicts if verdict.name in scenarios]
     failures = Failures(assessment.cluster, assessment.judgement, verdicts)
     standing = standing_files(assessment)
+    standing_of: dict[str, dict[str, Quarantine]] = defaultdict(dict)
+    for path, quarantine in standing.items():
+        standing_of[quarantine.scenario][path] = quarantine
 
     wanted: dict[str, Quarantine] = {}
     for verdict in verdicts:
-        own = {path: quarantine for path, quarantine in standing.items() if quarantine.scenario == verdict.name}
-        of_scenario = _quarantines_of(assessment, failures.newest_errors(verdict), own, terms)
-        if not of_scenario and verdict.name in named:
+        own = _quarantines_of(assessment, failures.newest_errors(verdict), standing_of[verdict.name], terms)
+        if not own and verdict.name in named:
             raise _has_no_error(verdict)
-        wanted.update(of_scenario)
+        wanted.update(own)
     if not wanted:
-        raise _has_no_error(verdicts[0])
+        raise UsageError(f"none of these has an error of its own to set aside: {some(sorted(scenarios))}")
 
     changed = {path: one for path, one in wanted.items() if not _has_terms(standing.get(path), terms)}
     finish = _for_the_finished_run(assessment, verdicts, failures, list(wanted.values()))
     if not changed and not finish:
+        release_name = assessment.release.name
         return NothingToDo(f"Nothing to quarantine in {release_name}: already set aside until {terms.until}.")
-
-    quarantines = list((changed or wanted).values())
-    names = _scenarios_of(quarantines)
-    lines = [f"{one.scenario}: {_error_of(one)}, {one.terms}" for one in quarantines]
-    if finish:
-        lines.append(f"This also holds for run {assessment.run}, which is finished")
-    comments = (_HEADING, *assessment.release.layout(release_name).comments)
-    commit = RunCommit(
-        name=_change_name(assessment, "quarantine", wanted),
-        records={"finish": finish} if finish else {},
-        edits={path: record_files.encode(quarantine, *comments) for path, quarantine in changed.items()},
-        subject=f"Quarantine {some(names, 3)} in {release_name} until {terms.until}",
-        lines=lines,
-        scenarios=names,
-        advice=(_STILL_RUNS, _IS_LOOSE) if any(one.is_loose for one in quarantines) else (_STILL_RUNS,),
-    )
+    commit = _commit(assessment, changed or wanted, finish, terms)
     return change_of(workspace, assessment, commit)
 
 
@@ -104,6 +92,36 @@ def lift_change(
         scenarios=names,
     )
     return change_of(workspace, assessment, commit)
+
+
+def _commit(
+    assessment: Assessment, files: Mapping[str, Quarantine], finish: FinishRecord | None, terms: Terms
+) -> RunCommit:
+    release = assessment.release
+    names = _scenarios_of(list(files.values()))
+    lines = [f"{one.scenario}: {_error_of(one)}, {one.terms}" for one in files.values()]
+    if finish:
+        lines.append(f"This also holds for run {assessment.run}, which is finished")
+    comments = (_HEADING, *release.layout(release.name).comments)
+    return RunCommit(
+        name=_change_name(assessment, "quarantine", files),
+        records={"finish": finish} if finish else {},
+        edits={path: record_files.encode(quarantine, *comments) for path, quarantine in files.items()},
+        subject=f"Quarantine {some(names, 3)} in {release.name} until {terms.until}",
+        lines=lines,
+        scenarios=names,
+        advice=tuple(_advice(files, standing_files(assessment))),
+    )
+
+
+def _advice(files: Mapping[str, Quarantine], standing: Mapping[str, Quarantine]) -> Iterator[str]:
+    yield _STILL_RUNS
+    if any(quarantine.is_loose for quarantine in files.values()):
+        yield _IS_LOOSE
+    # Someone who meant to renew a quarantine may not have seen that the error is a new one.
+    with_a_new_error = {quarantine.scenario for path, quarantine in files.items() if path not in standing}
+    if names := sorted(with_a_new_error & by_scenario(standing.values()).keys()):
+        yield f"This is a further quarantine of {some(names)}, and renews no earlier one."
 
 
 def _quarantines_of(
@@ -157,10 +175,11 @@ def _for_the_finished_run(
     if finish is None:
         return None
     held = {quarantine.scenario for quarantine in finish.quarantined}
+    own = by_scenario(quarantines)
     added: list[Quarantine] = []
     for verdict in verdicts:
         if verdict.name not in held and not verdict.busy:
-            added += compare(failures.of(verdict), quarantines, now=None).covering
+            added += compare(failures.of(verdict), own[verdict.name], now=None).covering
     return replace(finish, quarantined=(*finish.quarantined, *added)) if added else None
 
 

@@ -37,11 +37,10 @@ def reasons(gate: Gate) -> list[str]:
 
 def remarks(gate: Gate) -> list[str]:
     """The sentences that go with the answer, apart from its findings and its images."""
-    lines = [f"Quarantined {known.scenario}: {known.detail}" for known in gate.quarantined]
+    lines = _quarantined(gate.quarantined)
     declining = [f"{each.figure} of {each.scenario}" for each in gate.figures if each.state is FigureState.DECLINING]
     if declining:
         lines.append(f"Worse than in the oldest run by more than the tolerance: {some(declining)}.")
-    lines += _quarantined(gate.quarantined)
     lines += [f"Not checked: {unchecked.detail}." for unchecked in gate.not_checked]
     return lines
 
@@ -51,7 +50,7 @@ def _quarantined(quarantines: Sequence[ListedQuarantine]) -> list[str]:
     names: dict[str, list[str]] = {}
     for quarantine in quarantines:
         names.setdefault(quarantine.detail, []).append(quarantine.scenario)
-    return [f"{some(own, 10)} failed, in quarantine {terms}" for terms, own in names.items()]
+    return [f"Quarantined {some(own, 10)}: {terms}" for terms, own in names.items()]
 
 
 def _counted(findings: Sequence[Finding]) -> str:

@@ -139,7 +139,7 @@ def test_a_scenario_can_have_two_and_a_signature_lifts_one(nightly):
     (first,) = standing(nightly)
     see_night(nightly, 1, said("a", NEW_BUG, "soak-retry1", start=200), a=BUG, b="pass")
     assert step(nightly) == "retry"
-    quarantine(nightly, "*", reason="BUG-8")
+    worded("quarantine/a-further-one", quarantine(nightly, "*", reason="BUG-8")[0]["advice"][-1])
     assert (step(nightly), len(standing(nightly))) == ("quarantined", 2)
     nightly.commit({BASE: samples.helm_release(values={"scenarios": entries("b")})})
     nightly.gitgen("quarantine", "soak", f"signature:{first['signature']}", "--lift")
@@ -212,6 +212,7 @@ def test_bad_input_changes_nothing(nightly):
         ("a", "--until", "19.1.2026", *why),
         ("a", "--until", "2026-01-04", *why),
         ("a", "b", "--for", "14d", *why),
+        ("b*", "--for", "14d", *why),
         ("aa", "--lift"),
     ]
     golden(
