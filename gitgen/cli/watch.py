@@ -55,6 +55,8 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
         line = f"{scenario.name} attempt {scenario.attempt}: {verdict(scenario)}"
         if scenario.reason != scenario.state:
             line += f": {scenario.reason}"
+        if scenario.fate:
+            line += f"; {scenario.fate}"
         lines[scenario.name] = "; ".join([line, *doubts])
     lines[""] = tally(scenario.state for scenario in release.scenarios)
     lines.update({line: line for line in reminders(release.name, release.quarantines)})

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from gitgen.core.failures import TOLD_BY_THE_JOB, fails_again, signature_of
-from gitgen.core.model import Cause, Output
+from gitgen.core.model import Cause, Output, verdict_text
 from gitgen.core.records import RecordedEnding, Retried
-from gitgen.core.text import plural
+from gitgen.core.text import plural, some
+
+_MOST_REASONS = 3
 
 
 class FailureGroup(Output, frozen=True):
@@ -15,7 +17,7 @@ class FailureGroup(Output, frozen=True):
 
     signature: str | None  # None where no message or log could be read
     cause: Cause | None
-    reason: str
+    reason: str  # or the first few, where they differ, as exit codes may
     line: str | None
     scenarios: tuple[str, ...]
     seen: str  # whether it is new, in words
@@ -38,7 +40,7 @@ def grouped(endings: Iterable[Retried], run: str, recorded: Sequence[RecordedEnd
     by_error: dict[str, list[Retried]] = defaultdict(list)
     for ending in endings:
         if ending.cause:
-            by_error[signature_of(ending) or ending.reason].append(ending)
+            by_error[signature_of(ending) or _reason(ending)].append(ending)
 
     of_this_run: dict[str, list[Retried]] = defaultdict(list)
     for past in recorded:
@@ -53,7 +55,7 @@ def grouped(endings: Iterable[Retried], run: str, recorded: Sequence[RecordedEnd
         group = FailureGroup(
             signature=signature_of(first),
             cause=first.cause,
-            reason=first.reason,
+            reason=some(list(dict.fromkeys(map(_reason, members))), _MOST_REASONS),
             line=first.line,
             scenarios=tuple(member.name for member in members),
             seen=novelty.words,
@@ -62,6 +64,11 @@ def grouped(endings: Iterable[Retried], run: str, recorded: Sequence[RecordedEnd
         )
         groups.append(group)
     return groups
+
+
+def _reason(ending: Retried) -> str:
+    """A `start` or a cancel records verdicts alone, so a failure that only one of those knows has no reason."""
+    return ending.reason or f"{verdict_text(ending.state, ending.cause)}, with no evidence on record"
 
 
 def _failures_before(recorded: Sequence[RecordedEnding], run: str, attempt: int) -> list[RecordedEnding]:

@@ -31,7 +31,8 @@ class Timing(Frozen, frozen=True):
     def rest(self, waits: Sequence[float]) -> float:
         """The longest sleep between rounds, given how soon each busy release wants the next."""
         if waits:
-            return min(waits)
+            # Even while failures are gathered, the page must stay current, and a reviewer may act.
+            return min(*waits, self.interval)
         return self.interval if self.forever else 0
 
 

@@ -11,7 +11,7 @@ from enum import StrEnum
 from gitgen.core.failure_groups import FailureGroup, grouped
 from gitgen.core.failures_to_act import FailureToAct
 from gitgen.core.figures import Figures
-from gitgen.core.history import PastEvent, PastRetry
+from gitgen.core.history import EventType, PastEvent, PastRetry
 from gitgen.core.model import Cause, Frozen, State, Usage
 from gitgen.core.quarantines import Quarantine, StandingQuarantine
 from gitgen.core.records import AttemptMetrics, RecordedEnding, Retried
@@ -39,6 +39,15 @@ class Step(StrEnum):
     ASK_THE_CLUSTER = "ask-the-cluster"  # git alone cannot tell
 
 
+class Watching(StrEnum):
+    """What a running `watch` does about a retry that is still to be made."""
+
+    FOLLOWS = "follows"  # nothing, since it has neither --push nor --pr
+    PUSHES = "pushes"
+    PROPOSES = "proposes"  # it opens a pull request
+    CANNOT_ACT = "cannot-act"  # it would, and its last try has failed
+
+
 class NextStep(Frozen, frozen=True):
     """A step, with what a view needs to put it into words."""
 
@@ -51,6 +60,7 @@ class NextStep(Frozen, frozen=True):
     changes: tuple[ValueChange, ...] = ()  # what its retry would change
     notes: tuple[str, ...] = ()
     untick: str | None = None  # says so, if its box is unticked and a retry still holds it
+    watching: Watching | None = None  # for Step.RETRY, and known only to `watch` itself
 
     @property
     def is_retry(self) -> bool:
@@ -151,6 +161,13 @@ class Timeline:
     def every_scenario(self) -> list[Scenario]:
         """The scenarios, with those that were dropped."""
         return [*self.scenarios, *self.dropped]
+
+    def cancel_of(self, scenario: Scenario) -> PastEvent | None:
+        """The `gitgen cancel` that is the scenario's verdict, if one is."""
+        if scenario.cancel_reason is None:
+            return None
+        cancels = [one for one in self.events if one.type is EventType.CANCEL and scenario.name in one.scenarios]
+        return max(reversed(cancels), key=lambda cancel: cancel.after_attempt, default=None)
 
     def failure_groups(self, scenarios: Iterable[Scenario]) -> list[FailureGroup]:
         """The failures of these scenarios, grouped by their error."""

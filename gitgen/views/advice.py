@@ -3,9 +3,31 @@
 from typing import assert_never
 
 from gitgen.core.model import Cause, State
-from gitgen.core.timeline import Scenario, Step
+from gitgen.core.timeline import NextStep, Scenario, Step, Watching
 
 _FUTILE = "It failed in the same way before, so retrying alone is unlikely to help. "
+_FATES = {
+    Step.RETRY: "can be retried",
+    Step.REVIEW: "waits for review",
+    Step.DECLINED: "was declined",
+    Step.HELD: "is held",
+    Step.QUARANTINED: "is quarantined",
+}
+_WATCHED_FATES = {
+    Watching.FOLLOWS: "can be retried, but watch only follows",
+    Watching.PUSHES: "will be retried",
+    Watching.PROPOSES: "will be proposed for a retry",
+    Watching.CANNOT_ACT: "can be retried, but watch cannot act now",
+}
+
+
+def fate(step: NextStep) -> str:
+    """The few words that stand beside a failure, or none where its verdict says it all."""
+    if step.needs_person:
+        return "needs a person"
+    if step.watching:
+        return _WATCHED_FATES[step.watching]
+    return _FATES.get(step.kind, "")
 
 
 def advice(scenario: Scenario, release: str) -> str:
@@ -13,6 +35,8 @@ def advice(scenario: Scenario, release: str) -> str:
     next_step = _next_step(scenario, release)
     if scenario.next.untick:
         return f"Note that {scenario.next.untick}. {next_step}"
+    if scenario.next.watching:
+        return f"It {fate(scenario.next)}. {next_step}"
     return next_step
 
 

@@ -7,6 +7,7 @@ from gitgen.core.model import Cause, Output, State
 from gitgen.core.timeline import Scenario, Step, Timeline
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
+from gitgen.views.advice import fate
 from gitgen.views.failures_to_act import FailureToActStatus, failures_to_act_of
 from gitgen.views.quarantines import QuarantineStatus, quarantines_of
 from gitgen.views.strays import StrayStatus, strays_of
@@ -30,6 +31,7 @@ class ScenarioStatus(Output, frozen=True):
     needs_person: bool
     step: Step
     created: datetime | None = None  # when its attempt got its first workload
+    fate: str | None = None  # from `watch`: what it does about a retry that is still to be made
 
 
 class ReleaseStatus(Output, frozen=True):
@@ -91,4 +93,5 @@ def _status(scenario: Scenario) -> ScenarioStatus:
         needs_person=step.needs_person,
         step=step.kind,
         created=scenario.created,
+        fate=fate(step) if step.watching else None,
     )

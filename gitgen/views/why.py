@@ -8,6 +8,7 @@ from gitgen.core.causes import CausedChange
 from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.failure_groups import FailureGroup
 from gitgen.core.failures import shortened, signature_of
+from gitgen.core.history import PastEvent
 from gitgen.core.links import links_of
 from gitgen.core.model import Cause, Output, State
 from gitgen.core.remembered import AttemptKey
@@ -44,6 +45,17 @@ class AttemptEvidence(Output, frozen=True, kw_only=True):
     links: dict[str, str] = {}  # noqa: RUF012 (msgspec copies it)
 
 
+class Cancel(Output, frozen=True):
+    """Who cancelled a scenario, and when. None stands for what git does not show, as in a shallow clone."""
+
+    by: str | None
+    date: str | None
+
+    def __str__(self) -> str:
+        who = f"by {self.by or 'someone whom git does not show'}"
+        return f"{who}, at {wording.moment(self.date)}" if self.date else who
+
+
 class Explanation(Output, frozen=True, kw_only=True):
     """One scenario's verdict, its attempts and its next step."""
 
@@ -57,6 +69,7 @@ class Explanation(Output, frozen=True, kw_only=True):
     needs_person: bool
     attempts: tuple[AttemptEvidence, ...]
     step: Step
+    cancel: Cancel | None = None  # if `gitgen cancel` made the verdict
 
 
 class Explained(Output, frozen=True):
@@ -96,12 +109,17 @@ def explain(
             needs_person=scenario.next.needs_person,
             attempts=tuple(attempts),
             step=scenario.next.kind,
+            cancel=_cancel(timeline.cancel_of(scenario)),
         )
         explanations.append(explanation)
     troubles = troubles_of(timeline.troubles, for_the_terminal=for_the_terminal)
     groups = timeline.failure_groups(ordered)
     nodes = _nodes_shared_by(ordered, timeline)
     return Explained(tuple(explanations), tuple(groups), strays_of(timeline), troubles, nodes)
+
+
+def _cancel(event: PastEvent | None) -> Cancel | None:
+    return Cancel(event.people.asked_by or event.author, event.date) if event else None
 
 
 def _nodes_shared_by(scenarios: Sequence[Scenario], timeline: Timeline) -> tuple[SharedNode, ...]:

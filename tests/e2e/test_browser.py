@@ -11,9 +11,9 @@ PROBE = """(win) => {
   const one = (selector) => win.document.querySelector(selector);
   const box = (each) => each.getBoundingClientRect();
   const shown = () => all(".row:not([hidden]) .name").map((each) => each.textContent);
-  const found = {fromUrl: shown(), count: one("output").value};
+  const found = {fromUrl: shown(), count: one("output").textContent};
   one("select").value = "passed";
-  one("select").dispatchEvent(new win.Event("input"));
+  one("select").dispatchEvent(new win.Event("input", {bubbles: true}));
   Object.assign(found, {passed: shown().sort(), url: win.location.search});
   const [failure, retry] = all(".lane").find((lane) => lane.children.length > 1).children;
   found.barsApart = box(failure).bottom <= box(retry).top;
@@ -51,5 +51,5 @@ def test_the_page_leads_with_failures_fits_filters_prints_and_makes_no_request(m
         assert (found["visibleBefore"], found["printed"], found["loads"]) == (0, 6, 0)
         # Nothing was sampled, so there is no panel of resources.
         worded("report/panels-of-the-page", "\n".join(found["panels"]))
-        assert found["fates"] == ["needs a person", *["will be retried"] * 5]
+        assert found["fates"] == [*["can be retried"] * 5, "needs a person"]
         assert found["text"] == "<img src=x> 3 messages lost"

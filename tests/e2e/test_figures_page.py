@@ -64,7 +64,7 @@ def test_prometheus_learns_what_regressed_and_nothing_of_what_was_not_checked(tm
     tonight = [scenario(workload(**{ODD: 40})), scenario(workload(**{ODD: 1}), name="new")]
     *earlier, last = runs({ODD: HIGHER}, usual, usual, usual, tonight)
     port = free_port()
-    server = ReportServer(f"127.0.0.1:{port}", 1, 300)
+    server = ReportServer(f"127.0.0.1:{port}", 1, 30)
     try:
         server.pages = [page_of(last, earlier, made=START)]
         with Prometheus(tmp_path, port, ROOT / "docs/examples/alerts.rules") as prometheus:

@@ -261,7 +261,7 @@ def test_it_serves_a_current_report_that_agrees_with_status_and_metrics_that_set
 
 def test_health_needs_a_recent_read(known):
     (page,) = report(Scope(known.root, snapshot=known.cluster_flags[1]))
-    server = ReportServer("127.0.0.1:0", 1, 300)
+    server = ReportServer("127.0.0.1:0", 1, 30)
     try:
         codes = [server.answer("/healthz").status]
         for age in (10, 400):

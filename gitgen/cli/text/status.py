@@ -62,7 +62,7 @@ def _reason(scenario: ScenarioStatus) -> str:
         reason += f"; {scenario.rule}"
         if scenario.changes:
             reason += f" sets {', '.join(map(str, scenario.changes))}"
-    return reason
+    return f"{reason}; {scenario.fate}" if scenario.fate else reason
 
 
 def _conclusions(release: ReleaseStatus) -> list[str]:

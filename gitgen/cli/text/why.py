@@ -19,6 +19,8 @@ def why_text(explained: Explained, *, list_all: bool) -> str:
     lines = _errors(explained.groups) + [f"{shared}." for shared in explained.shared_nodes]
     for scenario in shown:
         lines += ["", f"{scenario.name}: {without_messages(_verdict_and_reason(scenario), explained.troubles)}"]
+        if scenario.cancel:
+            lines.append(f"  cancelled {scenario.cancel}")
         for attempt in scenario.attempts:
             lines += _attempt(attempt)
         lines.append(f"  next: {scenario.next}")

@@ -60,7 +60,7 @@ class Watch:
         self._refreshed = NEVER
         self._server = None
         if serve:
-            self._server = ReportServer(serve, len(self._releases), max(300, 5 * timing.interval))
+            self._server = ReportServer(serve, len(self._releases), timing.interval)
             log.info("Serving the report at %s", self._server.url)
 
     def _make_release(self, target: Target, listed_at: str | None) -> WatchedRelease:

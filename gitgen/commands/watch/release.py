@@ -21,7 +21,9 @@ from gitgen.core.held_by_failures import with_failures_to_act
 from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.request import Request
 from gitgen.core.schedule import NEVER, Schedule, Situation, Standing, Step, Timing
+from gitgen.core.timeline import Watching
 from gitgen.core.verdicts import Verdict
+from gitgen.core.watched_steps import with_watching
 from gitgen.publish.notifier import Notifier, of_result
 from gitgen.publish.registry import WAYS
 from gitgen.publish.result import Action, Result, Via
@@ -162,6 +164,12 @@ class WatchedRelease:
         """The release's name, or its file while that has never been read."""
         return self.assessment.release.name if self.assessment else self._target.config.manifest
 
+    @property
+    def _watching(self) -> Watching:
+        if self._only_follows:
+            return Watching.FOLLOWS
+        return Watching.PROPOSES if self._way.opens_pull_requests else Watching.PUSHES
+
     def _look_and_act(self, on_result: Callable[[Result], None]) -> float | None:
         look, step, is_mass_failure = self._look_and_decide()
         has_just_ended = step.wait is None and self._schedule.standings != self._ended_with
@@ -189,7 +197,7 @@ class WatchedRelease:
         now = time.monotonic()
         look = self._look()
         name = look.assessment.release.name
-        is_mass_failure = not self._only_follows and self._holds_as_mass_failure(name, look.planned)
+        is_mass_failure = self._holds_as_mass_failure(name, look.planned)
         may_act = not (self._only_follows or is_mass_failure or look.pending_start)
         self._schedule, step = self._schedule.next(self._situation(look, may_act=may_act), now)
         return _Decided(look, step, is_mass_failure)
@@ -251,6 +259,7 @@ class WatchedRelease:
         failures = self._failures.current
         if look := self._looker.last:
             timeline = with_failures_to_act(look.timeline, failures)
+            timeline = with_watching(timeline, self._watching, is_mass_failure=self._is_mass_failure(look.planned))
             failures = list(timeline.failures_to_act)
             self.status = status_of(timeline)
             if self._has_page:
@@ -293,18 +302,22 @@ class WatchedRelease:
             stuck_after=parse_duration(self._target.config.policy.stuck_after).total_seconds(),
         )
 
-    def _holds_as_mass_failure(self, name: str, planned: Plan) -> bool:
-        """Whether too many scenarios failed at once to retry them unattended. If so, it warns."""
+    def _is_mass_failure(self, planned: Plan) -> bool:
+        """Whether too many scenarios failed at once to retry them unattended."""
         limit = self._target.config.policy.mass_failure
         failed = len(planned.chosen)
-        total = len(planned.decisions)
-        if failed < max(limit.at_least, 1) or failed * 100 <= limit.percent * total:
+        is_too_many = failed >= max(limit.at_least, 1) and failed * 100 > limit.percent * len(planned.decisions)
+        return is_too_many and not self._only_follows
+
+    def _holds_as_mass_failure(self, name: str, planned: Plan) -> bool:
+        """Whether it is a mass failure. If so, it warns."""
+        if not self._is_mass_failure(planned):
             return False
         log.warning(
             "holding %s: %d of its %d scenarios failed at once, so the cause is unlikely to be the jobs. "
             "`gitgen retry` goes ahead all the same, and policy.massFailure sets the threshold.",
             name,
-            failed,
-            total,
+            len(planned.chosen),
+            len(planned.decisions),
         )
         return True

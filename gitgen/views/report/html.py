@@ -11,13 +11,12 @@ from gitgen.core.model import State
 from gitgen.core.regressions import amount, signed
 from gitgen.core.stages import stage_seconds
 from gitgen.core.text import plural, some
-from gitgen.core.timeline import Step
-from gitgen.views import figures, gate, wording
+from gitgen.views import figures, gate, trials, wording
 from gitgen.views.report import plots, timing
 from gitgen.views.report.figure_plots import MOST_PLOTS, figure_plot
 from gitgen.views.report.metrics import measurements_of
 from gitgen.views.report.page import Page, run_name, worst_first
-from gitgen.views.report.standings import RunResult
+from gitgen.views.report.standings import RunResult, results_in
 
 # Each state and result has a sign as well as a colour.
 _STATE_SIGNS: dict[str, str] = {
@@ -36,12 +35,11 @@ _RESULT_SIGNS = {
     RunResult.DISRUPTED: "↯",
     RunResult.UNKNOWN: "?",
 }
-# The few words beside a failure, for the steps that need no person.
-_FATES = {
-    Step.RETRY: "will be retried",
-    Step.REVIEW: "waits for review",
-    Step.DECLINED: "was declined",
-    Step.QUARANTINED: "is quarantined",
+_RESULT_WORDS: dict[RunResult | None, str] = {
+    **{result: str(result) for result in RunResult},
+    RunResult.FLAKY: "failed, and then passed unchanged",
+    RunResult.CHANGED: "passed once it was changed",
+    None: "not in this run",
 }
 
 _FILTERS = (
@@ -57,6 +55,8 @@ _FILTERS = (
     run_name,
     signed,
     some,
+    trials.details,
+    trials.headline,
     wording.mebibytes,
     wording.moment,
     wording.number,
@@ -66,16 +66,17 @@ _FILTERS = (
 )
 
 
-def render(pages: Sequence[Page], *, live: bool = False) -> str:
-    """The page. One that is `live` reloads itself."""
+def render(pages: Sequence[Page], *, stale_after: float | None = None) -> str:
+    """The page. With `stale_after` it is for a server: it updates itself, and warns of data that is older."""
     return _template().render(
         pages=worst_first(pages),
-        live=live,
+        stale_after=stale_after,
         style=_asset("page.css"),
-        script=_asset("page.js"),
+        script=_asset("page.js") + (_asset("live.js") if stale_after else ""),
         signs=_STATE_SIGNS,
         results=_RESULT_SIGNS,
-        fates=_FATES,
+        result_words=_RESULT_WORDS,
+        results_in=results_in,
         stages=timing.STAGE_TITLES,
         stage_seconds=stage_seconds,
         measurements_of=measurements_of,

@@ -7,7 +7,7 @@ from gitgen.core.failure_groups import count_of
 from gitgen.core.gate import Gate
 from gitgen.core.text import markdown as escaped
 from gitgen.core.text import one_line, some
-from gitgen.views import figures, wording
+from gitgen.views import figures, trials, wording
 from gitgen.views.gate import answer, reasons, remarks
 from gitgen.views.report.metrics import Report
 from gitgen.views.report.page import Page, run_name, worst_first
@@ -42,6 +42,8 @@ def render(pages: Sequence[Page]) -> str:
         lines += _heading(page)
         for table in _tables(page):
             lines += table.lines()
+        for trial in page.report.trials:
+            lines += _trial(trial)
     return "\n".join(lines)
 
 
@@ -71,6 +73,16 @@ def _gate(gate: Gate) -> list[str]:
     if points:
         lines += [*(f"- {point}" for point in points[:MOST_ROWS]), ""]
     return lines
+
+
+def _trial(trial: trials.TrialStatus) -> list[str]:
+    lines = [f"### {escaped(trial.title)}", ""]
+    for variant in trial.variants:
+        lines.append(f"- {escaped(trials.headline(variant))}")
+        lines += [f"  - {escaped(line)}" for line in trials.details(variant)]
+    if trial.conclusion:
+        lines += ["", escaped(trial.conclusion)]
+    return [*lines, ""]
 
 
 def _tables(page: Page) -> list[_Table]:

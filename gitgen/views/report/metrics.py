@@ -16,6 +16,7 @@ from gitgen.views.report.rows import COUNTED, Cell, Row, rows
 from gitgen.views.report.standings import Standing, StandingKind, standings
 from gitgen.views.report.timing import Spread, job_spans, largest, peak, spread, worker_spans
 from gitgen.views.strays import StrayStatus, strays_of
+from gitgen.views.trials import TrialStatus, trial_status
 from gitgen.views.troubles import TroubleStatus, troubles_of
 
 _HOUR = 3600
@@ -102,6 +103,7 @@ class Report(Output, frozen=True):
     across_runs: tuple[Standing, ...]  # with one result for each of `trends`
     strays: tuple[StrayStatus, ...]
     troubles: tuple[TroubleStatus, ...]
+    trials: tuple[TrialStatus, ...] = ()  # they count in no figure above
 
 
 def measurements_of(timeline: Timeline) -> list[AttemptMetrics]:
@@ -155,6 +157,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         across_runs=across_runs,
         strays=strays_of(timeline),
         troubles=troubles_of(timeline.troubles, for_the_terminal=False),
+        trials=tuple(map(trial_status, timeline.trials)),
     )
 
 

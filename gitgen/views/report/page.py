@@ -1,21 +1,25 @@
 """The Page: what every format of the report is given about one release."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import NamedTuple
 
 from gitgen.core.baselines import with_figures
 from gitgen.core.failure_groups import FailureGroup
-from gitgen.core.model import GONE_WRONG, UNDER_WAY, tally
+from gitgen.core.failures_to_act import Act
+from gitgen.core.model import GONE_WRONG, UNDER_WAY, State, tally
 from gitgen.core.text import plural
 from gitgen.core.timeline import Timeline
 from gitgen.views import wording
+from gitgen.views.advice import fate
 from gitgen.views.failures_to_act import failures_to_act_of
 from gitgen.views.report.metrics import Rate, Report, Trend, measure
 from gitgen.views.strays import strays_of, warnings_of
 from gitgen.views.troubles import troubles_of
-from gitgen.views.why import Explanation, explain
+from gitgen.views.why import Cancel, Explanation, explain
 
 
 class Headline(NamedTuple):
@@ -24,6 +28,13 @@ class Headline(NamedTuple):
     title: str
     value: str
     detail: str
+
+
+class Stop(NamedTuple):
+    """Why some scenarios are cancelled."""
+
+    reason: str
+    cancel: Cancel | None  # None where they were stopped in the cluster
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +49,25 @@ class Page:
     @property
     def needing_a_person(self) -> list[Explanation]:
         return [explanation for explanation in self.explanations.values() if explanation.needs_person]
+
+    @cached_property
+    def fates(self) -> dict[str, str]:
+        """By scenario, its next step in a few words."""
+        return {scenario.name: fate(scenario.next) for scenario in self.timeline.scenarios}
+
+    @property
+    def cancelled(self) -> dict[Stop, list[str]]:
+        """The cancelled scenarios, by what stopped them."""
+        names = defaultdict(list)
+        for explanation in self.explanations.values():
+            if explanation.state is State.CANCELLED:
+                names[Stop(explanation.reason, explanation.cancel)].append(explanation.name)
+        return names
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the last look of `watch` failed, so that this may be from an earlier one."""
+        return any(failure.act is Act.READ for failure in self.timeline.failures_to_act)
 
     @property
     def states(self) -> str:

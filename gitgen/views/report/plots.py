@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import NamedTuple
 
-from gitgen.core.model import Span
+from gitgen.core.model import WORST_FIRST, Span, State
 from gitgen.core.records import AttemptMetrics
 from gitgen.views.report.timing import Level, concurrency, job_spans, worker_spans
 
@@ -54,6 +54,12 @@ class Activity:
     workers: str
     top: int  # the count at the top of the curves' scale
     lanes: dict[str, list[Bar]]
+
+    @property
+    def states(self) -> list[State | None]:
+        """Those that the bars show, worst first."""
+        shown = {bar.job.state for bars in self.lanes.values() for bar in bars}
+        return sorted(shown, key=WORST_FIRST.index)
 
 
 def distribution(values: Sequence[float]) -> str:

@@ -39,10 +39,15 @@ class Row(Output, frozen=True):
     cancelled_failure: Cell | None = None  # the attempt that had failed, if the verdict is `cancelled`
 
     @property
+    def as_ended(self) -> list[Cell]:
+        """The attempts, with the failure that a cancel has taken the place of."""
+        failure = self.cancelled_failure
+        return [failure if failure and failure.attempt == cell.attempt else cell for cell in self.attempts]
+
+    @property
     def first(self) -> Cell:
         """The attempt that counts in the first error rate."""
-        failure = self.cancelled_failure
-        return failure if failure and failure.attempt == self.attempts[0].attempt else self.attempts[0]
+        return self.as_ended[0]
 
     @property
     def last(self) -> Cell:

@@ -1,6 +1,6 @@
 """How each scenario has done across runs: flaky, broken, fixed, or in need of a change."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from enum import StrEnum
 from itertools import pairwise
 from typing import NamedTuple
@@ -94,6 +94,10 @@ def standings(tables: Mapping[str, Sequence[Row]], retries: Sequence[PastRetry])
     return tuple(sorted(found, key=lambda standing: (order.index(standing.kind), -standing.failures, standing.name)))
 
 
+def results_in(standings: Iterable[Standing]) -> set[RunResult | None]:
+    return {result for standing in standings for result in standing.results}
+
+
 def _by_name(table: Sequence[Row]) -> dict[str, Row]:
     return {row.name: row for row in table}
 
@@ -108,7 +112,7 @@ def _standing(name: str, row_by_run: Mapping[str, Row | None], changed: Collecti
             continue
         result = _result(run, row, changed)
         results.append(result)
-        cells += row.attempts
+        cells += row.as_ended
         if result in _TELLING:
             told.append(_Told(run, result))
 
@@ -148,11 +152,13 @@ def _changed_reruns(retries: Sequence[PastRetry]) -> set[_Rerun]:
 
 
 def _result(run: str, row: Row, changed: Collection[_Rerun]) -> RunResult:
-    """How a scenario did in one run."""
-    failed = [cell.attempt for cell in row.attempts if _is_its_own_failure(cell)]
+    """How a scenario did in one run. Its failure stands until it passes, whether it is retried or cancelled."""
+    failed = [cell.attempt for cell in row.as_ended if _is_its_own_failure(cell)]
     state = row.last.state
+    if failed and state not in (State.PASSED, State.STUCK):
+        return RunResult.FAILED
     if state is State.FAILED:
-        return RunResult.FAILED if failed else RunResult.DISRUPTED
+        return RunResult.DISRUPTED
     if state is not State.PASSED:
         return RunResult(state or UNKNOWN)
     if not failed:
