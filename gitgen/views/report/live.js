@@ -138,7 +138,12 @@ function showFreshness() {
   document.title = stale ? `Stale: ${title}` : title;
 }
 
-setInterval(ask, POLL_MS);
+// The pause begins after an update, which for thousands of rows takes a while.
+async function keepAsking() {
+  await ask();
+  setTimeout(keepAsking, POLL_MS);
+}
+
 setInterval(showFreshness, 1000);
 document.addEventListener("visibilitychange", ask);
-ask();
+keepAsking();

@@ -89,8 +89,9 @@ def _samples(page: Page, now: datetime | None) -> Iterator[_Sample]:
     for row in report.scenarios:
         for name, value in row.figures.items():
             yield _Sample("figure", value, {"scenario": row.name, "figure": name})
-    for comparison in page.timeline.figures.comparisons if page.timeline.figures else ():
-        yield from _compared(comparison)
+    if page.timeline.figures:
+        for comparison in page.timeline.figures.comparisons:
+            yield from _compared(comparison)
 
 
 def _gate(gate: Gate) -> Iterator[_Sample]:
