@@ -85,11 +85,7 @@ class LiveCluster:
             # The engine first: if it says "applied", the lists that follow hold its workloads.
             releases = self._releases(query, pool)
             listed = workloads_at(api_paths.of_workloads(query.namespace, query.kinds))
-        denials = {kind: items for kind, items in listed.items() if isinstance(items, Denied)}
-        for kind, denial in denials.items():
-            if not query.can_do_without(kind):
-                raise denial.with_traceback(None)
-        workloads = {kind: [] if isinstance(items, Denied) else items for kind, items in listed.items()}
+        workloads = {kind: _unless_denied(query, kind, items) for kind, items in listed.items()}
         objects = dict(workloads)
         # Events last: then they tell of every pod that the lists lack.
         needs_events = query.everything or query.events or _needs_events(workloads["Job"], workloads["Pod"])
@@ -104,8 +100,7 @@ class LiveCluster:
         now = self._listed_at.setdefault(query.namespace, datetime.now(UTC))
         if in_doubt := quiet_nodes.in_doubt(workloads["Pod"], now - query.stuck_after):
             objects["Node"] = self._nodes(in_doubt)
-        forbidden = frozenset(kind for kind, denial in denials.items() if denial.status == HTTPStatus.FORBIDDEN)
-        return ClusterObjects(now, objects, engines=self._engines, forbidden_kinds=forbidden)
+        return ClusterObjects(now, objects, engines=self._engines, forbidden_kinds=_forbidden_in(listed))
 
     def _releases(self, query: Query, pool: ThreadPoolExecutor) -> list[Object]:
         """The base, and every retry beside it. Releases share the lists of workloads, so they share that one too."""
@@ -288,6 +283,20 @@ class LiveCluster:
             "events": _can_list(self.client, api_paths.of_events(query.namespace)),
             query.engine.plural: _can_list(self._hub, newest_path),
         }
+
+
+def _unless_denied(query: Query, kind: str, items: list[Any] | Denied) -> list[Any]:
+    """The objects of a kind. That they cannot be listed is an error, unless the query can do without them."""
+    if not isinstance(items, Denied):
+        return items
+    if query.can_do_without(kind):
+        return []
+    raise items.with_traceback(None)
+
+
+def _forbidden_in(listed: Mapping[str, list[Any] | Denied]) -> frozenset[str]:
+    denials = {kind: items for kind, items in listed.items() if isinstance(items, Denied)}
+    return frozenset(kind for kind, denial in denials.items() if denial.status == HTTPStatus.FORBIDDEN)
 
 
 def _can_list(client: Client, path: str) -> bool:

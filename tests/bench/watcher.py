@@ -20,6 +20,7 @@ _SECONDS_TO_COME_TO_REST = 8
 def serving(repo, cluster, namespace):
     """A watcher that has made its first page."""
     watcher = Watcher(cluster, namespace)
+    repo.use(cluster)
     with watching(repo, repo.root.parent, "--forever", "--serve", watcher.address, echo=False) as process:
         watcher.proc = Path(f"/proc/{process.pid}")
         until(watcher.failures_on_the_page, "the first page")

@@ -103,8 +103,13 @@ def test_a_suspended_job_is_no_failure_while_the_stream_of_jobs_hangs(followed, 
     proxy.fault = lambda request: is_a_watch(request, "jobs") and "silence"
     followed()
     job = f"/apis/batch/v1/namespaces/{kubelet.namespace}/jobs/a-soak-1"
+    pod = kubelet.pod("a-soak-1")
+    # On no node, the pod would go before its end could be reported.
+    stays = {"metadata": {"finalizers": [*pod["metadata"]["finalizers"], "example.com/stay"]}}
+    cluster.call("PATCH", f"{kubelet.path}/{pod['metadata']['name']}", stays)
     cluster.call("PATCH", job, {"spec": {"suspend": True}})
-    until(lambda: not kubelet.pods(), "the Job controller to delete the pod")
+    until(lambda: "deletionTimestamp" in kubelet.pod("a-soak-1")["metadata"], "the Job controller")
+    kubelet.report(pod, "killed")
     assert first_verdict_after_running(followed) == ("cancelled", None)
 
 

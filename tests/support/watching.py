@@ -1,8 +1,21 @@
-"""Running `gitgen watch` beside a test."""
+"""Running `gitgen watch` beside a test, and judging what it has read."""
 
 from contextlib import contextmanager
 
+from gitgen.cluster.from_chart import FromChart
+from gitgen.cluster.observe import Observer
+from gitgen.cluster.source import Query
+from gitgen.config.schema import ReleaseConfig
+from gitgen.core.model import Identity
+from gitgen.engines.definition import ENGINE_RESOURCES
 from tests.support.processes import until
+
+QUERY = Query(ENGINE_RESOURCES[0], Identity("flux", "soak", "stress", "soak", "stress"), "soak", "stress")
+
+
+def verdict_of(cluster_objects):
+    (workload,) = Observer().observe(cluster_objects, QUERY, ReleaseConfig(manifest="soak.yaml"), FromChart).workloads
+    return workload.outcome.state, workload.outcome.cause
 
 
 @contextmanager

@@ -15,18 +15,18 @@ from gitgen.cluster.memory import Memory
 from gitgen.cluster.observe import Observer
 from gitgen.cluster.sharing import Sharing
 from gitgen.cluster.snapshots import Snapshot, encode
-from gitgen.cluster.source import ClusterObjects, Query
+from gitgen.cluster.source import ClusterObjects
 from gitgen.cluster.watched import WatchedCluster
 from gitgen.config.schema import ReleaseConfig
-from gitgen.core.model import Cause, Identity, State
+from gitgen.core.model import Cause, State
 from gitgen.engines.definition import ENGINE_RESOURCES
 from tests.support.kubelet import now
 from tests.support.kubernetes import write_kubeconfig
 from tests.support.samples import EPOCH, at
 from tests.support.shapes import TEST, deleted, ended, event, on_pod, shaped, told
+from tests.support.watching import QUERY, verdict_of
 from tests.support.web import Web
 
-QUERY = Query(ENGINE_RESOURCES[0], Identity("flux", "soak", "stress", "soak", "stress"), "soak", "stress")
 ENGINES = Engines(tuple(ENGINE_RESOURCES))
 DRAINED = told("EvictionByEvictionAPI", 102)
 STILL_RUNNING = (1, "status", "phase", "Running")
@@ -75,11 +75,6 @@ STORIES = {
 
 def decoded(manifest):
     return Decoder(ENGINES).from_manifest(manifest["kind"], manifest)
-
-
-def verdict_of(cluster_objects):
-    (workload,) = Observer().observe(cluster_objects, QUERY, ReleaseConfig(manifest="soak.yaml"), FromChart).workloads
-    return workload.outcome.state, workload.outcome.cause
 
 
 def recorded(cluster_objects, tmp_path):
