@@ -109,7 +109,7 @@ def test_a_suspended_job_is_no_failure_while_the_stream_of_jobs_hangs(followed, 
     cluster.call("PATCH", f"{kubelet.path}/{pod['metadata']['name']}", stays)
     cluster.call("PATCH", job, {"spec": {"suspend": True}})
     until(lambda: "deletionTimestamp" in kubelet.pod("a-soak-1")["metadata"], "the Job controller")
-    kubelet.report(pod, "killed")
+    kubelet.report(pod, "pass")  # it exits with 0 when it is told to stop
     assert first_verdict_after_running(followed) == ("cancelled", None)
 
 
