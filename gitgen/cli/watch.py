@@ -24,7 +24,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, collecting takes a fif
 
 
 class _ChangeLog:
-    """Writes a line whenever a scenario's verdict or a release's tally changes."""
+    """Writes a line whenever a scenario's verdict, a release's tally or a trial's counts change."""
 
     def __init__(self, write: Callable[[str], None]) -> None:
         self._write = write
@@ -44,6 +44,7 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
     from gitgen.cli.text.status import FOLD_ABOVE
     from gitgen.core.model import State, tally
     from gitgen.views.quarantines import reminders
+    from gitgen.views.trials import lines_by_subject
     from gitgen.views.wording import verdict
 
     is_large = len(release.scenarios) > FOLD_ABOVE
@@ -60,6 +61,8 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
         lines[scenario.name] = "; ".join([line, *doubts])
     lines[""] = tally(scenario.state for scenario in release.scenarios)
     lines.update({line: line for line in reminders(release.name, release.quarantines)})
+    for trial in release.trials:
+        lines.update(lines_by_subject(trial))
     return lines
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
-from gitgen.core.trials import Counts
+from gitgen.core.trials import Counts, Trial
 
 _Z = NormalDist().inv_cdf(0.975)  # for a confidence of 95%
 
@@ -44,3 +44,11 @@ def first_failing(variants: Sequence[Counts]) -> int | None:
             return position if is_clear else None
         highest_before = max(rate.high, highest_before or 0)
     return None
+
+
+def first_failing_setting(trial: Trial) -> str | None:
+    """The value of --each at which the failures begin. After an edit by hand, the copies may have had others."""
+    if any(copy.edited for copy in trial.copies):
+        return None
+    position = first_failing([variant.counts for variant in trial.variants])
+    return None if position is None else trial.variants[position].setting

@@ -65,6 +65,12 @@ class Situation(Frozen, frozen=True, kw_only=True):
     behind_cluster: bool = False
     stuck_after: float = 600
 
+    @property
+    def is_over(self) -> bool:
+        """Whether nothing of the run is left to wait for or to retry."""
+        is_to_be_retried = self.may_act and bool(self.wanted)
+        return not (is_to_be_retried or self.backoffs or self.under_way or self.not_deployed or self.behind_cluster)
+
 
 class Step(Frozen, frozen=True):
     """What to do after a look."""

@@ -100,6 +100,11 @@ class Trial(Frozen, frozen=True):
         return [copy for variant in self.variants for copy in variant.copies]
 
     @property
+    def is_under_way(self) -> bool:
+        """Whether a result is yet to come by itself. A copy that is stuck has not ended, and is not under way."""
+        return any(counted(ending) is Counted.UNDER_WAY for variant in self.variants for ending in variant.endings)
+
+    @property
     def has_ended(self) -> bool:
         return not any(copy.may_run for copy in self.copies)
 

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitgen.core.failure_groups import grouped
-from gitgen.core.failure_rates import failure_rate, first_failing
+from gitgen.core.failure_rates import failure_rate, first_failing_setting
 from gitgen.core.model import Cause, Output, verdict_text
-from gitgen.core.text import some
+from gitgen.core.text import markdown, some
 from gitgen.core.trials import Counted, Counts, Trial, Variant, counted
 from gitgen.core.values import ValueChange
 
@@ -54,7 +54,7 @@ class TrialStatus(Output, frozen=True, kw_only=True):
 
 def trial_status(trial: Trial) -> TrialStatus:
     """The counts of each variant, and what follows from them."""
-    first = _first_failing(trial)
+    first = first_failing_setting(trial)
     return TrialStatus(
         name=trial.name,
         scenarios=trial.scenarios,
@@ -81,11 +81,32 @@ def details(variant: VariantStatus) -> list[str]:
     return [*lines, *variant.remarks]
 
 
+def lines_by_subject(trial: TrialStatus) -> dict[str, str]:
+    """A line on each variant and one on the conclusion, each under a key that stays while the line changes."""
+    lines = {variant.setting or "": headline(variant) for variant in trial.variants}
+    if trial.conclusion:
+        lines["conclusion"] = trial.conclusion
+    return {f"{trial.name} {subject}": f"{trial.name}: {line}" for subject, line in lines.items()}
+
+
 def result_lines(trial: Trial) -> list[str]:
     """A line on each variant, and the conclusion, for a commit."""
+    return list(lines_by_subject(trial_status(trial)).values())
+
+
+def comment_on(trial: Trial) -> str:
+    """The result in Markdown, for the pull request that brought the trial."""
     status = trial_status(trial)
-    lines = [headline(variant) for variant in status.variants]
-    return [f"{trial.name}: {line}" for line in (*lines, status.conclusion) if line]
+    lines = []
+    for variant in status.variants:
+        lines.append(f"- {markdown(headline(variant))}")
+        lines += [f"  - {markdown(line)}" for line in details(variant)]
+    parts = [f"**{markdown(trial.name)} has ended.**", markdown(status.conclusion or ""), "\n".join(lines)]
+    return "\n\n".join(filter(None, parts))
+
+
+def beginning(first_failing: str) -> str:
+    return f"The failures begin at {first_failing}."
 
 
 def meaning(counts: Counts) -> str:
@@ -134,18 +155,11 @@ def _remarks(variant: Variant, trial: Trial) -> Iterator[str]:
         yield f"{some(edited)} had an edit by hand, and may have run with other values"
 
 
-def _first_failing(trial: Trial) -> str | None:
-    if any(copy.edited for copy in trial.copies):
-        return None
-    position = first_failing([variant.counts for variant in trial.variants])
-    return None if position is None else trial.variants[position].setting
-
-
 def _conclusion(trial: Trial, first: str | None) -> str | None:
     """What the variants show together. There is nothing to say of one alone, or of several that never failed."""
     counts = [variant.counts for variant in trial.variants]
     if first:
-        return f"The failures begin at {first}."
+        return beginning(first)
     if len(counts) == 1 or any(one.under_way for one in counts) or not any(one.failed for one in counts):
         return None
     if counts[0].failed:

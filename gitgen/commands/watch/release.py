@@ -82,6 +82,7 @@ class WatchedRelease:
         self._fetch_error: GitgenError | None = None
         self._has_just_fetched = False
         self._ended_with: frozenset[Standing] | None = None  # as fresh lists have shown
+        self._follows_trials: bool | None = None  # decided at the first look
         self._last_result: Result | None = None
         self._refused = RefusedScenarios()
         self._all_refused: _Wanted | None = None  # if none of it could be retried
@@ -141,10 +142,21 @@ class WatchedRelease:
 
     def step(self, on_result: Callable[[Result], None]) -> float | None:
         """Look, and retry if it is time. Return the seconds until it has more to do, or None if nothing is left."""
+        had_ended = self._ended_with is not None
         try:
-            return self._look_and_act(on_result)
+            wait = self._look_and_act(on_result)
         finally:
             self._show_and_tell()
+        if wait is not None or not self._waits_for_a_trial:
+            return wait
+        if self._notifier and not had_ended:
+            self._notifier.send_last()  # as if `watch` ended here
+        return self._schedule.timing.interval
+
+    @property
+    def _waits_for_a_trial(self) -> bool:
+        look = self._looker.last
+        return bool(self._follows_trials and look and any(trial.is_under_way for trial in look.timeline.trials))
 
     def fetch_next_time(self) -> None:
         self._schedule = self._schedule.fetched_at(NEVER)
@@ -199,7 +211,11 @@ class WatchedRelease:
         name = look.assessment.release.name
         is_mass_failure = self._holds_as_mass_failure(name, look.planned)
         may_act = not (self._only_follows or is_mass_failure or look.pending_start)
-        self._schedule, step = self._schedule.next(self._situation(look, may_act=may_act), now)
+        situation = self._situation(look, may_act=may_act)
+        if self._follows_trials is None:
+            # Whoever waits for a run has more to do after it, and whoever watches one that is over wants the trials.
+            self._follows_trials = situation.is_over and not self._schedule.timing.forever
+        self._schedule, step = self._schedule.next(situation, now)
         return _Decided(look, step, is_mass_failure)
 
     def _look(self) -> Look:
