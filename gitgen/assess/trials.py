@@ -1,24 +1,34 @@
 """Putting the judged copies together into trials."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from gitgen.assess.copies import LiveCopy
 from gitgen.assess.endings import Endings, JobText
 from gitgen.core.copy_records import trials_of
+from gitgen.core.excerpt import DEFAULT_LINES
 from gitgen.core.records import Retried
 from gitgen.core.trials import JudgedCopy, Trial
 
 
-def live_trials(copies: Sequence[LiveCopy], endings: Endings, text: JobText) -> list[Trial]:
+def live_trials(copies: Sequence[LiveCopy], endings: Endings, text: JobText, lines: int = DEFAULT_LINES) -> list[Trial]:
     """The trials that git holds, oldest first, as the cluster shows them."""
     if text is JobText.NONE:
         text = JobText.PUBLISHED  # failures are always grouped by their error, which can take a log
-    return trials_of([(copy.record, _judged(copy, endings, text)) for copy in copies])
+    return trials_of([(copy.record, _judged(copy, endings, text, lines)) for copy in copies])
 
 
-def _judged(copy: LiveCopy, endings: Endings, text: JobText) -> JudgedCopy:
+def ended_trials(copies: Sequence[LiveCopy]) -> list[list[LiveCopy]]:
+    """The copies of each trial in which nothing may still run."""
+    by_trial = defaultdict(list)
+    for copy in copies:
+        by_trial[copy.record.trial.number].append(copy)
+    return [own for own in by_trial.values() if not any(copy.may_run for copy in own)]
+
+
+def _judged(copy: LiveCopy, endings: Endings, text: JobText, lines: int) -> JudgedCopy:
     with_a_cause = [verdict for verdict in copy.verdicts if verdict.outcome.cause]
-    failures = endings.of(with_a_cause, text)
+    failures = endings.of(with_a_cause, text, lines)
     own = []
     for verdict in copy.verdicts:
         plain = Retried(verdict.name, verdict.attempt, verdict.outcome.state, reason=verdict.outcome.reason)

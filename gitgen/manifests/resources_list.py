@@ -3,10 +3,12 @@
 import posixpath
 import re
 from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from gitgen.core.errors import Refused, UsageError
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.sides import copy_named
 from gitgen.manifests.documents import items, without
 from gitgen.manifests.model import Document
 from gitgen.system import yaml_edit
@@ -18,12 +20,17 @@ _KEY = "resources"
 
 
 def add(original: bytes, entry: str, file: str) -> bytes:
-    """The file with the entry in its list."""
+    """The file with the entry in its list.
+
+    A trial goes at the top and all else at the end, so that git can merge the pull requests of a trial and a retry.
+    """
     text = decode(original, file)
     before = load_map(text, file)
     if _index_of(entry, before) is not None:
         return original
-    edited = yaml_edit.with_item_added(text, _KEY, _written(entry))
+    trials_at_the_top = list(takewhile(_is_a_copy, items(before, _KEY)))
+    position = len(trials_at_the_top) if _is_a_copy(entry) else None
+    edited = yaml_edit.with_item_added(text, _KEY, _written(entry), position)
     after = _reread(edited, file)
     if not _differ_by(entry, longer=after, shorter=before):
         raise _unsafe(file)
@@ -42,6 +49,10 @@ def remove(original: bytes, entry: str, file: str) -> bytes:
     if not _differ_by(entry, longer=before, shorter=after):
         raise _unsafe(file)
     return encode_like(edited, original)
+
+
+def _is_a_copy(entry: object) -> bool:
+    return copy_named(posixpath.normpath(str(entry)).removesuffix(".yaml")) is not None
 
 
 def _index_of(entry: str, kustomization: Document) -> int | None:

@@ -12,6 +12,7 @@ from gitgen.core.boxes import unticked_in
 from gitgen.core.failure_keys import keys_in
 from gitgen.core.model import Frozen
 from gitgen.core.retry_names import change_name
+from gitgen.core.sides import copy_named
 from gitgen.forges.model import PullRequest, PullState
 from gitgen.publish.branches import Branch
 
@@ -100,8 +101,10 @@ class OwnPull:
 
     @property
     def is_retry(self) -> bool:
-        """Whether it holds a retry. A cancel, a finish or a start lists no failures."""
-        return self.failure_keys is None or bool(self.failure_keys)
+        """Whether it holds a retry. A trial, a cancel, a finish or a start lists no failures."""
+        if self.failure_keys is None:
+            return copy_named(self.name) is None
+        return bool(self.failure_keys)
 
     @property
     def is_withdrawn(self) -> bool:

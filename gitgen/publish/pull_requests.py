@@ -130,7 +130,7 @@ class PullRequests:
         if pull.marker:
             return pull.marker.release == self.release
         # Someone rewrote the body, so go by the branch.
-        return self._names.is_retry_branch(pull.branch)
+        return self._names.is_retry_branch(pull.branch) or self._names.own_copy_named(pull.name) is not None
 
     def _oldest_on(self, branch: str) -> OwnPull | None:
         return next((pull for pull in self.open() if pull.branch == branch), None)

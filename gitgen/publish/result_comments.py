@@ -1,15 +1,17 @@
-"""Telling each merged pull request how its retry ended."""
+"""Telling each merged pull request how its retry or its trial ended."""
 
 import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 from gitgen.assess.assessment import Assessment
+from gitgen.assess.copies import LiveCopy
 from gitgen.assess.endings import JobText
 from gitgen.assess.plan import Plan, plan
 from gitgen.assess.timelines import Timelines
+from gitgen.assess.trials import ended_trials, live_trials
 from gitgen.core.errors import GitgenError
 from gitgen.core.naming import short_hash
 from gitgen.core.request import Request
@@ -17,15 +19,26 @@ from gitgen.core.retry_results import RetryResult, ended_retries, sight_of
 from gitgen.core.reviews import OpenRetry, Reviews
 from gitgen.core.runs import start_of
 from gitgen.core.timeline import Timeline
+from gitgen.core.trials import Trial
 from gitgen.forges.model import PullRequest
 from gitgen.publish.kept_comments import Statement, keep_comment
-from gitgen.publish.pull_requests import PullRequests
 from gitgen.publish.result import Result
 from gitgen.publish.reviews import may_have_a_forge
 from gitgen.publish.upstream import Upstream
-from gitgen.views import retry_results
+from gitgen.views import retry_results, trials
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _News:
+    """A result that this clone has not told yet."""
+
+    run: str  # in which its change was made
+    name: str  # of that change
+    mark: str
+    statement: Callable[[Mapping[str, PullRequest]], Statement]  # given the merged pull requests, by name
+    links_to: frozenset[str] = frozenset()  # the names of later changes
 
 
 class ResultComments:
@@ -44,47 +57,69 @@ class ResultComments:
         with _only_a_warning():
             self.update(assessment, planned)
 
+    def after_a_trial(self, assessment: Assessment) -> None:
+        """Update those of the earlier trials. An error is only a warning."""
+        with _only_a_warning():
+            self._tell(self._of_trials(assessment))
+
     def after_a_finish(self, assessment: Assessment) -> None:
         """Update them for the last time. An error is only a warning."""
         with _only_a_warning():
-            if self._may_have_any(assessment):
+            if _may_have_any(assessment):
                 self.update(assessment, plan(self._upstream.workspace, assessment, Request(), Reviews()))
 
     def update(self, assessment: Assessment, planned: Plan, timeline: Timeline | None = None) -> None:
         """Bring the comments up to date. A caller that has the run's Timeline saves the making of another."""
-        if not self._may_have_any(assessment):
+        self._tell([*self._of_retries(assessment, planned, timeline), *self._of_trials(assessment)])
+
+    def _of_retries(self, assessment: Assessment, planned: Plan, timeline: Timeline | None) -> Iterator[_News]:
+        if not (assessment.judgement.run.records.attempts and _may_have_any(assessment)):
             return
         run = assessment.judgement.run.id
         ended = ended_retries(timeline or self._timelines.live(assessment, planned))
-        due = {result.name for result in ended if self._told.get(self._key(run, result)) != _mark(result)}
+        due = {result.name for result in ended if self._is_untold(run, result.name, _mark(result))}
         if not due or self._upstream.pull_requests is None:
             return
         # Logs are read only now. They give the signatures, which tell whether an error is the same.
         names = {scenario.name for result in ended if result.name in due for scenario in result.scenarios}
         with_logs = self._timelines.live(assessment, planned, JobText.PUBLISHED, only=names)
-        self._tell(self._upstream.pull_requests, run, [one for one in ended_retries(with_logs) if one.name in due])
+        for result in ended_retries(with_logs):
+            if result.name in due:
+                next_retries = frozenset(filter(None, (scenario.next_retry for scenario in result.scenarios)))
+                yield _News(run, result.name, _mark(result), partial(_on_a_retry, result), next_retries)
 
-    def _may_have_any(self, assessment: Assessment) -> bool:
-        if assessment.other_cluster or assessment.unknown_retry:
-            return False
-        return bool(assessment.judgement.run.records.attempts) and may_have_a_forge(assessment.target)
+    def _of_trials(self, assessment: Assessment) -> Iterator[_News]:
+        if not _may_have_any(assessment):
+            return
+        for copies in ended_trials(assessment.copies):
+            first = copies[0].record
+            mark = _mark_of_copies(copies)
+            if self._is_untold(first.run, first.trial.name, mark) and self._upstream.pull_requests:
+                (trial,) = live_trials(copies, assessment.cluster.endings, JobText.PUBLISHED)
+                yield _News(first.run, trial.name, mark, partial(_on_a_trial, trial))
 
-    def _tell(self, pull_requests: PullRequests, run: str, results: Sequence[RetryResult]) -> None:
+    def _tell(self, all_news: Iterable[_News]) -> None:
         """Comment on each. The first error is raised last, so that one locked pull request holds up no other."""
-        next_retries = {scenario.next_retry for result in results for scenario in result.scenarios}
-        names = {result.name for result in results}.union(filter(None, next_retries))
-        merged = pull_requests.merged(names, start_of(run))
+        due = list(all_news)
+        pull_requests = self._upstream.pull_requests if due else None
+        if pull_requests is None:
+            return
+        names = {news.name for news in due}.union(*(news.links_to for news in due))
+        merged = pull_requests.merged(names, start_of(min(news.run for news in due)))
         errors = []
-        for result in results:
+        for news in due:
             try:
-                # A retry that was pushed has no pull request.
-                if result.name in merged:
-                    keep_comment(pull_requests.forge, merged[result.name], _statement(result, merged))
-                self._remember(self._key(run, result), _mark(result))
+                # What was pushed has no pull request.
+                if news.name in merged:
+                    keep_comment(pull_requests.forge, merged[news.name], news.statement(merged))
+                self._remember(self._key(news.run, news.name), news.mark)
             except GitgenError as error:
                 errors.append(error)
         if errors:
             raise errors[0]
+
+    def _is_untold(self, run: str, name: str, mark: str) -> bool:
+        return self._told.get(self._key(run, name)) != mark
 
     @cached_property
     def _told(self) -> dict[str, str]:
@@ -101,8 +136,14 @@ class ResultComments:
         with suppress(OSError), self._memory.open("a", encoding="ascii") as file:
             file.write(f"{key} {mark}\n")
 
-    def _key(self, run: str, result: RetryResult) -> str:
-        return short_hash(f"{self._upstream.target.environment.name} {run} {result.name}", 16)
+    def _key(self, run: str, name: str) -> str:
+        return short_hash(f"{self._upstream.target.environment.name} {run} {name}", 16)
+
+
+def _may_have_any(assessment: Assessment) -> bool:
+    if assessment.other_cluster or assessment.unknown_retry:
+        return False
+    return bool(assessment.judgement.run.records.attempts or assessment.copies) and may_have_a_forge(assessment.target)
 
 
 @contextmanager
@@ -110,7 +151,7 @@ def _only_a_warning() -> Iterator[None]:
     try:
         yield
     except GitgenError as error:
-        log.warning("a merged pull request could not be told how its retry ended: %s", error)
+        log.warning("a merged pull request could not be told how its retry or trial ended: %s", error)
 
 
 def _mark(result: RetryResult) -> str:
@@ -123,7 +164,17 @@ def _mark(result: RetryResult) -> str:
     return short_hash(repr(facts), 16)
 
 
-def _statement(result: RetryResult, merged: Mapping[str, PullRequest]) -> Statement:
+def _mark_of_copies(copies: Sequence[LiveCopy]) -> str:
+    outcomes = [verdict.outcome for copy in copies for verdict in copy.verdicts]
+    return short_hash(repr([(outcome.state, outcome.cause) for outcome in outcomes]), 16)
+
+
+def _on_a_trial(trial: Trial, _merged: Mapping[str, PullRequest]) -> Statement:
+    endings = [ending for variant in trial.variants for ending in variant.endings]
+    return Statement(text=trials.comment_on(trial), sights=[sight_of(ending) for ending in endings])
+
+
+def _on_a_retry(result: RetryResult, merged: Mapping[str, PullRequest]) -> Statement:
     urls = []
     for scenario in result.scenarios:
         if scenario.next_retry and scenario.next_retry in merged:

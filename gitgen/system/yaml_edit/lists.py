@@ -18,8 +18,11 @@ from gitgen.system.yaml_edit.nodes import (
 )
 
 
-def with_item_added(text: str, key: str, written: str) -> str:
-    """The text with one more item, which is given as YAML. The key is added too, if need be."""
+def with_item_added(text: str, key: str, written: str, position: int | None = None) -> str:
+    """The text with one more item, which is given as YAML. The key is added too, if need be.
+
+    It goes last, or at `position` in a list of dashes.
+    """
     pair = _top_level_pair(text, key)
     if pair is None:
         return f"{_ended(text)}{key}: [{written}]{newline_of(text)}"
@@ -33,6 +36,11 @@ def with_item_added(text: str, key: str, written: str) -> str:
         return applied(text, [entries.lines_after(text, end, [line])])
     if items.flow_style:
         return applied(text, entries.add_to_flow(text, items, written))
+    if position is not None and position < len(items.value):
+        # Going below what comes before leaves the next item its comments.
+        above = items.value[position - 1] if position else pair.key
+        line = f"{indent_to(text, entries.entry_start(text, items, position))}- {written}"
+        return applied(text, [entries.lines_after(text, end_of(text, above), [line])])
     if is_last_line:
         # Going above the last item leaves its line, which has no end, as it is.
         dash = entries.entry_start(text, items, -1)
