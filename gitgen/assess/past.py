@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from gitgen.assess.edits import read_edit
-from gitgen.assess.people import people_of
+from gitgen.assess.people import people_of, pull_request_of
 from gitgen.config.schema import Environment
 from gitgen.core.causes import CausedChange, Causes, RetryChanges, same_in
 from gitgen.core.differences import COMPARED
@@ -111,7 +111,7 @@ class PastCommits:
             commit=commit.id if commit else None,
             author=commit.author if commit else None,
             date=commit.date if commit else None,
-            pull_request=_pull_request(commit, merge, pull),
+            pull_request=pull_request_of(commit, merge, pull),
             base_revision=record.base.revision,
             chart=record.chart,
             changes=changed.root,
@@ -145,7 +145,7 @@ class PastCommits:
             scenarios=record.scenarios if isinstance(record, CancelRecord) else (),
             detail=detail,
             changes=record.changes if isinstance(record, StartRecord) else (),
-            pull_request=_pull_request(commit, merge, pull),
+            pull_request=pull_request_of(commit, merge, pull),
             people=people_of(commit, merge, pull),
         )
 
@@ -171,13 +171,6 @@ def _changes_for_all(changed: RetryChanges, causes: Causes, edit: Edit | None) -
     if chart := causes.chart():
         shared.append(chart)
     return [*shared, *edit.files] if edit else shared
-
-
-def _pull_request(added: Commit | None, merge: Commit | None, pull: MergedPullRequest | None) -> str | None:
-    for commit in (added, merge):
-        if commit and commit.pull_request:
-            return commit.pull_request
-    return pull.url if pull else None
 
 
 def _scenario(why: Retried, own_changes: tuple[ValueChange, ...], caused: tuple[CausedChange, ...]) -> PastScenario:

@@ -27,6 +27,14 @@ def people_of(added: Commit | None, merge: Commit | None, pull: MergedPullReques
     )
 
 
+def pull_request_of(added: Commit | None, merge: Commit | None, pull: MergedPullRequest | None) -> str | None:
+    """The pull request that brought a record, as a commit or the forge has named it."""
+    for commit in (added, merge):
+        if commit and commit.pull_request:
+            return commit.pull_request
+    return pull.url if pull else None
+
+
 def _asker(added: Commit | None, pull: MergedPullRequest | None) -> str | None:
     """The author of gitgen's commit, or else whoever opened the pull request, to whom a forge credits a squash."""
     if added and added.is_gitgens and not added.pull_request:

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from gitgen.assess.past import PastCommits
 from gitgen.assess.past_quarantines import quarantine_events, quarantined_releases
+from gitgen.assess.past_trials import tried_releases
 from gitgen.config.schema import Environment
 from gitgen.core.attempts import RunAttempts
 from gitgen.core.costs import costs_of, recorded_measurements, with_costs
@@ -199,7 +200,7 @@ def subject_of(repo: Repository, target: Target, name: str, namespace: str) -> S
 def _release_names(store: RecordStore) -> Sequence[str]:
     of_retries = {stored.record.release for stored in store.retries}
     of_events = {event.release for event in store.events.values()}
-    return sorted(of_retries | of_events | quarantined_releases(store))
+    return sorted(of_retries | of_events | quarantined_releases(store) | tried_releases(store))
 
 
 def _time_of(event: PastEvent) -> float:

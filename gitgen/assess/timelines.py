@@ -65,7 +65,7 @@ class Timelines:
             other_cluster=assessment.other_cluster,
             quarantines=standing_quarantines(assessment),
             open_pull_requests=[retry.url for retry in planned.reviews.open],
-            trials=live_trials(assessment.copies, assessment.cluster.endings, text),
+            trials=live_trials(assessment.copies, assessment.cluster.endings, text, lines),
             strays=judgement.strays,
             troubles=judgement.troubles,
         )

@@ -47,4 +47,10 @@ def history(
     elif form is Format.CSV:
         output.say(history_csv(past_runs))
     else:
-        output.data(o.Format(form), retries=past_runs.retries, events=past_runs.events, shallow=past_runs.shallow)
+        output.data(
+            o.Format(form),
+            retries=past_runs.retries,
+            events=past_runs.events,
+            trials=past_runs.trials,
+            shallow=past_runs.shallow,
+        )

@@ -45,4 +45,6 @@ def why(
             strays=explained.strays,
             troubles=explained.troubles,
             sharedNodes=explained.shared_nodes,
+            trialFailures=explained.trial_failures,
+            trialOffers=explained.trial_offers,
         )

@@ -17,7 +17,7 @@ from gitgen.core.model import State
 from gitgen.core.patterns import pick
 from gitgen.core.timeline import Timeline
 from gitgen.publish.reviews import read_reviews
-from gitgen.views.why import Explained, explain
+from gitgen.views.why import Explained, explain, with_trials
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
 
@@ -71,4 +71,6 @@ def _explain(timeline: Timeline, names: frozenset[str], lines: int) -> Explained
         wanted = [scenario for scenario in timeline.scenarios if scenario.name in picked]
     else:
         wanted = [scenario for scenario in timeline.scenarios if scenario.state is not State.PASSED]
-    return explain(timeline, wanted, for_the_terminal=True, lines=lines)
+    explained = explain(timeline, wanted, for_the_terminal=True, lines=lines)
+    # A scenario that has passed may still fail in a trial, or call for one.
+    return with_trials(explained, timeline, {one.name for one in (wanted if names else timeline.scenarios)}, lines)

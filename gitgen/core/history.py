@@ -91,9 +91,40 @@ class PastEvent(Output, frozen=True):
     signature: str | None = None  # of the error that is or was set aside
 
 
+class PastVariant(Output, frozen=True, kw_only=True):
+    """The copies of a trial that had the same values. The counts are None unless `finish` has kept them."""
+
+    setting: str | None  # its PATH=VALUE of --each
+    changes: tuple[ValueChange, ...]
+    copies: int
+    passed: int | None
+    failed: int | None
+
+
+class PastTrial(Output, frozen=True, kw_only=True):
+    """One trial, and the commit that brought it."""
+
+    name: str
+    environment: str
+    release: str
+    run: str  # the one in which it was asked for
+    commit: str | None
+    author: str | None
+    date: str | None
+    pull_request: str | None
+    people: People
+    scenarios: tuple[str, ...]
+    chart: str | None
+    variants: tuple[PastVariant, ...]
+    first_failing: str | None  # the setting at which the failures begin, if the counts support one
+    edited: bool
+    removed_in: str | None
+
+
 class History(Output, frozen=True):
     """What `gitgen history` gives."""
 
     retries: tuple[PastRetry, ...]
     events: tuple[PastEvent, ...]
     shallow: bool  # the clone is, so the oldest commits are not known
+    trials: tuple[PastTrial, ...] = ()

@@ -10,6 +10,7 @@ VALUES_NAME = "values.yaml"
 RUN_TIME = "%Y%m%d-%H%M%S"  # which a run's id starts with, so that ids sort by time
 RUN_ID = re.compile(r"[0-9]{8}-[0-9]{6}-[0-9a-f]{4}")
 RUN_RECORD = re.compile(rf"(?P<overlay>.*/|)(?P<release>[^/]+)-runs/(?P<run>{RUN_ID.pattern})-[^/]+")
+TRIAL_RESULT = re.compile(r"(.*/)?(?P<run>[^/]+)-try(?P<number>[0-9]+)\.yaml")  # within the folder of the runs
 
 
 def side_records(folder: str) -> list[str]:

@@ -60,6 +60,11 @@ def passes_not_checked(timeline: Timeline) -> Iterator[NotChecked]:
         yield NotChecked(None, f"whether {some(sorted(names))} ran as before, since the attempts were not compared")
 
 
+def passed_unchanged(timeline: Timeline) -> set[str]:
+    """The scenarios that passed with the values with which they had last failed."""
+    return {passed.scenario.name for passed in _retried_passes(timeline) if _failure_that_did_not_recur(passed)}
+
+
 def _retried_passes(timeline: Timeline) -> Iterator[_Pass]:
     reruns = _reruns_by_scenario(timeline.retries)
     for scenario in timeline.every_scenario:

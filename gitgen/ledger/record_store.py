@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from gitgen.core.copy_records import CopyRecord, side_of
 from gitgen.core.errors import UsageError
 from gitgen.core.periods import Period
 from gitgen.core.quarantines import QUARANTINE_FILE
-from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
+from gitgen.core.record_paths import COPY_RECORD_NAME, RECORD_NAME, TRIAL_RESULT, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
+from gitgen.core.sides import in_order
 from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull_requests
 from gitgen.ledger.period_records import records_needed
 from gitgen.ledger.recent_runs import RecentRuns
@@ -73,7 +75,7 @@ class RecordStore:
         self.commit = commit
         self.tree = tree
         self.folder = folder
-        self._period = period
+        self.period = period
         self._paths = [path for path in tree.under(folder) if self._is_in_a_subfolder(path)]
         self.recent = RecentRuns(self._paths, most_runs, lambda: self._read_headings(self._retry_files))
         self._summaries: dict[str, SummaryRecord | None] = {}
@@ -82,7 +84,7 @@ class RecordStore:
     def retries(self) -> list[StoredRetry]:
         """The retries, oldest first."""
         reading_history = in_background(lambda: self._history)
-        if self._period:
+        if self.period:
             reading_history.result()  # it says which records to read
         present = self._present_records()
         reading_history.result()
@@ -98,6 +100,21 @@ class RecordStore:
             elif earlier.removed:
                 retries[earlier.key] = earlier
         return [retries[key] for key in sorted(retries)]
+
+    @cached_property
+    def copies(self) -> list[StoredRetry]:
+        """The copies of trials, in the order of their numbers. A period has those that were added in it."""
+        paths = sorted(path for path in self.paths_ever_held if path.endswith(f"/{COPY_RECORD_NAME}"))
+        paths = [path for path in paths if self._is_in_a_subfolder(path) and self._was_added_in_period(path)]
+        present = [path for path in paths if self.tree.has(path)]
+        self.tree.prefetch(present)
+        records = {path: decode_record(self.tree.read(path), path) for path in present}
+        found = self._removed([self._history.changes[path][0] for path in paths if path not in records])
+        for path, record in records.items():
+            if isinstance(record, RetryRecord):
+                found.append(self._stored(record, path, removed=None))
+        copies = [stored for stored in found if isinstance(stored.record, CopyRecord)]
+        return sorted(copies, key=lambda stored: in_order(side_of(stored.record)))
 
     @cached_property
     def events(self) -> dict[str, RunRecord]:
@@ -166,7 +183,7 @@ class RecordStore:
     @cached_property
     def _run_files(self) -> list[str]:
         paths = [path for path in self._paths if posixpath.dirname(path).endswith("-runs") and path.endswith(".yaml")]
-        return [path for path in paths if not QUARANTINE_FILE.fullmatch(path)]
+        return [path for path in paths if not (QUARANTINE_FILE.fullmatch(path) or TRIAL_RESULT.fullmatch(path))]
 
     @cached_property
     def _retry_files(self) -> list[str]:
@@ -193,17 +210,22 @@ class RecordStore:
     @cached_property
     def _needed_for_period(self) -> set[str] | None:
         """The records that the period needs, if there is one."""
-        if self._period is None:
+        if self.period is None:
             return None
         positions = {}
         in_period = []
         for path in (*self._run_files, *filter(self._is_retry_file, self.paths_ever_held)):
             arrival = self._history.added(path)
             positions[path] = arrival.position if arrival else None
-            added = self.added(path)
-            if added and self._period.holds(added.date):
+            if self._was_added_in_period(path):
                 in_period.append(path)
         return records_needed(positions, in_period, self._read_headings)
+
+    def _was_added_in_period(self, path: str) -> bool:
+        if self.period is None:
+            return True
+        added = self.added(path)
+        return added is not None and self.period.holds(added.date)
 
     def _is_left_out(self, retry_file: str) -> bool:
         is_deployed = f"{posixpath.dirname(retry_file)}/{VALUES_NAME}" in self.tree.blobs
@@ -220,6 +242,10 @@ class RecordStore:
         for path, (last_change, *_) in self._history.changes.items():
             if self._is_retry_file(path) and path not in self.tree.blobs and self._is_needed(path):
                 removals.append(last_change)
+        return self._removed(removals)
+
+    def _removed(self, removals: list[FileChange]) -> list[StoredRetry]:
+        """The side releases whose records these changes were the last of."""
         blobs = self.repo.stream_blobs([removal.blob for removal in removals])
         retries = []
         for removal, data in zip(removals, blobs, strict=True):
@@ -238,7 +264,7 @@ class RecordStore:
         former = self._history.former_folder()
         if former is None:
             return None
-        return RecordStore(self.repo, former.commit, self.repo.tree(former.commit), former.folder, period=self._period)
+        return RecordStore(self.repo, former.commit, self.repo.tree(former.commit), former.folder, period=self.period)
 
     def _stored(self, record: RetryRecord, path: str, *, removed: Commit | None) -> StoredRetry:
         folder = posixpath.dirname(path)

@@ -1,19 +1,16 @@
 """The trials in a folder: the copies that are still there, and the results of those that were removed."""
 
 import posixpath
-import re
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from gitgen.core.copy_records import CopyRecord, side_of
-from gitgen.core.record_paths import COPY_RECORD_NAME, VALUES_NAME, runs_folder
+from gitgen.core.record_paths import COPY_RECORD_NAME, TRIAL_RESULT, VALUES_NAME, runs_folder
 from gitgen.core.sides import in_order
 from gitgen.core.trials import TrialRecord
 from gitgen.ledger.record_files import decode_record
 from gitgen.ledger.record_store import RecordStore, StoredRetry
 from gitgen.system.tree import Tree
-
-_RESULT = re.compile(r"(?P<run>.+)-try(?P<number>[0-9]+)\.yaml")
 
 
 class ResultFile(NamedTuple):
@@ -52,14 +49,13 @@ def result_files(store: RecordStore, release: str) -> list[ResultFile]:
     """The files with the results of a release's removed trials."""
     files = []
     for path in store.tree.under(runs_folder(store.folder, release)):
-        if name := _RESULT.fullmatch(posixpath.basename(path)):
+        if name := TRIAL_RESULT.fullmatch(path):
             files.append(ResultFile(path, name["run"], int(name["number"])))
     return files
 
 
-def results(store: RecordStore, release: str, runs: Collection[str]) -> list[TrialRecord]:
-    """The results that are filed under these runs."""
-    paths = [file.path for file in result_files(store, release) if file.run in runs]
+def read_results(store: RecordStore, files: Iterable[ResultFile]) -> list[TrialRecord]:
+    paths = [file.path for file in files]
     store.tree.prefetch(paths)
     records = [decode_record(store.tree.read(path), path) for path in paths]
     return [record for record in records if isinstance(record, TrialRecord)]

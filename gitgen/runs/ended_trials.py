@@ -10,7 +10,7 @@ from gitgen.core.errors import Refused
 from gitgen.core.record_paths import COPY_RECORD_NAME
 from gitgen.core.text import some
 from gitgen.core.trials import Trial, TrialRecord
-from gitgen.ledger.trial_store import names_ever_had, result_files, results
+from gitgen.ledger.trial_store import names_ever_had, read_results, result_files
 from gitgen.picking.release import Release
 from gitgen.retry.change import NothingToDo
 from gitgen.runs import emptying
@@ -87,6 +87,6 @@ def spent_copies(assessment: Assessment) -> list[str]:
     emptied = emptying.left_emptied(release, sorted(names_ever_had(assessment.store)))
     if not emptied:
         return []
-    runs = {file.run for file in result_files(assessment.store, release.name)} - {assessment.judgement.run.id}
-    earlier = {copy.name for result in results(assessment.store, release.name, runs) for copy in result.trial.copies}
+    files = [file for file in result_files(assessment.store, release.name) if file.run != assessment.judgement.run.id]
+    earlier = {copy.name for result in read_results(assessment.store, files) for copy in result.trial.copies}
     return [name for name in emptied if name in earlier]

@@ -1,4 +1,4 @@
-"""Timelines as `history` gives them: every retry, cancel, finish and start."""
+"""Timelines as `history` gives them: every retry, trial, cancel, finish and start."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,17 +7,24 @@ from datetime import datetime
 from msgspec.structs import replace
 
 from gitgen.core.errors import UsageError
-from gitgen.core.history import History, PastEvent, PastRetry, PastScenario, People
+from gitgen.core.history import History, PastEvent, PastRetry, PastScenario, PastTrial, PastVariant, People
 from gitgen.core.model import UNKNOWN
 from gitgen.core.patterns import Signatures, is_pattern, matching
 from gitgen.core.periods import Period
 from gitgen.core.timeline import Timeline
+from gitgen.core.trials import Counts
+from gitgen.views.trials import meaning
 
 _NOBODY = "nobody"
 
 
 def history_of(
-    timelines: Sequence[Timeline], *, scenario: str | None, period: Period | None, is_shallow: bool
+    timelines: Sequence[Timeline],
+    trials: Sequence[PastTrial],
+    *,
+    scenario: str | None,
+    period: Period | None,
+    is_shallow: bool,
 ) -> History:
     """The history of these runs, or the part of it that lies in a period, or that is about some scenarios."""
     retries: list[PastRetry] = []
@@ -25,11 +32,11 @@ def history_of(
     for timeline in timelines:
         retries += [retry for retry in timeline.retries if period is None or period.holds(retry.date)]
         events += [event for event in timeline.events if period is None or period.holds(event.date)]
-    history = History(tuple(_oldest_first(retries)), tuple(events), is_shallow)
+    history = History(tuple(_oldest_first(retries)), tuple(events), is_shallow, tuple(trials))
     if not scenario:
         return history
     narrowed = _about(scenario, history)
-    if is_pattern(scenario) and not (narrowed.retries or narrowed.events):
+    if is_pattern(scenario) and not (narrowed.retries or narrowed.events or narrowed.trials):
         raise UsageError(f'nothing in this history matches "{scenario}"; leave out --scenario to see all of it')
     return narrowed
 
@@ -50,10 +57,20 @@ def outcome_of(scenario: PastScenario) -> str:
     return f"{scenario.outcome} ({scenario.outcome_cause})" if scenario.outcome_cause else scenario.outcome
 
 
+def result_of(variant: PastVariant) -> str:
+    """What the counts of a trial's variant mean."""
+    if variant.passed is None or variant.failed is None:
+        return UNKNOWN
+    counts = Counts(variant.passed, variant.failed)
+    not_counted = variant.copies - counts.decided
+    return f"{meaning(counts)} ({not_counted} not counted)" if not_counted else meaning(counts)
+
+
 def _about(word: str, history: History) -> History:
     """The history without what concerns only other scenarios. A signature picks the retries that followed its error."""
     names = {scenario.name for retry in history.retries for scenario in retry.scenarios}
     names.update(*(event.scenarios for event in history.events))
+    names.update(*(trial.scenarios for trial in history.trials))
 
     def wanted(scenarios: Signatures) -> frozenset[str]:
         return frozenset([word]) if word in names else matching([word], scenarios)
@@ -70,6 +87,7 @@ def _about(word: str, history: History) -> History:
         history,
         retries=tuple(retry for retry in retries if retry.scenarios),
         events=tuple(event for event in events if event.scenarios),
+        trials=tuple(trial for trial in history.trials if wanted(dict.fromkeys(trial.scenarios)) & {*trial.scenarios}),
     )
 
 

@@ -8,11 +8,12 @@ from datetime import UTC, datetime
 
 from msgspec.structs import astuple, replace
 
-from gitgen.core.history import History, PastEvent, PastRetry
+from gitgen.core.history import History, PastEvent, PastRetry, PastTrial
 from gitgen.core.model import UNKNOWN, Output
 from gitgen.core.patterns import SIGNATURE_PREFIX
 from gitgen.core.text import printable
-from gitgen.views.history import approvers, editors, outcome_of
+from gitgen.views.history import approvers, editors, outcome_of, result_of
+from gitgen.views.wording import copies
 
 _FORMULA = r"[=+\-@\uff1d\uff0b\uff0d\uff20].*"  # with the full-width signs, which some locales take for the same
 _NUMBER = r"[$(]?[\d.,]+(e[+-]?\d+)?[%)]?"
@@ -22,7 +23,7 @@ _NOT_TAKEN_FOR_TEXT = re.compile(rf"\s*({_FORMULA}|{_NUMBER}|{_DATE}|true|false)
 
 
 class HistoryRow(Output, frozen=True, kw_only=True):
-    """One scenario of one retry or event. A cell that does not apply is empty, and any other may be "unknown"."""
+    """One scenario of one retry or event, or one variant of a trial. A cell that does not apply is empty."""
 
     type: str
     date: str
@@ -56,6 +57,7 @@ def history_rows(history: History) -> list[HistoryRow]:
     rows = [
         *(row for retry in history.retries for row in _retry_rows(retry)),
         *(row for event in history.events for row in _event_rows(event)),
+        *(row for trial in history.trials for row in _trial_rows(trial)),
     ]
     return sorted(rows, key=lambda row: "" if row.date == UNKNOWN else row.date)
 
@@ -109,7 +111,26 @@ def _event_rows(event: PastEvent) -> Iterator[HistoryRow]:
     return (replace(shared, scenario=name) for name in event.scenarios)
 
 
-def _row_of_commit(kind: str, entry: PastRetry | PastEvent) -> HistoryRow:
+def _trial_rows(trial: PastTrial) -> Iterator[HistoryRow]:
+    """A row for each variant. It names all the scenarios, since a copy has passed only if they all have."""
+    shared = replace(
+        _row_of_commit("trial", trial),
+        retry=trial.name,
+        scenario=", ".join(trial.scenarios),
+        edited_by=UNKNOWN if trial.edited else "",
+        removed_in=trial.removed_in or "",
+    )
+    chart = [f"chart {trial.chart}"] if trial.chart else []
+    for variant in trial.variants:
+        yield replace(
+            shared,
+            reason=" with ".join(filter(None, (copies(variant.copies), variant.setting))),
+            changes="; ".join([*map(str, variant.changes), *chart]),
+            outcome=result_of(variant),
+        )
+
+
+def _row_of_commit(kind: str, entry: PastRetry | PastEvent | PastTrial) -> HistoryRow:
     """The cells that every kind of row has."""
     people = entry.people
     return HistoryRow(

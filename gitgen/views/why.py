@@ -1,6 +1,7 @@
 """A Timeline as `why` gives it: the evidence for each attempt, and what to do next. The report shows the same."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -11,13 +12,16 @@ from gitgen.core.failures import shortened, signature_of
 from gitgen.core.history import PastEvent
 from gitgen.core.links import links_of
 from gitgen.core.model import Cause, Output, State
+from gitgen.core.open_questions import open_questions
 from gitgen.core.remembered import AttemptKey
 from gitgen.core.shared_nodes import SharedNode, shared_nodes
 from gitgen.core.timeline import Scenario, ScenarioAttempt, Step, Timeline
+from gitgen.core.trials import Counted, Trial, counted
 from gitgen.core.values import ValueChange
 from gitgen.views import wording
 from gitgen.views.advice import advice
 from gitgen.views.strays import StrayStatus, strays_of
+from gitgen.views.trial_offers import TrialOffer, offer_for
 from gitgen.views.troubles import TroubleStatus, troubles_of
 
 
@@ -72,6 +76,16 @@ class Explanation(Output, frozen=True, kw_only=True):
     cancel: Cancel | None = None  # if `gitgen cancel` made the verdict
 
 
+class TrialFailure(Output, frozen=True, kw_only=True):
+    """One error of one scenario in a trial's variant."""
+
+    trial: str
+    setting: str | None  # the variant's PATH=VALUE of --each
+    scenario: str
+    count: int
+    first: AttemptEvidence  # of the first copy that had it
+
+
 class Explained(Output, frozen=True):
     """Some scenarios of a run, worst first, and their failures grouped by error."""
 
@@ -80,6 +94,8 @@ class Explained(Output, frozen=True):
     strays: tuple[StrayStatus, ...] = ()  # of the whole release
     troubles: tuple[TroubleStatus, ...] = ()  # likewise
     shared_nodes: tuple[SharedNode, ...] = ()
+    trial_failures: tuple[TrialFailure, ...] = ()
+    trial_offers: tuple[TrialOffer, ...] = ()
 
 
 def explain(
@@ -116,6 +132,31 @@ def explain(
     groups = timeline.failure_groups(ordered)
     nodes = _nodes_shared_by(ordered, timeline)
     return Explained(tuple(explanations), tuple(groups), strays_of(timeline), troubles, nodes)
+
+
+def with_trials(explained: Explained, timeline: Timeline, names: Collection[str], lines: int) -> Explained:
+    """Add how these scenarios failed in trials, and the trials that would answer what their retries left open."""
+    failures = [failure for trial in timeline.trials for failure in _failures_in(trial, timeline, lines)]
+    questions = [question for question in open_questions(timeline) if question.scenario in names]
+    return replace(
+        explained,
+        trial_failures=tuple(failure for failure in failures if failure.scenario in names),
+        trial_offers=tuple(offer_for(question, timeline.subject.release) for question in questions),
+    )
+
+
+def _failures_in(trial: Trial, timeline: Timeline, lines: int) -> Iterator[TrialFailure]:
+    for variant in trial.variants:
+        by_error = defaultdict(list)
+        for ending in variant.endings:
+            if counted(ending) is Counted.FAILED:
+                by_error[ending.name, signature_of(ending) or ending.reason].append(ending)
+        for same in sorted(by_error.values(), key=len, reverse=True):
+            ending = same[0]
+            first = _evidence(timeline, ScenarioAttempt(0, ending.state, ending.cause, ending=ending), lines)
+            yield TrialFailure(
+                trial=trial.name, setting=variant.setting, scenario=ending.name, count=len(same), first=first
+            )
 
 
 def _cancel(event: PastEvent | None) -> Cancel | None:

@@ -9,12 +9,15 @@ from gitgen.cli.output import safe
 from gitgen.cli.tables import table
 from gitgen.core.causes import CausedChange
 from gitgen.core.durations import format_duration
-from gitgen.core.history import History, PastEvent, PastRetry, PastScenario
+from gitgen.core.history import History, PastEvent, PastRetry, PastScenario, PastTrial
 from gitgen.core.model import UNKNOWN
 from gitgen.core.text import one_line, plural, printable
-from gitgen.views.history import approvers, editors, outcome_of
+from gitgen.views.history import approvers, editors, outcome_of, result_of
+from gitgen.views.trials import beginning
+from gitgen.views.wording import copies
 
 _MOST_COLUMNS = 12
+_Entry = PastRetry | PastEvent | PastTrial
 
 
 class _Run(NamedTuple):
@@ -24,13 +27,13 @@ class _Run(NamedTuple):
 
 
 def history_text(history: History, *, is_of_a_period: bool = False) -> str:
-    entries: list[PastRetry | PastEvent] = [*history.retries, *history.events]
-    by_run: dict[_Run, list[PastRetry | PastEvent]] = defaultdict(list)
+    entries: list[_Entry] = [*history.retries, *history.events, *history.trials]
+    by_run: dict[_Run, list[_Entry]] = defaultdict(list)
     for entry in entries:
         by_run[_Run(entry.environment, entry.release, entry.run)].append(entry)
 
     blocks = [_block(run, by_run[run]) for run in sorted(by_run)]
-    if any(_has_unknown_outcome(retry) for retry in history.retries):
+    if any(map(_has_unknown_outcome, history.retries)) or any(map(_awaits_its_result, history.trials)):
         blocks.append("An outcome is unknown until a later record holds it; `gitgen status` asks the cluster.\n")
     return "\n".join(blocks) or ("No retries in this period.\n" if is_of_a_period else "No retries so far.\n")
 
@@ -39,11 +42,18 @@ def _has_unknown_outcome(retry: PastRetry) -> bool:
     return any(scenario.outcome == UNKNOWN for scenario in retry.scenarios)
 
 
-def _block(run: _Run, entries: Sequence[PastRetry | PastEvent]) -> str:
+def _awaits_its_result(trial: PastTrial) -> bool:
+    return not trial.removed_in and any(variant.passed is None for variant in trial.variants)
+
+
+def _block(run: _Run, entries: Sequence[_Entry]) -> str:
     retries = [entry for entry in entries if isinstance(entry, PastRetry)]
     lines = [f"{run.release} in {run.environment}, run {run.id}: {plural(len(retries), 'retry')}"]
-    for entry in sorted(entries, key=_position):
+    for entry in sorted((entry for entry in entries if not isinstance(entry, PastTrial)), key=_position):
         lines += _retry(entry) if isinstance(entry, PastRetry) else _event(entry)
+    for trial in entries:
+        if isinstance(trial, PastTrial):
+            lines += _trial(trial)
     text = safe(printable("\n".join(lines))) + "\n"
     if retries:
         text += "\n" + _grid(retries)
@@ -55,7 +65,7 @@ def _position(entry: PastRetry | PastEvent) -> float:
     return entry.attempt if isinstance(entry, PastRetry) else entry.after_attempt + 0.5
 
 
-def _commit(entry: PastRetry | PastEvent) -> str:
+def _commit(entry: _Entry) -> str:
     if entry.commit is None:
         return "(commit unknown in this shallow clone)"
     when = f"{datetime.fromisoformat(entry.date).astimezone(UTC):%Y-%m-%d %H:%M} UTC" if entry.date else ""
@@ -68,7 +78,15 @@ def _event(event: PastEvent) -> list[str]:
     return [f"{event.type}  {_commit(event)}", *people, f"  {subject}: {one_line(event.detail)}"]
 
 
-def _people(entry: PastRetry | PastEvent) -> str:
+def _trial(trial: PastTrial) -> list[str]:
+    lines = [_heading(trial), _people(trial)]
+    for variant in trial.variants:
+        values = ", ".join(map(str, variant.changes)) or "the base's values"
+        lines.append(f"  {', '.join(trial.scenarios)}, {copies(variant.copies)} with {values}: {result_of(variant)}")
+    return [*lines, f"  {beginning(trial.first_failing)}"] if trial.first_failing else lines
+
+
+def _people(entry: _Entry) -> str:
     people = entry.people
     parts = [f"asked by {people.asked_by or UNKNOWN}"]
     if isinstance(entry, PastRetry) and entry.edited:
@@ -88,20 +106,24 @@ def _cost(retry: PastRetry) -> str:
     return f"  cost {cost}; saved {saved} by sparing {plural(retry.spared, 'scenario')}"
 
 
-def _retry(retry: PastRetry) -> list[str]:
-    heading = [retry.name, _commit(retry)]
-    if retry.pull_request:
-        heading.append(f"pull request {retry.pull_request}")
-    if retry.base_revision:
-        heading.append(f"base revision {retry.base_revision}")
-    if retry.chart:
-        heading.append(f"chart {retry.chart}")
-    if retry.edited:
+def _heading(entry: PastRetry | PastTrial) -> str:
+    heading = [entry.name, _commit(entry)]
+    if entry.pull_request:
+        heading.append(f"pull request {entry.pull_request}")
+    if isinstance(entry, PastRetry) and entry.base_revision:
+        heading.append(f"base revision {entry.base_revision}")
+    if entry.chart:
+        heading.append(f"chart {entry.chart}")
+    if entry.edited:
         heading.append("edited afterwards")
-    if retry.removed_in:
-        heading.append(f"removed in {retry.removed_in[:7]}")
+    if entry.removed_in:
+        heading.append(f"removed in {entry.removed_in[:7]}")
+    return "  ".join(heading)
+
+
+def _retry(retry: PastRetry) -> list[str]:
     return [
-        "  ".join(heading),
+        _heading(retry),
         _people(retry),
         _cost(retry),
         *(_scenario(scenario, retry.caused) for scenario in retry.scenarios),

@@ -8,7 +8,7 @@ from gitgen.core.failure_groups import FailureGroup, count_of
 from gitgen.core.model import UNDER_WAY, tally
 from gitgen.core.text import some
 from gitgen.views.why import AttemptEvidence, Explained, Explanation
-from gitgen.views.wording import verdict
+from gitgen.views.wording import copies, verdict
 
 FOLD_ABOVE = 10  # with more scenarios than this, one is shown for each error
 
@@ -30,7 +30,23 @@ def why_text(explained: Explained, *, list_all: bool) -> str:
     if left_out:
         lines += ["", f"Not shown: {tally(left_out)}. Name a scenario, or add --all."]
     text = "\n".join(lines).strip("\n") or "Nothing to explain: no scenario is known not to have passed."
+    text = "\n".join([text, *_trials(explained, list_all=list_all)])
     return "\n".join([text, "", *trouble_lines(explained.troubles), *stray_lines(explained.strays)]).strip("\n")
+
+
+def _trials(explained: Explained, *, list_all: bool) -> list[str]:
+    """Each error that a trial has met, and the trials that are offered."""
+    lines = []
+    for failure in explained.trial_failures:
+        variant = f" with {failure.setting}" if failure.setting else ""
+        how = f"{copies(failure.count)} {_verdict_and_reason(failure.first)}"
+        lines += ["", f"{failure.scenario} in {failure.trial}{variant}: {how}", *_fields(failure.first)]
+    offers = explained.trial_offers if list_all else explained.trial_offers[:FOLD_ABOVE]
+    if offers:
+        lines += ["", *map(str, offers)]
+    if left_out := len(explained.trial_offers) - len(offers):
+        lines.append(f"--all offers a trial for {left_out:,} more.")
+    return lines
 
 
 def _worth_showing(explained: Explained) -> list[Explanation]:
@@ -64,12 +80,15 @@ def _verdict_and_reason(judged: Explanation | AttemptEvidence) -> str:
 
 
 def _attempt(attempt: AttemptEvidence) -> list[str]:
+    return [f"  attempt {attempt.attempt}: {_verdict_and_reason(attempt)}", *_fields(attempt)]
+
+
+def _fields(attempt: AttemptEvidence) -> list[str]:
     image = " ".join(filter(None, (attempt.image, attempt.image_digest)))
     message = tuple((attempt.message or "").splitlines())
     # Under FallbackToLogsOnError the message is the end of the log, and once is enough.
     excerpt = () if attempt.excerpt == message else attempt.excerpt
     lines = [
-        f"  attempt {attempt.attempt}: {_verdict_and_reason(attempt)}",
         *_field("changed", *map(str, attempt.caused)),
         *_field("indexes", attempt.indexes),
         *_field("message", *message),
