@@ -2,10 +2,14 @@ PYTHON ?= python3
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name) 2>/dev/null)))
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: demo check test lint bench search charts tools docs recordings node-recordings
+.PHONY: demo lab check test lint bench search charts tools docs recordings node-recordings
 
 demo: .venv/.product
 	gitgen demo
+
+# The example on a real API server, Argo CD and Gitea, until Ctrl-C.
+lab: .venv/.development tools
+	@python -m tests.lab
 
 # All that needs no server.
 check: lint tools

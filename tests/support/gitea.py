@@ -42,8 +42,9 @@ class Gitea(Servers):
         gitea = ["gitea", "--config", self.folder / "app.ini"]
         run(*gitea, "migrate")
         self.tokens = {}
-        for user in ("bot", "reviewer"):
-            account = ["--username", user, "--password", secrets.token_hex(8), "--email", f"{user}@example.com"]
+        self.passwords = {user: secrets.token_hex(8) for user in ("bot", "reviewer")}
+        for user, password in self.passwords.items():
+            account = ["--username", user, "--password", password, "--email", f"{user}@example.com"]
             run(*gitea, "admin", "user", "create", *account, "--admin", "--must-change-password=false")
             token = run(
                 *gitea, "admin", "user", "generate-access-token", "--username", user, "--scopes", "all", "--raw"

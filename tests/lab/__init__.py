@@ -1,0 +1,1 @@
+"""`make lab`: the example suite on the tests' servers, for a person to try gitgen on."""
