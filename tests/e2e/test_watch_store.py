@@ -100,7 +100,8 @@ def test_a_failed_job_is_not_judged_by_a_stream_of_pods_that_hangs(followed, kub
 
 def test_a_suspended_job_is_no_failure_while_the_stream_of_jobs_hangs(followed, cluster, kubelet, proxy, monkeypatch):
     monkeypatch.setattr(store, "_PATIENCE_SECONDS", 0.2)
-    proxy.fault = lambda request: is_a_watch(request, "jobs") and "silence"
+    # An event would tell of the suspension too, but a Role need not allow events.
+    proxy.fault = lambda request: (403, {}) if "/events" in request.path else is_a_watch(request, "jobs") and "silence"
     followed()
     job = f"/apis/batch/v1/namespaces/{kubelet.namespace}/jobs/a-soak-1"
     pod = kubelet.pod("a-soak-1")
