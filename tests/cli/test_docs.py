@@ -33,6 +33,7 @@ SAYS = {
     "status": r"large-batch +failed \(oom\)",
     "why": r"distinct errors?\.|attempt 0: failed",
     "retry": r"(Would commit:|Pushed \w{7}\.)\n  Retry \d of 9 scenarios in soak",
+    "try": r"Pushed \w{7}\.\n  Try [\w-]+ of soak as soak-try\d",
     "cancel": r"Committed \w{7}.*\n  Cancel ",
     "history": r"soak-retry1  \w{7}",
     "snapshot": "Wrote cluster.json",

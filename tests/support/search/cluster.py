@@ -19,12 +19,14 @@ class Deployment:
 
 
 def declared(repo):
-    """The deployment of each release in a repository's working tree, by name, with the base first."""
-    values_by_release = {"soak": repo.yaml(BASE)["spec"]["values"]}
-    _base, *folders = yaml.safe_load(repo.text(PARENT))["resources"]
-    for folder in folders:
-        values_by_release[folder.strip("./")] = repo.yaml(f"lab/apps/{folder}/values.yaml")
-    return {name: _deployment(values) for name, values in values_by_release.items()}
+    """The deployment of the base and of each retry in a repository's working tree, by name, with the base first."""
+    return {"soak": _deployment(repo.yaml(BASE)["spec"]["values"]), **declared_beside(repo, "soak-retry")}
+
+
+def declared_beside(repo, prefix):
+    """The deployments of the side releases whose names begin so."""
+    names = [entry.strip("./") for entry in yaml.safe_load(repo.text(PARENT))["resources"]]
+    return {name: _deployment(repo.yaml(f"lab/apps/{name}/values.yaml")) for name in names if name.startswith(prefix)}
 
 
 def _deployment(values):

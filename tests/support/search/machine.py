@@ -49,7 +49,7 @@ class Sequences(RuleBasedStateMachine):
 
     # The cluster.
 
-    @precondition(lambda self: self.world.wanted != self.world.cluster.releases)
+    @precondition(lambda self: self.world.is_out_of_sync)
     @rule()
     def engine_applies(self):
         self.world.engine_applies()
@@ -76,7 +76,16 @@ class Sequences(RuleBasedStateMachine):
         if then:
             self.world.job_ends(job.scenario, job.attempt, then)
 
+    @precondition(lambda self: self.world.trials.running)
+    @rule(how=ENDINGS)
+    def a_trial_ends(self, how):
+        self.world.a_trial_ends(how)
+
     # gitgen.
+
+    @rule(scenario=st.sampled_from(SCENARIOS), who=CLONES, push=PUSHES, where=PLACES)
+    def try_(self, scenario, who, push, where):
+        self.world.try_(scenario, who=who, push=push, where=where)
 
     @rule(flags=RETRY_FLAGS, who=CLONES, push=PUSHES, where=PLACES)
     def retry(self, flags, who, push, where):

@@ -344,3 +344,33 @@ def a_reviewer_closes_what_they_had_edited(world):
     world.reviewer_closes()
     world.job_ends("b", 0, "error")
     world.a_round()
+
+
+# Trials.
+
+
+@story
+def a_trial_outlasts_its_run(world):
+    a_fails(world)
+    world.try_("b")
+    world.retry()
+    world.engine_applies()
+    world.job_ends("a", 1, "pass")
+    world.finish()
+    world.start()
+    world.engine_applies()
+    assert (world.cluster.run, len(world.trials.running)) == (2, 1)
+
+
+@story
+def a_trial_follows_one_that_was_removed(world):
+    world.try_("a")
+    world.engine_applies()
+    world.a_trial_ends("error")
+    world.views_agree()
+    a_fails(world)
+    world.finish()
+    assert not world.trials.wanted
+    world.engine_applies()
+    world.try_("a", who=1)
+    assert world.trials.wanted

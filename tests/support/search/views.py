@@ -24,6 +24,7 @@ class Views:
     run: str | None
     status: dict[str, dict]  # by scenario
     strays: list[dict]
+    trials: list[dict]
     why: dict[str, dict]  # by scenario
     history: list[dict]  # the retries of this run
     reports: dict[str, str]  # by format
@@ -45,6 +46,7 @@ def look(repo):
         run=status["run"],
         status=by_name(status["scenarios"]),
         strays=status["strays"],
+        trials=status["trials"],
         why=by_name(why["scenarios"]),
         history=[retry for retry in history["retries"] if retry["run"] == status["run"]],
         reports={name: form.render(pages) for name, form in FORMATS.items()},

@@ -8,8 +8,9 @@ from unittest.mock import patch
 from tests.support import samples
 from tests.support.repos import Repo
 from tests.support.search import agreement, views
-from tests.support.search.cluster import SCENARIOS, SimulatedCluster, another_cluster, declared
+from tests.support.search.cluster import SCENARIOS, SimulatedCluster, another_cluster, declared, declared_beside
 from tests.support.search.promises import MAX_RETRIES, Promises
+from tests.support.search.trials import Trials
 
 # The search hides Helm and kustomize from the other commands, and `verify` cannot do without them.
 PATH_WITH_RENDERERS = os.environ["PATH"]
@@ -30,6 +31,7 @@ class World:
 
     def __init__(self, folder):
         self.cluster = SimulatedCluster()
+        self.trials = Trials(self.cluster.tick)
         self._promises = Promises(self.cluster)
         self._set_gits_clock()
         files = samples.flux_files(samples.entries(*SCENARIOS), values={"run": 1}, policy={"maxRetries": MAX_RETRIES})
@@ -49,10 +51,18 @@ class World:
     def retries(self):
         return [name for name in self.wanted if name != "soak"]
 
+    @property
+    def is_out_of_sync(self):
+        return self.wanted != self.cluster.releases or self.trials.wanted != self.trials.applied
+
     # The cluster.
 
     def engine_applies(self):
         self.cluster.apply(self.wanted)
+        self.trials.apply()
+
+    def a_trial_ends(self, how):
+        self.cluster.end(self.trials.running[0], how)
 
     def job_ends(self, scenario, attempt, how):
         self.cluster.end(self.cluster.job(scenario, attempt), how)
@@ -77,6 +87,9 @@ class World:
         self._commit(["quarantine", "soak", scenario, "--for", "99d", "--reason", "known"], who, True, Where.HERE)
         assert list(self._forge.root.glob(f"lab/apps/soak-runs/quarantine-{scenario}-*"))
         self._promises.quarantined.add(scenario)
+
+    def try_(self, scenario, *, who=0, push=True, where=Where.HERE):
+        self._commit(["try", "soak", scenario, "--no-render"], who, push, where)
 
     def finish(self, *, who=0, push=True, where=Where.HERE):
         self._commit(["finish", "soak"], who, push, where)
@@ -122,17 +135,19 @@ class World:
             is_named = any("\ncluster: here\n" in text for text in records_in(repo) & records_in(self._forge))
             objects = another_cluster(has_the_suite=is_named)
         else:
-            objects = self.cluster.objects()
+            objects = [*self.cluster.objects(), *(job.objects() for job in self.trials.jobs)]
         repo.see(*objects, takenAt=samples.at(self.cluster.clock))
 
     def views_agree(self):
         """Look at the applied branch through every view, unless nothing has changed since the last look."""
-        state = (self._tip, repr(self.cluster.jobs))
+        state = (self._tip, repr(self.cluster.jobs), repr(self.trials.jobs))
         if state != self._agreed_on:
             self._agreed_on = state
             self._show(self._forge, Where.HERE)
             restarting = self.wanted["soak"] != self.cluster.releases["soak"]
-            agreement.check(views.look(self._forge), self.cluster, restarting=restarting)
+            seen = views.look(self._forge)
+            agreement.check(seen, self.cluster, restarting=restarting)
+            self.trials.check_counts(seen.trials)
 
     def strays(self):
         """What `status` says that the retries run beyond their records."""
@@ -203,6 +218,7 @@ class World:
         before = self.wanted
         self.wanted = declared(self._forge)
         self._promises.landed(records_in(self._forge), before, self.wanted, protected)
+        self.trials.landed(declared_beside(self._forge, "soak-try"))
 
     def _remote_tip(self):
         return (self._remote / "refs/heads/main").read_text()
