@@ -40,10 +40,14 @@ rbac:
   namespaces: []
   # Where the engine's objects are, if that is elsewhere: usually flux-system or argocd.
   engineNamespaces: []
+  # The engine whose objects it may read: [HelmRelease] for Flux, or [Application] for Argo CD. Default: both.
+  engines: []
   # Where `operators` of gitgen.yaml run.
   operatorNamespaces: []
   # Needed by rules that read logs, by scripts, by logLines and silentAfter, and for the signature of a job that leaves no message.
-  logs: false
+  logs: true
+  # Needed by --record, for the CPU and memory in a report.
+  metrics: true
   # A ClusterRole that reads priority classes and ClusterQueues. Without it, a rule cannot raise a
   # priority while other jobs run.
   priorities: false

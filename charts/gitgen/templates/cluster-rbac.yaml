@@ -1,5 +1,5 @@
 {{- if or .Values.rbac.priorities .Values.rbac.nodes }}
-{{- $name := printf "%s-%s" .Release.Namespace .Release.Name }}
+{{- $name := printf "%s.%s" .Release.Namespace .Release.Name | quote }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
