@@ -61,10 +61,11 @@ class When(Frozen, frozen=True, forbid_unknown_fields=True):
             and _allows(self.container, outcome.container)
             and _allows(self.attempt, verdict.attempt)
             and _allows(self.retries, len(verdict.earlier))
-            and self._matches_scenario(verdict.name)
+            and self.matches_scenario(verdict.name)
         )
 
-    def _matches_scenario(self, name: str) -> bool:
+    def matches_scenario(self, name: str) -> bool:
+        """Whether the `scenario` condition holds."""
         if self.scenario is None:
             return True
         globs: tuple[str, ...] = listed(self.scenario)

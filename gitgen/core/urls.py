@@ -20,6 +20,14 @@ class RepoUrl(Frozen, frozen=True):
     is_https: bool = False  # git itself reaches it that way
 
 
+class ForgePlace(Frozen, frozen=True):
+    """How a program with nothing but a token reaches a repository on its forge."""
+
+    clone_url: str
+    token_variable: str
+    token_needs: str  # to follow "It needs"
+
+
 def parse_url(url: str) -> RepoUrl | None:
     """Read a remote's URL. A local path gives None."""
     match = _FULL.fullmatch(url.strip()) or _SCP.fullmatch(url.strip())

@@ -1,6 +1,5 @@
 """What `doctor` says about the tools, the variables, and an environment's own settings."""
 
-import os
 from collections.abc import Iterator
 
 from gitgen.config.schema import Environment
@@ -11,7 +10,7 @@ from gitgen.core.records import Retried
 from gitgen.discovery.diagnosis import Diagnosis, Level
 from gitgen.manifests import kustomize
 from gitgen.system import delivery
-from gitgen.system.process import NOTIFY_VARIABLE, TOKEN_VARIABLES, find_tool, notify_urls
+from gitgen.system.process import NOTIFY_VARIABLE, find_tool, notify_urls
 
 
 def diagnose_tools() -> Iterator[Diagnosis]:
@@ -37,11 +36,8 @@ def diagnose_notifications() -> Iterator[Diagnosis]:
 
 
 def diagnose_environment(environment: Environment) -> Iterator[Diagnosis]:
-    """Find a link whose template is broken, and a forge that has no token."""
+    """Find a link whose template is broken."""
     try:
         links_of(environment.config.links, "", "", Retried("", 0, State.FAILED))
     except UsageError as error:
         yield Diagnosis(Level.PROBLEM, environment.file, str(error))
-    if environment.config.forge and not any(map(os.environ.get, TOKEN_VARIABLES)):
-        fix = f"Set the one of {', '.join(TOKEN_VARIABLES)} that is for your forge."
-        yield Diagnosis(Level.NOTE, "forge", "no token is set, so --pr cannot open a pull request", fix)

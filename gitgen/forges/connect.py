@@ -6,7 +6,7 @@ from urllib.parse import SplitResult, urlsplit
 
 from gitgen.config.schema import ForgeConfig
 from gitgen.core.errors import UsageError
-from gitgen.core.urls import RepoUrl, parse_url
+from gitgen.core.urls import ForgePlace, RepoUrl, parse_url
 from gitgen.forges.gitea import Gitea
 from gitgen.forges.github import GitHub
 from gitgen.forges.gitlab import GitLab
@@ -53,6 +53,28 @@ def connect_if_set_up(remote_url: str, config: ForgeConfig | None) -> Forge | No
     return _client(forge_type, remote, config, token)
 
 
+def has_token(remote_url: str, config: ForgeConfig | None) -> bool:
+    """Whether the environment holds a token for the remote's forge."""
+    remote = parse_url(remote_url)
+    return remote is not None and bool(_token(_type_of(remote, config)))
+
+
+def is_known(remote_url: str) -> bool:
+    """Whether the remote's host tells which forge it is, so that gitgen.yaml need not."""
+    remote = parse_url(remote_url)
+    return remote is not None and _web_host(remote) in _KNOWN_HOSTS
+
+
+def locate(remote_url: str, config: ForgeConfig | None) -> ForgePlace:
+    """Where the remote's forge is and what token it takes, without asking it."""
+    remote = parse_url(remote_url)
+    if remote is None:
+        raise UsageError("the remote is a local path, so it has no forge; give origin the forge's URL")
+    forge_type = _type_of(remote, config)
+    origin, project = _origin_and_project(remote, config)
+    return ForgePlace(f"{origin}/{project}.git", forge_type.variables[0], forge_type.token_needs)
+
+
 def _trusted_address() -> SplitResult | None:
     text = os.environ.get(URL_VARIABLE, "").strip()
     if not text:
@@ -90,14 +112,18 @@ def _token(forge_type: ForgeType) -> str:
 
 
 def _client(forge_type: ForgeType, remote: RepoUrl, config: ForgeConfig | None, token: str) -> Forge:
+    return forge_type(*_origin_and_project(remote, config), token)
+
+
+def _origin_and_project(remote: RepoUrl, config: ForgeConfig | None) -> tuple[str, str]:
     address = _trusted_address() or _configured_address(remote, config)
     if address:
         # A forge under a sub-path has that path in its remotes too.
         project = remote.path.removeprefix(address.path.strip("/") + "/")
-        return forge_type(address.geturl().rstrip("/"), project, token)
+        return address.geturl().rstrip("/"), project
     host = _web_host(remote)
     origin = remote.origin if host == remote.host else f"https://{host}"
-    return forge_type(origin, remote.path, token)
+    return origin, remote.path
 
 
 def _configured_address(remote: RepoUrl, config: ForgeConfig | None) -> SplitResult | None:

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from http import HTTPStatus
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from gitgen.core.paths import dig
 from gitgen.forges.http import Api
 from gitgen.forges.model import PullRequest, Rejected
 from gitgen.forges.pulls import Pull, Pulls, merge_method
@@ -29,6 +31,7 @@ class Gitea(Pulls):
     body_limit = 200_000
     duplicate_status = 409
     draft_prefix = "WIP: "
+    token_needs = "the scopes write:repository and write:issue, and a user who may push"
 
     def __init__(self, origin: str, project: str, token: str) -> None:
         # A repository is always owner/name, so anything before that is where the server is mounted.
@@ -36,6 +39,21 @@ class Gitea(Pulls):
         url = "/".join([origin, *filter(None, mount), "api/v1"])
         headers = {"Authorization": f"token {token}"} if token else {}
         super().__init__(Api(url, headers, "GITEA_TOKEN"), f"{owner}/{name}", {"limit": PAGE_SIZE})
+
+    def may_write(self) -> bool | None:
+        if not dig(self.api.call("GET", self.repo), "permissions", "push"):
+            return False
+        # Gitea does not list a token's scopes. It checks them before it finds that an empty request can make nothing.
+        for path in ("pulls", "issues/0/comments"):
+            try:
+                self.api.call("POST", f"{self.repo}/{path}", {})
+            except Rejected as rejection:
+                if rejection.status == HTTPStatus.UNPROCESSABLE_ENTITY:
+                    continue
+                if rejection.status in (HTTPStatus.FORBIDDEN, HTTPStatus.LOCKED):
+                    return False
+            return None
+        return True
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         state = "open" if is_open else "closed"

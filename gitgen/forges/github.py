@@ -60,6 +60,7 @@ class GitHub(Pulls):
     body_limit = 65_536
     duplicate_status = _INVALID
     draft_prefix = ""
+    token_needs = "write access to contents and pull requests, which for a classic token is the repo scope"
 
     def __init__(self, origin: str, project: str, token: str) -> None:
         _, _, host = origin.partition("://")
@@ -70,6 +71,17 @@ class GitHub(Pulls):
             headers["Authorization"] = f"Bearer {token}"
         super().__init__(Api(url, headers, "GITHUB_TOKEN"), project, {"per_page": 100})
         self._graph = _GraphQL(url.removesuffix("/v3"), headers, "GITHUB_TOKEN")
+
+    def may_write(self) -> bool | None:
+        repository = self.api.read(self.repo)
+        # These are the user's, and not the token's. An app's token is shown with none, whatever it may do.
+        may_push = dig(repository.data, "permissions", "push")
+        if dig(repository.data, "permissions", "pull") and not may_push:
+            return False
+        if not may_push or "X-OAuth-Scopes" not in repository.headers:  # only a classic token has scopes
+            return None
+        scopes = repository.headers["X-OAuth-Scopes"].replace(",", " ").split()
+        return "repo" in scopes or ("public_repo" in scopes and not dig(repository.data, "private"))
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         state = "open" if is_open else "closed"

@@ -9,9 +9,11 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from gitgen.core.merges import Approval
+from gitgen.core.paths import dig
 from gitgen.forges.http import Api
 from gitgen.forges.model import Comment, PullCommit, PullRequest, PullState, Rejected, fit_title
 
+_DEVELOPER = 30  # the lowest role that may push
 _DRAFT = re.compile(r"^(draft:|\[draft\]|\(draft\))\s*", re.IGNORECASE)
 _MERGE_SUBJECT = re.compile(r"Merge (remote-tracking )?branch ")
 _ENDED = {"merged": PullState.MERGED, "closed": PullState.CLOSED}
@@ -108,11 +110,30 @@ class GitLab:
     body_limit = 200_000
     duplicate_status = 409
     draft_prefix = "Draft: "
+    token_needs = "the scopes api and write_repository, and at least the Developer role"
 
     def __init__(self, origin: str, project: str, token: str) -> None:
         headers = {"PRIVATE-TOKEN": token} if token else {}
         self.api = Api(f"{origin}/api/v4", headers, "GITLAB_TOKEN")
-        self.requests = f"/projects/{quote(project, safe='')}/merge_requests"
+        self._project = f"/projects/{quote(project, safe='')}"
+        self.requests = f"{self._project}/merge_requests"
+
+    def may_write(self) -> bool | None:
+        project = self.api.call("GET", self._project)
+        # A role that comes by a shared group, or an administrator's, is in neither place.
+        levels = [dig(project, "permissions", place, "access_level") for place in ("project_access", "group_access")]
+        role = max(filter(None, levels), default=None)
+        scopes = self._scopes()
+        if (scopes and "api" not in scopes) or (role and role < _DEVELOPER):
+            return False
+        return True if scopes and role else None
+
+    def _scopes(self) -> Any:
+        """The token's scopes, or None for a kind of token that may not ask."""
+        try:
+            return dig(self.api.call("GET", "/personal_access_tokens/self"), "scopes")
+        except Rejected:
+            return None
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         return self._listed(base, "opened" if is_open else "closed")

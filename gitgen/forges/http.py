@@ -20,7 +20,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 MOST_PAGES = 200
 _LONGEST_PAUSE = 3600
-_KEPT_HEADERS = ("ETag", "Link", "X-Next-Page", "X-Total-Count")
+_KEPT_HEADERS = ("ETag", "Link", "X-Next-Page", "X-OAuth-Scopes", "X-Total-Count")
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,10 @@ class Api:
     def ask(self, method: str, path: str, data: Any, into: Any) -> Any:
         """Make a request, and return its JSON as the type `into`."""
         return self._send(method, self.url + path, data, into).data
+
+    def read(self, path: str) -> Answer:
+        """Get a path's JSON, with its headers."""
+        return self._send("GET", self.url + path, None, Any)
 
     def ask_until_ready(self, method: str, path: str, data: Any, into: Any, *, not_ready: tuple[int, ...]) -> Any:
         """Repeat a request that a forge turns down until it has caught up with a push in the background."""

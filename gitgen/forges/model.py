@@ -80,6 +80,10 @@ class Forge(Protocol):
     body_limit: int  # in characters, of a description or a comment
     duplicate_status: int  # its answer when a branch already has an open pull request
     draft_prefix: str  # what starts the title of a draft, where that is what makes it one
+    token_needs: str  # what a token must have, to follow "It needs"
+
+    def may_write(self) -> bool | None:
+        """Whether the token may push a branch, open a pull request and comment. None if the forge does not say."""
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
         """List those aimed at a branch, the most recently updated first. Pages are fetched as they are needed."""

@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from gitgen.checks.affected import SortedRender, affected_scenarios, sorted_render
 from gitgen.checks.candidate import Candidate, Stage
 from gitgen.core.errors import UsageError
 from gitgen.core.paths import Path, format_path, restore_path
 from gitgen.core.values import Values, differences
-from gitgen.manifests import objects
-from gitgen.manifests.model import Document
-from gitgen.picking.protocol import NO_SCENARIO, ByScenario
 from gitgen.retry.build import Retry
 from gitgen.workspace.last_values import LastValues
 
@@ -38,12 +36,6 @@ class _Undone:
     entries: Values
 
 
-@dataclass(frozen=True)
-class _Render:
-    workloads: ByScenario
-    other_objects: list[Document]
-
-
 def unused_changes(candidate: Candidate, last: LastValues, retry: Retry) -> list[UnusedChange]:
     """The retry's changes since the last attempt that leave its render as it is. Only the first few are tried."""
     unused = []
@@ -53,7 +45,7 @@ def unused_changes(candidate: Candidate, last: LastValues, retry: Retry) -> list
             without_change = _render(candidate, retry, undone.root, undone.entries)
         except UsageError:
             continue
-        affected = _affected_scenarios(with_change, without_change, candidate.after.spec.naming_label)
+        affected = affected_scenarios(with_change, without_change, candidate.after.spec.naming_label)
         if affected is None:
             continue
         unused += [UnusedChange(undone.path, name) for name in undone.scenarios if name not in affected]
@@ -76,27 +68,7 @@ def _each_undone(last: LastValues, retry: Retry) -> Iterator[_Undone]:
         yield _Undone(path=f"/{format_path(change.path)}", scenarios=[], root=root, entries=retry.entries)
 
 
-def _render(candidate: Candidate, retry: Retry, root: Values, entries: Values) -> _Render:
-    release = candidate.after
+def _render(candidate: Candidate, retry: Retry, root: Values, entries: Values) -> SortedRender:
     stage = Stage(None, retry.values_with(root, entries), entries)
-    rendered = release.render(candidate.variant(stage)).objects
-    other_objects = [item for item in rendered if not objects.workloads([item], release.config.known_kinds)]
-    return _Render(candidate.workloads_at(stage), other_objects)
-
-
-def _affected_scenarios(first: _Render, second: _Render, label: str | None) -> set[str] | None:
-    """The scenarios whose objects differ between two renders. None if a difference may reach any of them."""
-    if len(first.other_objects) != len(second.other_objects):
-        return None
-    names = first.workloads.keys() | second.workloads.keys()
-    affected = {name for name in names if first.workloads.get(name) != second.workloads.get(name)}
-    if NO_SCENARIO in affected:
-        return None
-    for item, counterpart in zip(first.other_objects, second.other_objects, strict=True):
-        if item == counterpart:
-            continue
-        owner = objects.scenario_of(item, label) if label else None
-        if owner is None:
-            return None
-        affected.add(owner)
-    return affected
+    candidate.need_render()
+    return sorted_render(candidate.after, candidate.variant(stage), entries)

@@ -139,10 +139,9 @@ def test_doctor_looks_where_retry_name_would_put_a_retry(make, renderers, ignore
     assert ["soak-again1" in problem for problem in problems] == ([True] if is_a_problem else [])
 
 
-def test_doctor_says_that_a_token_is_missing_and_that_it_reads_the_commit(repo, monkeypatch):
+def test_doctor_says_that_a_token_is_missing_and_that_it_reads_the_commit(repo):
     repo.commit({samples.CONFIG: samples.config(forge={"type": "gitea"})})
+    repo.git("remote", "add", "origin", samples.URL)
     repo.write({"lab/apps/soak.yaml": repo.text("lab/apps/soak.yaml") + "# mended\n"})
     ran = repo.gitgen("doctor")
     golden("doctor.txt", ran.out + ran.err)
-    monkeypatch.setenv("GITEA_TOKEN", "a-token")
-    assert {check["subject"] for check in diagnoses(repo)} == {"tools", "lab/soak"}

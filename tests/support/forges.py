@@ -17,6 +17,7 @@ class StandIn(Web):
     """What the two share. A subclass has `route`, which answers a request, and `shown`, its form of a pull request."""
 
     token = "stand-in-token-0123456789"
+    role = "writer"  # of the token's user; "reader", or None if the forge does not say
 
     def __init__(self, folder):
         super().__init__()
@@ -163,6 +164,7 @@ class GitHub(StandIn):
     project = "team/ops"
     header = ("Authorization", f"Bearer {StandIn.token}")
     throttled = (403, {"message": "You have exceeded a secondary rate limit"}, {"Retry-After": 1})
+    scopes = ("repo", "workflow")  # None for any token but a classic one
     merge_methods = ("MERGE", "SQUASH", "REBASE")
     allows_auto_merge = True
     requires_checks = True
@@ -247,6 +249,11 @@ class GitHub(StandIn):
             if len((body or {}).get(field, "")) > most:
                 return self.invalid(f"{field} is too long (maximum is {most} characters)")
         path = path.removeprefix(f"/api/v3/repos/{self.project}")
+        if (method, path) == ("GET", ""):
+            # An app's token is shown with no permission at all.
+            permissions = {"pull": self.role is not None, "push": self.role == "writer"}
+            headers = {} if self.scopes is None else {"X-OAuth-Scopes": ", ".join(self.scopes)}
+            return 200, {"private": False, "permissions": permissions}, headers
         if (method, path) == ("GET", "/pulls"):
             return self.listed(query)
         if (method, path) == ("POST", "/pulls"):
@@ -301,6 +308,7 @@ class GitLab(StandIn):
     project = "team/platform/ops"
     header = ("PRIVATE-TOKEN", StandIn.token)
     throttled = (429, b"Retry later\n", {"Retry-After": 1})
+    scopes = ("api", "write_repository")  # None for a token that may not ask about itself
     pipeline_failed = False
 
     def is_draft(self, title):
@@ -357,7 +365,13 @@ class GitLab(StandIn):
             return 200, [{"id": 7}] if query["username"] == "reviewer" else []
         if len((body or {}).get("title", "")) > 255:
             return 400, {"message": {"title": ["is too long (maximum is 255 characters)"]}}
-        requests = "/api/v4/projects/team%2Fplatform%2Fops/merge_requests"
+        if (method, path) == ("GET", "/api/v4/personal_access_tokens/self") and self.scopes is not None:
+            return 200, {"scopes": list(self.scopes)}
+        project = "/api/v4/projects/team%2Fplatform%2Fops"
+        if (method, path) == ("GET", project):
+            access = {"writer": {"access_level": 30}, "reader": {"access_level": 20}}.get(self.role)
+            return 200, {"permissions": {"project_access": None, "group_access": access}}
+        requests = f"{project}/merge_requests"
         if (method, path) == ("GET", requests):
             return self.listed(query)
         if (method, path) == ("POST", requests):
