@@ -65,8 +65,8 @@ class Flux:
         )
 
     @staticmethod
-    def marks(namespace, _job):
-        return {"meta.helm.sh/release-name": "soak", "meta.helm.sh/release-namespace": namespace}
+    def marks(release, namespace, _job):
+        return {"meta.helm.sh/release-name": release, "meta.helm.sh/release-namespace": namespace}
 
     @staticmethod
     def fail(cluster, release):
@@ -87,8 +87,8 @@ class Argo:
         return base
 
     @staticmethod
-    def marks(namespace, job):
-        return {"argocd.argoproj.io/tracking-id": f"soak:batch/Job:{namespace}/{job}"}
+    def marks(release, namespace, job):
+        return {"argocd.argoproj.io/tracking-id": f"{release}:batch/Job:{namespace}/{job}"}
 
     @staticmethod
     def fail(cluster, release):
@@ -113,10 +113,14 @@ def test_no_marked_value_leaves_by_any_command(engine, make, cluster, flux, kube
     repo.publish(project)
     monkeypatch.setenv(project.variable, project.token)
     cluster.apply(base)
-    for job in template(repo.root, OWN, "soak", VALUES):
-        job["metadata"]["namespace"] = namespace
-        job["metadata"]["annotations"] |= engine.marks(namespace, job["metadata"]["name"])
-        cluster.apply(job)
+
+    def deploy(release, values):
+        for job in template(repo.root, OWN, release, values):
+            job["metadata"]["namespace"] = namespace
+            job["metadata"]["annotations"] |= engine.marks(release, namespace, job["metadata"]["name"])
+            cluster.apply(job)
+
+    deploy("soak", VALUES)
     endings = {"a-soak-1": "error", "b-soak-1": "oom", "c-soak-1": "error"}
     kubelet.play(endings, {"a-soak-1": "error: lost", "b-soak-1": '{"sent": 5, "to": "broker"}'})
     about = {"kind": base["kind"], "name": "soak", "namespace": namespace}
@@ -135,7 +139,11 @@ def test_no_marked_value_leaves_by_any_command(engine, make, cluster, flux, kube
         repo.gitgen("cancel", "soak", "a", "--reason", "enough", "--push")
         assert repo.retry("--pr", "--skip", "c") == ["b"]
         project.merge(2)
+        repo.gitgen("try", "soak", "c", "--pr")
+        project.merge(3)
         repo.git("pull", "-q")
+        deploy("soak-try1", {**VALUES, "scenarios": VALUES["scenarios"][2:]})
+        kubelet.play({"c-soak-try1-1": "error"}, {"c-soak-try1-1": "error: lost"})
         engine.fail(cluster, repo.yaml(engine.retry))
         until(lambda: repo.verdicts()["b"] == "stuck/not-applied", "the retry to be overdue")
 
@@ -165,6 +173,8 @@ def test_no_marked_value_leaves_by_any_command(engine, make, cluster, flux, kube
     assert {place[-1] for place in proxy.found_in(on_the_terminal)} == {"log", "message"}
     assert "volumeAttributes.dsn" in written["git"]
     assert "type: quarantine" in written["git"]
+    assert "type: trial-result" in written["git"]
+    assert "failed 1 of 1" in written["comments"]
     assert "git does not hold" in written["pull requests"]
     assert "cancelled" in written["comments"]
     assert "not applied" in written["/"]
