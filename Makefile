@@ -1,11 +1,22 @@
 PYTHON ?= python3
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name) 2>/dev/null)))
-export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+CONDA_CREATE = $(CONDA) create --yes --quiet --override-channels --channel conda-forge
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH):$(CURDIR)/.tools/demo/bin
 
-.PHONY: demo lab check test lint bench search charts tools docs recordings node-recordings
+.PHONY: demo demo-tools lab check test lint bench search charts tools docs recordings node-recordings
 
-demo: .venv/.product
-	gitgen demo
+demo: .venv/.product demo-tools
+	@gitgen demo
+
+# The demo's render check needs Helm and kustomize. The demo runs without them too, and then says so.
+demo-tools:
+ifneq ($(CONDA),)
+	@command -v helm >/dev/null && { command -v kustomize || command -v kubectl; } >/dev/null || { \
+	  echo "Fetching Helm and kustomize from conda-forge."; \
+	  rm -rf .tools/demo; \
+	  $(CONDA_CREATE) --prefix "$(CURDIR)/.tools/demo" $(shell grep -E '^(kubernetes-helm|kustomize)=' tests/tools.txt) \
+	    || { rm -rf .tools/demo; echo "That failed, so the demo goes on without them."; }; }
+endif
 
 # The example on a real API server, Argo CD and Gitea, until Ctrl-C.
 lab: .venv/.development tools
@@ -39,7 +50,7 @@ bench: .venv/.development tools
 docs: .venv/.development tools
 	python -m tests.support.generate_docs
 
-# The demo's snapshots.
+# The demo's snapshots, the records of its earlier nights, and the picture of its report.
 recordings: .venv/.development tools
 	python -m tests.support.record_demo
 	$(MAKE) docs
@@ -66,6 +77,6 @@ tools: .tools/.installed
 
 .tools/.installed: tests/tools.txt
 	rm -rf .tools
-	$(CONDA) create --yes --quiet --prefix $(CURDIR)/.tools --override-channels --channel conda-forge $(shell grep = $<)
+	$(CONDA_CREATE) --prefix $(CURDIR)/.tools $(shell grep = $<)
 	touch $@
 endif

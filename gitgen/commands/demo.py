@@ -1,11 +1,15 @@
 """`gitgen demo`: the real commands, over snapshots recorded from the test cluster."""
 
+import logging
 import os
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from gitgen.commands.finish import finish
 from gitgen.commands.history import history
@@ -23,6 +27,7 @@ from gitgen.views.why import Explained
 from gitgen.workspace.environments import Scope
 
 DATA = Path(__file__).parent.parent / "demo"
+_SNAPSHOTS = "Recorded snapshots, with their times scaled to hours, stand in for its cluster."
 # The demo commits whatever the user's own identity, signing key and hooks are.
 _GIT_SETTINGS = {
     "user.name": "gitgen demo",
@@ -48,10 +53,9 @@ def demo(folder: Path | None = None) -> Iterator[Step]:
     folder = _empty_folder(folder)
     repo = build_repository(folder)
     can_render = bool(find_tool("helm") and kustomize.tool())
-    introduction = f"An example GitOps repository is in {folder}. Recorded snapshots stand in for its cluster."
+    yield Step(f"An example GitOps repository is in {folder}. {_SNAPSHOTS}")
     if not can_render:
-        introduction += " Without Helm and kustomize on PATH, the render check is skipped."
-    yield Step(introduction)
+        yield Step("Helm or kustomize is not on PATH, so the demo skips the checks that render each retry.")
 
     scope = Scope(folder, "soak", snapshot=DATA / "cluster-1.json")
     yield _status(scope, "Nine scenarios run as one Helm release. Three have failed, and someone killed a fourth.")
@@ -66,8 +70,8 @@ def demo(folder: Path | None = None) -> Iterator[Step]:
     yield _status(scope, "Flux has applied soak-retry2, and the long ones have ended.")
     yield _retry(scope, render=can_render)
 
-    yield Step("Every failure has passed, and the killed job was left alone.", "gitgen finish soak", finish(scope))
-    yield Step("Git alone tells the story.", "gitgen history", history(scope))
+    yield _finish(scope, "Every failure has passed, and the killed job was left alone.", render=can_render)
+    yield Step("Git alone tells the story.", "gitgen history --scenario receive", history(scope, scenario="receive"))
     yield Step(command="git log --oneline", shown=repo.short_log())
 
 
@@ -81,7 +85,7 @@ def prepare(folder: Path | None = None) -> Path:
 
 
 def build_repository(folder: Path) -> Repository:
-    """Commit the example's manifests and its chart in a new repository."""
+    """Commit the example's manifests, its chart and the records of its earlier nights in a new repository."""
     shutil.copytree(DATA / "repo", folder, dirs_exist_ok=True)
     shutil.copytree(_chart(), folder / "charts" / "stress")
     # Under its real name, the packaged file would count as an environment of any repository that holds gitgen.
@@ -110,5 +114,23 @@ def _status(scope: Scope, comment: str) -> Step:
 
 
 def _retry(scope: Scope, *, render: bool) -> Step:
-    (result,) = retry(scope, render=render)
+    with nullcontext() if render else _without_warnings():
+        (result,) = retry(scope, render=render)
+    if not render:
+        result = replace(result, not_checked=())
     return Step(command="gitgen retry", shown=result)
+
+
+def _finish(scope: Scope, comment: str, *, render: bool) -> Step:
+    with nullcontext() if render else _without_warnings():
+        return Step(comment, "gitgen finish soak", finish(scope))
+
+
+@contextmanager
+def _without_warnings() -> Iterator[None]:
+    """Silence a command's warnings. Without Helm they repeat what the demo has said, and name an option nobody gave."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)

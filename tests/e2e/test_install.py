@@ -48,10 +48,11 @@ def test_an_install_outside_the_checkout_runs_the_demo_with_only_git_and_no_iden
         [sys.executable, "-c", "import gitgen; print(gitgen.__file__)"], env=env, cwd=tmp_path, text=True
     )
     assert where.startswith(str(tmp_path / "site"))
-    said = subprocess.check_output([tmp_path / "site/bin/gitgen", "demo", "a demo"], env=env, cwd=tmp_path, text=True)
-    worded(
-        "cluster/demo-without-helm", lines_with(said, str(tmp_path)).splitlines()[0].replace(str(tmp_path), "<folder>")
-    )
+    command = [tmp_path / "site/bin/gitgen", "demo", "a demo"]
+    said = subprocess.check_output(command, env=env, cwd=tmp_path, text=True, stderr=subprocess.STDOUT)
+    worded("cluster/demo-without-helm", lines_with(said, "Helm or").strip())
+    assert "--no-render" not in said
+    assert "Not checked" not in said
     assert "memory: 512Mi -> 1Gi" in said
     worded("cluster/demo-of-a-deleted-pod", re.sub(" +", " ", lines_with(said, "pod-gone").splitlines()[0]))
     assert Repo(tmp_path / "a demo").git("log", "--format=%s").splitlines()[1:] == [

@@ -3,7 +3,7 @@
 import time
 from contextlib import suppress
 
-from tests.support.example_suite import FAILURES, LONG, Ending, passing, scenario_of
+from tests.support.example_suite import FAILURES, LONG, Ending, image_id_of, passing, scenario_of
 from tests.support.kubelet import Kubelet, has_ended
 
 FIRST_SECONDS = 2
@@ -52,9 +52,9 @@ class PlayedPods:
         ending = ending_of(pod)
         age = time.monotonic() - self.first_seen.setdefault(pod["metadata"]["uid"], time.monotonic())
         if age >= seconds_of(pod):
-            self.kubelet.report(pod, ending.how, message=ending.message)
+            self.kubelet.report(pod, ending.how, message=ending.message, image_id=image_id_of(pod))
         elif phase == "Pending" and ending.how != "init":
-            self.kubelet.report(pod, "running")
+            self.kubelet.report(pod, "running", image_id=image_id_of(pod))
 
     def only_long_ones_run(self):
         jobs = self.kubelet.cluster.jobs(self.kubelet.namespace).values()

@@ -111,9 +111,10 @@ class Browser:
         self.value(f"const field = one({json.dumps(selector)}); field.focus(); field.select()")
         self.call("Input.insertText", text=text)
 
-    def screenshot(self, file):
+    def screenshot(self, file, **clip):
+        """Picture the whole page, or the part of it at `x` and `y` with a `width` and a `height`."""
         whole = self.call("Page.getLayoutMetrics")["cssContentSize"]
-        shot = self.call("Page.captureScreenshot", captureBeyondViewport=True, clip={**whole, "scale": 1})
+        shot = self.call("Page.captureScreenshot", captureBeyondViewport=True, clip={**whole, **clip, "scale": 1})
         file.write_bytes(base64.b64decode(shot["data"]))
 
 

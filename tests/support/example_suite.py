@@ -1,6 +1,7 @@
 """How the example's scenarios end, in the demo's recordings and in the lab."""
 
 import json
+from hashlib import sha256
 from typing import NamedTuple
 
 
@@ -24,3 +25,10 @@ def passing(scenario, throughput=4200):
 
 def scenario_of(item):
     return item["metadata"].get("labels", {}).get("scenario")
+
+
+def image_id_of(pod):
+    """What a runtime would report for the pod's image, with a digest that is made up from its tag."""
+    image = pod["spec"]["containers"][0]["image"]
+    repository, _, _tag = image.rpartition(":")
+    return f"{repository}@sha256:{sha256(image.encode()).hexdigest()}"

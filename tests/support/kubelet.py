@@ -25,7 +25,7 @@ def now():
 DIGEST = "sha256:" + "5b" * 32
 
 
-def pod_status(pod, how, started=None, finished=None, message=None):
+def pod_status(pod, how, started=None, finished=None, message=None, image_id=f"docker.io/library/busybox@{DIGEST}"):
     """The status of a pod that is `running`, or has ended in one of the ENDINGS."""
     started = started or now()
     finished = finished or now()
@@ -48,21 +48,22 @@ def pod_status(pod, how, started=None, finished=None, message=None):
         "phase": {"running": "Running", "pass": "Succeeded"}.get(how, "Failed"),
         "conditions": _conditions(how, steps, started, finished),
         "startTime": started,
-        "initContainerStatuses": [_container_status(step, init_state, ready=how != "init") for step in steps],
+        "initContainerStatuses": [_container_status(step, init_state, image_id, ready=how != "init") for step in steps],
         "containerStatuses": [
-            _container_status(container, state, ready=how == "running") for container in pod["spec"]["containers"]
+            _container_status(container, state, image_id, ready=how == "running")
+            for container in pod["spec"]["containers"]
         ],
     }
 
 
-def _container_status(container, state, ready):
+def _container_status(container, state, image_id, ready):
     image = container.get("image", "busybox")
     was_created = "waiting" not in state
     return {
         "name": container["name"],
         # Once the container exists, the runtime gives the image's full name.
         "image": f"docker.io/library/{image}" if was_created and "/" not in image else image,
-        "imageID": f"docker.io/library/busybox@{DIGEST}" if was_created else "",
+        "imageID": image_id if was_created else "",
         "ready": ready,
         "started": "running" in state,
         "restartCount": 0,

@@ -3,6 +3,8 @@ releases:
   - manifest: apps/soak.yaml
 policy:
   logLines: 5
+  figures:
+    throughput: {better: higher, tolerance: 20%}
   rules:
     - name: more-memory
       when: {cause: oom}

@@ -18,7 +18,10 @@ spec:
   upgrade:
     disableWait: true
   values:
-    run: 1
+    run: 6
+    image:
+      repository: registry.example.com/broker-stress
+      tag: "1.37"
     defaults:
       command: [sh, -c, "echo running $SCENARIO; sleep 600", test]
       memory: 256Mi
@@ -27,12 +30,14 @@ spec:
           command: [sh, -c, "echo provisioning $SCENARIO"]
     scenarios:
       - name: send
+        workers: 3
       - name: receive
       - name: reconnect
       - name: large-batch
         memory: 512Mi
         args: [-Xms128m, -Xmx384m]
       - name: failover
+        workers: 3
       - name: long-poll
       - name: throttle
       - name: idle
