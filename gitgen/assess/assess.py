@@ -133,7 +133,8 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
     )
 
     next_names = retry_names(release, partial(releases.other_releases, target, commit), sync.revision)
-    assessment = Assessment(
+    _warn_of_what_is_unseen(release, records, judgement)
+    return Assessment(
         target=target,
         commit=commit,
         release=release,
@@ -148,12 +149,6 @@ def assess(workspace: Workspace, target: Target, commit: str, depth: Depth = Dep
         unread_namespaces=seen.unread,
         trusted=workspace.scope.trust_cluster,
     )
-    _warn_of_what_is_unseen(release, records, judgement)
-    if assessment.unread:
-        log.warning("%s", assessment.unread)
-    if assessment.other_cluster:
-        log.warning("%s", assessment.other_cluster)
-    return assessment
 
 
 def _look(workspace: Workspace, target: Target, commit: str, query: Query, objects: ClusterObjects) -> Seen:

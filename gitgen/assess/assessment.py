@@ -1,5 +1,6 @@
 """The Assessment: one release as git holds it and as the cluster shows it, with its verdicts."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +19,8 @@ from gitgen.core.verdicts import Judgement
 from gitgen.ledger.record_store import RecordStore
 from gitgen.picking.release import Release
 from gitgen.workspace.environments import Target
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +99,17 @@ class Assessment:
             "which gitgen may not read or the dump does not hold, so they may still run"
         )
 
+    def warn_of_doubts(self) -> None:
+        """Warn of another cluster and of unread namespaces. A command that refuses for those says so only then."""
+        if self.other_cluster:
+            log.warning("%s", self.other_cluster)
+        self.warn_of_unread()
+
+    def warn_of_unread(self) -> None:
+        """Warn if a workload may still run in a namespace that could not be read."""
+        if self.unread:
+            log.warning("%s", self.unread)
+
     def check_every_namespace_was_read(self) -> None:
         """Refuse if a workload may still run in a namespace that could not be read."""
         if self.unread and not self.trusted:
@@ -122,7 +136,10 @@ class Assessment:
         )
 
     def check_in_step(self) -> None:
-        """Refuse if this is another cluster than the records', or if it has a retry that this clone lacks."""
+        """Refuse if this is another cluster than the records', or if it has a retry that this clone lacks.
+
+        A command that gets past this goes on without the namespaces that it could not read, so it warns of them.
+        """
         if self.other_cluster:
             raise Refused(
                 f"{self.other_cluster}.",
@@ -136,3 +153,4 @@ class Assessment:
                 remedy="Run `git pull`. If it is left over from history that was rewritten, "
                 "delete it from the cluster once its jobs have ended.",
             )
+        self.warn_of_unread()

@@ -19,7 +19,7 @@ from gitgen.core.durations import parse_duration
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.known_errors import Comparison, covered
-from gitgen.core.model import State, tally
+from gitgen.core.model import State, tally, verdict_text
 from gitgen.core.paths import Path, format_path
 from gitgen.core.policy import Planner
 from gitgen.core.request import Request
@@ -67,7 +67,10 @@ class Plan:
         """A line on each scenario that was not chosen, and that has neither passed nor runs."""
         healthy = (State.PASSED, State.RUNNING)
         notable = [decision for decision in self.decisions if decision.verdict.outcome.state not in healthy]
-        lines = [f"  {decision.verdict.name}: {decision.reason}" for decision in notable[:_MOST_EXPLAINED]]
+        lines = []
+        for decision in notable[:_MOST_EXPLAINED]:
+            outcome = decision.verdict.outcome
+            lines.append(f"  {decision.verdict.name}: {verdict_text(outcome.state, outcome.cause, decision.reason)}")
         if len(notable) > _MOST_EXPLAINED:
             lines.append("  `gitgen status` lists the rest.")
         return lines

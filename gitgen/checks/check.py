@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from gitgen.checks import trial_wording
 from gitgen.checks.candidate import Candidate
 from gitgen.checks.results import CheckResult, Mend, Mendable, NotChecked, Note, Remark
 from gitgen.core.differences import Difference
@@ -33,6 +34,9 @@ class Check:
                 remarks.append(remark)
         except NotChecked as reason:
             unchecked = str(reason)
+        if candidate.is_trial:
+            remarks = list(map(_about_a_trial, remarks))
+            unchecked = unchecked and trial_wording.reworded(unchecked)
         return self._result(self._claim_about(candidate), remarks, unchecked)
 
     def skip(self, candidate: Candidate) -> CheckResult:
@@ -65,3 +69,15 @@ class Check:
 
     def _with_kind(self, finding: Finding) -> Finding:
         return replace(finding, kind=finding.kind or self.kind)
+
+
+def _about_a_trial(remark: Remark) -> Remark:
+    match remark:
+        case Finding():
+            return trial_wording.about_a_trial(remark)
+        case Mendable():
+            return Mendable(trial_wording.about_a_trial(remark.finding), remark.mend)
+        case Note():
+            return Note(trial_wording.reworded(remark.text))
+        case _:
+            return remark

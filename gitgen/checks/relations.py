@@ -56,7 +56,10 @@ def _first_few(texts: Iterable[str]) -> list[str]:
     distinct = list(dict.fromkeys(texts))
     if len(distinct) <= _MOST_FINDINGS + 1:
         return distinct
-    return [*distinct[:_MOST_FINDINGS], f"{len(distinct) - _MOST_FINDINGS:,} more relations are in doubt"]
+    return [
+        *distinct[:_MOST_FINDINGS],
+        f"{len(distinct) - _MOST_FINDINGS:,} more relations are in doubt",
+    ]
 
 
 def _about_copies(deployed: Iterable[Document]) -> Iterator[str]:
@@ -179,8 +182,13 @@ class _Examiner:
         return {(item["kind"], name_of(item)) for item in release.render(unchanged, outline=True).objects}
 
 
+def _claim(candidate: Candidate) -> str:
+    workloads = "the base's workloads have" if candidate.is_trial else "the failed workloads had"
+    return f"it has every relation that {workloads}"
+
+
 CHECK = Check(
-    "it has every relation that the failed workloads had",
+    _claim,
     _examine,
     RefusalKind.LOST_RELATION,
     after=exact_scenarios.CHECK,

@@ -151,7 +151,10 @@ def _owed_to_a_stand_in(shared_changes: Iterable[_SharedChange], file: str) -> I
 def _doubts(failed: Mapping[str, Failed], doubtful_paths: Sequence[str], unseen: Sequence[str]) -> Iterator[str]:
     """Say why the comparison is not whole."""
     if gone := [scenario for scenario, attempt in failed.items() if not attempt.specs]:
-        yield f"the workload of {some(gone, 3)} is gone, or the snapshot lacks its spec"
+        if len(gone) == 1:
+            yield f"the workload of {gone[0]} is gone, or the snapshot lacks its spec"
+        else:
+            yield f"the workloads of {some(gone, 3)} are gone, or the snapshot lacks their specs"
     if paths := list(dict.fromkeys(doubtful_paths)):
         yield (
             f"{some(paths, _MOST_FIELDS_NAMED)} differs, and may come from {', '.join(unseen)}: "

@@ -31,11 +31,14 @@ from gitgen.cli import (
     watch,
     why,
 )
+from gitgen.cli.help import Command, Program
 from gitgen.core.errors import GitgenError, UsageError
 
 app = typer.Typer(
     help="Retry only the failed Jobs of a Helm release, as a commit that Flux or Argo CD applies.",
+    cls=Program,
     no_args_is_help=True,
+    rich_markup_mode=None,  # its boxes cut what an error quotes
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -62,7 +65,7 @@ COMMANDS = (
 )
 for command in COMMANDS:
     # `try` is a keyword, so its function ends with an underscore.
-    app.command(command.__name__.removesuffix("_"))(command)
+    app.command(command.__name__.removesuffix("_"), cls=Command)(command)
 
 
 def _version(wanted: bool) -> None:

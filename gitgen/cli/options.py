@@ -25,16 +25,21 @@ _CLUSTER = "Cluster"
 AnyRelease = Annotated[str | None, typer.Argument(metavar="RELEASE", help="One release. Default: all of them.")]
 OneRelease = Annotated[str, typer.Argument(metavar="RELEASE", help="The HelmRelease or Application.")]
 Env = Annotated[str | None, typer.Option("--env", help="The environment: the folder that holds its gitgen.yaml.")]
-Kubeconfig = Annotated[Path | None, typer.Option("--kubeconfig", help="A kubeconfig file.", rich_help_panel=_CLUSTER)]
+Kubeconfig = Annotated[
+    Path | None, typer.Option("--kubeconfig", metavar="FILE", help="A kubeconfig file.", rich_help_panel=_CLUSTER)
+]
 Context = Annotated[str | None, typer.Option("--context", help="A kubeconfig context.", rich_help_panel=_CLUSTER)]
 Snapshot = Annotated[
     Path | None,
     typer.Option(
-        "--snapshot", help="Read a snapshot or a kubectl dump instead of the cluster.", rich_help_panel=_CLUSTER
+        "--snapshot",
+        metavar="FILE",
+        help="Read a snapshot or a kubectl dump instead of the cluster.",
+        rich_help_panel=_CLUSTER,
     ),
 ]
 OutputFormat = Annotated[
-    Format, typer.Option("--output", "-o", help="The format of standard output: table, json or yaml.")
+    Format, typer.Option("--output", "-o", metavar="FORMAT", help="The format of standard output: table, json or yaml.")
 ]
 TrustCluster = Annotated[
     bool,

@@ -79,7 +79,8 @@ def progress(what: str) -> Iterator[None]:
         row.add_row(step, ProgressBar(total, done, width=30), f"{done:,} of {total:,}")
         status.update(row if done < total else what)
 
-    with Console(stderr=True).status(what) as status:
+    # Warnings go through this console meanwhile. Its own wrapping would cut paths and commands in two.
+    with Console(stderr=True, soft_wrap=True).status(what) as status:
         before = listener.set(show)
         try:
             yield

@@ -45,7 +45,7 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
     from gitgen.core.model import State, tally
     from gitgen.views.quarantines import reminders
     from gitgen.views.trials import lines_by_subject
-    from gitgen.views.wording import verdict
+    from gitgen.views.wording import verdict_and_reason
 
     is_large = len(release.scenarios) > FOLD_ABOVE
     lines = {}
@@ -53,9 +53,7 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
         doubts = scenario.notes if scenario.state is State.RUNNING else ()
         if is_large and not (scenario.cause or doubts):
             continue
-        line = f"{scenario.name} attempt {scenario.attempt}: {verdict(scenario)}"
-        if scenario.reason != scenario.state:
-            line += f": {scenario.reason}"
+        line = f"{scenario.name} attempt {scenario.attempt}: {verdict_and_reason(scenario)}"
         if scenario.fate:
             line += f"; {scenario.fate}"
         lines[scenario.name] = "; ".join([line, *doubts])
@@ -75,16 +73,18 @@ def _display(form: o.Format) -> Iterator[OnRound]:
     if not sys.stdout.isatty():
         yield _ChangeLog(output.say).show
         return
+    from rich.console import Console
     from rich.live import Live
     from rich.text import Text
 
     from gitgen.cli.text.status import status_text
 
-    with Live(auto_refresh=False) as live:
+    # Warnings go through this console meanwhile. Its own wrapping would cut paths and commands in two.
+    with Live(console=Console(soft_wrap=True), auto_refresh=False) as live:
 
         def redraw(releases: list["ReleaseStatus"]) -> None:
             text = "\n".join(status_text(release) for release in releases)
-            live.update(Text.from_ansi(text), refresh=True)
+            live.update(Text.from_ansi(text, no_wrap=False, overflow="fold"), refresh=True)
 
         yield redraw
 

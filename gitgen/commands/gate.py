@@ -48,6 +48,7 @@ def gate(
 def _from_cluster(workspace: Workspace, target: Target) -> Timeline:
     workspace.warn_of_uncommitted(target)
     assessment = assess(workspace, target, workspace.repo.head(), Depth.REPORT)
+    assessment.warn_of_unread()
     timelines = Timelines(workspace, target)
     timeline = timelines.live(assessment, plan(workspace, assessment), JobText.PUBLISHED)
     proposed = under_review(Upstream(workspace, target)) if may_have_a_forge(target) else []

@@ -33,6 +33,7 @@ def report(scope: Scope, *, run: str | None = None) -> list[Page]:
 
 def _from_cluster(workspace: Workspace, target: Target) -> Page:
     assessment = assess(workspace, target, workspace.repo.head(), Depth.REPORT)
+    assessment.warn_of_doubts()
     planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
     timelines = Timelines(workspace, target)
     timeline = timelines.live(assessment, planned, JobText.SHOWN)

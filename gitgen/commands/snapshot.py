@@ -12,4 +12,6 @@ def snapshot(scope: Scope, *, logs: bool = False) -> bytes:
     check_one_cluster(workspace.environments.chosen)
     commit = workspace.repo.head()
     assessments = [assess(workspace, target, commit, Depth.REPORT) for target in workspace.targets()]
+    for assessment in assessments:
+        assessment.warn_of_doubts()
     return snapshot_of(assessments, logs=logs)

@@ -24,6 +24,7 @@ def status(scope: Scope) -> list[ReleaseStatus]:
     for target in workspace.targets():
         workspace.warn_of_uncommitted(target)
         assessment = assess(workspace, target, workspace.repo.head())
+        assessment.warn_of_doubts()
         planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
         timeline = Timelines(workspace, target).live(assessment, planned)
         timeline = NotedFailures(workspace.repo, target).added_to(timeline)

@@ -49,6 +49,7 @@ def why(
 
 def _from_cluster(workspace: Workspace, target: Target, names: frozenset[str], lines: int) -> Timeline:
     assessment = assess(workspace, target, workspace.repo.head(), Depth.REPORT)
+    assessment.warn_of_doubts()
     planned = plan(workspace, assessment, reviews=read_reviews(workspace, target, assessment.judgement))
     only = pick_scenarios(workspace, assessment, names)
     timeline = Timelines(workspace, target).live(assessment, planned, JobText.SHOWN, only=only, lines=lines)

@@ -58,7 +58,7 @@ def choose_files(root: Path, files: Sequence[str], name: str | None) -> list[str
     names = {file: environment_name(root, file) for file in files}
     chosen = [file for file in files if is_chosen(root, file, name)]
     if not chosen:
-        raise UsageError(f'no environment "{name}"; there is: {", ".join(names.values())}')
+        raise UsageError(f'no environment "{name}"; choose from: {", ".join(names.values())}')
     if len(chosen) > 1:
         raise UsageError(f'several environments are named "{name}"; give --env a folder: {", ".join(folders.values())}')
     return chosen

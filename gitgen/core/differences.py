@@ -1,6 +1,5 @@
 """How two manifests differ, field by field."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,8 +12,9 @@ from gitgen.core.disclosure import disclosed
 from gitgen.core.model import Frozen
 from gitgen.core.paths import Path, dig, format_path
 from gitgen.core.redaction import WITHHELD
-from gitgen.core.text import conceal, one_line, some
+from gitgen.core.text import conceal, some
 from gitgen.core.tree_diff import TreeChange, is_same, walk
+from gitgen.core.values import change_text
 
 COMPARED = "it was compared with the workloads that failed"  # the check that finds a retry's differences
 _POD_SPEC = re.compile(r"^spec\.(template\.spec\.)?")
@@ -49,7 +49,7 @@ class Difference(Frozen, frozen=True):
     @property
     def line(self) -> str:
         """The field and its two values."""
-        return f"{self.short_path}: {_as_text(self.old)} -> {_as_text(self.new)}"
+        return change_text(self.short_path, self.old, self.new)
 
     def describe(self, total: int) -> str:
         """The line, with its cause and the scenarios that have it, out of `total` in the retry."""
@@ -60,13 +60,6 @@ def whose(scenarios: tuple[str, ...], total: int) -> str:
     """Name the scenarios that have a change, out of `total` in the retry."""
     is_everywhere = total > 1 and len(scenarios) == total
     return f"all {total} scenarios" if is_everywhere else some(scenarios, 3)
-
-
-def _as_text(value: Any) -> str:
-    if value is None:
-        return "(none)"
-    text = value if isinstance(value, str) else json.dumps(value)
-    return one_line(text, 120)
 
 
 class Side(Enum):

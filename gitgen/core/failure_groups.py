@@ -79,7 +79,7 @@ def _failures_before(recorded: Sequence[RecordedEnding], run: str, attempt: int)
 def _novelty(signature: str | None, run: str, before: Sequence[RecordedEnding]) -> _Novelty:
     """Whether an error with this signature is among the failures before it."""
     if signature is None:
-        return _Novelty("no message or log tells these apart", None)
+        return _Novelty("no signature", None)
 
     same = [past for past in before if signature_of(past.ending) == signature]
     attempts = sorted({past.ending.attempt for past in same if past.run == run})
@@ -103,9 +103,10 @@ def count_of(groups: Sequence[FailureGroup]) -> str:
     total = sum(len(group.scenarios) for group in groups)
     distinct = sum(1 for group in groups if group.signature)
     untold = sum(len(group.scenarios) for group in groups if not group.signature)
-    parts = []
-    if distinct:
-        parts.append(plural(distinct, "distinct error"))
-    if untold:
-        parts.append(f"{untold:,} that left no message or log")
-    return f"{plural(total, 'failure')}: {', and '.join(parts)}"
+    failures = plural(total, "failure")
+    if not distinct:
+        return f"{failures}, with no message or log"
+    if total == 1:
+        return failures
+    errors = f"{failures}: {plural(distinct, 'distinct error')}"
+    return f"{errors}, and {untold:,} that left no message or log" if untold else errors

@@ -1,5 +1,6 @@
 """What gitgen knows about a cluster, free of Kubernetes' own shapes."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
@@ -71,9 +72,16 @@ def tally(states: Iterable[State | None]) -> str:
     return ", ".join(parts) or "no scenarios"
 
 
-def verdict_text(state: State | None, cause: Cause | None) -> str:
-    """Describe a verdict, such as "failed (oom)"."""
-    return f"{state} ({cause})" if cause else str(state or UNKNOWN)
+def verdict_text(state: State | None, cause: Cause | None, reason: str = "") -> str:
+    """Describe a verdict, such as "failed (oom)", and then give its reason if that adds anything."""
+    verdict = f"{state} ({cause})" if cause else str(state or UNKNOWN)
+    added = beyond_state(state, reason)
+    return f"{verdict}: {added}" if added else verdict
+
+
+def beyond_state(state: State | None, reason: str) -> str:
+    """What a reason adds to the state. It begins with the state where there was no more to say, as in "running; …"."""
+    return re.sub(rf"^{state or UNKNOWN}($|[;,:] )", "", reason)
 
 
 class Outcome(Frozen, frozen=True):

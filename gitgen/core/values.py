@@ -1,5 +1,6 @@
 """Merging and comparing Helm values."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -21,14 +22,24 @@ class ValueChange(Frozen, frozen=True):
     new: Any = field(name="to")
 
     def __str__(self) -> str:
-        return f"{self.path}: {show(self.old)} -> {show(self.new)}"
+        return change_text(self.path, self.old, self.new)
+
+
+def change_text(path: str, old: Any, new: Any) -> str:
+    """A change in words. One that had no value before names none, since a default may have stood in for it."""
+    if old is None and new is None:
+        return f"{path} changed"
+    if old is None:
+        return f"{path} set to {show(new)}"
+    return f"{path}: {show(old)} -> {show(new)}"
 
 
 def show(value: Any) -> str:
     """A value as a message gives it."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return "(none)" if value is None else one_line(str(value), 120)
+    if value is None:
+        return "(unset)"
+    is_plain_text = isinstance(value, str) and value.strip()
+    return one_line(value if is_plain_text else json.dumps(value, ensure_ascii=False, default=str), 120)
 
 
 def merge(*layers: Values) -> Values:

@@ -45,8 +45,8 @@ def finding_on_verdict(scenario: Scenario, *, is_over: bool) -> Finding:
     has_gone_wrong = scenario.state in GONE_WRONG and not is_silent
     is_last_word = scenario.state is None and is_over
     if failure and (has_gone_wrong or is_last_word):
-        why = f": {one_line(failure.reason)}" if failure.reason else ""
-        return Finding(name, FindingKind.FAILED, f"attempt {failure.attempt} ended as {_verdict(failure)}{why}")
+        ending = verdict_text(failure.state, failure.cause, one_line(failure.reason))
+        return Finding(name, FindingKind.FAILED, f"attempt {failure.attempt} ended as {ending}")
     if has_gone_wrong:
         return Finding(name, FindingKind.FAILED, "its workload is missing, and no record says that it passed")
 

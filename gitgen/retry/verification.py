@@ -13,6 +13,7 @@ from gitgen.checks.candidate import Candidate, Declared
 from gitgen.checks.not_stopped import REDO
 from gitgen.checks.proof import Proof, prove
 from gitgen.checks.results import CheckResult
+from gitgen.checks.trial_wording import about_a_trial
 from gitgen.core.as_built import AsBuilt
 from gitgen.core.copy_records import CopyRecord, side_of
 from gitgen.core.errors import Unavailable, UsageError
@@ -34,7 +35,6 @@ from gitgen.workspace.releases import Others, Releases
 from gitgen.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
-_TRY_AGAIN = "Close or drop it, and run `gitgen try` again."
 _NO_BRANCH = "there is no branch to compare with; give --against"
 
 
@@ -64,6 +64,8 @@ def verify_incoming(
         for note in proof.notes:
             log.warning("%s: %s", name, note)
         findings = _with_kinds(proof.findings)
+        if isinstance(stored.record, CopyRecord):
+            findings = tuple(map(about_a_trial, findings))
         verifications.append(Verification(name, environment, tuple(proof.passed), findings, proof.not_checked))
     for file in incoming.unrecorded_retries:
         finding = Finding("this retry has no retry.yaml, so gitgen would not know of it.", REDO, file)
@@ -196,8 +198,7 @@ class _RetryVerifier:
         if all(base.digest == record.base.digest for base in bases):
             return CheckResult(claim)
         problem = f'"{record.release}" has changed in git since {record.name} was planned.'
-        remedy = _TRY_AGAIN if isinstance(record, CopyRecord) else REDO
-        return CheckResult(claim, (Finding(problem, remedy, record.base.manifest),))
+        return CheckResult(claim, (Finding(problem, REDO, record.base.manifest),))
 
     def _merged_retries_unedited(self, stored: StoredRetry, after: Release) -> CheckResult:
         claim = "no retry that was merged before is edited"

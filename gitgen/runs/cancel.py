@@ -23,9 +23,7 @@ def cancel_change(
     release_name = assessment.release.name
     judgement = assessment.judgement
     if assessment.run is None:
-        raise UsageError(
-            f"{release_name} has no run in this cluster, so there is nothing to cancel in; check the context"
-        )
+        raise UsageError(f"{release_name} has no run in this cluster, so there is nothing to cancel; check the context")
     assessment.check_in_step()
 
     earlier = _earlier_cancels(judgement, assessment.records)

@@ -35,7 +35,7 @@ def check_run_has_ended(release_name: str, judgement: Judgement) -> None:
         raise Refused(
             f"{release_name} has not ended, and a fresh run would stop {some(busy)}.",
             RefusalKind.NOT_ENDED,
-            remedy="Wait for them, or stop them yourself.",
+            remedy="Wait for the run to end, or stop its jobs yourself.",
         )
 
 

@@ -10,7 +10,7 @@ from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
 from gitgen.core.causes import SOMEONE
 from gitgen.core.costs import costs_of
-from gitgen.core.model import State, tally
+from gitgen.core.model import State, tally, verdict_text
 from gitgen.core.records import FinishRecord, Retried
 from gitgen.core.runs import RunOutcome, run_outcome
 from gitgen.core.text import plural
@@ -151,8 +151,5 @@ def _spent_retries(assessment: Assessment, of_this_run: Sequence[RetryVolumes]) 
 
 
 def _describe(verdict: Verdict) -> str:
-    """A scenario's state, and its reason if that adds anything."""
     outcome = verdict.outcome
-    if outcome.reason == outcome.state.value:
-        return f"{verdict.name}: {outcome.state}"
-    return f"{verdict.name}: {outcome.state} ({outcome.reason})"
+    return f"{verdict.name}: {verdict_text(outcome.state, outcome.cause, outcome.reason)}"

@@ -29,7 +29,7 @@ def check_only_intended(release: Release, files: Files, intended: Values) -> Non
     if fields := _unintended_fields(release, before, after, intended):
         findings.append(Finding(f"the edit would also change {some(fields)} of {release.name}.", _OWN_PLACE, file))
     if others := list(_changed_objects(before, after)):
-        remedy = f"If that is a retry, run `gitgen finish` first. Otherwise: {_OWN_PLACE}"
+        remedy = f"{_OWN_PLACE} If it is a retry that would change, just run `gitgen finish` first."
         findings.append(Finding(f"the edit would also change {some(others)}.", remedy, file))
     if findings:
         raise refusal("this commit would change more than the base's values.", findings, RefusalKind.RESTARTS)

@@ -110,7 +110,7 @@ def start_change(
         lines=[
             f"Raise {release.config.run_path} to {record.number}, which replaces every job of run {record.run}",
             *(f"Raise {path} too, which git writes as the same value" for path in next_run.followers),
-            *(f"Set {change}" for change in new_values),
+            *(f"{change} (--set)" for change in new_values),
             *(f"Promote {line}" for line in promotion.promoted),
             *(f"Not promoted: {line}" for line in promotion.not_promoted),
         ],
@@ -156,7 +156,7 @@ def _prove_by_rendering(
     """Make the checks that need a render, or say that they were not made."""
     if not render:
         claims = [_RUN_BEGINS, _VALUES_ARRIVE] if settings else [_RUN_BEGINS]
-        remarks.not_checked += [Unchecked(claim, "--no-render") for claim in claims]
+        remarks.not_checked += [Unchecked(claim, "--no-render was given") for claim in claims]
         return
     with suggesting_no_render("--no-render goes on without that check.", render=render):
         upgrade = upgrade_to(edited, assessment)

@@ -61,9 +61,7 @@ def _next_step(scenario: Scenario, release: str) -> str:
         case Step.RETRY:
             return f"`{retry}` runs it again."
         case Step.REVIEW:
-            return (
-                f"A retry waits for review. Merge or close {step.pull_request}, or add to it with `gitgen retry --pr`."
-            )
+            return f"A retry waits for review. Merge or close {step.pull_request}, or add to it with `{retry} --pr`."
         case Step.DECLINED | Step.HELD:
             return f"{futile}It is held: {step.held}."
         case Step.QUARANTINED:
@@ -86,7 +84,7 @@ def _next_step(scenario: Scenario, release: str) -> str:
         case Step.NEXT_RUN:
             return f"{futile}The run is finished. `gitgen start {release}` begins the next."
         case Step.ASK_THE_CLUSTER:
-            return "Git alone cannot tell. Ask the cluster, with `gitgen status`."
+            return f"Git alone cannot tell. Ask the cluster, with `gitgen status {release}`."
         case _:
             assert_never(step.kind)
 

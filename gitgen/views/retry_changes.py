@@ -75,6 +75,8 @@ def _fitted(change: ValueChange, difference: Difference) -> ValueChange | None:
     around = re.fullmatch(rf"(.*[:=/ ]|){re.escape(show(change.new))}([@ ].*|)", after)
     if around is None:
         return None
+    if difference.old is None:
+        return change if after == show(change.new) else None
     start, end = map(re.escape, around.groups())
     old = re.fullmatch(f"{start}(?P<value>.+){end}", before)
     return ValueChange(change.path, old["value"], change.new) if old else None

@@ -112,6 +112,8 @@ def beginning(first_failing: str) -> str:
 def meaning(counts: Counts) -> str:
     """Say what some counts show of how often a test fails."""
     rate = failure_rate(counts)
+    if counts.under_way and not (counts.passed or counts.failed):
+        return f"{counts.under_way} under way, and no result yet"
     if counts.under_way:
         return f"so far {counts.passed} passed and {counts.failed} failed, with {counts.under_way} under way"
     if rate is None:

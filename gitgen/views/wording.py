@@ -21,8 +21,19 @@ class HasVerdict(Protocol):
     def cause(self) -> Cause | None: ...
 
 
+class HasReason(HasVerdict, Protocol):
+    """One of those, with the reason for its verdict."""
+
+    @property
+    def reason(self) -> str: ...
+
+
 def verdict(judged: HasVerdict) -> str:
     return verdict_text(judged.state, judged.cause)
+
+
+def verdict_and_reason(judged: HasReason) -> str:
+    return verdict_text(judged.state, judged.cause, judged.reason)
 
 
 def pin(held_by: Pin) -> str:

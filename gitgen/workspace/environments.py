@@ -91,6 +91,11 @@ class Environments:
         self.chosen = [new if environment.file == new.file else environment for environment in self.chosen]
         vars(self).pop("every", None)
 
+    def keep_only(self, environments: Iterable[Environment]) -> None:
+        """Work on these alone, as if --env had chosen them."""
+        files = {environment.file for environment in environments}
+        self.chosen = [environment for environment in self.chosen if environment.file in files]
+
     def exists(self, name: str | None) -> bool:
         """Whether a folder of this name holds a gitgen.yaml."""
         return any(PurePosixPath(file).parent.name == name for file in self.files if "/" in file)

@@ -46,18 +46,27 @@ class Workspace:
 
     def targets(self, *, reads_cluster: bool = True, at: str | None = None) -> list[Target]:
         """The releases that the command was asked about, by their names at a commit or else at HEAD."""
+        targets = targets_of(self.environments.chosen)
+        if self.scope.release is not None:
+            commit = at or self.repo.head()
+            named = self._named(targets, self.scope.release, commit)
+            if reads_cluster and len(self.environments.chosen) > 1:
+                # A release whose manifest cannot be read may have that name too.
+                nameless = [target for target in targets if self._name_in_file(target, commit) is None]
+                self.environments.keep_only(target.environment for target in (*named, *nameless))
+            targets = named
         if reads_cluster:
             self._check_clusters_are_told_apart()
-        targets = targets_of(self.environments.chosen)
-        if self.scope.release is None:
-            return targets
-        return self._named(targets, self.scope.release, at or self.repo.head())
+        return targets
 
     def one_target(self, *, reads_cluster: bool = True) -> Target:
         """The release that the command was asked about, which must have been named."""
         targets = self.targets(reads_cluster=reads_cluster)
-        if self.scope.release is None or len(targets) > 1:
-            raise UsageError("this works on one release; name it, and give --env if several environments have it")
+        if self.scope.release is None:
+            raise UsageError("this works on one release; name it")
+        if len(targets) > 1:
+            names = ", ".join(target.environment.name for target in targets)
+            raise UsageError(f'several environments have "{self.scope.release}" ({names}); choose one with --env')
         return targets[0]
 
     def warn_of_uncommitted(self, target: Target) -> None:
@@ -85,7 +94,7 @@ class Workspace:
             matches = [target for target in targets if name in self._built_names(target, commit)]
         if not matches:
             known_names = {known for known in names_in_files.values() if known is not None}
-            raise UsageError(f'no release "{name}"; there is: {", ".join(sorted(known_names))}')
+            raise UsageError(f'no release "{name}"; choose from: {", ".join(sorted(known_names))}')
         return matches
 
     def _name_in_file(self, target: Target, commit: str) -> str | None:

@@ -123,8 +123,8 @@ def test_a_live_releases_settings_are_named_and_stay_out(make):
     live = samples.helm_release(path=OWN, values=TWO, serviceAccountName=LIVE, timeout="5m")
     repo = make(plainest({}), jobs(a="error"), live)
     (note,) = retried_without_the_secret(repo)["notes"]
-    assert f"serviceAccountName: (none) -> {WITHHELD}" in note
-    assert "timeout: (none) -> 5m" in note
+    assert f"serviceAccountName set to {WITHHELD}" in note
+    assert "timeout set to 5m" in note
 
 
 def test_a_snapshot_that_hides_a_live_setting_does_not_pass_for_a_check_of_it(make, tmp_path):

@@ -57,8 +57,9 @@ def test_every_command_notices_another_cluster(pushed):
     pushed.see(namespace("there"), ENDED, retry1("error"))
     for words in (["retry"], ["finish", "soak"], ["start", "soak"], ["cancel", "soak", "a", "--reason", "no"]):
         golden("refusals/another-cluster.txt", pushed.refuses(*words, kind=RefusalKind.ANOTHER_CLUSTER))
-    for command in ("status", "report", "doctor"):
-        assert "there" in pushed.gitgen(command, code=None).err.split()
+    for command in ("status", "report"):
+        assert "there" in pushed.gitgen(command).err.split()
+    assert pushed.diagnosis("the UID", "problem", code=1).endswith("there")
     assert not pushed.status()["a"]["retry"]
     assert pushed.retry("--trust-cluster") == ["a"]
     assert not pushed.gitgen("status").err

@@ -190,7 +190,7 @@ def test_promote_writes_what_made_retries_pass_and_keeps_the_layout(repo, where)
     repo.gitgen("finish", "soak")
     ran = repo.gitgen("start", "soak", "--promote")
     assert (repo.root / BASE).read_bytes() == base(PROMOTED)
-    worded("runs/promoted", lines_with(ran.out, " -> "))
+    worded("runs/promoted", lines_with(ran.out, "Promote ", "Not promoted"))
 
 
 def test_promote_leaves_a_cell_of_a_matrix_and_a_change_that_did_not_help(make, renderers):
@@ -198,7 +198,10 @@ def test_promote_leaves_a_cell_of_a_matrix_and_a_change_that_did_not_help(make, 
     repo = make(samples.flux_files([{"name": "m", "copies": 2}, {"name": "b"}]), failed)
     repo.retry("--set", "memory=1Gi")
     repo.see(failed, jobs("soak-retry1", {"start": 200}, **{"m-1": "pass", "b": "oom"}))
-    worded("runs/a-cell-is-not-promoted", lines_with(repo.gitgen("start", "soak", "--promote").out, " -> "))
+    worded(
+        "runs/a-cell-is-not-promoted",
+        lines_with(repo.gitgen("start", "soak", "--promote").out, "Promote ", "Not promoted"),
+    )
     assert "1Gi" not in repo.text(BASE)
 
 

@@ -28,6 +28,6 @@ def test_history_names_who_asked_edited_approved_and_merged_after_a_squash(repo,
 
     (row,) = csv.DictReader(io.StringIO(repo.gitgen("history", "-o", "csv").out))
     assert (row["asked_by"], row["edited_by"], row["outcome"]) == ("Tester", "Ann", "passed")
-    assert row["changes"] == "memory: (none) -> 4Gi (edit by Ann)"
+    assert row["changes"] == "memory set to 4Gi (edit by Ann)"
     assert [row[column].split()[0] for column in ("approved_by", "merged_by")] == ["reviewer", "reviewer"]
     assert row["pull_request"].endswith(("#1", "/pulls/1"))

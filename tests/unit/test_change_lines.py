@@ -26,7 +26,7 @@ def lines(changes, differences):
         (("memory", None, "2Gi"), ("limit", "1Gi", "2Gi"), "memory: 1Gi -> 2Gi"),
         (("heap", "1g", "2g"), ("args[0]", "-Xmx1g", "-Xmx2g"), "heap: 1g -> 2g"),
         (("tag", None, "1.38"), ("image", "busybox:1.37", "busybox:1.38"), "tag: 1.37 -> 1.38"),
-        (("threads", None, 4), ("env[THREADS].value", None, "4"), "threads: (none) -> 4"),
+        (("threads", None, 4), ("env[THREADS].value", None, "4"), "threads set to 4"),
     ],
 )
 def test_a_value_and_the_field_that_it_reaches_share_a_line(change, difference, said):
@@ -35,7 +35,7 @@ def test_a_value_and_the_field_that_it_reaches_share_a_line(change, difference, 
 
 def test_what_only_looks_alike_keeps_its_own_line():
     said = lines([("shards", None, 1)], [("limit", "512Mi", "1Gi")])
-    assert said == ["shards: (none) -> 1 (a)", "limit: 512Mi -> 1Gi (--set; a)"]
+    assert said == ["shards set to 1 (a)", "limit: 512Mi -> 1Gi (--set; a)"]
 
 
 def test_two_values_that_changed_alike_are_not_mixed_up():

@@ -1,5 +1,9 @@
 """What became of a commit, as text."""
 
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+
+from gitgen.core.records import Unchecked
 from gitgen.publish.result import Action, Result
 from gitgen.views import wording
 from gitgen.views.trailers import without_trailers
@@ -14,10 +18,23 @@ def result_text(result: Result) -> str:
         lines += [f"  {line}".rstrip() for line in without_trailers(result.message).splitlines()]
         if result.pin:
             lines.append(wording.pin(result.pin))
-        lines += [f"Not checked: {unchecked}" for unchecked in result.not_checked]
+        lines += _not_checked(result.not_checked)
     if result.diff:
         lines += ["", result.diff]
     return "\n".join([*lines, *result.advice])
+
+
+def _not_checked(checks: Iterable[Unchecked]) -> Iterator[str]:
+    """A line for each check that was not made. A reason that several have is given once."""
+    by_reason = defaultdict(list)
+    for unchecked in checks:
+        by_reason[unchecked.reason].append(unchecked)
+    for reason, sharing in by_reason.items():
+        if len(sharing) == 1:
+            yield f"Not checked: {sharing[0]}"
+        else:
+            yield f"Not checked ({reason}):"
+            yield from (f"  {unchecked.check}" for unchecked in sharing)
 
 
 def _headline(result: Result) -> str:

@@ -8,7 +8,7 @@ from gitgen.cli.text.strays import stray_lines
 from gitgen.cli.text.trials import trial_lines
 from gitgen.cli.text.troubles import trouble_lines, without_messages
 from gitgen.core.durations import format_duration
-from gitgen.core.model import UNDER_WAY, State, tally
+from gitgen.core.model import UNDER_WAY, State, beyond_state, tally
 from gitgen.core.text import printable, some
 from gitgen.core.timeline import Step
 from gitgen.views.quarantines import reminders
@@ -55,14 +55,11 @@ def _age(scenario: ScenarioStatus, release: ReleaseStatus) -> str:
 
 
 def _reason(scenario: ScenarioStatus) -> str:
-    if scenario.reason == scenario.state:
-        return ""  # it would only repeat the state
-    reason = scenario.reason
+    parts = [beyond_state(scenario.state, scenario.reason)]
     if scenario.rule and scenario.retry:
-        reason += f"; {scenario.rule}"
-        if scenario.changes:
-            reason += f" sets {', '.join(map(str, scenario.changes))}"
-    return f"{reason}; {scenario.fate}" if scenario.fate else reason
+        changes = ", ".join(map(str, scenario.changes))
+        parts.append(f"by {scenario.rule}, {changes}" if changes else f"by {scenario.rule}")
+    return "; ".join(filter(None, [*parts, scenario.fate]))
 
 
 def _conclusions(release: ReleaseStatus) -> list[str]:

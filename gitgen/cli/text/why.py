@@ -7,8 +7,9 @@ from gitgen.cli.text.troubles import trouble_lines, without_messages
 from gitgen.core.failure_groups import FailureGroup, count_of
 from gitgen.core.model import UNDER_WAY, tally
 from gitgen.core.text import some
+from gitgen.views.troubles import TroubleStatus
 from gitgen.views.why import AttemptEvidence, Explained, Explanation
-from gitgen.views.wording import copies, verdict
+from gitgen.views.wording import copies, verdict, verdict_and_reason
 
 FOLD_ABOVE = 10  # with more scenarios than this, one is shown for each error
 
@@ -18,7 +19,7 @@ def why_text(explained: Explained, *, list_all: bool) -> str:
     shown = list(explained.scenarios) if list_all else _worth_showing(explained)
     lines = _errors(explained.groups) + [f"{shared}." for shared in explained.shared_nodes]
     for scenario in shown:
-        lines += ["", f"{scenario.name}: {without_messages(_verdict_and_reason(scenario), explained.troubles)}"]
+        lines += ["", _heading(scenario, explained.troubles)]
         if scenario.cancel:
             lines.append(f"  cancelled {scenario.cancel}")
         for attempt in scenario.attempts:
@@ -29,7 +30,7 @@ def why_text(explained: Explained, *, list_all: bool) -> str:
     left_out = [scenario.state for scenario in explained.scenarios if scenario.name not in shown_names]
     if left_out:
         lines += ["", f"Not shown: {tally(left_out)}. Name a scenario, or add --all."]
-    text = "\n".join(lines).strip("\n") or "Nothing to explain: no scenario is known not to have passed."
+    text = "\n".join(lines).strip("\n") or "Nothing to explain: gitgen knows of no failure."
     text = "\n".join([text, *_trials(explained, list_all=list_all)])
     return "\n".join([text, "", *trouble_lines(explained.troubles), *stray_lines(explained.strays)]).strip("\n")
 
@@ -39,7 +40,7 @@ def _trials(explained: Explained, *, list_all: bool) -> list[str]:
     lines = []
     for failure in explained.trial_failures:
         variant = f" with {failure.setting}" if failure.setting else ""
-        how = f"{copies(failure.count)} {_verdict_and_reason(failure.first)}"
+        how = f"{copies(failure.count)} {verdict_and_reason(failure.first)}"
         lines += ["", f"{failure.scenario} in {failure.trial}{variant}: {how}", *_fields(failure.first)]
     offers = explained.trial_offers if list_all else explained.trial_offers[:FOLD_ABOVE]
     if offers:
@@ -73,14 +74,15 @@ def _errors(groups: Sequence[FailureGroup]) -> list[str]:
     return lines
 
 
-def _verdict_and_reason(judged: Explanation | AttemptEvidence) -> str:
-    if not judged.reason or judged.reason == judged.state:
-        return verdict(judged)
-    return f"{verdict(judged)}: {judged.reason}"
+def _heading(scenario: Explanation, troubles: Sequence[TroubleStatus]) -> str:
+    """The scenario's verdict, with its reason unless the line of an attempt gives that."""
+    whole = without_messages(verdict_and_reason(scenario), troubles)
+    is_said_below = whole in map(verdict_and_reason, scenario.attempts[-1:])
+    return f"{scenario.name}: {verdict(scenario) if is_said_below else whole}"
 
 
 def _attempt(attempt: AttemptEvidence) -> list[str]:
-    return [f"  attempt {attempt.attempt}: {_verdict_and_reason(attempt)}", *_fields(attempt)]
+    return [f"  attempt {attempt.attempt}: {verdict_and_reason(attempt)}", *_fields(attempt)]
 
 
 def _fields(attempt: AttemptEvidence) -> list[str]:

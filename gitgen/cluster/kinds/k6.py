@@ -109,7 +109,7 @@ class K6Facts(PhaseFacts):
             if ending.exit_code == _STOPPED_THROUGH_ITS_API:
                 return replace(ending, state=State.CANCELLED, cause=None, reason="someone stopped it through k6's API")
         if not endings:
-            reason = f"{self.standing}, and only {len(self._runners)} of its {self.size} runners are there"
+            reason = f"{self.standing}, and it has only {len(self._runners)} of its {self.size} runners"
             return Outcome(State.FAILED, reason, Cause.POD_GONE)
         return min(endings, key=_is_a_plain_error)
 

@@ -137,8 +137,8 @@ class GroupFacts(Facts):
     def _too_few_pods(self, pods_left: int) -> Outcome:
         all_alive = len(self.live_pods) == len(self.pods)
         if all_alive and not self.index.is_overdue(self.pods[0].created):
-            return Outcome(State.WAITING, f"{len(self.pods)} of its {self.size} pods exist so far")
-        return Outcome(State.FAILED, f"only {pods_left} of its {self.size} pods are left", Cause.POD_GONE)
+            return Outcome(State.WAITING, f"it has {len(self.pods)} of its {self.size} pods so far")
+        return Outcome(State.FAILED, f"it has only {pods_left} of its {self.size} pods left", Cause.POD_GONE)
 
 
 def _queued_for(group_name: str | None, pods: list[Pod], index: NamespaceIndex) -> Owner | None:

@@ -53,6 +53,7 @@ class Looker:
         """Assess and plan. An error of the forge is raised last, so that the page stays current."""
         forge_error = None
         assessment = self._assess(self.commit or self._workspace.repo.head())
+        assessment.warn_of_doubts()
         start = pending_start(self._workspace.repo, assessment, self._proposed)
         if start:
             assessment = self._assess(start.commit)

@@ -49,7 +49,7 @@ def _render_restarts_on_commit(subject: Subject) -> Iterator[Finding]:
             f'"{identity.name}" is out of sync, so the next commit recreates {_titles(replaced)}, '
             "whose sync-options have Replace or Force."
         )
-        remedy = f"{_how_to_limit_syncs(identity)} Or remove that annotation then."
+        remedy = f"{_how_to_limit_syncs(identity)} Or, between runs, take Replace and Force out of those sync-options."
         yield _finding_at(subject, "syncPolicy", problem, remedy)
     if _is_drifted(subject) and (hook_scenarios := _hooks_that_are_scenarios(subject)):
         problem = f'"{identity.name}" is out of sync, so the next commit reruns its hooks: {_titles(hook_scenarios)}.'
@@ -137,7 +137,7 @@ def _keeps_old_run(subject: Subject) -> Iterator[Finding]:
     """Find an automated sync that does not prune."""
     if _application(subject).automates_without_pruning:
         problem = "without `prune: true`, Argo CD would keep the old Jobs beside the new."
-        yield _finding_at(subject, "syncPolicy.automated", problem, "Set it.")
+        yield _finding_at(subject, "syncPolicy.automated", problem, "Set `prune: true` under syncPolicy.automated.")
 
 
 def _follows_a_chart(subject: Subject) -> Iterator[Finding]:
