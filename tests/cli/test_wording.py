@@ -23,7 +23,7 @@ def test_every_command_says_once_that_this_is_another_cluster(make):
     repo.gitgen("cancel", "soak", "c", "--reason", "no")
     repo.see(samples.USUAL, samples.namespace("there"))
     reading = ["status", "why soak", "gate soak", "doctor", "snapshot", "report --file ../report.md"]
-    writing = ["retry", "try soak a", "cancel soak a --reason no", "quarantine soak a --lift"]
+    writing = ["retry", "try soak a", "cancel soak a --reason no", "quarantine soak a --for 1d --reason no"]
     for line in (*reading, *writing, "finish soak", "start soak"):
         ran = repo.gitgen(*line.split(), code=None)
         assert (ran.out + ran.err).count("had the UID here") == 1, line

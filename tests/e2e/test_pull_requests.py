@@ -349,7 +349,7 @@ def test_the_body_is_enough_to_decide_on_and_the_clusters_text_is_inert(ops, for
     for part in (
         "disrupted",
         "1m40s",
-        "→ 1Gi",
+        "memory set to 1Gi",
         "**c** (failed)",
         "logs a-soak-1-x -c test",
         "7 \\* 7",
@@ -516,7 +516,7 @@ def test_the_first_screen_says_what_broke_and_status_says_that_it_is_open(ops, f
     screen = "\n".join(re.sub("<!--.*?-->", "", forge.pulls()[0]["body"]).splitlines()[:25])
     about_errors = lines_with(screen, "200 scenarios", "200 failures", "https://l.example.com/case-0-")
     worded("pull-requests/errors-on-the-first-screen", about_errors)
-    assert re.search(r"memory: \S+ → 1Gi .*limits.memory", screen)
+    assert re.search(r"memory set to 1Gi .*limits.memory", screen)
     worded_without(forge, "status-while-one-is-open", lines_with(ops.gitgen("status").out, "/pulls/1"))
 
 

@@ -36,7 +36,7 @@ def test_only_the_failed_indexes_run_again_each_with_its_own_number(live, kubele
     retry("soak-retry2")
     play("soak-retry2", [3], failing=())
     assert repo.verdicts() == {"a": "passed"}
-    worded("hangs/indexes-of-each-attempt", lines_with(repo.gitgen("why", "soak", "a").out, "indexes:"))
+    worded("hangs/indexes-of-each-attempt", lines_with(repo.gitgen("why", "soak", "a").out, "indexes:", "changed:"))
 
     repo.gitgen("finish", "soak")
     repo.gitgen("start", "soak", "--promote")

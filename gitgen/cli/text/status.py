@@ -58,7 +58,7 @@ def _reason(scenario: ScenarioStatus) -> str:
     parts = [beyond_state(scenario.state, scenario.reason)]
     if scenario.rule and scenario.retry:
         changes = ", ".join(map(str, scenario.changes))
-        parts.append(f"by {scenario.rule}, {changes}" if changes else f"by {scenario.rule}")
+        parts.append(f"{changes} ({scenario.rule})" if changes else scenario.rule)
     return "; ".join(filter(None, [*parts, scenario.fate]))
 
 
