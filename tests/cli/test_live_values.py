@@ -41,8 +41,8 @@ def retried_without_the_secret(repo, *flags):
     return repo.yaml("lab/apps/soak-retry1/retry.yaml")
 
 
-def doubt_about(check, retry):
-    (reason,) = (unchecked["reason"] for unchecked in retry["notChecked"] if unchecked["check"] == check.claim)
+def doubt_about(claim, retry):
+    (reason,) = (unchecked["reason"] for unchecked in retry["notChecked"] if unchecked["check"] == claim)
     return reason
 
 
@@ -63,7 +63,7 @@ PATCH = to_yaml([{"op": "replace", "path": "/spec/template/spec/containers/0/env
 )
 def test_a_variable_that_flux_fills_from_a_secret_stays_out(make, spec, sync):
     repo = with_live_secret(make(plainest({**chart_with(ENV), **beside(**spec), SYNC: sync})))
-    doubt = doubt_about(what_ran.CHECK, retried_without_the_secret(repo))
+    doubt = doubt_about(what_ran.CLAIM, retried_without_the_secret(repo))
     assert "env[DSN].value" in doubt
     assert "postBuild" in doubt
     assert repo.yaml("lab/apps/soak-retry1/helmrelease.yaml")["spec"]["install"]["disableTakeOwnership"]
@@ -90,7 +90,7 @@ def test_a_secrets_value_stays_out_whatever_field_it_lands_in(make):
         metadata="annotations: {dsn: {{ $.Values.dsn }}, image: {{ $.Values.dsn }} }",
     )
     repo = with_live_secret(make(plainest({**everywhere, **beside(values=TWO, valuesFrom=[SECRET])})))
-    doubt = doubt_about(what_ran.CHECK, retried_without_the_secret(repo))
+    doubt = doubt_about(what_ran.CLAIM, retried_without_the_secret(repo))
     assert "annotations.dsn" in doubt
     assert "annotations.image" in doubt
     assert "volumes[v].csi.volumeAttributes.name" in doubt
@@ -137,7 +137,7 @@ def test_a_snapshot_that_hides_a_live_setting_does_not_pass_for_a_check_of_it(ma
     repo = make(base, jobs(options={"argo": True}, a="error"), live)
     repo.gitgen("snapshot", tmp_path / "kept.json")
     made = repo.gitgen("retry", "--snapshot", tmp_path / "kept.json", "-o", "json").json["retries"][0]
-    golden("hidden-live-setting.txt", doubt_about(live_release.CHECK, made) + "\n")
+    golden("hidden-live-setting.txt", doubt_about(live_release.CHECK.claim, made) + "\n")
 
 
 def test_an_engines_error_reaches_the_terminal_and_only_its_reason_reaches_git(make):

@@ -36,7 +36,7 @@ def prove(monkeypatch):
 
 
 def test_what_a_check_found_before_it_gave_up_still_counts():
-    result = check(FINDING, Note("by the way"), gives_up="no cluster").run(None)
+    result = check(FINDING, Note("by the way"), gives_up="no cluster").run(SimpleNamespace(is_trial=False))
     assert result.ending is Ending.FAILED
     assert [finding.kind for finding in result.findings] == [RefusalKind.INVALID]
     assert result.notes == ("by the way",)
