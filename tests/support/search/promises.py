@@ -96,7 +96,7 @@ class Promises:
         if commit.type == "retry":
             self._check_retry_committed(commit, beside)
         elif commit.type == "finish":
-            has_begun = declared_run <= cluster.run
+            has_begun = declared_run <= cluster.run or self._was_begun_by_hand(commit)
             assert has_begun or self._precedes_an_overdue_run(commit, beside), "a run is finished before it has begun"
             assert "waiting" not in record["verdicts"], "a retry is removed before it has begun"
         elif commit.type == "start":
@@ -115,6 +115,10 @@ class Promises:
             self.committed(text, ["--only"] if record.get("byHand") else [], declared_run=declared_run, beside=beside)
         commit = self._proposed[branch] = self._commits[text]
         return {name: job for name, job in commit.failures.items() if name in commit.retried}
+
+    def _was_begun_by_hand(self, commit):
+        """Whether a record is of a run that a person began, by making every Job again."""
+        return any(other.afresh and other.record["run"] == commit.record["run"] for other in self._commits.values())
 
     def _precedes_an_overdue_run(self, commit, beside):
         """Whether a record is of a run that a start has ended long ago."""
