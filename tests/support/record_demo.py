@@ -109,7 +109,12 @@ class Night:
     def retry(self, minutes, number, *options):
         """Keep a snapshot for the demo, and do with it what the tutorial does."""
         file = self.snapshot(minutes, demo.DATA / f"cluster-{number}.json")
-        print(self.repo.gitgen("retry", "--push", "--snapshot", file, *options).out)
+        # The demo's repository has no remote, which decides how a retry is pinned.
+        remote = self.repo.git("remote", "get-url", "origin")
+        self.repo.git("remote", "remove", "origin")
+        print(self.repo.gitgen("retry", "--snapshot", file, *options).out)
+        self.repo.git("remote", "add", "origin", remote)
+        self.repo.git("push", "-q", "origin", "main")
 
 
 def without_expired_events(text):

@@ -3,7 +3,7 @@ schema: 1
 type: finish
 release: soak
 environment: staging
-run: 20261221-200001-7757
+run: 20261221-200002-83ee
 afterAttempt: 0
 outcome: failed
 endings:
@@ -15,16 +15,16 @@ endings:
     workload:
       kind: Job
       name: failover-soak-3
-      uid: fa73bed0-b20c-4d80-b707-40a2a9588fce
+      uid: 554d6ec4-3b67-4a79-b419-0244aea68f46
     exitCode: 1
     container: test
-    pod: failover-soak-3-1-k54fj
+    pod: failover-soak-3-0-hdbwm
     image: registry.example.com/broker-stress:1.34
     imageDigest: sha256:7d1614d83b7cc56313d140f2cd673a5900b70b2404cdb8c8546c995b058afa9e
     signature: a952b79c
     times:
-      created: "2026-12-21T20:00:01Z"
-      admitted: "2026-12-21T20:00:01Z"
+      created: "2026-12-21T20:00:02Z"
+      admitted: "2026-12-21T20:00:02Z"
       scheduled: "2026-12-21T20:01:14Z"
       firstRunning: "2026-12-21T20:01:14Z"
       allRunning: "2026-12-21T20:01:14Z"
@@ -37,7 +37,7 @@ endings:
 verdicts:
   failed/error: [failover]
   passed: [send, receive, reconnect, large-batch, long-poll, throttle, idle, cold-start]
-cluster: 324fcc8f-81bb-4c4c-891a-3a45674f10d5
-baseWorkloads: [006597ed-63ed-469b-a79a-61df5fec932e, 01f2c091-cb2a-4cd4-8eb6-5d25a3a04e69, 2173abd2-0deb-4f91-8b40-b54d17f2343b,
-  4fbe381c-0e2b-4101-827a-64f4deeebabd, 68d5bb73-d300-4b5b-a059-4c70b0ed9b72, b2d91b9f-e2d7-4abf-a401-7f94e3498571,
-  c6fede32-7bd4-479a-a77d-0280fd6f7ea2, e9539778-f93f-41e5-b7c9-d04d40e12051, fa73bed0-b20c-4d80-b707-40a2a9588fce]
+cluster: f2e676e1-2498-4a7e-a954-21afcfd60129
+baseWorkloads: [0c1da791-8f59-47cb-9dfc-e9f68e889154, 0f464fad-8572-466a-8c2d-852a42480756, 3de48d61-5bc6-44da-b397-784df2ed1a34,
+  554d6ec4-3b67-4a79-b419-0244aea68f46, 5644da93-4d1d-4109-b3cf-eb83b803900b, 627141b0-05d0-41cb-9bf3-8c4219d4d58b,
+  98a5a3ee-1876-4de8-8d47-18223a0840a9, da56b28d-3cbe-484d-ba39-1f69cf5c7d06, feb01353-b008-4f92-9b60-3e2233e4aade]
