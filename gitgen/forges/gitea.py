@@ -85,3 +85,10 @@ class Gitea(Pulls):
             # Gitea gives this the same status as a conflict, so only its words tell.
             if "already scheduled" not in rejection.problem:
                 raise
+
+    def cancel_auto_merge(self, pull: PullRequest) -> None:
+        try:
+            self.api.call("DELETE", f"{self.repo}/pulls/{pull.number}/merge")
+        except Rejected as rejection:
+            if rejection.status != HTTPStatus.NOT_FOUND:
+                raise

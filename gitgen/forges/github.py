@@ -24,6 +24,9 @@ _AUTO_MERGE = """mutation($id: ID!, $method: PullRequestMergeMethod!, $commit: G
     clientMutationId
   }
 }"""
+_CANCEL_AUTO_MERGE = """mutation($id: ID!) {
+  disablePullRequestAutoMerge(input: {pullRequestId: $id}) { clientMutationId }
+}"""
 
 
 class _GraphQL(Api):
@@ -102,3 +105,7 @@ class GitHub(Pulls):
         variables = {"id": pull.node, "method": method, "commit": commit}
         mutation = {"query": _AUTO_MERGE, "variables": variables}
         self._graph.ask_until_ready("POST", "/graphql", mutation, Any, not_ready=(_CONFLICT,))
+
+    def cancel_auto_merge(self, pull: PullRequest) -> None:
+        if self.api.ask("GET", f"{self.repo}/pulls/{pull.number}", None, Pull).auto_merge:
+            self._graph.call("POST", "/graphql", {"query": _CANCEL_AUTO_MERGE, "variables": {"id": pull.node}})

@@ -1,8 +1,10 @@
 """GitLab, hosted or not."""
 
+import heapq
 import re
 from collections.abc import Iterator
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 from urllib.parse import quote
 
@@ -82,6 +84,7 @@ class _Request(Struct):
     created_at: datetime | None = None
     merge_user: _User | None = None  # until the merge, whoever set auto-merge
     merged_at: datetime | None = None
+    merge_when_pipeline_succeeds: bool | None = None  # true for any kind of auto-merge
 
     def plain(self) -> PullRequest:
         return PullRequest(
@@ -136,7 +139,10 @@ class GitLab:
             return None
 
     def pull_requests(self, base: str, *, is_open: bool) -> Iterator[PullRequest]:
-        return self._listed(base, "opened" if is_open else "closed")
+        if is_open:
+            return self._listed(base, "opened")
+        # To GitLab, one that was merged is not closed.
+        return heapq.merge(self._listed(base, "closed"), self.merged(base), key=attrgetter("updated"), reverse=True)
 
     def merged(self, base: str) -> Iterator[PullRequest]:
         return self._listed(base, "merged")
@@ -218,3 +224,9 @@ class GitLab:
             if rejection.status not in _MERGE_REFUSALS:
                 raise
             raise Rejected(_MERGE_REFUSALS[rejection.status], rejection.status) from None
+
+    def cancel_auto_merge(self, pull: PullRequest) -> None:
+        # Its successor came only with GitLab 19.5. This one answers 201 whatever came of it.
+        self.api.call("POST", f"{self.requests}/{pull.number}/cancel_merge_when_pipeline_succeeds")
+        if self.api.ask("GET", f"{self.requests}/{pull.number}", None, _Request).merge_when_pipeline_succeeds:
+            raise Rejected("GitLab has not cancelled the auto-merge.", 406)

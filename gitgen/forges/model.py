@@ -121,3 +121,6 @@ class Forge(Protocol):
 
     def auto_merge(self, pull: PullRequest, commit: str) -> None:
         """Have the forge merge it at this commit once its checks pass."""
+
+    def cancel_auto_merge(self, pull: PullRequest) -> None:
+        """Call that off. It is no error if none is set."""

@@ -96,6 +96,7 @@ class Pull(Struct):
     user: _User | None = None
     created_at: datetime | None = None
     merged_by: _User | None = None
+    auto_merge: dict[str, object] | None = None  # GitHub's
 
     def plain(self) -> PullRequest:
         return PullRequest(

@@ -3,6 +3,7 @@
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -168,9 +169,13 @@ class Repository:
         """The commits that only `newer` has, newest first."""
         return self.text("rev-list", f"{older}..{newer}").split()
 
-    def added_between(self, older: str, newer: str, folder: str) -> list[str]:
-        """The files below a folder that were added by the commits that only `newer` has."""
-        options = ("-z", "--format=", "--name-only", "--diff-filter=A")
+    def last_commit_by(self, commit: str, time: datetime) -> str | None:
+        """The last commit that a branch had at a time, going by dates. None if it has none so old."""
+        return self.recall("rev-list", "-1", "--first-parent", f"--until={time.isoformat()}", commit) or None
+
+    def written_between(self, older: str, newer: str, folder: str) -> list[str]:
+        """The files below a folder that were added or changed by the commits that only `newer` has."""
+        options = ("-z", "--format=", "--name-only", "--no-renames", "--diff-filter=AM")
         return [path.strip() for path in self.names("log", *options, f"{older}..{newer}", "--", literal(folder))]
 
     def added_since_fork(self, applied: str, commit: str) -> list[str]:

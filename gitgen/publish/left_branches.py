@@ -1,14 +1,17 @@
 """The branches that a caller pushed, and then opened no pull request for."""
 
+import logging
 from collections.abc import Iterator
 
 from gitgen.assess.assessment import Assessment
-from gitgen.core.records import RunRecord
+from gitgen.core.records import CancelRecord, FinishRecord, StartRecord
 from gitgen.core.retry_names import change_name
 from gitgen.publish.branches import Branch
 from gitgen.publish.open_pulls import OpenPulls, reason_to_keep
 from gitgen.publish.own_pulls import OwnPull
-from gitgen.publish.under_review import is_next_retry, stopped_since
+from gitgen.publish.staleness import is_stale
+
+log = logging.getLogger(__name__)
 
 
 def left_branches(open_pulls: OpenPulls, assessment: Assessment) -> Iterator[Branch]:
@@ -24,24 +27,36 @@ def left_branches(open_pulls: OpenPulls, assessment: Assessment) -> Iterator[Bra
     run_trailer = f"Gitgen-Run: {assessment.judgement.run.id}"
     of_this_run = open_pulls.remote.repo.with_text([branch.head for branch in candidates], run_trailer)
     for branch in candidates:
-        if branch.head in of_this_run and _still_applies(branch, assessment):
-            closed = pull_requests.closed_on(branch.name, since=branch.committed)
-            if not any(_was_for(pull, branch) for pull in closed):
-                yield branch
+        if branch.head not in of_this_run or not _still_applies(branch, assessment):
+            continue
+        if any(_was_for(pull, branch) for pull in pull_requests.closed_on(branch.name, since=branch.committed)):
+            continue
+        if command := _command_that_ends_the_run(branch):
+            # Its caller was told that it had failed, and may since have chosen to go on with this run.
+            again = f"gitgen {command} {assessment.release.name} --pr"
+            log.warning("%s has no pull request. If it is still wanted, run `%s` again.", branch.name, again)
+        else:
+            yield branch
 
 
 def _still_applies(branch: Branch, assessment: Assessment) -> bool:
-    judgement = assessment.judgement
     if not branch.commits or assessment.release.name not in branch.trailers("Release"):
         return False
     if any(map(assessment.store.tree.has, branch.records)):
         return False
-    if not branch.retries:
-        stops = [record for record in branch.records.values() if isinstance(record, RunRecord)]
-        return all(stop.after_attempt == assessment.records.last_attempt for stop in stops)
-    if not is_next_retry(branch.retries[0], assessment) or stopped_since(branch.retries, judgement.run.records.events):
+    if is_stale(branch, assessment):
         return False
-    return reason_to_keep(branch, judgement) is not None
+    if branch.retries:
+        return reason_to_keep(branch, assessment.judgement) is not None
+    cancels = [record for record in branch.records.values() if isinstance(record, CancelRecord)]
+    return all(cancel.after_attempt == assessment.records.last_attempt for cancel in cancels)
+
+
+def _command_that_ends_the_run(branch: Branch) -> str | None:
+    for record in branch.records.values():
+        if isinstance(record, StartRecord | FinishRecord):
+            return "start" if isinstance(record, StartRecord) else "finish"
+    return None
 
 
 def _was_for(closed: OwnPull, branch: Branch) -> bool:

@@ -48,6 +48,10 @@ class Description:
     may_merge_by_itself: bool  # gitgen asks for that only of its own commits
 
 
+def with_marker(body: str, marker: BodyMarker) -> str:
+    return _MARKER.sub(lambda _: str(marker), body, count=1)
+
+
 def without_marker(body: str) -> str:
     return _MARKER.sub("", body).strip()
 

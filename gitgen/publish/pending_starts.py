@@ -11,6 +11,7 @@ from gitgen.core.records import StartRecord
 from gitgen.ledger import journal
 from gitgen.ledger.record_files import decode_record
 from gitgen.ledger.repository import Repository
+from gitgen.publish.reviews import may_have_a_forge
 from gitgen.publish.upstream import Upstream
 
 log = logging.getLogger(__name__)
@@ -30,16 +31,24 @@ def proposed_commits(upstream: Upstream) -> list[Proposed]:
     if not repo.remote_urls:
         return []
     proposed = [Proposed(repo.head())] if repo.branch() == upstream.applied_branch else []
-    return proposed + under_review(upstream)
+    return proposed + _under_review(upstream)
 
 
-def under_review(upstream: Upstream) -> list[Proposed]:
+def _under_review(upstream: Upstream) -> list[Proposed]:
     """Each open pull request of gitgen's that is no retry. A forge that cannot be reached gives a warning."""
     try:
         return _in_pull_requests(upstream)
     except GitgenError as error:
         log.warning("cannot tell whether a start's pull request is open: %s", error)
         return []
+
+
+def start_under_review(upstream: Upstream, assessment: Assessment) -> str | None:
+    """The URL of the open pull request that would end the assessed run, if there is one."""
+    if not may_have_a_forge(upstream.target):
+        return None
+    start = pending_start(upstream.repo, assessment, _under_review(upstream))
+    return start.pull_request if start else None
 
 
 def _in_pull_requests(upstream: Upstream) -> list[Proposed]:
@@ -65,7 +74,7 @@ def _starts_the_next_run(repo: Repository, assessment: Assessment, commit: str) 
     if commit == assessment.commit:
         return False
     folder = runs_folder(assessment.target.config.folder, assessment.release.name)
-    for path in repo.added_between(assessment.commit, commit, folder):
+    for path in repo.written_between(assessment.commit, commit, folder):
         tree = repo.tree(commit)
         record = decode_record(tree.read(path), path) if tree.has(path) else None
         if isinstance(record, StartRecord) and record.run == assessment.run:

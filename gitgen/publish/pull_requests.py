@@ -15,7 +15,7 @@ from gitgen.core.failure_keys import keys_in
 from gitgen.core.retry_names import RetryNames, branch_name, is_branch_of
 from gitgen.core.text import markdown
 from gitgen.forges.model import Forge, PullRequest, PullState, Rejected
-from gitgen.publish.own_pulls import BodyMarker, Declines, Description, OwnPull, without_marker
+from gitgen.publish.own_pulls import BodyMarker, Declines, Description, OwnPull, with_marker, without_marker
 
 log = logging.getLogger(__name__)
 _SPARE_CHARACTERS = 200
@@ -100,9 +100,31 @@ class PullRequests:
 
     def describe(self, pull: OwnPull, description: Description) -> OwnPull | None:
         """Rewrite the title and the body. None if the pull request is no longer open."""
-        written = self._write(pull, description, replace(description.marker, lacks_settings=pull.lacks_settings))
+        marker = replace(description.marker, lacks_settings=pull.lacks_settings, auto_merges=pull.auto_merges)
+        written = self._write(pull, description, marker)
         # A new commit can cancel an auto-merge.
         return self._with_settings(written, description) if written else None
+
+    def may_auto_merge(self, pull: OwnPull) -> bool:
+        """Whether gitgen may have set an auto-merge on it. An earlier release, or a caller that died, did not say."""
+        if pull.marker and pull.marker.head and not pull.lacks_settings:
+            return pull.auto_merges
+        return self._config.merges_by_itself
+
+    def stop_auto_merge(self, pull: OwnPull) -> OwnPull:
+        """Call off its auto-merge, and have its marker say so. If the forge will not, the next call tries again."""
+        try:
+            self.forge.cancel_auto_merge(pull.request)
+        except Unreachable as error:
+            log.warning("%s may still merge by itself, and should not; turn that off on its page: %s", pull.url, error)
+            return pull
+        log.info("%s no longer merges by itself.", pull.url)
+        current = OwnPull(self.forge.pull_request(pull.request.number))
+        if not (current.marker and current.auto_merges):
+            return pull
+        body = with_marker(current.request.body, replace(current.marker, auto_merges=False))
+        self.forge.update(pull.request, pull.request.title, body)
+        return OwnPull(replace(pull.request, body=body))
 
     def withdraw(self, pull: OwnPull, why: str, head: str | None = None) -> None:
         """Close a pull request in a way that declines nothing more. With a `head`, only that commit is given up."""
@@ -166,7 +188,9 @@ class PullRequests:
             with _only_a_warning(pull, "reviewers"):
                 self.forge.ask_review(pull.request, self._config.reviewers)
         marker = description.marker
-        if self._config.merges_by_itself and description.may_merge_by_itself:
+        if not description.may_merge_by_itself or pull.unticked & description.failure_keys:
+            marker = replace(marker, auto_merges=pull.auto_merges)  # true only while it cannot be called off
+        elif self._config.merges_by_itself:
             with _only_a_warning(pull, "autoMerge"):
                 self.forge.auto_merge(pull.request, marker.head)
                 marker = replace(marker, auto_merges=True)

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 
 from gitgen.assess.assess import assess
 from gitgen.core.errors import Refused, UsageError
-from gitgen.core.model import State
 from gitgen.core.record_paths import RECORD_NAME
-from gitgen.core.records import CancelRecord, Retried, RunRecord, StartRecord
+from gitgen.core.records import CancelRecord, RunRecord
 from gitgen.core.refusals import RefusalKind
-from gitgen.core.verdicts import Judgement, Verdict
 from gitgen.engines.definition import define
 from gitgen.ledger.record_store import StoredRetry
 from gitgen.manifests.model import Finding
 from gitgen.manifests.refusal import refusal
+from gitgen.publish.staleness import check_stops_no_job, no_longer_failed
 from gitgen.retry.change import Change
 from gitgen.retry.incoming import Incoming
 from gitgen.retry.verification import verify_incoming
-from gitgen.runs.ended import check_retries_have_ended, check_run_has_ended
 from gitgen.system.process import find_tool
 from gitgen.system.tree import Files, Tree, is_under
 from gitgen.workspace.environments import Target, targets_of
@@ -116,32 +114,7 @@ def _stale(workspace: Workspace, incoming: Incoming, tip: str, fresh: Files) -> 
     assessment.check_in_step()
     assessment.check_cluster_knows_it()
     for record in run_ends.values():
-        if isinstance(record, StartRecord):
-            check_run_has_ended(assessment.release.name, assessment.judgement)
-        else:
-            deployed = [attempt for attempt in assessment.records.attempts if attempt.deployed]
-            check_retries_have_ended(assessment.release.name, assessment.judgement, deployed)
+        check_stops_no_job(record, assessment)
     for stored in retries:
-        yield from _no_longer_failed(stored, assessment.judgement)
-
-
-def _no_longer_failed(stored: StoredRetry, judgement: Judgement) -> Iterator[Finding]:
-    """Find the scenarios of a retry that have been started again or stopped since it was made."""
-    verdicts = {verdict.name: verdict for verdict in judgement.verdicts}
-    for retried in stored.record.scenarios:
-        verdict = verdicts.get(retried.name)
-        if verdict is None or retried.together_with:
-            continue
-        would_run = f'{stored.record.name} would run "{retried.name}"'
-        if _was_started_again(retried, verdict):
-            yield Finding(f"{would_run}, which has been started again since.", _DROP, stored.folder)
-        elif verdict.busy or verdict.outcome.state in (State.RUNNING, State.CANCELLED):
-            yield Finding(f"{would_run}, which is now {verdict.outcome.state}.", _DROP, stored.folder)
-
-
-def _was_started_again(retried: Retried, verdict: Verdict) -> bool:
-    """Whether another workload has taken the place of the one that failed, in no later attempt."""
-    if retried.workload is None or verdict.attempt > retried.attempt:
-        return False
-    uids = {uid for workload in verdict.workloads for uid in workload.uids}
-    return bool(uids) and retried.workload.uid not in uids
+        for problem in no_longer_failed(stored.record, assessment.judgement):
+            yield Finding(problem, _DROP, stored.folder)

@@ -12,7 +12,9 @@ from gitgen.assess.endings import JobText
 from gitgen.assess.plan import Plan, plan
 from gitgen.assess.timelines import Timelines
 from gitgen.assess.trials import ended_trials, live_trials
+from gitgen.core.boxes import unticked_in
 from gitgen.core.errors import GitgenError
+from gitgen.core.failure_keys import recorded_key
 from gitgen.core.naming import short_hash
 from gitgen.core.request import Request
 from gitgen.core.retry_results import RetryResult, ended_retries, sight_of
@@ -86,7 +88,8 @@ class ResultComments:
         for result in ended_retries(with_logs):
             if result.name in due:
                 next_retries = frozenset(filter(None, (scenario.next_retry for scenario in result.scenarios)))
-                yield _News(run, result.name, _mark(result), partial(_on_a_retry, result), next_retries)
+                keys = _failure_keys(assessment, result)
+                yield _News(run, result.name, _mark(result), partial(_on_a_retry, result, keys), next_retries)
 
     def _of_trials(self, assessment: Assessment) -> Iterator[_News]:
         if not _may_have_any(assessment):
@@ -174,7 +177,16 @@ def _on_a_trial(trial: Trial, _merged: Mapping[str, PullRequest]) -> Statement:
     return Statement(text=trials.comment_on(trial), sights=[sight_of(ending) for ending in endings])
 
 
-def _on_a_retry(result: RetryResult, merged: Mapping[str, PullRequest]) -> Statement:
+def _failure_keys(assessment: Assessment, result: RetryResult) -> dict[str, str]:
+    """By scenario, the key that its box has in the retry's pull request."""
+    records = [attempt.record for attempt in assessment.judgement.run.records.attempts]
+    parts = [record for record in records if record.name in result.names]
+    return {retried.name: recorded_key(retried, part.run) for part in parts for retried in part.scenarios}
+
+
+def _on_a_retry(result: RetryResult, keys: Mapping[str, str], merged: Mapping[str, PullRequest]) -> Statement:
+    unticked = unticked_in(merged[result.name].body)
+    too_late = [scenario.name for scenario in result.scenarios if keys.get(scenario.name) in unticked]
     urls = []
     for scenario in result.scenarios:
         if scenario.next_retry and scenario.next_retry in merged:
@@ -182,7 +194,7 @@ def _on_a_retry(result: RetryResult, merged: Mapping[str, PullRequest]) -> State
         elif scenario.next_pull_request:
             urls.append(scenario.next_pull_request)
     return Statement(
-        text=retry_results.comment_on(result),
+        text=retry_results.comment_on(result, too_late),
         sights=[sight_of(scenario.ending) for scenario in result.scenarios],
         footer=retry_results.next_pull_requests(sorted(set(urls))),
     )

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count
 
@@ -13,8 +13,9 @@ from gitgen.publish.branches import FOLLOWS, NOTE, Branch
 from gitgen.publish.descriptions import Descriptions
 from gitgen.publish.left_branches import left_branches
 from gitgen.publish.open_pulls import OpenPulls, ReasonToKeep, reason_not_to_replace
-from gitgen.publish.own_pulls import OwnPull
+from gitgen.publish.own_pulls import Description, OwnPull
 from gitgen.publish.result import Action
+from gitgen.publish.staleness import is_stale
 from gitgen.retry.change import Change
 from gitgen.system.tree import Files
 from gitgen.views.trailers import trailer
@@ -44,6 +45,7 @@ class ReviewBranches:
 
     def mend(self) -> list[Proposal]:
         """Describe each branch that has moved since its description, and open the pull request of any that has none."""
+        self._stop_auto_merges()
         mended = []
         for pull in self.open.pulls:
             branch = self.open.branches.get(pull.branch)
@@ -76,6 +78,22 @@ class ReviewBranches:
         """Commit on top of the branch of an open pull request, so that nothing on it is lost."""
         pull = next(pull for pull in self.open.pulls if pull.branch == branch.name)
         return self._update(pull, self._push(branch.name, branch.head, files, message))
+
+    def _stop_auto_merges(self) -> None:
+        """Call off each auto-merge that gitgen would not ask for now. It comes first, since a proof takes time."""
+        for pull in self.open.pulls:
+            branch = self.open.branches.get(pull.branch)
+            if not (branch and branch.commits and self.open.pull_requests.may_auto_merge(pull)):
+                continue
+            if branch.commits_by_others or pull.unticked & branch.failure_keys or is_stale(branch, self.assessment):
+                self.open.note(self.open.pull_requests.stop_auto_merge(pull), branch)
+
+    def _description_of(self, branch: Branch) -> Description:
+        description = self.descriptions.of(branch)
+        # What this call has just planned and pushed cannot be stale.
+        if branch == self.open.branches.get(branch.name) and is_stale(branch, self.assessment):
+            return replace(description, may_merge_by_itself=False)
+        return description
 
     def _push_anew(self, change: Change) -> Branch:
         """Put a change that has no pull request on a branch, unless it is there already."""
@@ -128,7 +146,7 @@ class ReviewBranches:
 
     def _describe(self, pull: OwnPull, branch: Branch) -> OwnPull | None:
         """Write a pull request's description from its branch. None if it is no longer open."""
-        described = self.open.pull_requests.describe(pull, self.descriptions.of(branch))
+        described = self.open.pull_requests.describe(pull, self._description_of(branch))
         if described is None:
             return None
         self.open.note(described, branch)

@@ -76,11 +76,11 @@ class Upstream:
         return tip
 
     def _check_no_stop_is_unpushed(self, tip: str) -> None:
-        """Refuse if a cancel, a finish or a start is only in this clone, since a plan on the tip would miss it."""
+        """Refuse if a stop, or a change to one, is only in this clone, since a plan on the tip would miss it."""
         folder = runs_folder(self.target.config.folder, self.workspace.releases.get(self.target, tip).name)
-        for path in self.repo.added_between(tip, "HEAD", folder):
+        for path in self.repo.written_between(tip, "HEAD", folder):
             here = self.repo.tree(self.repo.head())
-            is_only_here = path in here.blobs and path not in self.repo.tree(tip).blobs
+            is_only_here = path in here.blobs and here.blobs[path] != self.repo.tree(tip).blobs.get(path)
             if is_only_here and is_record(here.read(path), path):
                 raise Refused(
                     f"{path} is committed here and not on the remote, so this retry would ignore it; push it first",

@@ -23,12 +23,15 @@ _HEADINGS = {
 _FAILURES = (ResultKind.SAME_ERROR, ResultKind.OTHER_ERROR, ResultKind.FAILED, ResultKind.FIRST_ERROR)
 
 
-def comment_on(result: RetryResult) -> str:
+def comment_on(result: RetryResult, unticked_too_late: Sequence[str] = ()) -> str:
     """The result in Markdown, with a section for each kind of ending."""
     sections = [_headline(result)]
     for kind in ResultKind:
         if scenarios := [scenario for scenario in result.scenarios if scenario.kind is kind]:
             sections += [f"{_HEADINGS[kind]}:", "\n".join(_lines(scenarios))]
+    if unticked_too_late:
+        names = some([markdown(name) for name in unticked_too_late], _MOST_NAMES)
+        sections.append(f"In the retry, since their boxes were unticked too late to be taken out: {names}.")
     return "\n\n".join(sections)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from contextlib import contextmanager
 from unittest.mock import Mock, patch
 
@@ -287,6 +288,7 @@ def test_a_watch_asks_for_a_review_if_auto_merge_fails_and_follows_an_edit(ops, 
     push_an_edit(reviewer, {VALUES: {**reviewer.yaml(VALUES), "scenarios": entries("a", memory="9Gi")}})
     # No retry is due, as while failures settle or too many have failed.
     monkeypatch.setattr("gitgen.core.schedule.Schedule._step", lambda *_: Step(act=False, wait=1))
+    assert watch.fetch_if_due(time.monotonic())
     watch.step(lambda result: None)
     assert "9Gi" in top_of(forge)
     assert Gitea.auto_merge.call_count == 1

@@ -192,7 +192,9 @@ class GitHub(StandIn):
 
     def shown_alone(self, pull):
         """A list does not say who merged."""
-        return {**self.shown(pull), "merged_by": {"login": "reviewer"} if pull["merged"] else None}
+        merged_by = {"login": "reviewer"} if pull["merged"] else None
+        auto_merge = {"merge_method": pull["auto"].lower()} if pull["auto"] else None
+        return {**self.shown(pull), "merged_by": merged_by, "auto_merge": auto_merge}
 
     def shown_comment(self, comment):
         return {"id": comment["id"], "user": {"login": comment["author"]}, "body": comment["body"]}
@@ -216,6 +218,9 @@ class GitHub(StandIn):
 
     def graphql(self, query, variables):
         pull = self.all[int(variables["id"][3:]) - 1]
+        if "disablePullRequestAutoMerge" in query:
+            pull["auto"] = False
+            return {"data": {"disablePullRequestAutoMerge": {"clientMutationId": None}}}
         if "enablePullRequestAutoMerge" not in query:
             fields = {"MERGE": "mergeCommitAllowed", "SQUASH": "squashMergeAllowed", "REBASE": "rebaseMergeAllowed"}
             allowed = {field: how in self.merge_methods for how, field in fields.items() if field in query}
@@ -330,6 +335,7 @@ class GitLab(StandIn):
             "author": {"id": 6, "username": "bot"},
             "created_at": pull["created"],
             "merge_user": self.merge_user(pull),
+            "merge_when_pipeline_succeeds": pull["auto"],
             "merged_at": pull["merged"],
         }
 
@@ -400,6 +406,10 @@ class GitLab(StandIn):
                 return 201, self.shown_comment(self.add_comment(pull, "bot", body["body"]))
             case "PUT", "/merge":
                 return self.merge_when_ready(pull, body)
+            case "POST", "/cancel_merge_when_pipeline_succeeds":
+                status = "success" if pull["auto"] else "error"
+                pull["auto"] = False
+                return 201, {"status": status}
         return None
 
     def listed(self, query):

@@ -189,6 +189,8 @@ class WatchedRelease:
             self._list_afresh()
             look, step, is_mass_failure = self._look_and_decide()
         self._ended_with = self._schedule.standings if step.wait is None else None
+        if has_just_ended:  # no later fetch may come
+            self._comment(look)
         wait = step.wait
         try:
             if step.act and self._retry(_wanted_in(look), on_result):
