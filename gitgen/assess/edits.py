@@ -21,6 +21,7 @@ from gitgen.workspace.last_values import LastValues, last_values, retry_values
 from gitgen.workspace.releases import Releases
 
 log = logging.getLogger(__name__)
+_ITS_MANIFEST = "its manifest"
 
 
 def read_edit(
@@ -30,12 +31,14 @@ def read_edit(
 
     `squashed` are the people who, as the forge has said, added commits to its pull request.
     """
-    if not (stored.edited or stored.edits or squashed):
+    if not (stored.edited or stored.edits or stored.has_other_manifest or squashed):
         return None
     # A squash merge leaves the edit in the commit that adds the retry.
     first_authors = tuple(squashed) or (stored.added.co_authors if stored.added else ())
     authors_by_commit = _writers_of_values(stored, first_authors)
     other_files = _editors_of_other_files(stored)
+    if stored.has_other_manifest and not other_files:
+        other_files[_ITS_MANIFEST] = first_authors
 
     versions = []
     if stored.edited:
@@ -44,7 +47,7 @@ def read_edit(
             name = stored.record.name
             log.warning("%s was edited after gitgen wrote it; `git log -p -- %s` shows how", name, stored.folder)
             other_files[VALUES_NAME] = _each_once(chain.from_iterable(authors_by_commit.values()))
-    elif not stored.edits:
+    elif not (stored.edits or other_files):
         other_files[stored.record.name] = first_authors  # git no longer shows which of its files it was
 
     written = RetryChanges.recorded_in(stored.record)

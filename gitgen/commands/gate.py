@@ -16,8 +16,7 @@ from gitgen.core.gate import Demands, Gate, gate_of
 from gitgen.core.images import parse_image
 from gitgen.core.text import plural
 from gitgen.core.timeline import Timeline
-from gitgen.publish.pending_starts import pending_start, under_review
-from gitgen.publish.reviews import may_have_a_forge
+from gitgen.publish.pending_starts import start_under_review
 from gitgen.publish.upstream import Upstream
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
@@ -51,10 +50,7 @@ def _from_cluster(workspace: Workspace, target: Target) -> Timeline:
     assessment.warn_of_unread()
     timelines = Timelines(workspace, target)
     timeline = timelines.live(assessment, plan(workspace, assessment), JobText.PUBLISHED)
-    proposed = under_review(Upstream(workspace, target)) if may_have_a_forge(target) else []
-    if start := pending_start(workspace.repo, assessment, proposed):
-        log.warning("the next run waits in %s", start.pull_request)
-        return replace(timeline, is_restarting=True)
+    timeline = replace(timeline, start_under_review=start_under_review(Upstream(workspace, target), assessment))
     return with_figures(timeline, timelines.before(assessment) if timeline.subject.figures else ())
 
 

@@ -11,6 +11,7 @@ from gitgen.core.differences import Difference, Origin
 from gitgen.core.findings import Finding, FindingKind, NotChecked
 from gitgen.core.history import PastRetry
 from gitgen.core.images import Image, image_of
+from gitgen.core.known_errors import is_same_error
 from gitgen.core.model import Cause, State, verdict_text
 from gitgen.core.records import Retried
 from gitgen.core.redaction import HIDDEN
@@ -39,14 +40,15 @@ class _Pass:
 
 def findings_on_passes(timeline: Timeline, *, strict: bool) -> Iterator[Finding]:
     """Find each pass that needed a person's change, and with `strict` each that needed only another try."""
-    for passed in _retried_passes(timeline):
+    for passed in (*_retried_passes(timeline), *_past_a_new_error(timeline)):
         name = passed.scenario.name
         attempt = f"attempt {passed.scenario.attempt}"
+        did = "got as far as its quarantined error" if passed.scenario.quarantine else "passed"
         if changes := _changes_by_people(passed.reruns) or _other_images(passed):
-            yield Finding(name, FindingKind.CHANGED, f"{attempt} passed only after a change: {some(changes, 3)}")
+            yield Finding(name, FindingKind.CHANGED, f"{attempt} {did} only after a change: {some(changes, 3)}")
         elif strict and (failure := _failure_that_did_not_recur(passed)):
             ending = f"attempt {failure.attempt} ended as {verdict_text(failure.state, failure.cause)}"
-            yield Finding(name, FindingKind.FLAKY, f"{ending}, and {attempt} passed unchanged")
+            yield Finding(name, FindingKind.FLAKY, f"{ending}, and {attempt} {did} unchanged")
 
 
 def passes_not_checked(timeline: Timeline) -> Iterator[NotChecked]:
@@ -66,9 +68,28 @@ def passed_unchanged(timeline: Timeline) -> set[str]:
 
 
 def _retried_passes(timeline: Timeline) -> Iterator[_Pass]:
+    return _with_reruns(timeline, [one for one in timeline.every_scenario if one.state is State.PASSED])
+
+
+def _past_a_new_error(timeline: Timeline) -> Iterator[_Pass]:
+    """The quarantined scenarios that had another error before. The gate lets them by as it does a pass."""
+    return _with_reruns(timeline, [one for one in timeline.every_scenario if one.quarantine and _new_errors(one)])
+
+
+def _new_errors(scenario: Scenario) -> list[Retried]:
+    """The failures of its own that it was retried after, less any that is its quarantined error."""
+    failures = [ending for ending in scenario.retried_after if ending and ending.state is State.FAILED]
+    # A disruption says nothing about the scenario.
+    own = [failure for failure in failures if failure.cause is not Cause.DISRUPTED]
+    if scenario.quarantine is None:
+        return own
+    return [one for one in own if not (one.despite_quarantine or is_same_error(scenario.quarantine, one))]
+
+
+def _with_reruns(timeline: Timeline, scenarios: Iterable[Scenario]) -> Iterator[_Pass]:
     reruns = _reruns_by_scenario(timeline.retries)
-    for scenario in timeline.every_scenario:
-        if scenario.state is State.PASSED and scenario.name in reruns:
+    for scenario in scenarios:
+        if scenario.name in reruns:
             yield _Pass(scenario, [rerun for rerun in reruns[scenario.name] if rerun.attempt <= scenario.attempt])
 
 
@@ -142,9 +163,8 @@ def _was_chosen(image: Image, reruns: Sequence[_Rerun]) -> bool:
 
 
 def _failure_that_did_not_recur(passed: _Pass) -> Retried | None:
-    """Its last failure, if nothing was changed after that. A disruption says nothing about the scenario."""
-    failures = [ending for ending in passed.scenario.retried_after if ending and ending.state is State.FAILED]
-    own_failures = [failure for failure in failures if failure.cause is not Cause.DISRUPTED]
+    """Its last failure, if nothing was changed after that."""
+    own_failures = _new_errors(passed.scenario)
     if not own_failures:
         return None
     failure = own_failures[-1]

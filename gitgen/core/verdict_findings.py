@@ -13,6 +13,8 @@ def why_it_is_another_run(timeline: Timeline) -> str | None:
     """A sentence that says so, if the Timeline's run is not the one that a person is asking about."""
     if timeline.is_restarting:
         return f"the next run is committed, and nothing shows it yet; `--run {timeline.run}` asks about the one before"
+    if timeline.start_under_review:
+        return f"the next run waits in {timeline.start_under_review}; merge or close that first"
     if timeline.other_cluster:
         return timeline.other_cluster
     if timeline.run and timeline.is_unseen:

@@ -127,6 +127,14 @@ class FolderHistory:
         """How people changed the files of a retry, oldest first."""
         return self._modifications.get(posixpath.basename(retry_folder), [])[::-1]
 
+    def has_held(self, blob: str) -> bool:
+        """Whether any file of the folder has ever had this content."""
+        return blob in self._blobs
+
+    @cached_property
+    def _blobs(self) -> set[str]:
+        return {change.blob for changes in self.changes.values() for change in changes}
+
     def last_written(self, paths: Iterable[str]) -> Commit | None:
         """The last commit that added or changed one of these files."""
         changes = [change for path in paths for change in self.changes.get(path, ())]

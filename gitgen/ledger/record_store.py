@@ -25,6 +25,7 @@ from gitgen.system.tree import Tree
 
 log = logging.getLogger(__name__)
 _SUMMARY = "-summary.yaml"
+_FINISH = "-finish.yaml"
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class StoredRetry:
     edits: list[FileChange] = field(default_factory=list)  # by people, of any of its files, oldest first
     last_written: Commit | None = None  # the last commit that wrote its values
     other_blobs: dict[str, str | None] = field(default_factory=dict)
+    has_other_manifest: bool = False  # git never held the one that gitgen wrote, as after an edit and a squash
 
     @property
     def edited(self) -> bool:
@@ -278,7 +280,23 @@ class RecordStore:
             edits=self._history.edits(folder),
             last_written=self._history.last_written(f"{folder}/{name}" for name in (*other_names, VALUES_NAME)),
             other_blobs={name: self._last_blob(f"{folder}/{name}") for name in other_names},
+            has_other_manifest=self._has_other_manifest(record, path),
         )
+
+    def _has_other_manifest(self, record: RetryRecord, path: str) -> bool:
+        if record.manifest_blob is None or self._history.has_held(record.manifest_blob):
+            return False
+        # `finish` removes the manifest, so a history that is cut or renamed after that has never had it.
+        changes = self._history.changes.get(path)
+        return bool(changes and not self._brings_a_finish(changes[-1].commit, record))
+
+    def _brings_a_finish(self, commit: Commit, record: RetryRecord) -> bool:
+        """Whether a commit adds the finish of a retry's run, or of a later one."""
+        for path in self.tree.under(runs_folder(self.folder, record.release)):
+            is_finish = path.endswith(_FINISH) and posixpath.basename(path) >= record.run
+            if is_finish and any(change.commit.id == commit.id for change in self._history.changes.get(path, ())):
+                return True
+        return False
 
     def _last_blob(self, path: str) -> str | None:
         return self.tree.blobs.get(path) or self._last_committed(path)

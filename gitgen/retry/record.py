@@ -54,7 +54,8 @@ def record_of(
     release = draft.release
     retry = checked.retry
     proof = checked.proof
-    blobs = _generated_blobs(release.layout(retry.name), retry.files)
+    layout = release.layout(retry.name)
+    blobs = _generated_blobs(layout, retry.files)
     values_blob = blobs.pop(VALUES_NAME)
     changes_all = bool(request.chart) or retry.root != planned.last.root
     notes = [] if draft.render else [NOT_RENDERED]
@@ -88,6 +89,7 @@ def record_of(
         checks=tuple(proof.passed),
         notes=tuple(notes),
         values_blob=values_blob,
+        manifest_blob=blob_id(retry.files[layout.manifest] or b""),
         other_blobs=release.picking.blobs_to_record(blobs),
         workloads=checked.workloads,
         helpers=checked.helpers,

@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.plan import Plan
 from gitgen.checks.imitation import Imitation
 from gitgen.core.records import RetryRecord
 from gitgen.core.request import Request
 from gitgen.retry.build import build
+from gitgen.retry.changed_config_maps import changed_config_maps
 from gitgen.retry.chart import chart_revision
 from gitgen.retry.check import CheckedRetry, check
 from gitgen.retry.draft import Draft
@@ -54,7 +57,8 @@ class Steps:
             render_warning=self.render_warning,
             run_fields=assessment.record_fields,
         )
-        return Made(checked, record)
+        in_config_maps = changed_config_maps(draft, [decision.verdict for decision in planned.chosen])
+        return Made(checked, replace(record, differences=(*in_config_maps, *record.differences)))
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 
 from gitgen.config.schema import Environment
@@ -114,6 +115,11 @@ class Releases:
     def from_git_alone(self, target: Target, at: str | Tree, *, run_kustomize: bool = False) -> Release:
         """Load a release without asking a cluster, which fails for one that a generator makes."""
         return load(self.checkout(target.environment, at), target.config, lambda *_: None, run_kustomize=run_kustomize)
+
+    def as_of(self, target: Target, commit: str, time: datetime) -> Release | None:
+        """A release as a commit's branch had it at a time. None if that is this commit, or there was none yet."""
+        earlier = self._repo.last_commit_by(commit, time)
+        return self.from_git_alone(target, earlier) if earlier and earlier != commit else None
 
     def records(self, folder: str, commit: str, most_runs: int | None = None) -> RecordStore:
         """The records in an overlay's folder: those of all runs, or of only the latest."""
