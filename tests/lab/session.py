@@ -40,8 +40,10 @@ To try other commands, in another terminal:
   tail -f ../watch.log
 
 The API server, Argo CD and Gitea are real. No kubelet runs, so the pods' ends are played, and they have no logs.
-The four long jobs pass after {minutes} minutes. All listens on loopback but the metrics of Argo CD's controller,
-which has no such setting. Ctrl-C stops the lab, and removes all of it.
+The four long jobs pass after {minutes} minutes.
+Everything listens on loopback except the metrics port of Argo CD's controller, which has no setting for that.
+
+Ctrl-C stops the lab, and removes all of it.
 """
 
 
