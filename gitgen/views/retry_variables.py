@@ -15,7 +15,7 @@ from gitgen.core.failure_groups import FailureGroup, count_of, grouped
 from gitgen.core.failure_keys import recorded_key
 from gitgen.core.indexes import with_account
 from gitgen.core.links import links_of
-from gitgen.core.model import UNDER_WAY, State, Times
+from gitgen.core.model import UNDER_WAY, State, Times, beyond_state
 from gitgen.core.pins import PinKind
 from gitgen.core.proposed import ProposedRetry
 from gitgen.core.rechecks import ADDED_BY_AN_EDIT
@@ -109,7 +109,7 @@ class RetryVariables:
             "scenarios": self.safe(some(names, 3)),
             "partners": self.safe(some(list(box.partners), 3)),
             "cause": about_the_first["cause"],
-            "reason": about_the_first["reason"] if is_alone else self.safe(first.reason),
+            "reason": about_the_first["detail"] if is_alone else self.safe(_beyond_cause(first, first.reason)),
             "runTime": about_the_first["runTime"] if is_alone else None,
             "earlier": about_the_first["earlier"] if is_alone else [],
             "line": self.safe(first.line) if first.line else None,
@@ -128,10 +128,12 @@ class RetryVariables:
         cause = str(retried.cause or retried.state)
         if retried.together_with:
             cause = self.safe(f"runs together with {retried.together_with}")
+        reason = with_account(retried.reason, retried.indexes)
         return {
             "name": self.safe(retried.name),
             "cause": cause,
-            "reason": self.safe(with_account(retried.reason, retried.indexes)),
+            "reason": self.safe(reason),
+            "detail": self.safe(_beyond_cause(retried, reason)),
             "exitCode": retried.exit_code,
             "runTime": _run_time(retried.times or Times()),
             "earlier": wording.earlier_endings(self.retry.retried_after(retried.name)),
@@ -243,6 +245,11 @@ class RetryVariables:
         namespace = retried.namespace or self.retry.subject.namespace
         command = f"kubectl -n {namespace} logs {retried.pod} -c {retried.container}"
         return command if _SAFE_COMMAND.fullmatch(command) else None
+
+
+def _beyond_cause(retried: Retried, reason: str) -> str:
+    """What the reason adds to the variable `cause`, which is the state where there is no cause and no partner."""
+    return reason if retried.together_with else beyond_state(retried.state, reason)
 
 
 def _run_time(times: Times) -> str | None:

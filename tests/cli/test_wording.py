@@ -12,7 +12,7 @@ from gitgen.cli import output
 from gitgen.cli.main import app, run
 from gitgen.core.refusals import RefusalKind
 from tests.support import samples
-from tests.support.golden import worded
+from tests.support.golden import lines_with, worded
 
 COMMANDS = typer.main.get_command(app).commands
 LONG_PATH = "clusters/europe-west/stress-lab/apps/message-broker-soak/helmrelease.yaml"
@@ -68,6 +68,12 @@ def test_what_stops_a_trial_speaks_of_the_trial(make, renderers):
     repo = make({**samples.flux_files(), **files}, samples.USUAL)
     worded("trials/a-shared-object", repo.refuses("try", "soak", "a", kind=RefusalKind.SHARED_OBJECT))
     worded("trials/without-a-render", repo.gitgen("try", "soak", "a", "--no-render").out.split("\n", 1)[1])
+
+
+def test_a_forced_retry_of_healthy_scenarios_names_their_states_once(repo):
+    repo.retry("soak", "--only", "b,c", "--force")
+    said = repo.git("log", "-1", "--format=%b") + "\n" + repo.gitgen("history").out
+    worded("runs/forced-while-healthy", lines_with(said, " b: ", " c: "))
 
 
 def test_a_suite_of_one_scenario_is_spoken_of_in_the_singular(make):

@@ -7,7 +7,7 @@ from importlib.resources import files
 from jinja2 import Environment, StrictUndefined, Template
 
 from gitgen.core.failure_groups import count_of
-from gitgen.core.model import State
+from gitgen.core.model import State, beyond_state
 from gitgen.core.regressions import amount, signed
 from gitgen.core.stages import stage_seconds
 from gitgen.core.text import plural, some
@@ -44,6 +44,7 @@ _RESULT_WORDS: dict[RunResult | None, str] = {
 
 _FILTERS = (
     amount,
+    beyond_state,
     count_of,
     figures.cells,
     figures.result,
