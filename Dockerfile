@@ -3,7 +3,7 @@ USER root
 RUN micromamba create --yes --prefix /opt/gitgen --override-channels --channel conda-forge \
       python=3.12 pip git git-lfs openssh ca-certificates kubernetes-helm=4.2.0 kustomize=5.8.1
 COPY pyproject.toml README.md LICENSE /src/
-COPY charts/stress /src/charts/stress
+COPY charts /src/charts
 COPY gitgen /src/gitgen
 RUN /opt/gitgen/bin/pip install --no-cache-dir /src
 

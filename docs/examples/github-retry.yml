@@ -1,11 +1,12 @@
-# GitHub's Ubuntu runners come with Helm and kustomize. Write gitgen's git URL into GITGEN_URL below.
+# `gitgen init --ci github` writes this, filled in for your repository.
+# GitHub's Ubuntu runners come with Helm and kustomize.
 # It acts as a GitHub App that may write contents and pull requests: GITHUB_TOKEN's pushes would not start verify.
-name: Retry failed jobs
+name: Retry failed jobs in staging
 on:
   schedule:
     - cron: "*/30 * * * *"
   workflow_dispatch:
-concurrency: gitgen-retry
+concurrency: gitgen-retry-staging
 permissions:
   contents: read
 env:
@@ -23,6 +24,7 @@ jobs:
           private-key: ${{ secrets.GITGEN_APP_PRIVATE_KEY }}
       - uses: actions/checkout@v4
         with:
+          ref: main
           fetch-depth: 0
           token: ${{ steps.app.outputs.token }}
       - name: Install gitgen

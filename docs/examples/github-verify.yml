@@ -1,5 +1,6 @@
-# It needs no secret and no cluster. Write gitgen's git URL into GITGEN_URL below: a pull request from a fork does not
-# get the repository's variables.
+# `gitgen init --ci github` writes this, filled in for your repository.
+# It needs no secret and no cluster. GITGEN_URL is written here, since a pull request from a fork does not get the
+# repository's variables.
 name: Verify pull requests
 on:
   pull_request:

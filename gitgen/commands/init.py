@@ -2,7 +2,8 @@
 
 import logging
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from textwrap import indent
 
@@ -12,8 +13,13 @@ from gitgen.core.errors import UsageError
 from gitgen.discovery.choose import Choice
 from gitgen.discovery.environment_names import by_environment
 from gitgen.discovery.new_config import NewConfig, WrittenConfig, release_entries
+from gitgen.discovery.new_files import NewFile, NewFiles
+from gitgen.discovery.set_up import SetUp
 from gitgen.discovery.survey import survey
+from gitgen.discovery.unattended import LeftToDo, Unattended
+from gitgen.ledger.remotes import Remote
 from gitgen.manifests import helm
+from gitgen.publish.forge_setup import RemoteForge
 from gitgen.system.yaml_write import dump
 from gitgen.workspace.environments import Scope
 from gitgen.workspace.workspace import Workspace
@@ -23,8 +29,20 @@ log = logging.getLogger(__name__)
 _NO_ENVIRONMENT = Environment("", "", Config(1, ()))
 
 
-def init(scope: Scope, *, dry_run: bool = False) -> list[WrittenConfig]:
-    """Find the releases that run scenarios, and write a gitgen.yaml for each cluster. It commits nothing."""
+@dataclass(frozen=True)
+class Initialised:
+    """What `init` wrote or would write, and what is left."""
+
+    configs: list[WrittenConfig]
+    files: list[NewFile]  # all the others
+    left: LeftToDo
+
+
+def init(scope: Scope, wanted: Unattended, *, dry_run: bool = False) -> Initialised:
+    """Write a gitgen.yaml for each cluster whose releases run scenarios, and what is wanted to run gitgen unattended.
+
+    It commits nothing, and writes nothing unless it can write all.
+    """
     helm.program()  # without Helm, fail once and not for each release
     workspace = Workspace(scope)
     root = workspace.repo.root
@@ -37,16 +55,38 @@ def init(scope: Scope, *, dry_run: bool = False) -> list[WrittenConfig]:
             "found no committed HelmRelease or Application that renders Jobs. "
             "Mend what any warning above names, or write gitgen.yaml yourself: see docs/configuration.md."
         )
-    written = []
+    forge = RemoteForge(Remote.of(workspace.repo).url, wanted.forge or wanted.ci) if wanted.is_wanted else None
+    files = NewFiles(root)
+    configs = []
     for name, members in by_environment(choices, scope.env).items():
-        if files := [environment.file for environment in existing if environment.name == name]:
-            _ask_to_add(members, files[0])
+        if namesakes := [environment.file for environment in existing if environment.name == name]:
+            _ask_to_add(members, namesakes[0])
             continue
-        config = NewConfig(checkout, name, members)
-        if not dry_run:
-            config.write(root)
-        written.append(config.describe())
-    return written
+        config = NewConfig(checkout, name, members, forge.type_to_write if forge else None)
+        config.add_to(files)
+        configs.append(config)
+
+    left = LeftToDo()
+    if forge:
+        new = [config.as_environment(root) for config in configs]
+        chosen = new if new and scope.env else [*_chosen(workspace, existing), *new]
+        set_up = SetUp(workspace=workspace, wanted=wanted, chosen=chosen, every=[*existing, *new], forge_of=forge.place)
+        left = set_up.add_to(files)
+        left.steps += _steps_to_name_the_forge(chosen, forge)
+    if not dry_run:
+        files.write()
+    return Initialised([config.describe() for config in configs], list(files.outcomes.values()), left)
+
+
+def _chosen(workspace: Workspace, existing: list[Environment]) -> list[Environment]:
+    return workspace.environments.chosen if existing else []
+
+
+def _steps_to_name_the_forge(environments: Sequence[Environment], forge: RemoteForge) -> Iterator[str]:
+    for environment in environments:
+        config = environment.config.forge
+        if forge.type_to_write and not (config and config.type):
+            yield f"Add `forge: {{type: {forge.type_to_write}}}` to {environment.file}, which gitgen does not edit."
 
 
 def _ask_to_add(choices: Sequence[Choice], file: str) -> None:

@@ -10,16 +10,15 @@ from typing import Any
 from msgspec.structs import asdict
 
 from gitgen.config.kinds import PRESETS
-from gitgen.config.schema import ReleaseConfig
+from gitgen.config.loading import parse_environment
+from gitgen.config.schema import Environment, ReleaseConfig
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Output
 from gitgen.core.scenarios import ScenarioSpec
 from gitgen.discovery.choose import Choice
-from gitgen.engines.definition import ENGINES
-from gitgen.manifests import kustomizations, objects, overlay
+from gitgen.discovery.new_files import NewFiles, guard_files
+from gitgen.manifests import objects
 from gitgen.manifests.checkout import Checkout
-from gitgen.system.files import write_atomically
-from gitgen.system.tree import Files
 from gitgen.system.yaml_write import dump
 
 
@@ -39,13 +38,14 @@ class NewConfig:
     checkout: Checkout
     environment: str
     choices: Sequence[Choice]
+    forge: str | None = None  # its type, where the remote does not tell that
 
     @cached_property
     def _folder(self) -> str:
         """The environment's own folder if all its releases are there and no engine reads it, or else one apart."""
         home = f"environments/{self.environment}"
         roots = [choice.release.built.overlay.root for choice in self.choices]
-        if all(root.startswith(f"{home}/") for root in roots) and not _guard_files(self.checkout, home):
+        if all(root.startswith(f"{home}/") for root in roots) and not guard_files(self.checkout, home):
             return home
         return f"gitgen/{self.environment}"
 
@@ -55,17 +55,19 @@ class NewConfig:
 
     @cached_property
     def _text(self) -> str:
-        return dump({"version": 1, "releases": release_entries(self.choices, self._folder)})
+        forge = {"forge": {"type": self.forge}} if self.forge else {}
+        return dump({"version": 1, "releases": release_entries(self.choices, self._folder), **forge})
 
-    def write(self, root: Path) -> None:
-        """Write it into the working tree at `root`, over no file."""
-        files = {self._file: self._text.encode(), **_guard_files(self.checkout, self._folder)}
-        for name, data in files.items():
-            path = root / name
-            if path.resolve() != path or path.exists():
-                raise UsageError(f"{name} exists, or is behind a symbolic link; move it, or choose a name with --env")
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, data or b"")
+    def add_to(self, files: NewFiles) -> None:
+        """Plan to write it, over no file."""
+        own = {self._file: self._text.encode(), **guard_files(self.checkout, self._folder)}
+        for name, data in own.items():
+            if files.exists(name):
+                raise UsageError(f"{name} exists; move it, or choose a name with --env")
+            files.to_write[name] = data or b""
+
+    def as_environment(self, root: Path) -> Environment:
+        return parse_environment(root, self._file, self._text)
 
     def describe(self) -> WrittenConfig:
         names = tuple(choice.release.name for choice in self.choices)
@@ -94,18 +96,6 @@ def _entry(choice: Choice, folder: str) -> dict[str, Any]:
     if config.run_path != ReleaseConfig(".").run_path:
         entry["runPath"] = config.run_path
     return entry
-
-
-def _guard_files(checkout: Checkout, folder: str) -> Files:
-    """The files that keep an engine from reading a plain YAML file in this folder as a manifest, if one would."""
-    if kustomizations.file_in(checkout.tree, folder):
-        return {}
-    for engine in ENGINES:
-        if not engine.builds_plain_folders:
-            continue
-        if any(overlay.reaches(checkout.tree, applier.path, folder) for applier in engine.appliers(checkout, folder)):
-            return engine.records_only(folder)
-    return {}
 
 
 def _notes(choice: Choice) -> Iterator[str]:

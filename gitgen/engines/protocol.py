@@ -12,6 +12,7 @@ from gitgen.core.as_built import ReportedChart
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Identity, Sync
 from gitgen.core.signing import SigningRule
+from gitgen.core.values import Values
 from gitgen.engines.rollout import InGit, Rollout
 from gitgen.engines.volumes import Volumes
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -59,6 +60,19 @@ class Vetted:
 
     manifest: Document
     withheld: tuple[str, ...] = ()  # the names of the values that were taken out
+
+
+@dataclass(frozen=True, kw_only=True)
+class WatcherSpec:
+    """What the release of gitgen's own chart is to be, before an engine turns it into files."""
+
+    name: str
+    namespace: str  # where it runs
+    repository: str  # this one's URL, for an engine whose own is not in git
+    branch: str | None
+    chart: str  # its folder in this repository
+    values: Values
+    comment: str
 
 
 LookUp = Callable[[ObjectName], EngineObject | None]  # reads one of an engine's objects from the cluster
@@ -196,3 +210,11 @@ class Engine(Protocol):
 
     def records_only(self, folder: str) -> Files:
         """The files that a folder needs so that records alone in it break no build."""
+
+    # Deploying the watcher
+
+    def watcher_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: WatcherSpec) -> Files:
+        """Make the files that deploy the watcher as the base is deployed. They go where `layout` says."""
+
+    def source_namespaces(self, built: BuiltOverlay, base: ResolvedRelease, appliers: Iterable[Applier]) -> set[str]:
+        """The namespaces of the objects from which a base and these appliers get their files."""

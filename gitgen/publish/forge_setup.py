@@ -1,16 +1,39 @@
 """What `init` and `doctor` need to know of the forge."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
-from gitgen.config.schema import ForgeConfig
+import msgspec
+
+from gitgen.config.schema import Environment, ForgeConfig
 from gitgen.core.errors import Unreachable, UsageError
+from gitgen.core.urls import ForgePlace, parse_url
 from gitgen.discovery.diagnosis import Diagnosis, Level
-from gitgen.forges.connect import connect_if_set_up, has_token, locate
+from gitgen.forges.connect import connect_if_set_up, has_token, is_known, locate
 from gitgen.forges.model import Forge, Rejected
 from gitgen.ledger.remotes import Remote
 from gitgen.ledger.repository import Repository
 
 _SUBJECT = "forge"
+
+
+@dataclass(frozen=True)
+class RemoteForge:
+    """The forge of a clone's remote, for `init`. It is not asked anything."""
+
+    url: str
+    given_type: str | None  # from the command line
+
+    @property
+    def type_to_write(self) -> str | None:
+        """What gitgen.yaml must say under forge.type, if the remote's host does not tell."""
+        return None if is_known(self.url) else self.given_type
+
+    def place(self, environment: Environment) -> ForgePlace:
+        config = environment.config.forge or ForgeConfig()
+        if not (config.type or self.given_type or is_known(self.url)) and parse_url(self.url):
+            raise UsageError("the remote's host does not tell which forge it is; say that with --forge")
+        return locate(self.url, msgspec.structs.replace(config, type=config.type or self.type_to_write))
 
 
 def diagnose_forge(repo: Repository, config: ForgeConfig | None) -> Iterator[Diagnosis]:

@@ -21,6 +21,8 @@ from gitgen.cli.main import app
 from gitgen.commands import demo
 from gitgen.config.descriptions import DESCRIPTIONS
 from gitgen.config.schema import json_schema
+from gitgen.discovery.new_workflows import SERVICES, retry_workflow, verify_workflow
+from gitgen.discovery.unattended import Unattended
 from tests.support import forges
 from tests.support.docs import PAGES
 from tests.support.processes import run
@@ -156,7 +158,23 @@ def generated(page, scratch):
         return re.sub(r"(?s)```console\n(.*?)```", terminal.block, text)
 
 
+def workflows():
+    """By the name of its file under docs/examples, each workflow as `init --ci` writes it for an example."""
+    wanted = Unattended(
+        watcher=True, image="registry.example.com/gitgen:TAG", gitgen_url="https://git.example.com/gitgen.git"
+    )
+    note = "# `gitgen init --ci {}` writes this, filled in for your repository.\n"
+    texts = {}
+    for service in SERVICES:
+        retry = retry_workflow(service, wanted, name="staging", selector="staging", branch="main")
+        texts[f"{service}-retry.yml"] = note.format(service) + retry
+        texts[f"{service}-verify.yml"] = note.format(service) + verify_workflow(service, wanted)
+    return texts
+
+
 def main():
+    for name, text in workflows().items():
+        (ROOT / "docs/examples" / name).write_text(text)
     (ROOT / "docs/gitgen.schema.json").write_text(json.dumps(json_schema(), indent=2) + "\n")
     for page, path in PAGES.items():
         with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

@@ -4,6 +4,7 @@ import pytest
 import yaml
 
 from tests.support.docs import EXAMPLES
+from tests.support.generate_docs import workflows
 
 TEXTS = {path.stem: path.read_text() for path in EXAMPLES}
 
@@ -27,9 +28,14 @@ def test_verify_needs_nothing_that_github_keeps_from_a_fork(context):
 
 
 def test_verify_on_gitlab_takes_neither_its_image_nor_its_target_branch_from_a_fork():
-    pipeline = yaml.safe_load(TEXTS["gitlab-ci"])
-    assert "$" not in pipeline["default"]["image"]
-    assert "/$CI_MERGE_REQUEST_PROJECT_PATH.git" in pipeline["verify"]["script"][0]
+    job = yaml.safe_load(TEXTS["gitlab-verify"])["gitgen-verify"]
+    assert "$" not in job["image"]
+    assert "/$CI_MERGE_REQUEST_PROJECT_PATH.git" in job["script"][-2]
+
+
+def test_the_examples_are_what_init_writes():
+    written = {name.removesuffix(".yml"): text for name, text in workflows().items()}
+    assert {**written, "github-nightly": TEXTS["github-nightly"]} == TEXTS, "run `make docs`"
 
 
 def test_the_apps_token_is_made_in_the_job_and_outlives_it():

@@ -1,13 +1,13 @@
 """Argo CD as an Engine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.as_built import ReportedChart
 from gitgen.core.model import Identity, Sync
 from gitgen.core.signing import SigningRule
-from gitgen.engines.argo import hooks, parent_chart, retry, vetting
+from gitgen.engines.argo import hooks, parent_chart, retry, vetting, watcher
 from gitgen.engines.argo.application import GENERATOR_KIND, GROUP, HOME_NAMESPACE, KIND, Application
 from gitgen.engines.argo.appliers import find_appliers
 from gitgen.engines.argo.layout import layout
@@ -19,7 +19,7 @@ from gitgen.engines.argo.risks import FINDERS
 from gitgen.engines.argo.rollout import outlives_removal, rollout
 from gitgen.engines.argo.signing import signing_rules
 from gitgen.engines.argo.volumes import ArgoVolumes
-from gitgen.engines.protocol import LookUp, Risk, Subject, Vetted, find_risks
+from gitgen.engines.protocol import LookUp, Risk, Subject, Vetted, WatcherSpec, find_risks
 from gitgen.engines.rollout import InGit, Rollout
 from gitgen.engines.volumes import Volumes
 from gitgen.manifests.built_overlay import BuiltOverlay
@@ -117,3 +117,9 @@ class Argo:
 
     def records_only(self, folder: str) -> Files:
         return {}  # a parent passes over each record by its comment
+
+    def watcher_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: WatcherSpec) -> Files:
+        return watcher.files(built, base, spec)
+
+    def source_namespaces(self, built: BuiltOverlay, base: ResolvedRelease, appliers: Iterable[Applier]) -> set[str]:
+        return set()  # an Application holds its sources itself

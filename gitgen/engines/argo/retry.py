@@ -23,7 +23,7 @@ from gitgen.system.tree import Files
 from gitgen.system.yaml_write import dump
 
 # With this, removing the Application removes its Jobs.
-_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+FINALIZER = "resources-finalizer.argocd.argoproj.io"
 _ABOUT_NO_REPEATS = "`retry: {}` is a limit of 0. Without it, Argo CD would repeat a failed sync, and run Jobs again."
 
 
@@ -83,7 +83,7 @@ def _application(base: Document, retry: RetrySpec, sources: RetrySources, built_
     if sources.watched_paths:
         annotations[PATHS_ANNOTATION] = ";".join(sources.watched_paths)
     metadata = retry_metadata(base, retry, annotations)
-    metadata["finalizers"] = [_FINALIZER]
+    metadata["finalizers"] = [FINALIZER]
 
     spec = without(Application(base).spec, "source", "sources", "sourceHydrator", "syncPolicy")
     return {"apiVersion": base["apiVersion"], "kind": KIND, "metadata": metadata, "spec": spec | sources.spec}

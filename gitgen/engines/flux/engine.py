@@ -1,13 +1,13 @@
 """Flux as an Engine."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.as_built import ReportedChart
 from gitgen.core.model import Identity, Sync
 from gitgen.core.signing import SigningRule
-from gitgen.engines.flux import retry
+from gitgen.engines.flux import retry, watcher
 from gitgen.engines.flux.appliers import find_appliers
 from gitgen.engines.flux.helm_release import GROUP, HOME_NAMESPACE, KIND, HelmRelease
 from gitgen.engines.flux.layout import layout
@@ -21,7 +21,7 @@ from gitgen.engines.flux.signing import signing_rules
 from gitgen.engines.flux.sources import origin_of
 from gitgen.engines.flux.substitution import Variables
 from gitgen.engines.flux.volumes import FluxVolumes
-from gitgen.engines.protocol import LookUp, Risk, Subject, Vetted, find_risks
+from gitgen.engines.protocol import LookUp, Risk, Subject, Vetted, WatcherSpec, find_risks
 from gitgen.engines.rollout import InGit, Rollout
 from gitgen.engines.volumes import Volumes
 from gitgen.manifests import objects
@@ -123,3 +123,9 @@ class Flux:
 
     def records_only(self, folder: str) -> Files:
         return retry.records_only(folder)
+
+    def watcher_files(self, built: BuiltOverlay, base: ResolvedRelease, spec: WatcherSpec) -> Files:
+        return watcher.files(built, base, spec)
+
+    def source_namespaces(self, built: BuiltOverlay, base: ResolvedRelease, appliers: Iterable[Applier]) -> set[str]:
+        return watcher.source_namespaces(built, base, appliers)
