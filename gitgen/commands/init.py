@@ -46,30 +46,17 @@ def init(scope: Scope, wanted: Unattended, *, dry_run: bool = False) -> Initiali
     helm.program()  # without Helm, fail once and not for each release
     workspace = Workspace(scope)
     root = workspace.repo.root
-    checkout = workspace.releases.checkout(None, workspace.repo.head())
     existing = [loading.load_environment(root, file) for file in workspace.environments.files]
-    listed = [config for environment in existing for config in environment.config.releases]
-    choices = survey(checkout, listed, partial(workspace.clusters.source, _NO_ENVIRONMENT))
-    if not choices and not existing:
-        raise UsageError(
-            "found no committed HelmRelease or Application that renders Jobs. "
-            "Mend what any warning above names, or write gitgen.yaml yourself: see docs/configuration.md."
-        )
     forge = RemoteForge(Remote.of(workspace.repo).url, wanted.forge or wanted.ci) if wanted.is_wanted else None
+    configs = list(_new_configs(workspace, existing, forge.type_to_write if forge else None))
     files = NewFiles(root)
-    configs = []
-    for name, members in by_environment(choices, scope.env).items():
-        if namesakes := [environment.file for environment in existing if environment.name == name]:
-            _ask_to_add(members, namesakes[0])
-            continue
-        config = NewConfig(checkout, name, members, forge.type_to_write if forge else None)
+    for config in configs:
         config.add_to(files)
-        configs.append(config)
 
     left = LeftToDo()
     if forge:
         new = [config.as_environment(root) for config in configs]
-        chosen = new if new and scope.env else [*_chosen(workspace, existing), *new]
+        chosen = _chosen(workspace, new)
         set_up = SetUp(workspace=workspace, wanted=wanted, chosen=chosen, every=[*existing, *new], forge_of=forge.place)
         left = set_up.add_to(files)
         left.steps += _steps_to_name_the_forge(chosen, forge)
@@ -78,8 +65,29 @@ def init(scope: Scope, wanted: Unattended, *, dry_run: bool = False) -> Initiali
     return Initialised([config.describe() for config in configs], list(files.outcomes.values()), left)
 
 
-def _chosen(workspace: Workspace, existing: list[Environment]) -> list[Environment]:
-    return workspace.environments.chosen if existing else []
+def _new_configs(workspace: Workspace, existing: Sequence[Environment], forge_type: str | None) -> Iterator[NewConfig]:
+    """Find the releases that no gitgen.yaml lists, and make one for each of their environments that has none."""
+    checkout = workspace.releases.checkout(None, workspace.repo.head())
+    listed = [config for environment in existing for config in environment.config.releases]
+    choices = survey(checkout, listed, partial(workspace.clusters.source, _NO_ENVIRONMENT))
+    if not choices and not existing:
+        raise UsageError(
+            "found no committed HelmRelease or Application that renders Jobs. "
+            "Mend what any warning above names, or write gitgen.yaml yourself: see docs/configuration.md."
+        )
+    for name, members in by_environment(choices, workspace.scope.env).items():
+        if namesakes := [environment.file for environment in existing if environment.name == name]:
+            _ask_to_add(members, namesakes[0])
+        else:
+            yield NewConfig(checkout, name, members, forge_type)
+
+
+def _chosen(workspace: Workspace, new: list[Environment]) -> list[Environment]:
+    """The environments that are meant. A new one has the name that --env gave, if that was given."""
+    is_named = bool(new and workspace.scope.env)
+    if is_named or not workspace.environments.files:
+        return new
+    return [*workspace.environments.chosen, *new]
 
 
 def _steps_to_name_the_forge(environments: Sequence[Environment], forge: RemoteForge) -> Iterator[str]:

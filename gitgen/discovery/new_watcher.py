@@ -168,6 +168,6 @@ def _covers(granted: object, needed: object) -> bool:
 def _chart_files() -> dict[str, bytes]:
     """The chart, by the paths that it gets. A wheel carries a copy, and a checkout has the original."""
     packaged = Path(__file__).parent / "chart"
-    folder = packaged if packaged.is_dir() else Path(__file__).parents[2] / "charts" / "gitgen"
+    folder = packaged if packaged.is_dir() else Path(__file__).parent.parent.parent / "charts" / "gitgen"
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     return {f"{CHART_FOLDER}/{path.relative_to(folder).as_posix()}": path.read_bytes() for path in paths}

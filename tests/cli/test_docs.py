@@ -150,6 +150,6 @@ def test_help_version_and_completion_load_neither_kubernetes_nor_git():
 def test_the_workflows_pass_actionlint():
     need("actionlint")
     assert (
-        run("actionlint", *(path for path in EXAMPLES if "github" in path.name), ROOT / ".github/workflows/ci.yml")
+        run("actionlint", *(path for path in EXAMPLES if "gitlab" not in path.name), ROOT / ".github/workflows/ci.yml")
         == ""
     )

@@ -14,6 +14,7 @@ from tests.support.processes import free_port, until
 from tests.support.web import Proxy
 
 VALUES = {"scenarios": samples.entries("a", "b", "c")}
+DRILL = {"apiVersion": "drills.example.com/v1", "kind": "Drill", "passed": "Done", "failed": "Broken"}
 POLICY = {"rules": [{"when": {"cause": "oom"}, "set": {"priorityClassName": "unheard-of"}}]}
 
 
@@ -79,11 +80,11 @@ def it_proposes_a_retry_with_no_forbidden_read(kubelet, project, home):
 def test_flux_deploys_the_watcher_beside_an_untouched_base(make, flux, gitea, kubelet, tmp_path):
     project = gitea.project()
     base = samples.helm_release(namespace=kubelet.namespace, template={"sourceRef": SYSTEM}, values=VALUES)
-    files = samples.flux_files(release={"kinds": ["TFJob"]}, forge={"type": "gitea"}, policy=POLICY)
+    files = samples.flux_files(release={"kinds": [DRILL]}, forge={"type": "gitea"}, policy=POLICY)
     repo = make(
         {**files, "lab/apps/soak.yaml": base, SYNC: samples.flux_sync(name=kubelet.namespace, sourceRef=SYSTEM)}
     )
-    kubelet.cluster.define("kubeflow.org/v1", "TFJob", status=True)
+    kubelet.cluster.define(DRILL["apiVersion"], DRILL["kind"])
     repo.publish(project)
     flux.reconcile(repo, SYNC, project.url)
     before = uids(kubelet)
@@ -91,7 +92,7 @@ def test_flux_deploys_the_watcher_beside_an_untouched_base(make, flux, gitea, ku
     flux.reconcile(repo, SYNC, project.url)
 
     read = it_proposes_a_retry_with_no_forbidden_read(kubelet, project, tmp_path)
-    assert {"jobs", "tfjobs", "log", "priorityclasses", "helmreleases", "gitrepositories"} <= read
+    assert {"jobs", "drills", "log", "priorityclasses", "helmreleases", "gitrepositories"} <= read
     assert uids(kubelet) == before
 
 
