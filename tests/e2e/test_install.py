@@ -48,6 +48,8 @@ def test_an_install_outside_the_checkout_runs_the_demo_with_only_git_and_no_iden
         [sys.executable, "-c", "import gitgen; print(gitgen.__file__)"], env=env, cwd=tmp_path, text=True
     )
     assert where.startswith(str(tmp_path / "site"))
+    for packaged in ("chart/templates/rbac.yaml", "workflows/github-verify.yml.jinja"):  # what `init` writes from
+        assert (tmp_path / "site/gitgen/discovery" / packaged).is_file()
     command = [tmp_path / "site/bin/gitgen", "demo", "a demo"]
     said = subprocess.check_output(command, env=env, cwd=tmp_path, text=True, stderr=subprocess.STDOUT)
     worded("cluster/demo-without-helm", lines_with(said, "Helm or").strip())
