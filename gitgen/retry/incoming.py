@@ -10,7 +10,7 @@ from gitgen.core.records import RetryRecord, RunRecord
 from gitgen.engines.definition import Definition, define, unrecorded
 from gitgen.ledger.quarantine_files import quarantines_in
 from gitgen.ledger.record_store import RecordStore, StoredRetry
-from gitgen.ledger.trial_store import stored_copies
+from gitgen.ledger.trial_store import result_files, stored_copies
 from gitgen.manifests.model import Finding
 from gitgen.system.tree import Tree, is_under
 from gitgen.workspace.environments import Target
@@ -105,6 +105,19 @@ class Incoming:
         known = self.applied.events
         stops = self.records.events
         return {path: stop for path, stop in stops.items() if path not in known and is_under(path, folder)}
+
+    @cached_property
+    def new_trial_results(self) -> dict[str, int]:
+        """By the path of its result, the number of each trial that a finish in the tree removes."""
+        files = result_files(self.records, self._definition.name)
+        return {file.path: file.number for file in files if self.fork and not self.fork.has(file.path)}
+
+    def is_finished_trial(self, number: int) -> bool:
+        """Whether a trial of this number would have a result once the tree is merged."""
+        name = self._definition.name
+        theirs = result_files(self.applied, name) if self.applied else []
+        since_the_fork = [file for file in theirs if not (self.fork and self.fork.has(file.path))]
+        return any(file.number == number for file in (*result_files(self.records, name), *since_the_fork))
 
     def stops_of(self, stored: StoredRetry) -> Iterator[Finding]:
         """Find the cancels, finishes, starts and quarantines, on either side, that forbid a part of the retry."""

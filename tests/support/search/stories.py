@@ -374,3 +374,23 @@ def a_trial_follows_one_that_was_removed(world):
     world.engine_applies()
     world.try_("a", who=1)
     assert world.trials.wanted
+
+
+@story
+def a_trial_begins_after_its_removal_was_committed(world):
+    a_fails(world)
+    world.try_("a")
+    world.finish(push=False, where=Where.LATER)
+    world.engine_applies()
+    world.finish()
+
+
+@story
+def a_trial_is_merged_after_another_of_its_number_has_come_and_gone(world):
+    a_fails(world)
+    world.try_("a", push=False)
+    world.try_("b", who=1)
+    world.engine_applies()
+    world.a_trial_ends("pass")
+    world.finish(who=1)
+    world.squash_if_verify_passes()

@@ -24,10 +24,11 @@ class Trials:
                 self.jobs += [Job(name, scenario, deployment.run, self._tick()) for scenario in deployment.scenarios]
         self.applied = self.wanted
 
-    def landed(self, wanted):
+    def landed(self, wanted, *, is_merge):
         """Judge a move of the applied branch, which now asks for these copies."""
         for job in self.running:
-            assert wanted.get(job.release) == self.wanted.get(job.release), f"disturbed {job}"
+            # `verify` reads no cluster, so it cannot know that a trial has begun since a finish was committed.
+            assert is_merge or wanted.get(job.release) == self.wanted.get(job.release), f"disturbed {job}"
         for name in wanted.keys() - self.wanted.keys():
             assert name not in self._ever_wanted, f"{name} is used again"
         self._ever_wanted |= wanted.keys()

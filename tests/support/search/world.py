@@ -183,7 +183,7 @@ class World:
         if merged:
             forge.git("push")
             # `verify` reads no cluster, so it cannot know of a Job that a person has made since.
-            self._judge_landing(protected=[job for job in self.cluster.running if not job.by_a_person])
+            self._judge_landing(protected=[job for job in self.cluster.running if not job.by_a_person], is_merge=True)
         forge.git("reset", "--hard", "origin/main")
         return merged
 
@@ -208,7 +208,7 @@ class World:
         self._forge.git("push")
         self._judge_landing(protected=[])
 
-    def _judge_landing(self, protected):
+    def _judge_landing(self, protected, *, is_merge=False):
         """Judge whatever has just reached the applied branch."""
         if self._remote_tip() == self._tip:
             return
@@ -218,7 +218,7 @@ class World:
         before = self.wanted
         self.wanted = declared(self._forge)
         self._promises.landed(records_in(self._forge), before, self.wanted, protected)
-        self.trials.landed(declared_beside(self._forge, "soak-try"))
+        self.trials.landed(declared_beside(self._forge, "soak-try"), is_merge=is_merge)
 
     def _remote_tip(self):
         return (self._remote / "refs/heads/main").read_text()
