@@ -23,7 +23,8 @@ def ended_trials(copies: Sequence[LiveCopy]) -> list[list[LiveCopy]]:
     by_trial = defaultdict(list)
     for copy in copies:
         by_trial[copy.record.trial.number].append(copy)
-    return [own for own in by_trial.values() if not any(copy.may_run for copy in own)]
+    unended = {copy.record.trial.number for copy in copies if copy.may_run}
+    return [own for number, own in by_trial.items() if number not in unended]
 
 
 def _judged(copy: LiveCopy, endings: Endings, text: JobText, lines: int) -> JudgedCopy:

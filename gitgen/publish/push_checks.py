@@ -71,7 +71,8 @@ def check_push(workspace: Workspace, target: Target, tip: str, change: Change | 
             findings += _stale(workspace, incoming, tip, fresh)
         else:
             problem = "this is for another environment, whose cluster is not being read."
-            findings += [Finding(problem, _DROP, path) for path in _earlier_run_ends(incoming, fresh)]
+            ends = [*_earlier_run_ends(incoming, fresh), *incoming.new_trial_results]
+            findings += [Finding(problem, _DROP, path) for path in ends]
     if findings:
         to_drop = [Finding(finding.problem, _DROP, finding.file, finding.line) for finding in findings]
         raise refusal("this push would carry an earlier commit that is not safe.", to_drop, RefusalKind.UNPUSHED)
@@ -107,8 +108,9 @@ def _stale(workspace: Workspace, incoming: Incoming, tip: str, fresh: Files) -> 
     """Hold the earlier commits against the cluster as it is. A finish or a start that would stop a job is refused."""
     retries = _earlier_retries(incoming, fresh)
     run_ends = _earlier_run_ends(incoming, fresh)
+    trial_ends = {path: number for path, number in incoming.new_trial_results.items() if path not in fresh}
     is_deployed = workspace.repo.tree(tip).has(incoming.target.config.manifest)
-    if not is_deployed or not (retries or run_ends):
+    if not is_deployed or not (retries or run_ends or trial_ends):
         return
     assessment = assess(workspace, incoming.target, tip)
     assessment.check_in_step()
@@ -118,3 +120,7 @@ def _stale(workspace: Workspace, incoming: Incoming, tip: str, fresh: Files) -> 
     for stored in retries:
         for problem in no_longer_failed(stored.record, assessment.judgement):
             yield Finding(problem, _DROP, stored.folder)
+    may_run = {copy.record.trial.number: copy.record.trial.name for copy in assessment.copies if copy.may_run}
+    for path, number in trial_ends.items():
+        if number in may_run:
+            yield Finding(f"this would remove {may_run[number]}, which runs now.", _DROP, path)

@@ -113,7 +113,9 @@ class _RetryVerifier:
         except UsageError as error:
             finding = Finding(str(error), "Mend that, or close this and run `gitgen retry` again.", stored.folder)
             results.append(CheckResult("it can be read", (finding,)))
-        if not isinstance(stored.record, CopyRecord):  # a trial belongs to no run, so no stop forbids it
+        if isinstance(stored.record, CopyRecord):  # a trial belongs to no run, so no stop forbids it
+            results.append(self._number_is_its_own(stored.record, stored.folder))
+        else:
             results.append(self._not_stopped(stored))
         return Proof(tuple(results))
 
@@ -214,6 +216,13 @@ class _RetryVerifier:
                 problem = f"another retry has already had the name {merged.record.name}."
                 findings.append(Finding(problem, REDO, stored.folder))
         return CheckResult(claim, tuple(findings))
+
+    def _number_is_its_own(self, record: CopyRecord, folder: str) -> CheckResult:
+        claim = "no finished trial has had its number"
+        if self.incoming.is_finished_trial(record.trial.number):
+            problem = f"another trial has already had the name {record.trial.name}."
+            return CheckResult(claim, (Finding(problem, REDO, folder),))
+        return CheckResult(claim, unchecked=None if self.incoming.applied else _NO_BRANCH)
 
     def _not_stopped(self, stored: StoredRetry) -> CheckResult:
         findings = tuple(self.incoming.stops_of(stored))

@@ -68,9 +68,7 @@ def result_of(variant: PastVariant) -> str:
 
 def _about(word: str, history: History) -> History:
     """The history without what concerns only other scenarios. A signature picks the retries that followed its error."""
-    names = {scenario.name for retry in history.retries for scenario in retry.scenarios}
-    names.update(*(event.scenarios for event in history.events))
-    names.update(*(trial.scenarios for trial in history.trials))
+    names = _scenarios_in(history)
 
     def wanted(scenarios: Signatures) -> frozenset[str]:
         return frozenset([word]) if word in names else matching([word], scenarios)
@@ -89,6 +87,13 @@ def _about(word: str, history: History) -> History:
         events=tuple(event for event in events if event.scenarios),
         trials=tuple(trial for trial in history.trials if wanted(dict.fromkeys(trial.scenarios)) & {*trial.scenarios}),
     )
+
+
+def _scenarios_in(history: History) -> set[str]:
+    names = {scenario.name for retry in history.retries for scenario in retry.scenarios}
+    names.update(*(event.scenarios for event in history.events))
+    names.update(*(trial.scenarios for trial in history.trials))
+    return names
 
 
 def _narrowed(retry: PastRetry, names: frozenset[str]) -> PastRetry:
