@@ -13,6 +13,7 @@ import msgspec
 from gitgen.cluster.client import WATCH_GRACE_SECONDS, Denied, Expired, ListMeta
 from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.metadata import Object
+from gitgen.cluster.objects import Pod
 from gitgen.cluster.times import LONG_AGO
 from gitgen.core.errors import GitgenError
 
@@ -157,7 +158,8 @@ class Stream:
             self._watching.on_news(self._path, news, notice.object)
             with self._lock:
                 self._pending[item.metadata.uid] = news
-            self._watching.changed.set()
+            if not _is_for_its_job_to_count(news):
+                self._watching.changed.set()
         self._watched_version = version
         if version >= self._listed_version:
             self.heard = now
@@ -175,6 +177,15 @@ class Stream:
         self._is_down = True
         self._broke = datetime.now(UTC)
         self._watching.changed.set()
+
+
+def _is_for_its_job_to_count(news: News) -> bool:
+    """Whether a Job's pod has ended by itself. A round for that would only hold up the one for the Job's own news."""
+    pod = news.item
+    if not isinstance(pod, Pod) or news.has_gone or pod.metadata.leaving:
+        return False
+    owner = pod.metadata.controller
+    return pod.status.has_ended and owner is not None and owner.kind == "Job"
 
 
 def _number(version: str) -> int:

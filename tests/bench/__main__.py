@@ -130,7 +130,6 @@ class Bench:
             share = watch.share_of_a_core(seconds=60)
             delays = [watch.seconds_until_a_failure_shows() for _ in range(self.runs)]
             megabytes = watch.peak_megabytes()
-        print("  until a failure shows:", *(f"{delay:.2f} s" for delay in delays))
         yield Target("watch at 5,000 Jobs, seconds until a failure is on the page", statistics.median(delays), 2)
         yield Target("watch at 5,000 Jobs, % of a core when idle", 100 * share, 5)
         yield Target("watch at 5,000 Jobs, MB", megabytes, 300)

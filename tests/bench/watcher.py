@@ -32,6 +32,8 @@ class Watcher:
         self.address = f"127.0.0.1:{free_port()}"
         self.proc = None
         self._cluster = cluster
+        self._version = ""
+        self._failures = None
         self._kubelet = Kubelet(cluster, namespace)
         self._running = [pod for pod in self._kubelet.pods() if pod["status"]["phase"] == "Running"]
         self._lists_before = self._lists_of_pods()
@@ -44,8 +46,13 @@ class Watcher:
         return sum(sample.value for sample in requests.samples if wanted.items() <= sample.labels.items())
 
     def failures_on_the_page(self):
-        page = urllib3.request("GET", f"http://{self.address}/", timeout=60).data.decode()
-        return int(re.search(r"(\d+) failed, [\d,]+ running", page)[1])
+        """It asks as a browser does, which is sent the page only if that has changed."""
+        headers = {"If-None-Match": self._version}
+        answer = urllib3.request("GET", f"http://{self.address}/", headers=headers, timeout=60)
+        if answer.status != 304:
+            self._failures = int(re.search(r"(\d+) failed, [\d,]+ running", answer.data.decode())[1])
+            self._version = answer.headers["ETag"]
+        return self._failures
 
     def lists_of_pods_while_jobs_end(self, seconds):
         """One job fails each second. The list at the watcher's start counts too."""
@@ -59,13 +66,24 @@ class Watcher:
         return lists
 
     def seconds_until_a_failure_shows(self):
-        """From a pod's status being written to the last byte of a page that counts it."""
+        """From a Job's failing, which its controller decides a second after the pod's end, to a page that counts it."""
         time.sleep(_SECONDS_TO_COME_TO_REST)
         before = self.failures_on_the_page()
-        began = time.monotonic()
-        self._kubelet.report(self._running.pop(), "error")
+        pod = self._running.pop()
+        job = f"/apis/batch/v1/namespaces/{self._kubelet.namespace}/jobs/{pod['metadata']['labels']['job-name']}"
+        cpu_before = self._cpu_seconds()
+        self._kubelet.report(pod, "error")
+        pod_ended = time.monotonic()
+        while not self._cluster.call("GET", job)["status"].get("conditions"):
+            time.sleep(0.02)
+        job_failed = time.monotonic()
         until(lambda: self.failures_on_the_page() > before, "the failure")
-        return time.monotonic() - began
+        shown = time.monotonic()
+        cpu = self._cpu_seconds() - cpu_before
+        print(
+            f"  {shown - job_failed:.2f} s after the Job, {shown - pod_ended:.2f} s after its pod, {cpu:.2f} s of CPU"
+        )
+        return shown - job_failed
 
     def share_of_a_core(self, seconds):
         """While nothing changes, and nobody asks for the page."""
