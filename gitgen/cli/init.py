@@ -24,7 +24,8 @@ def init(
     ci: Annotated[
         ForgeName | None,
         typer.Option(
-            "--ci", help="Also write workflows: `verify`, and `retry --pr` on a schedule if there is no watcher."
+            "--ci",
+            help="Also write workflows for github, gitlab or gitea: verify, and retry unless a watcher does that.",
         ),
     ] = None,
     watcher: Annotated[
@@ -38,7 +39,7 @@ def init(
         str | None, typer.Option("--gitgen-url", help="The git URL from which GitHub's workflows install gitgen.")
     ] = None,
     forge: Annotated[
-        ForgeName | None, typer.Option("--forge", help="The forge, if gitgen.yaml, the remote and --ci do not tell.")
+        ForgeName | None, typer.Option("--forge", help="github, gitlab or gitea, if nothing else tells which.")
     ] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the files, and write nothing.")] = False,
     kubeconfig: o.Kubeconfig = None,
