@@ -21,7 +21,6 @@ from gitgen.workspace.last_values import LastValues, last_values, retry_values
 from gitgen.workspace.releases import Releases
 
 log = logging.getLogger(__name__)
-_ITS_MANIFEST = "its manifest"
 
 
 def read_edit(
@@ -38,7 +37,7 @@ def read_edit(
     authors_by_commit = _writers_of_values(stored, first_authors)
     other_files = _editors_of_other_files(stored)
     if stored.has_other_manifest and not other_files:
-        other_files[_ITS_MANIFEST] = first_authors
+        other_files[stored.record.name] = first_authors
 
     versions = []
     if stored.edited:
@@ -47,8 +46,8 @@ def read_edit(
             name = stored.record.name
             log.warning("%s was edited after gitgen wrote it; `git log -p -- %s` shows how", name, stored.folder)
             other_files[VALUES_NAME] = _each_once(chain.from_iterable(authors_by_commit.values()))
-    elif not (stored.edits or other_files):
-        other_files[stored.record.name] = first_authors  # git no longer shows which of its files it was
+    elif not (stored.edits or stored.record.manifest_blobs):
+        other_files[stored.record.name] = first_authors  # nothing shows which files they changed
 
     written = RetryChanges.recorded_in(stored.record)
     authors = [edit.commit.author for edit in stored.edits]

@@ -1,5 +1,6 @@
 """The commits of a run: who made each retry, cancel, finish and start, when, and what a reviewer changed in it."""
 
+import dataclasses
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -153,8 +154,9 @@ class PastCommits:
         if stored.key not in self._edits:
             pull = self._pulls.get(self._change_names[stored.record.name])
             squashed = pull.edited_by if pull else ()
-            if stored.added is None:  # the clone is shallow
-                squashed = self._editors.get(stored.record.name, squashed)
+            if stored.added is None and stored.record.name in self._editors:  # the clone is shallow
+                squashed = self._editors[stored.record.name]
+                stored = dataclasses.replace(stored, has_other_manifest=not stored.edited)
             self._edits[stored.key] = read_edit(self._releases, self._environment, self._store, stored, squashed)
         return self._edits[stored.key]
 

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 
 from gitgen.assess.assess import Depth, assess
 from gitgen.assess.endings import JobText
@@ -16,7 +15,7 @@ from gitgen.core.gate import Demands, Gate, gate_of
 from gitgen.core.images import parse_image
 from gitgen.core.text import plural
 from gitgen.core.timeline import Timeline
-from gitgen.publish.pending_starts import start_under_review
+from gitgen.publish.pending_starts import with_start_under_review
 from gitgen.publish.upstream import Upstream
 from gitgen.workspace.environments import Scope, Target
 from gitgen.workspace.workspace import Workspace
@@ -50,7 +49,7 @@ def _from_cluster(workspace: Workspace, target: Target) -> Timeline:
     assessment.warn_of_unread()
     timelines = Timelines(workspace, target)
     timeline = timelines.live(assessment, plan(workspace, assessment), JobText.PUBLISHED)
-    timeline = replace(timeline, start_under_review=start_under_review(Upstream(workspace, target), assessment))
+    timeline = with_start_under_review(timeline, Upstream(workspace, target), assessment)
     return with_figures(timeline, timelines.before(assessment) if timeline.subject.figures else ())
 
 

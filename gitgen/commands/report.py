@@ -1,6 +1,5 @@
 """`gitgen report`."""
 
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from gitgen.assess.assess import Depth, assess
@@ -10,7 +9,7 @@ from gitgen.assess.plan import plan
 from gitgen.assess.recorded_runs import RecordedRuns, recorded_runs
 from gitgen.assess.timelines import Timelines
 from gitgen.core.errors import UsageError
-from gitgen.publish.pending_starts import start_under_review
+from gitgen.publish.pending_starts import with_start_under_review
 from gitgen.publish.reviews import read_reviews
 from gitgen.publish.upstream import Upstream
 from gitgen.views.report.page import Page, page_of
@@ -41,7 +40,7 @@ def _from_cluster(workspace: Workspace, target: Target) -> Page:
     timelines = Timelines(workspace, target)
     timeline = timelines.live(assessment, planned, JobText.SHOWN)
     timeline = NotedFailures(workspace.repo, target).added_to(timeline)
-    timeline = replace(timeline, start_under_review=start_under_review(Upstream(workspace, target), assessment))
+    timeline = with_start_under_review(timeline, Upstream(workspace, target), assessment)
     return page_of(timeline, timelines.before(assessment), made=datetime.now(UTC))
 
 

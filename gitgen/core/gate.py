@@ -60,7 +60,7 @@ def gate_of(timeline: Timeline, demands: Demands = USUAL) -> Gate:
         quarantined=tuple(listed(one.quarantine) for one in timeline.every_scenario if one.quarantine),
         findings=tuple(standing),
         waived=tuple(finding for finding in found if finding.kind in demands.allowed),
-        not_checked=(*images_not_checked(timeline), *passes_not_checked(timeline), *figures_not_checked(timeline)),
+        not_checked=tuple(_not_checked(timeline)),
         figures=tuple(timeline.figures.comparisons if timeline.figures else ()),
     )
 
@@ -76,6 +76,14 @@ def _findings(timeline: Timeline, demands: Demands) -> Iterator[Finding]:
     yield from findings_on_passes(timeline, strict=demands.strict)
     yield from regressions(timeline)
     yield from other_images(timeline, demands.images)
+
+
+def _not_checked(timeline: Timeline) -> Iterator[NotChecked]:
+    if timeline.may_have_a_start_under_review:
+        yield NotChecked(None, "whether the next run waits in a pull request, since the forge could not be asked")
+    yield from images_not_checked(timeline)
+    yield from passes_not_checked(timeline)
+    yield from figures_not_checked(timeline)
 
 
 def _worst_first(finding: Finding) -> tuple[int, str]:

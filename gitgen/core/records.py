@@ -149,7 +149,7 @@ class RetryRecord(Record, frozen=True, tag="retry", kw_only=True):
     declined: tuple[Declined, ...] = ()
     held: tuple[Held, ...] = ()
     values_blob: str
-    manifest_blob: str | None = None  # None in older records
+    manifest_blobs: tuple[str, ...] = ()  # of its manifest, and any kustomization. Older records have none.
     others: Verdicts
 
 

@@ -153,6 +153,7 @@ class Timeline:
     quarantines: Sequence[StandingQuarantine] = ()  # the release's, whether or not they cover a failure of this run
     open_pull_requests: Sequence[str] = ()
     start_under_review: str | None = None  # the open pull request that asks for the next run
+    may_have_a_start_under_review: bool = False  # the forge could not be asked
     strays: Sequence[Stray] = ()  # what the retries of any run have beyond their records
     trials: Sequence[Trial] = ()  # those that git holds, whichever run they were made in
     troubles: Sequence[Trouble] = ()  # the engine's objects that are not ready, from the source to the release

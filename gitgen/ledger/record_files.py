@@ -20,7 +20,7 @@ from gitgen.system.yaml_write import Flow, Row, dump
 AnyRecord = RetryRecord | CopyRecord | TrialRecord | RunRecord | SummaryRecord | Quarantine
 
 _FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "scenario", "run", "trial")
-_BLOB_KEYS = ("valuesBlob", "manifestBlob", "otherBlobs")
+_BLOB_KEYS = ("valuesBlob", "manifestBlobs", "otherBlobs")
 _LAST_KEYS = ("others", "verdicts", "replaced", "workloads", *_BLOB_KEYS, "cluster", "baseWorkloads")
 _VERDICT_KEYS = ("others", "verdicts")
 _TABLE_KEYS = (

@@ -40,7 +40,7 @@ class StoredRetry:
     edits: list[FileChange] = field(default_factory=list)  # by people, of any of its files, oldest first
     last_written: Commit | None = None  # the last commit that wrote its values
     other_blobs: dict[str, str | None] = field(default_factory=dict)
-    has_other_manifest: bool = False  # git never held the one that gitgen wrote, as after an edit and a squash
+    has_other_manifest: bool = False  # git never held one that gitgen wrote, as after an edit and a squash
 
     @property
     def edited(self) -> bool:
@@ -284,7 +284,7 @@ class RecordStore:
         )
 
     def _has_other_manifest(self, record: RetryRecord, path: str) -> bool:
-        if record.manifest_blob is None or self._history.has_held(record.manifest_blob):
+        if all(map(self._history.has_held, record.manifest_blobs)):
             return False
         # `finish` removes the manifest, so a history that is cut or renamed after that has never had it.
         changes = self._history.changes.get(path)

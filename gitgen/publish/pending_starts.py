@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from gitgen.assess.assessment import Assessment
 from gitgen.core.errors import GitgenError
 from gitgen.core.record_paths import runs_folder
 from gitgen.core.records import StartRecord
+from gitgen.core.timeline import Timeline
 from gitgen.ledger import journal
 from gitgen.ledger.record_files import decode_record
 from gitgen.ledger.repository import Repository
@@ -31,24 +32,25 @@ def proposed_commits(upstream: Upstream) -> list[Proposed]:
     if not repo.remote_urls:
         return []
     proposed = [Proposed(repo.head())] if repo.branch() == upstream.applied_branch else []
-    return proposed + _under_review(upstream)
+    return proposed + (_under_review(upstream) or [])
 
 
-def _under_review(upstream: Upstream) -> list[Proposed]:
-    """Each open pull request of gitgen's that is no retry. A forge that cannot be reached gives a warning."""
+def with_start_under_review(timeline: Timeline, upstream: Upstream, assessment: Assessment) -> Timeline:
+    """Add the open pull request that would end the assessed run, or that the forge could not be asked."""
+    proposed = _under_review(upstream) if may_have_a_forge(upstream.target) else []
+    if proposed is None:
+        return replace(timeline, may_have_a_start_under_review=True)
+    start = pending_start(upstream.repo, assessment, proposed)
+    return replace(timeline, start_under_review=start.pull_request) if start else timeline
+
+
+def _under_review(upstream: Upstream) -> list[Proposed] | None:
+    """Each open pull request of gitgen's that is no retry. None, and a warning, if the forge cannot be reached."""
     try:
         return _in_pull_requests(upstream)
     except GitgenError as error:
         log.warning("cannot tell whether a start's pull request is open: %s", error)
-        return []
-
-
-def start_under_review(upstream: Upstream, assessment: Assessment) -> str | None:
-    """The URL of the open pull request that would end the assessed run, if there is one."""
-    if not may_have_a_forge(upstream.target):
         return None
-    start = pending_start(upstream.repo, assessment, _under_review(upstream))
-    return start.pull_request if start else None
 
 
 def _in_pull_requests(upstream: Upstream) -> list[Proposed]:

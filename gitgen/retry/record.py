@@ -89,7 +89,7 @@ def record_of(
         checks=tuple(proof.passed),
         notes=tuple(notes),
         values_blob=values_blob,
-        manifest_blob=blob_id(retry.files[layout.manifest] or b""),
+        manifest_blobs=_manifest_blobs(layout, retry.files),
         other_blobs=release.picking.blobs_to_record(blobs),
         workloads=checked.workloads,
         helpers=checked.helpers,
@@ -114,6 +114,12 @@ def _held(decisions: Iterable[Decision]) -> tuple[Held, ...]:
             reason = with_hold(with_account(verdict.outcome.reason, account_of(verdict.workloads)), decision.held)
             names_by_reason.setdefault((reason, decision.declined_in), []).append(verdict.name)
     return tuple(Held(reason, tuple(names), url) for (reason, url), names in names_by_reason.items())
+
+
+def _manifest_blobs(layout: Layout, files: Files) -> tuple[str, ...]:
+    """The ids of the files that deploy a retry. They show an edit that a squash has left no commit of."""
+    paths = (layout.manifest, f"{layout.folder}/kustomization.yaml")
+    return tuple(blob_id(files[path] or b"") for path in paths if path in files)
 
 
 def _generated_blobs(layout: Layout, files: Files) -> dict[str, str]:

@@ -10,6 +10,8 @@ from gitgen.assess.reading import ClusterReading
 from gitgen.assess.summaries import summary_of
 from gitgen.core.causes import SOMEONE
 from gitgen.core.costs import costs_of
+from gitgen.core.differences import Origin
+from gitgen.core.history import PastRetry
 from gitgen.core.model import State, tally, verdict_text
 from gitgen.core.records import FinishRecord, Retried
 from gitgen.core.runs import RunOutcome, run_outcome
@@ -94,7 +96,12 @@ def _editors(workspace: Workspace, assessment: Assessment) -> dict[str, tuple[st
     """The people who edited each retry, as far as git names them. None if no retry was edited."""
     commits = PastCommits(workspace.releases, assessment.target.environment, assessment.store)
     retries = commits.retries(assessment.judgement.run.records)
-    return {retry.name: retry.edited_by or (SOMEONE,) for retry in retries if retry.edited} or None
+    return {retry.name: retry.edited_by or (SOMEONE,) for retry in retries if _runs_an_edit(retry)} or None
+
+
+def _runs_an_edit(retry: PastRetry) -> bool:
+    changes = [*retry.caused, *(change for scenario in retry.scenarios for change in scenario.caused)]
+    return any(change.source is Origin.EDIT for change in changes)
 
 
 def _adds_nothing(outcome: RunOutcome, judgement: Judgement) -> bool:

@@ -40,21 +40,29 @@ def test_the_report_says_no_while_a_start_waits_for_review_as_the_gate_does(make
     (report,) = repo.gitgen("report", "-o", "json").json["releases"]
     assert report["gate"]["findings"] == [finding]
 
+    forge.header = ("Authorization", "another token")
+    assert [unchecked for unchecked in asked(repo)["notChecked"] if "forge" in unchecked["detail"]]
+
 
 @on_github
 @pytest.mark.parametrize(
     ("file", "old", "new", "changed"),
-    [("values.yaml", "1Gi", "4Gi", "a"), ("helmrelease.yaml", "\nspec:\n", "\nspec:\n  values: {level: low}\n", "ac")],
-    ids=["values", "manifest"],
+    [
+        ("soak-retry1/values.yaml", "1Gi", "4Gi", "a"),
+        ("soak-retry1/helmrelease.yaml", "\nspec:\n", "\nspec:\n  values: {level: low}\n", "ac"),
+        ("soak-retry1/kustomization.yaml", "\nresources:", "\ncommonAnnotations: {level: low}\nresources:", "ac"),
+        ("NOTES.md", "To do", "Done", ""),
+    ],
+    ids=["values", "manifest", "kustomization", "no-part-of-it"],
 )
 def test_an_edit_counts_after_an_untick_and_a_squash_in_any_clone(make, forge, tmp_path, file, old, new, changed):
     scenarios = [{"name": "a", "memory": "1Gi"}, *entries("b", "c")]
     base = jobs(a="error", b="error", c="error")
-    repo = make(samples.flux_files(scenarios, forge={"type": "github"}), base)
+    repo = make({**samples.flux_files(scenarios, forge={"type": "github"}), "lab/apps/NOTES.md": "To do"}, base)
     repo.publish(forge)
     repo.retry(QUICK, "--pr")
     reviewer = repo.clone(tmp_path / "reviewer", "-b", "gitgen/lab/soak-retry1")
-    reviewer.edit(f"lab/apps/soak-retry1/{file}", old, new)
+    reviewer.edit(f"lab/apps/{file}", old, new)
     reviewer.git("push", "-q")
     untick(forge, 1, "b")
     repo.retry(QUICK, "--pr")
