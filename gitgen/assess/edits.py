@@ -50,11 +50,17 @@ def read_edit(
         other_files[stored.record.name] = first_authors  # nothing shows which files they changed
 
     written = RetryChanges.recorded_in(stored.record)
-    authors = [edit.commit.author for edit in stored.edits]
     was_added_edited = len(versions) > 1 and versions[0].changes != written
-    if was_added_edited or not authors:
-        authors = [*first_authors, *authors]
-    return edit_of(written, versions, other_files, _each_once(authors))
+    authors = _authors(stored, first_authors, was_added_edited=was_added_edited)
+    return edit_of(written, versions, other_files, authors)
+
+
+def _authors(stored: StoredRetry, first_authors: Sequence[str], *, was_added_edited: bool) -> tuple[str, ...]:
+    """All who edited a retry. Those of the commit that added it count if that held an edit, or no later one did."""
+    later_authors = [edit.commit.author for edit in stored.edits]
+    if was_added_edited or not later_authors:
+        return _each_once([*first_authors, *later_authors])
+    return _each_once(later_authors)
 
 
 def _writers_of_values(stored: StoredRetry, first_authors: tuple[str, ...]) -> dict[str, tuple[str, ...]]:

@@ -102,11 +102,6 @@ class Candidate:
         """Whether it is a trial's copy, and no retry."""
         return isinstance(self.declared.attempt, Copy)
 
-    @property
-    def noun(self) -> str:
-        """What a note calls it."""
-        return "each copy" if self.is_trial else "the retry"
-
     def need_render(self) -> None:
         if not self.render:
             raise NotChecked("--no-render was given")

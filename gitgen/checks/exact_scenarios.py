@@ -50,9 +50,9 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
         )
     yield from _ignored(candidate)
     if helpers:
-        yield Note(f"{candidate.noun} also runs {some(helpers)}, of no scenario")
+        yield Note(f"the retry also runs {some(helpers)}, of no scenario")
     if copies := _copies_with_state(candidate):
-        yield Note(f"{candidate.noun} has its own {some(copies, 8)}, and does not use the base's")
+        yield Note(f"the retry has its own {some(copies, 8)}, and does not use the base's")
     if retry.unseen:
         raise NotChecked(f"the render could not see the values in {', '.join(retry.unseen)}")
 
@@ -64,7 +64,7 @@ def _ignored(candidate: Candidate) -> Iterator[Remark]:
         return
     ignored = base.ignored_among(candidate.rendered.objects)
     if ignored:
-        yield Note(f"{candidate.noun} also runs {some(list(map(objects.title, ignored)))}, which gitgen ignores")
+        yield Note(f"the retry also runs {some(list(map(objects.title, ignored)))}, which gitgen ignores")
     if base.spec.naming_label:  # without one, such a workload counts as one more scenario
         as_in_the_base = base.render(base.named(candidate.retry, base.resolved.identity)).objects
         if len(base.ignored_among(as_in_the_base)) > len(ignored):

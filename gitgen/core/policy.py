@@ -91,20 +91,8 @@ class Planner:
         """Decide about one scenario, as if no other ran together with it."""
         name = verdict.name
         was_named = name in request.only
-        if name in self.quarantined and not was_named:
-            quarantine = self.quarantined[name]
-            return Decision(
-                verdict=verdict, held=f"quarantined {quarantine.terms}", quarantine=quarantine, settled=True
-            )
-        if verdict.outcome.state is State.WAITING or (verdict.outcome.cause is None and not was_named):
-            return Decision(verdict=verdict, settled=self.judgement.finished)
-        if name in request.skip:
-            return Decision(verdict=verdict, held="left out by --skip")
-        if request.only and not was_named:
-            return Decision(verdict=verdict, held="not in --only")
-
-        if self.judgement.restarting and not was_named:
-            return Decision(verdict=verdict)  # the next run is overdue, and no retry can mend that
+        if passed_over := self._passed_over(verdict, request):
+            return passed_over
 
         rule_name, rule = self._rule_for(verdict)
         barrier = self._barrier(verdict, rule)
@@ -121,6 +109,24 @@ class Planner:
         if decision.retry and self._lacks_log(verdict):
             return replace(decision, notes=(*decision.notes, "its log could not be read"))
         return decision
+
+    def _passed_over(self, verdict: Verdict, request: Request) -> Decision | None:
+        """The decision on a scenario that no rule is asked about, or None if it may be retried."""
+        name = verdict.name
+        was_named = name in request.only
+        if name in self.quarantined and not was_named:
+            quarantine = self.quarantined[name]
+            held = f"quarantined {quarantine.terms}"
+            return Decision(verdict=verdict, held=held, quarantine=quarantine, settled=True)
+        if verdict.outcome.state is State.WAITING or (verdict.outcome.cause is None and not was_named):
+            return Decision(verdict=verdict, settled=self.judgement.finished)
+        if name in request.skip:
+            return Decision(verdict=verdict, held="left out by --skip")
+        if request.only and not was_named:
+            return Decision(verdict=verdict, held="not in --only")
+        if self.judgement.restarting and not was_named:
+            return Decision(verdict=verdict)  # the next run is overdue, and no retry can mend that
+        return None
 
     def _rule_for(self, verdict: Verdict) -> tuple[str | None, Rule]:
         """The rule that a failure meets, with its name. Without one, an empty rule gives the defaults."""

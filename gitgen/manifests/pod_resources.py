@@ -33,8 +33,11 @@ def requested(pod_spec: Document, resource: str) -> Fraction:
     """How much of a resource the scheduler sets aside for a pod. It is zero if the pod names no amount."""
     if of_the_pod := _request(pod_spec, resource):
         return of_the_pod
-    totals = [sum((_request(one, resource) for one in group), Fraction()) for group in _running_together(pod_spec)]
-    return max(totals)
+    most = Fraction()
+    for containers in _running_together(pod_spec):
+        requests = [_request(container, resource) for container in containers]
+        most = max(most, sum(requests, Fraction()))
+    return most
 
 
 def _request(holder: Document, resource: str) -> Fraction:

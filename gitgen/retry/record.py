@@ -58,12 +58,6 @@ def record_of(
     blobs = _generated_blobs(layout, retry.files)
     values_blob = blobs.pop(VALUES_NAME)
     changes_all = bool(request.chart) or retry.root != planned.last.root
-    notes = [] if draft.render else [NOT_RENDERED]
-    notes += [render_warning] if render_warning else []
-    notes += proof.notes
-    notes += [str(change) for change in checked.unused_changes if change.scenario is None]
-    notes += _warnings(release, checked, judgement, sync)
-    notes += volumes.warnings(checked.volumes.volumes or (), draft.committed_records)
     as_built = None if release.as_built == AsBuilt() else release.as_built
     left_out = [decision.verdict for decision in planned.decisions if not decision.retry]
     unticked = {**planned.reviews.unticked, **recorded_unticks(judgement)}
@@ -87,7 +81,7 @@ def record_of(
         overrides=_overridden_stops(request, judgement),
         rendered=draft.render,
         checks=tuple(proof.passed),
-        notes=tuple(notes),
+        notes=_notes(draft, checked, judgement, sync, render_warning),
         values_blob=values_blob,
         manifest_blobs=_manifest_blobs(layout, retry.files),
         other_blobs=release.picking.blobs_to_record(blobs),
@@ -103,6 +97,19 @@ def record_of(
     if request.only_takes_out and request.under_review:
         return as_reviewed(record, request.under_review.records, is_edited=request.under_review.is_edited)
     return record
+
+
+def _notes(
+    draft: Draft, checked: CheckedRetry, judgement: Judgement, sync: Sync, render_warning: str | None
+) -> tuple[str, ...]:
+    """What a reviewer should know of the retry as a whole."""
+    notes = [] if draft.render else [NOT_RENDERED]
+    notes += [render_warning] if render_warning else []
+    notes += checked.proof.notes
+    notes += [str(change) for change in checked.unused_changes if change.scenario is None]
+    notes += _warnings(draft.release, checked, judgement, sync)
+    notes += volumes.warnings(checked.volumes.volumes or (), draft.committed_records)
+    return tuple(notes)
 
 
 def _held(decisions: Iterable[Decision]) -> tuple[Held, ...]:
@@ -154,8 +161,13 @@ def _set_outside_entries(release: Release, planned: Plan, request: Request) -> t
 def _paths_set(old: Any, without_settings: Any, new: Any) -> list[Path]:
     """The paths of those changes from `old` to `new` in which --set had a part."""
     set_paths = [change.path for change in differences(without_settings, new)]
-    changed = [change.path for change in differences(old, new)] if set_paths else []
-    return [path for path in changed if any(_overlap(path, set_path) for set_path in set_paths)]
+    if not set_paths:
+        return []
+    paths = []
+    for change in differences(old, new):
+        if any(_overlap(change.path, set_path) for set_path in set_paths):
+            paths.append(change.path)
+    return paths
 
 
 def _overlap(one: Path, other: Path) -> bool:

@@ -68,7 +68,10 @@ def trial_change(
 
 def _question(release: Release, plans: Sequence[Plan], times: int, chart: str | None) -> str:
     """A hash of all that decides what a trial runs."""
-    values = [(planned.root, [(one.verdict.name, one.entry) for one in planned.chosen]) for planned in plans]
+    values = []
+    for planned in plans:
+        entries = [(decision.verdict.name, decision.entry) for decision in planned.chosen]
+        values.append((planned.root, entries))
     return short_hash(repr((release.digest, values, times, chart)), 12)
 
 

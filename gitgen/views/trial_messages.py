@@ -100,7 +100,9 @@ class TrialMessages:
     @cached_property
     def passed_checks(self) -> tuple[str, ...]:
         """The claims that hold of every copy."""
-        return tuple(claim for claim in self.copies[0].checks if all(claim in copy.checks for copy in self.copies))
+        first, *others = self.copies
+        of_all = set(first.checks).intersection(*(copy.checks for copy in others))
+        return tuple(claim for claim in first.checks if claim in of_all)
 
 
 def _sentences_on(demand: Demand) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""One release under `gitgen watch`: a look, perhaps a retry, and what to tell people."""
+"""One release under `gitgen watch`: a look, and perhaps a retry."""
 
 import logging
 import time
@@ -13,18 +13,16 @@ from gitgen.assess.plan import Plan
 from gitgen.commands.retry import retry_release, take_out_unticked
 from gitgen.commands.watch.failures import Failures
 from gitgen.commands.watch.looking import Look, Looker
-from gitgen.core.baselines import with_figures
+from gitgen.commands.watch.news import News
 from gitgen.core.durations import parse_duration
 from gitgen.core.errors import GitgenError, NoRemote
 from gitgen.core.failures_to_act import Act
 from gitgen.core.held_by_failures import with_failures_to_act
-from gitgen.core.notices import Notice, NoticeEvent
 from gitgen.core.request import Request
 from gitgen.core.schedule import NEVER, Schedule, Situation, Standing, Step, Timing
 from gitgen.core.timeline import Watching
 from gitgen.core.verdicts import Verdict
 from gitgen.core.watched_steps import with_watching
-from gitgen.publish.notifier import Notifier, of_result
 from gitgen.publish.registry import WAYS
 from gitgen.publish.result import Action, Result, Via
 from gitgen.publish.result_comments import ResultComments
@@ -83,17 +81,12 @@ class WatchedRelease:
         self._has_just_fetched = False
         self._ended_with: frozenset[Standing] | None = None  # as fresh lists have shown
         self._follows_trials: bool | None = None  # decided at the first look
-        self._last_result: Result | None = None
         self._refused = RefusedScenarios()
         self._all_refused: _Wanted | None = None  # if none of it could be retried
         self._noted = NotedFailures(upstream.repo, self._target)
         self._failures = Failures(self._noted.failures())
-        self._news: list[Notice] = []  # of the last whole look, without the failures to act
+        self._news = News(upstream, timing)
         self._comments = ResultComments(upstream)
-        self._notifier = None
-        if notify_urls():
-            memory = upstream.repo.common_dir / "gitgen-notified"
-            self._notifier = Notifier(memory, self._target.environment.config.notify.events, timing)
 
     @property
     def assessment(self) -> Assessment | None:
@@ -149,8 +142,8 @@ class WatchedRelease:
             self._show_and_tell()
         if wait is not None or not self._waits_for_a_trial:
             return wait
-        if self._notifier and not had_ended:
-            self._notifier.send_last()  # as if `watch` ended here
+        if not had_ended:
+            self.send_last_notices()  # as if `watch` ended here
         return self._schedule.timing.interval
 
     @property
@@ -162,14 +155,8 @@ class WatchedRelease:
         self._schedule = self._schedule.fetched_at(NEVER)
 
     def send_last_notices(self, early_end: notices.EarlyEnd | None = None) -> None:
-        if self._notifier is None:
-            return
-        has_ended = any(notice.event is NoticeEvent.FINISHED for notice in self._news)
-        if early_end and not has_ended:
-            timeline = self._looker.last.timeline if self._looker.last else None
-            self._notifier.send_last([notices.of_an_early_end(early_end, timeline, self._name, datetime.now(UTC))])
-        else:
-            self._notifier.send_last()
+        timeline = self._looker.last.timeline if self._looker.last else None
+        self._news.send_last(self._name, timeline, early_end)
 
     @property
     def _name(self) -> str:
@@ -196,11 +183,11 @@ class WatchedRelease:
             if step.act and self._retry(_wanted_in(look), on_result):
                 wait = 0
         finally:
-            self._news = self._news_of(look)
+            self._news.renew(look)
         if is_mass_failure:
-            self._news.append(notices.of_mass_failure(look.timeline))
+            self._news.add_mass_failure(look)
         elif wait is None and look.assessment.run:
-            self._news.append(notices.of_the_end(with_figures(look.timeline, look.earlier_runs)))
+            self._news.add_the_end(look)
         return wait
 
     def _list_afresh(self) -> None:
@@ -260,7 +247,7 @@ class WatchedRelease:
                 self._workspace, self._target, self._way, Request(), render=render, refused=self._refused
             )
         self._failures.note(Act.RETRY, self._refused.failures)
-        self._last_result = result
+        self._news.last_retry = result
         self._all_refused = wanted if result is None else None
         self._schedule = self._schedule.acted_at(time.monotonic())
         if result is None:
@@ -284,21 +271,7 @@ class WatchedRelease:
                 self.page = page_of(timeline, look.earlier_runs, made=datetime.now(UTC))
             if not self._only_follows:
                 self._noted.write(look.assessment.commit, timeline.run, failures)
-        if self._notifier:
-            news = [*notices.of_failures_to_act(failures, self._name), *self._news]
-            self._notifier.update(f"{self._name} in {self._target.environment.name}", news, time.monotonic())
-
-    def _news_of(self, look: Look) -> list[Notice]:
-        """The scenarios that need a person, a start that waits for review, and the retry that was last published."""
-        news = list(notices.needing_a_person(look.timeline))
-        if look.pending_start and look.pending_start.pull_request:
-            news.append(notices.of_a_start_under_review(look.pending_start.pull_request))
-        result = self._last_result
-        if result is None or not result.name or not look.planned.chosen:
-            return news
-        if result.pull_request or result.action is Action.PUSHED:
-            news.append(of_result(result))
-        return news
+        self._news.tell(self._name, failures)
 
     def _situation(self, look: Look, *, may_act: bool) -> Situation:
         assessment = look.assessment
