@@ -1,6 +1,7 @@
 """Hiding what looks like a credential in text that is free to hold anything, such as a log.
 
 Half a secret looks safe and is not. So where the end of one is unclear, the rest of its line is hidden.
+The rules are our own, because secret scanners say that a line holds a secret, and not where the secret ends.
 """
 
 import re

@@ -68,6 +68,12 @@ def test_a_page_shows_what_the_program_prints(renderers, tmp_path, page):
     assert steady(generated(page, tmp_path)) == steady(PAGES[page].read_text()), "run `make docs`"
 
 
+def test_the_manual_stays_short():
+    texts = [path.read_text() for path in (ROOT / "docs").rglob("*.md")]
+    assert 0 < len(texts) <= 33
+    assert sum(len(text.split()) for text in texts) <= 21_000
+
+
 def test_the_tutorial_goes_from_a_failed_run_to_green():
     first, *_, last = re.findall(r"^\d+ (?:failed|passed)[^.]*\.", PAGES["tutorial.md"].read_text(), re.MULTILINE)
     assert (first, last) == ("4 failed, 4 running, 1 passed.", "9 passed.")
@@ -90,7 +96,8 @@ def test_every_example_configuration_loads_and_fits_the_published_schema(tmp_pat
     schema = json.loads((ROOT / "docs/gitgen.schema.json").read_text())
     assert schema == Repo(tmp_path).gitgen("schema").json, "run `make docs`"
     texts = [block for page in PAGES for block in blocks(page, "yaml") if block.startswith("version:")]
-    texts += [path.read_text() for path in ROOT.glob("environments/*/gitgen.yaml")]
+    files = [*ROOT.glob("environments/*/gitgen.yaml"), ROOT / "docs/examples/links.yaml"]
+    texts += [path.read_text() for path in files]
     assert len(texts) > 6
     for text in texts:
         (tmp_path / "gitgen.yaml").write_text(text)

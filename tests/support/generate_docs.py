@@ -23,6 +23,7 @@ from gitgen.config.descriptions import DESCRIPTIONS
 from gitgen.config.schema import json_schema
 from gitgen.discovery.new_workflows import SERVICES, retry_workflow, verify_workflow
 from gitgen.discovery.unattended import Unattended
+from gitgen.views.report import prometheus
 from tests.support import forges
 from tests.support.docs import PAGES
 from tests.support.processes import run
@@ -34,23 +35,20 @@ SHARED += ("--no-render", "--output")
 FIXED = {f"GIT_{who}_DATE": "2026-12-25T16:00:00Z" for who in ("AUTHOR", "COMMITTER")}
 
 
-def table(head, *rows):
-    lines = [head, ["---"] * len(head), *rows]
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+def _item(name, meaning):
+    return f"- {name}: {meaning}\n"
 
 
-def _row(parameter):
-    """The name and the meaning of an argument or an option."""
+def _parameter_item(parameter):
+    """An argument or an option, with its meaning."""
     if parameter.param_type_name == "option":
-        name = ", ".join(f"`{spelling}`" for spelling in parameter.opts)
-        if parameter.metavar:
-            name += f" `{parameter.metavar}`"
+        name = " ".join([", ".join(parameter.opts), parameter.metavar or ""]).strip()
     else:
-        name = f"`{parameter.metavar}`"
+        name = parameter.metavar
     meaning = parameter.help
     if parameter.default and "Default" not in meaning:
         meaning += f" Default: `{parameter.default}`."
-    return name, meaning
+    return _item(f"`{name}`", meaning)
 
 
 @cache
@@ -63,39 +61,60 @@ def _is_shared(parameter):
     return parameter.opts[0] in SHARED and any((p.opts, p.help) == (parameter.opts, parameter.help) for p in usual)
 
 
+def _usage(name, command):
+    words = ["gitgen", name]
+    for argument in command.params:
+        if argument.param_type_name == "argument":
+            word = argument.metavar.strip("[].") + ("..." if argument.nargs < 0 else "")
+            words.append(word if argument.required else f"[{word}]")
+    return " ".join(words)
+
+
 def commands():
     sections = []
     for name, command in _commands().items():
-        about, _, example = inspect.cleandoc(command.help).partition("Example: ")
-        own = [_row(each) for each in command.params if not _is_shared(each)]
-        shared = [f"`{each.opts[0]}`" for each in command.params if _is_shared(each)]
-        parts = [f"### {name}\n", about.strip() + "\n", f"```\n{example}\n```\n"]
+        about, _, _example = inspect.cleandoc(command.help).partition("Example: ")
+        own = [each for each in command.params if not _is_shared(each) and each.metavar != "RELEASE"]
+        parts = [f"### `{_usage(name, command)}`\n", " ".join(about.split()) + "\n"]
         if own:
-            parts.append(table(("Argument or option", "Meaning"), *own))
-        if shared:
-            parts.append(f"It also takes {', '.join(shared)}.\n")
+            parts.append("".join(map(_parameter_item, own)))
         sections.append("\n".join(parts))
     return "\n".join(sections)
 
 
+def _takers(option):
+    """The commands that have this option, in the fewest words."""
+    having = [name for name, command in _commands().items() if any(option in each.opts for each in command.params)]
+    lacking = [name for name in _commands() if name not in having]
+    if len(having) <= len(lacking):
+        return ", ".join(having)
+    return f"All but {', '.join(lacking)}"
+
+
 def shared_options():
-    retry = _commands()["retry"]
-    return table(("Option", "Meaning"), *(_row(each) for each in retry.params if each.opts[0] in SHARED))
+    rows = ["| Option | Meaning | Commands |", "|---|---|---|"]
+    for option in filter(_is_shared, _commands()["retry"].params):
+        rows.append(f"| `{', '.join(option.opts)}` | {option.help} | {_takers(option.opts[0])} |")
+    return "\n".join(rows) + "\n"
 
 
 def keys(name):
     definition = json_schema()["$defs"][name]
 
-    def default(key):
+    def with_default(key):
         if key in definition.get("required", ()):
-            return "required"
+            return f"`{key}` (required)"
         value = definition["properties"][key].get("default")
         if value in (None, [], ()) or isinstance(value, dict):
-            return ""
+            return f"`{key}`"
         shown = value if isinstance(value, str) else json.dumps(value).replace('"', "")
-        return f"`{shown}`"
+        return f"`{key}` (default `{shown}`)"
 
-    return table(("Key", "Default", "Meaning"), *((f"`{k}`", default(k), v) for k, v in DESCRIPTIONS[name].items()))
+    return "".join(_item(with_default(key), meaning) for key, meaning in DESCRIPTIONS[name].items())
+
+
+def metrics():
+    return "".join(_item(f"`gitgen_{name}`", meaning) for name, meaning in prometheus.HELP.items())
 
 
 def pull_request(scratch):
@@ -142,7 +161,8 @@ class Terminal:
 def generated(page, scratch):
     """The page's text, with each such part made afresh."""
     text = PAGES[page].read_text()
-    parts = {"commands": commands, "shared options": shared_options, "pull request": lambda: pull_request(scratch)}
+    parts = {"commands": commands, "shared options": shared_options, "metrics": metrics}
+    parts["pull request"] = lambda: pull_request(scratch)
 
     def made_afresh(match):
         name = match["name"]

@@ -17,7 +17,7 @@ from gitgen.views.report.metrics import Report
 from gitgen.views.report.page import Page
 
 _HOUR = 3600
-_HELP = {
+HELP = {
     "gate_passed": "1 if the run shows the build to be good, and 0 if it does not, or not yet.",
     "gate_findings": "What the gate holds against the run, by kind.",
     "scenarios": "Scenarios by the state of their newest attempt.",
@@ -45,7 +45,7 @@ _HELP = {
 
 @dataclass(frozen=True)
 class _Sample:
-    metric: str  # a key of _HELP
+    metric: str  # a key of HELP
     value: float | None
     labels: dict[str, str] = field(default_factory=dict)
 
@@ -61,7 +61,7 @@ def render(pages: Sequence[Page], now: datetime | None = None) -> str:
             labels = {"environment": page.report.environment, "release": page.report.name, **sample.labels}
             if sample.metric not in gauges:
                 name = f"gitgen_{sample.metric}"
-                gauges[sample.metric] = Gauge(name, _HELP[sample.metric], list(labels), registry=registry)
+                gauges[sample.metric] = Gauge(name, HELP[sample.metric], list(labels), registry=registry)
             gauges[sample.metric].labels(**labels).set(sample.value)
     return generate_latest(registry).decode()
 
