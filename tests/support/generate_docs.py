@@ -82,9 +82,13 @@ def commands():
     return "\n".join(sections)
 
 
+def _takes(command, option):
+    return any(option in parameter.opts for parameter in command.params)
+
+
 def _takers(option):
     """The commands that have this option, in the fewest words."""
-    having = [name for name, command in _commands().items() if any(option in each.opts for each in command.params)]
+    having = [name for name, command in _commands().items() if _takes(command, option)]
     lacking = [name for name in _commands() if name not in having]
     if len(having) <= len(lacking):
         return ", ".join(having)
