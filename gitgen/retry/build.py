@@ -157,6 +157,7 @@ def _listing(release: Release, name: str) -> Files:
     """The edit that adds a retry to the kustomization that must list it, if there is one."""
     overlay = release.built.overlay
     if not overlay.parent:
+        # Making a kustomization here would have Flux prune whatever that file omits.
         return {}
     entry = overlay.entry(release.layout(name).entry)
     return {overlay.parent: resources_list.add(release.built.tree.read(overlay.parent), entry, overlay.parent)}

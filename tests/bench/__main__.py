@@ -21,7 +21,7 @@ PARTS = ("many_releases", "history", "period", "many_runs", "large_size", "watch
 
 @dataclass(frozen=True)
 class Target:
-    """A figure that was measured, and the most that it may be."""
+    """A figure that was measured, and the most that it may be. Within the targets, the plainer code wins."""
 
     what: str
     value: float

@@ -24,7 +24,7 @@ class Cost:
     """What a process took. One divided by another is the ratio of their times."""
 
     seconds: float
-    megabytes: float
+    megabytes: float  # the largest resident set of the process or of any one child
 
     def __truediv__(self, other):
         return self.seconds / other.seconds

@@ -67,6 +67,7 @@ class Variables:
         """Read `substituteFrom` in order, and then `substitute`."""
         applier = built.overlay.applier
         if applier is None:
+            # Without the Kustomization, a shell's ${NAME} cannot be told from a variable, so it counts as unseen.
             return Variables(None)
         post_build = mapping(applier.document, "spec", "postBuild")
         namespace = namespace_of(applier.document) or HOME_NAMESPACE
