@@ -12,6 +12,7 @@ from gitgen.core.disclosure import Author, may_quote
 from gitgen.core.excerpt import DEFAULT_LINES, LONGEST_LINE
 from gitgen.core.indexes import account_of
 from gitgen.core.model import State, Workload
+from gitgen.core.policy import LOG_UNREAD
 from gitgen.core.records import Retried
 from gitgen.core.text import as_on_a_terminal, redact
 from gitgen.core.verdicts import Verdict
@@ -76,7 +77,7 @@ class Endings:
     def _with_end_of_log(self, verdict: Verdict, log: str | None) -> Retried:
         ending = self._ending(verdict, log, min(self.log_lines, DEFAULT_LINES))
         if log is None:
-            return replace(ending, notes=("its log could not be read",)) if verdict.outcome.pod else ending
+            return replace(ending, notes=(LOG_UNREAD,)) if verdict.outcome.pod else ending
         last_lines = redact(log).splitlines()[-self.log_lines :]
         text = "".join(f"{line[:LONGEST_LINE].rstrip()}\n" for line in last_lines)
         return replace(ending, log=text or None)

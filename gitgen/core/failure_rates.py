@@ -47,8 +47,19 @@ def first_failing(variants: Sequence[Counts]) -> int | None:
 
 
 def first_failing_setting(trial: Trial) -> str | None:
-    """The value of --each at which the failures begin. After an edit by hand, the copies may have had others."""
-    if any(copy.edited for copy in trial.copies):
-        return None
-    position = first_failing([variant.counts for variant in trial.variants])
+    """The value of --each at which the failures begin."""
+    position = first_failing(_comparable_counts(trial))
     return None if position is None else trial.variants[position].setting
+
+
+def mending_setting(trial: Trial) -> str | None:
+    """The value of --each from which on nothing failed, if the counts set it clearly apart from the one before."""
+    passing_count = first_failing(_comparable_counts(trial)[::-1])
+    return None if passing_count is None else trial.variants[-passing_count].setting
+
+
+def _comparable_counts(trial: Trial) -> list[Counts]:
+    """The counts of each variant, or none after an edit by hand, since the copies may then have had other values."""
+    if any(copy.edited for copy in trial.copies):
+        return []
+    return [variant.counts for variant in trial.variants]

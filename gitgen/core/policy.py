@@ -18,6 +18,7 @@ from gitgen.core.rewrites import Rewriter, check_keeps_its_name
 from gitgen.core.rules import Policy, Rule, listed
 from gitgen.core.verdicts import Judgement, Verdict
 
+LOG_UNREAD = "its log could not be read"
 NO_MORE_MEMORY = "it ran out of memory and gets no more; raise it with --set, or with a grow rule (docs/rules.md)"
 
 
@@ -107,7 +108,7 @@ class Planner:
 
         decision = self.rewriter.rewrite(verdict, rule, rule_name, was_named=was_named)
         if decision.retry and self._lacks_log(verdict):
-            return replace(decision, notes=(*decision.notes, "its log could not be read"))
+            return replace(decision, notes=(*decision.notes, LOG_UNREAD))
         return decision
 
     def _passed_over(self, verdict: Verdict, request: Request) -> Decision | None:

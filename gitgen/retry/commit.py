@@ -71,7 +71,7 @@ def warn_of_notes(record: RetryRecord) -> None:
         for note in retried.notes:
             scenarios_by_note.setdefault(note, []).append(retried.name)
     for note, scenarios in scenarios_by_note.items():
-        log.warning("%s: %s", some(scenarios), note)
+        log.warning("%s: %s", some(list(dict.fromkeys(scenarios))), note)
 
 
 def plan_hash_of(failures: tuple[str, ...], files: Files, base_digest: str) -> str:

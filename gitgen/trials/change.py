@@ -11,6 +11,7 @@ from gitgen.assess.plan import Plan
 from gitgen.checks.imitation import compare_base
 from gitgen.core.copy_records import CopyRecord, PartOfTrial
 from gitgen.core.naming import short_hash
+from gitgen.core.policy import LOG_UNREAD, NO_MORE_MEMORY
 from gitgen.core.proposed import as_one
 from gitgen.core.records import Retried
 from gitgen.core.trial_request import TrialRequest, WantedVariant
@@ -36,6 +37,7 @@ _OF_THE_RUN: dict[str, Any] = {
     "ended_since": (),
     "pull_requests": (),
 }
+_NOTES_ON_A_FAILURE = (LOG_UNREAD, NO_MORE_MEMORY)
 
 
 def trial_change(
@@ -92,7 +94,8 @@ def _with_a_copy(draft: Draft, steps: Steps, planned: Plan, variant: WantedVaria
 
 def _without_evidence(tried: Retried) -> Retried:
     """A scenario with its changes. How the base's workload failed, if it did, is for the run's own records."""
-    return Retried(tried.name, tried.attempt, tried.state, changes=tried.changes, notes=tried.notes)
+    notes = tuple(note for note in tried.notes if note not in _NOTES_ON_A_FAILURE)
+    return Retried(tried.name, tried.attempt, tried.state, changes=tried.changes, notes=notes)
 
 
 def _change_of(draft: Draft) -> Change:

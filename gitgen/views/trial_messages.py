@@ -106,10 +106,16 @@ class TrialMessages:
 
 
 def _sentences_on(demand: Demand) -> Iterator[str]:
-    cpu = f"{demand.millicores / 1000:g} CPU" if demand.millicores else "no CPU"
-    memory = f"{wording.mebibytes(demand.memory_bytes)} of memory" if demand.memory_bytes else "no memory"
-    has_requests = demand.millicores or demand.memory_bytes
-    requests = f"requests for {cpu} and {memory} in all" if has_requests else "no request for CPU or memory"
+    cpu = f"{demand.millicores / 1000:g} CPU"
+    memory = f"{wording.mebibytes(demand.memory_bytes)} of memory"
+    if demand.millicores and demand.memory_bytes:
+        requests = f"requests for {cpu} and {memory} in all"
+    elif demand.millicores:
+        requests = f"requests for {cpu} in all, and none for memory"
+    elif demand.memory_bytes:
+        requests = f"requests for {memory} in all, and none for CPU"
+    else:
+        requests = "no request for CPU or memory"
     yield f"It asks for {plural(demand.pods, 'pod')}, with {requests}."
     if demand.millicores and demand.pods_without_cpu:
         yield f"There is no request for the CPU of {plural(demand.pods_without_cpu, 'pod')}."

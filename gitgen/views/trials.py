@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from gitgen.core.failure_groups import grouped
-from gitgen.core.failure_rates import failure_rate, first_failing_setting
+from gitgen.core.failure_rates import failure_rate, first_failing_setting, mending_setting
 from gitgen.core.model import Cause, Output, verdict_text
 from gitgen.core.text import markdown, some
 from gitgen.core.trials import Counted, Counts, Trial, Variant, counted
@@ -164,6 +164,10 @@ def _conclusion(trial: Trial, first: str | None) -> str | None:
         return beginning(first)
     if len(counts) == 1 or any(one.under_way for one in counts) or not any(one.failed for one in counts):
         return None
+    if mending := mending_setting(trial):
+        return f"No copy failed from {mending} on, which is clearly better than the value before it."
+    if counts[0].failed and not counts[-1].failed:
+        return "The counts do not show at which value the failures end. More copies may."
     if counts[0].failed:
-        return "The first value fails too, so the failures do not begin within these values."
+        return "The first and the last value both fail, so the counts do not show where the failures begin or end."
     return "The counts do not show at which value the failures begin. More copies may."

@@ -5,7 +5,7 @@ import pytest
 from gitgen.api import Scope, try_
 from gitgen.core.refusals import RefusalKind
 from tests.support import samples
-from tests.support.golden import golden
+from tests.support.golden import golden, lines_with, worded
 from tests.support.layouts import ARGO, TWO, argo_files, beside, flux_runs, plainest, seen_values
 from tests.support.programs import need
 from tests.support.repos import Repo
@@ -198,3 +198,18 @@ def test_bad_options_are_explained(repo):
         ("aa",),
     ]
     golden("trials/bad-options.txt", "".join(repo.refuses("try", "soak", *words, code=2) for words in bad))
+
+
+def test_a_trial_gives_no_advice_on_retrying_what_failed_in_the_base(make):
+    repo = make(samples.flux_files(policy={"logLines": 5}), jobs(a="oom", b="running", c="pass"))
+    done = repo.gitgen("try", "soak", "a", "--each", "memory=512Mi,1Gi")
+    assert done.err == ""
+    assert "Note" not in done.out
+    worded("trials/memory-and-no-cpu", lines_with(done.out, "It asks for"))
+
+
+def test_a_warning_names_a_scenario_once_however_many_variants_have_it(make):
+    reads_only_the_name = job_template().replace("toJson $.Values", ".name")
+    repo = make(plainest(chart(reads_only_the_name)), jobs(a="pass", b="running"))
+    done = repo.gitgen("try", "soak", "a", "--each", "size=1,2", "--set", "misspelt=1")
+    assert [line.split(": ")[1] for line in done.err.splitlines() if "misspelt" in line] == ["a"]

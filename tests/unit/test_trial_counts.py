@@ -92,6 +92,37 @@ def test_an_edited_copy_keeps_any_value_from_being_blamed():
     assert blamed(edited=True) is None
 
 
+def test_the_conclusion_says_where_the_failures_begin_or_end():
+    def variant(number, kind):
+        fails = copy("failed/oom")
+        passes = copy("passed")
+        copies = {
+            "fails": [fails] * 4,
+            "passes": [passes] * 4,
+            "flaky": [fails, passes] * 2,
+            "passes-once": [passes],
+            "edited": [copy("passed", edited=True)] * 4,
+            "runs": [copy("running")],
+        }
+        return Variant(f"size={number}", (), tuple(copies[kind]))
+
+    lines = []
+    for kinds in (
+        "passes fails",
+        "fails passes",
+        "flaky fails passes passes",
+        "fails passes fails",
+        "fails flaky passes",
+        "fails passes-once",
+        "fails edited",
+        "fails passes runs",
+        "fails fails",
+    ):
+        variants = tuple(variant(number, kind) for number, kind in enumerate(kinds.split(), start=1))
+        lines.append(f"{kinds}: {trial_status(Trial('soak-try1', 1, ('s0',), variants)).conclusion}\n")
+    golden("trials/conclusions.txt", "".join(lines))
+
+
 def test_a_copy_is_read_back_from_its_label_and_its_name():
     for side in (Copy(1), Copy(12, 3)):
         assert side_in_label(str(side)) == copy_named(f"try3-soak-{side}") == side
