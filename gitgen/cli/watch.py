@@ -43,6 +43,8 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
     """A line for each scenario by its name, and the tally under "". A large suite has lines only for its failures."""
     from gitgen.cli.text.status import FOLD_ABOVE
     from gitgen.core.model import State, tally
+    from gitgen.core.timeline import Step
+    from gitgen.views.advice import WAITS_FOR_REVIEW
     from gitgen.views.quarantines import reminders
     from gitgen.views.trials import lines_by_subject
     from gitgen.views.wording import verdict_and_reason
@@ -56,6 +58,8 @@ def _lines_of(release: "ReleaseStatus") -> dict[str, str]:
         line = f"{scenario.name} attempt {scenario.attempt}: {verdict_and_reason(scenario)}"
         if scenario.fate:
             line += f"; {scenario.fate}"
+        elif scenario.step is Step.REVIEW:
+            line += f"; {WAITS_FOR_REVIEW}"
         lines[scenario.name] = "; ".join([line, *doubts])
     lines[""] = tally(scenario.state for scenario in release.scenarios)
     lines.update({line: line for line in reminders(release.name, release.quarantines)})

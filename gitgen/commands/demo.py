@@ -28,6 +28,7 @@ from gitgen.workspace.environments import Scope
 
 DATA = Path(__file__).parent.parent / "demo"
 _SNAPSHOTS = "Recorded snapshots, with their times scaled to hours, stand in for its cluster."
+_TUTORIAL = "To take these steps yourself, see docs/tutorial.md in gitgen's repository."
 # The demo commits whatever the user's own identity, signing key and hooks are.
 _GIT_SETTINGS = {
     "user.name": "gitgen demo",
@@ -73,6 +74,7 @@ def demo(folder: Path | None = None) -> Iterator[Step]:
     yield _finish(scope, "Every failure has passed, and the killed job was left alone.", render=can_render)
     yield Step("Git alone tells the story.", "gitgen history --scenario receive", history(scope, scenario="receive"))
     yield Step(command="git log --oneline", shown=repo.short_log())
+    yield Step(f"The example stays in {folder} until you delete it. {_TUTORIAL}")
 
 
 def prepare(folder: Path | None = None) -> Path:

@@ -5,10 +5,11 @@ from typing import assert_never
 from gitgen.core.model import Cause, State
 from gitgen.core.timeline import NextStep, Scenario, Step, Watching
 
+WAITS_FOR_REVIEW = "waits for review"
 _FUTILE = "It failed in the same way before, so retrying alone is unlikely to help. "
 _FATES = {
     Step.RETRY: "can be retried",
-    Step.REVIEW: "waits for review",
+    Step.REVIEW: WAITS_FOR_REVIEW,
     Step.DECLINED: "was declined",
     Step.HELD: "is held",
     Step.QUARANTINED: "is quarantined",

@@ -16,6 +16,10 @@ _RESULTS = {
     FigureState.NOT_PASSED: "not passed",
     FigureState.WITHIN: "within tolerance",
 }
+_AFTER_A_COUNT = _RESULTS | {
+    FigureState.POD_GONE: "whose pod is gone",
+    FigureState.TOO_FEW_RUNS: "with too few runs to check",
+}
 
 
 def result(comparison: Comparison) -> str:
@@ -25,7 +29,7 @@ def result(comparison: Comparison) -> str:
 def tally_of_results(comparisons: Iterable[Comparison]) -> str:
     """Count the results in words, such as "1 regressed, 7 within tolerance"."""
     counts = Counter(comparison.state for comparison in comparisons)
-    return ", ".join(f"{counts[state]:,} {words}" for state, words in _RESULTS.items() if counts[state])
+    return ", ".join(f"{counts[state]:,} {words}" for state, words in _AFTER_A_COUNT.items() if counts[state])
 
 
 def cells(comparison: Comparison) -> list[str]:

@@ -61,12 +61,17 @@ def test_a_newcomer_merges_the_retry_sees_it_pass_and_presses_ctrl_c_twice(tmp_p
         (script,) = re.findall(r"\. \S+env\.sh", lab.said())
         assert "3 failed" in urllib3.request("GET", page, timeout=60).data.decode()
 
+        watch_log = Path(script.removeprefix(". ")).with_name("watch.log")
+        until(lambda: "; waits for review" in watch_log.read_text(), "the watcher's next round", PATIENCE_SECONDS)
+
         merge = pull.replace("/bot/", "/api/v1/repos/bot/") + "/merge"
         login = urllib3.make_headers(basic_auth=f"reviewer:{password}")
         until(lambda: urllib3.request("POST", merge, json={"Do": "merge"}, headers=login).status == 200, "the merge")
         until(lambda: "4 running, 5 passed" in urllib3.request("GET", page).data.decode(), "passes", PATIENCE_SECONDS)
 
-        status = run("sh", "-c", f'{script} && git pull -q && "$0" -m gitgen status -o json', sys.executable)
+        assert run("sh", "-c", f"{script} && git pull -q 2>&1") == ""
+        run("sh", "-c", f"{script} && git push -q origin HEAD:refs/heads/mine")
+        status = run("sh", "-c", f'{script} && "$0" -m gitgen status -o json', sys.executable)
         (release,) = json.loads(status)["releases"]
         retried = {each["name"]: each["state"] for each in release["scenarios"] if each["attempt"] == 1}
         assert retried == dict.fromkeys(("receive", "large-batch", "cold-start"), "passed")

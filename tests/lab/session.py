@@ -34,13 +34,18 @@ To leave a job out, untick its box first, and reload until it has left the list.
 To try other commands, in another terminal:
 
   . {script}
+  git pull   # again after each merge, since gitgen reads this clone
   gitgen status
   gitgen why soak
-  git pull && gitgen history
+  gitgen history
+  gitgen try soak large-batch --each memory=512Mi,1Gi --times 4 --push   # `status` then has the answer
+  gitgen gate soak
   tail -f ../watch.log
 
-The API server, Argo CD and Gitea are real. No kubelet runs, so the pods' ends are played, and they have no logs.
-The four long jobs pass after {minutes} minutes.
+The four long jobs pass after {minutes} minutes. From then on, `gitgen start soak --promote --push` begins the next run.
+
+The API server, Argo CD and Gitea are real. No kubelet runs, so the pods' ends are played, and gitgen warns that it
+cannot read their logs.
 Everything listens on loopback except the metrics port of Argo CD's controller, which has no setting for that.
 
 Ctrl-C stops the lab, and removes all of it.
@@ -79,10 +84,11 @@ def write_script(folder, repo, cluster, project):
     """Make the reviewer's own clone, and the script that points a shell at it and at the lab."""
     token = project.gitea.tokens["reviewer"]
     clone = repo.clone(folder / "ops")
-    clone.git("remote", "set-url", "origin", project.url.replace("://", f"://reviewer:{token}@"))
+    clone.git("remote", "set-url", "origin", project.url)
     settings = {"user.name": "reviewer", "user.email": "reviewer@example.com", "commit.gpgSign": "false"}
-    # Without the last, the user's own helper would keep the lab's token.
-    for name, value in {**settings, "credential.helper": ""}.items():
+    # With the token in the URL, the user's credential helper would keep it, and a new git warns of a redirect.
+    settings[f"http.{project.url}.extraHeader"] = f"Authorization: token {token}"
+    for name, value in settings.items():
         clone.git("config", name, value)
     variables = {"PATH": os.environ["PATH"], "KUBECONFIG": cluster.kubeconfig, project.variable: token}
     variables["KUBECACHEDIR"] = cluster.folder / "cache"
