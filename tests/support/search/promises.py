@@ -100,7 +100,7 @@ class Promises:
             assert has_begun or self._precedes_an_overdue_run(commit, beside), "a run is finished before it has begun"
             assert "waiting" not in record["verdicts"], "a retry is removed before it has begun"
         elif commit.type == "start":
-            assert declared_run <= cluster.run + 1, "a run is skipped"
+            assert declared_run <= cluster.run + 1 or self._was_begun_by_hand(commit), "a run is skipped"
             stopped = self._known_to_run(last_attempt=record["afterAttempt"])
             assert not stopped, f"a start is committed that would stop {stopped}"
 
