@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import pinning
+from tests.support import pinning, samples
 from tests.support.layouts import SYNC
 
 
@@ -25,3 +25,11 @@ def applied_by_flux(make, flux, gitea, cluster):
         return repo
 
     return applied_by_flux
+
+
+@pytest.fixture
+def ops(repo, forge):
+    """The usual repository, on a forge that its gitgen.yaml names."""
+    repo.commit({samples.CONFIG: samples.config(forge={"type": forge.kind})})
+    repo.publish(forge)
+    return repo

@@ -15,12 +15,11 @@ from gitgen.publish.kept_comments import Statement, keep_comment
 from tests.support import samples
 from tests.support.golden import golden, lines_with, worded
 from tests.support.processes import until
+from tests.support.pull_requests import on_github
 from tests.support.samples import entries, job, jobs, said
 from tests.support.troubles import release_status
 from tests.support.watching import watching
 
-on_gitea = pytest.mark.parametrize("forge", ["gitea"], indirect=True)
-on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)
 RETRY = "soak-retry1"
 BASE = [*said("a", "timed out"), *said("b", "12 messages lost"), *said("c", "timed out")]
 ENDED = [*job("a", "pass", RETRY), *said("b", "31 messages lost", RETRY), *job("c", "oom", RETRY)]

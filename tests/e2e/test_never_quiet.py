@@ -14,13 +14,13 @@ from tests.support.chat import Chat
 from tests.support.processes import free_port, until
 from tests.support.programs import need
 from tests.support.prometheus import Prometheus
+from tests.support.pull_requests import on_gitea
 from tests.support.repos import ROOT
 from tests.support.samples import entries
 from tests.support.troubles import release_status
 from tests.support.watching import watching
 
 QUICK = ("--settle=0", "--interval=1s")
-on_gitea = pytest.mark.parametrize("forge", ["gitea"], indirect=True)
 
 
 @pytest.fixture

@@ -15,27 +15,14 @@ from gitgen.publish.pull_requests import PullRequests
 from tests.support import samples
 from tests.support.golden import lines_with, worded
 from tests.support.processes import run
+from tests.support.pull_requests import ask, on_gitea, on_github
 from tests.support.repos import ROOT
 from tests.support.samples import CONFIG, USUAL, entries, job, jobs
 
 BRANCH = "gitgen/lab/soak-retry1"
 TWO_FAILED = jobs(a="error", b="oom", c="pass")
 stand_ins = pytest.mark.parametrize("forge", ["github", "gitlab"], indirect=True)
-on_gitea = pytest.mark.parametrize("forge", ["gitea"], indirect=True)
-on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)
 on_gitlab = pytest.mark.parametrize("forge", ["gitlab"], indirect=True)
-
-
-@pytest.fixture
-def ops(repo, forge):
-    repo.commit({CONFIG: samples.config(forge={"type": forge.kind})})
-    repo.publish(forge)
-    return repo
-
-
-def ask(repo, *flags):
-    retries = repo.gitgen("retry", "--pr", "-o", "json", *flags).json["retries"]
-    return retries[0]["action"] if retries else "nothing"
 
 
 def worded_without(forge, name, text):

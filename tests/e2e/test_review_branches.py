@@ -6,7 +6,6 @@ import time
 from contextlib import contextmanager
 from unittest.mock import Mock, patch
 
-import pytest
 import yaml
 
 from gitgen.api import Scope, Via
@@ -16,13 +15,13 @@ from gitgen.core.schedule import Step, Timing
 from gitgen.forges.connect import FORGES
 from gitgen.forges.gitea import Gitea
 from gitgen.forges.github import GitHub
-from gitgen.ledger.remotes import Remote
 from gitgen.publish import edited_branch
 from gitgen.publish.upstream import Upstream
 from gitgen.publish.ways.pull_request import ViaPullRequest
 from gitgen.workspace.workspace import Workspace
 from tests.support import samples
 from tests.support.golden import worded
+from tests.support.pull_requests import ask, die_after_the_push, on_gitea, on_github
 from tests.support.samples import CONFIG, entries, jobs
 from tests.support.web import Web
 
@@ -31,20 +30,6 @@ VALUES = "lab/apps/soak-retry1/values.yaml"
 RECORD = "lab/apps/soak-retry1/retry.yaml"
 TWO_FAILED = jobs(a="error", b="oom", c="pass")
 MORE_MEMORY = ("--set-for", "a:memory=1Gi")
-on_gitea = pytest.mark.parametrize("forge", ["gitea"], indirect=True)
-on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)  # for variations, since it is quicker
-
-
-@pytest.fixture
-def ops(repo, forge):
-    repo.commit({CONFIG: samples.config(forge={"type": forge.kind})})
-    repo.publish(forge)
-    return repo
-
-
-def ask(repo, *flags):
-    retries = repo.gitgen("retry", "--pr", "-o", "json", *flags).json["retries"]
-    return retries[0]["action"] if retries else "nothing"
 
 
 def on_the_branch(repo):
@@ -54,17 +39,6 @@ def on_the_branch(repo):
 
 def states(forge):
     return [pull["state"] for pull in forge.pulls()]
-
-
-def die_after_the_push(repo, *arguments):
-    push = Remote.push
-
-    def push_and_die(*positional, **named):
-        push(*positional, **named)
-        raise Unreachable("the caller died")
-
-    with patch.object(Remote, "push", push_and_die):
-        repo.gitgen(*arguments, "--pr", code=4)
 
 
 @contextmanager

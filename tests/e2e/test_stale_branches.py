@@ -16,13 +16,13 @@ from gitgen.workspace.workspace import Workspace
 from tests.support import samples
 from tests.support.boxes import untick
 from tests.support.nights import DAY, see_night
+from tests.support.pull_requests import die_after_the_push, on_github
 from tests.support.samples import entries, job, jobs
 
 BRANCH = "gitgen/lab/soak-retry1"
 VALUES = "lab/apps/soak-retry1/values.yaml"
 BUG = "error: 3 of 1000 messages lost"
 QUARANTINE = ("quarantine", "soak", "a", "--reason", "BUG-7")
-on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)
 
 
 @pytest.fixture
@@ -35,17 +35,6 @@ def ops(make, forge):
 
 def a_round(repo, *flags, **options):
     return repo.gitgen("retry", "soak", "--pr", "--no-render", *flags, **options)
-
-
-def die_after_the_push(repo, *arguments):
-    push = Remote.push
-
-    def push_and_die(*positional, **named):
-        push(*positional, **named)
-        raise Unreachable("the caller died")
-
-    with patch.object(Remote, "push", push_and_die):
-        repo.gitgen(*arguments, "--pr", code=4)
 
 
 @on_github

@@ -16,6 +16,7 @@ from gitgen.workspace.workspace import Workspace
 from tests.support import charts, engines, pinning, samples
 from tests.support.boxes import boxes_in, untick
 from tests.support.golden import golden, worded
+from tests.support.pull_requests import on_gitea, on_github
 from tests.support.repos import ROOT
 from tests.support.samples import CONFIG, entries, job, jobs
 
@@ -23,16 +24,12 @@ BRANCH = "gitgen/lab/soak-retry1"
 VALUES = "lab/apps/soak-retry1/values.yaml"
 RECORD = "lab/apps/soak-retry1/retry.yaml"
 ALL_FAILED = jobs(a="error", b="oom", c="error")
-on_gitea = pytest.mark.parametrize("forge", ["gitea"], indirect=True)
-on_github = pytest.mark.parametrize("forge", ["github"], indirect=True)
 
 
 @pytest.fixture
-def ops(repo, forge):
-    repo.commit({CONFIG: samples.config(forge={"type": forge.kind})})
-    repo.publish(forge)
-    repo.see(ALL_FAILED)
-    return repo
+def ops(ops):
+    ops.see(ALL_FAILED)
+    return ops
 
 
 def a_round(repo, *flags):
