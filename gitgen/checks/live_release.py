@@ -82,7 +82,7 @@ def _examine(candidate: Candidate) -> Iterator[Remark]:
     if lines := drift(release, live[base_name]):
         yield Note(f"the live {release.engine.kind} differs from the one that git builds: {some(lines, 5)}")
     if names := _with_hidden_settings(release, live):
-        raise NotChecked(f"{some(names)} has settings that git does not hold, and a snapshot does not show those")
+        raise NotChecked(f"a snapshot does not show those settings of {some(names)} that git does not hold")
 
 
 CHECK = Check("the live release was compared with git, and no commit restarts it", _examine, RefusalKind.LIVE_RELEASE)

@@ -71,7 +71,9 @@ def demo(folder: Path | None = None) -> Iterator[Step]:
     yield _status(scope, "Flux has applied soak-retry2, and the long ones have ended.")
     yield _retry(scope, render=can_render)
 
-    yield _finish(scope, "Every failure has passed, and the killed job was left alone.", render=can_render)
+    yield _finish(
+        scope, "All that was retried has passed. The killed job was left alone, so it stays failed.", render=can_render
+    )
     yield Step("Git alone tells the story.", "gitgen history --scenario receive", history(scope, scenario="receive"))
     yield Step(command="git log --oneline", shown=repo.short_log())
     yield Step(f"The example stays in {folder} until you delete it. {_TUTORIAL}")
