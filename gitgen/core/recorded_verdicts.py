@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from gitgen.core.model import Frozen, Outcome, State
 from gitgen.core.records import ReleaseRecords, RetryRecord, is_for_next_run
-from gitgen.core.remembered import AttemptKey, if_ended, latest_cancels
+from gitgen.core.remembered import AttemptKey, if_ended, is_open, latest_cancels
 from gitgen.core.text import one_line
 
 
@@ -21,6 +21,7 @@ def recorded_verdicts(records: ReleaseRecords, known: Mapping[AttemptKey, Outcom
     records = ReleaseRecords(records.attempts, own_events)
     cancels = latest_cancels(records)
     removals = _removals_by_a_person(records)
+    is_over = records.has_finish or records.has_start
     verdicts = {}
     for name, number in _deciding_attempts(records, known).items():
         outcome = if_ended(known.get((name, number)))
@@ -31,6 +32,8 @@ def recorded_verdicts(records: ReleaseRecords, known: Mapping[AttemptKey, Outcom
             outcome = Outcome(State.CANCELLED, one_line(cancel.reason))
         elif outcome and number in removals:
             outcome = removals[number]
+        elif is_open(outcome) and not is_over:
+            outcome = None  # one that was stuck may have started since
         verdicts[name] = RecordedVerdict(number, outcome)
     return verdicts
 

@@ -127,6 +127,16 @@ def a_forced_attempt_fails_while_the_one_before_runs(world):
 
 
 @story
+def a_retry_begins_after_a_record_has_called_it_stuck(world):
+    a_fails(world, b="error")
+    world.retry("--only", "a")
+    world.finish(where=Where.ELSEWHERE)
+    world.cancel("b", where=Where.LATER)
+    world.engine_applies()
+    world.views_agree()
+
+
+@story
 def a_scenario_keeps_failing(world):
     a_fails(world)
     for attempt in range(1, MAX_RETRIES + 1):
