@@ -83,8 +83,7 @@ class Promises:
         named = "--only" in words
         commit = Commit(
             record,
-            # A cancel that follows a committed `start` is for the run that it starts.
-            run=max(cluster.run, declared_run) if record["type"] == "cancel" else cluster.run,
+            run=self._run_of(record, declared_run),
             named=named,
             forced="--force" in words,
             failures=self._failures(named),
@@ -96,11 +95,11 @@ class Promises:
         if commit.type == "retry":
             self._check_retry_committed(commit, beside)
         elif commit.type == "finish":
-            has_begun = declared_run <= cluster.run or self._was_begun_by_hand(commit)
+            has_begun = declared_run <= cluster.run or self._was_begun_by_hand(record)
             assert has_begun or self._precedes_an_overdue_run(commit, beside), "a run is finished before it has begun"
             assert "waiting" not in record["verdicts"], "a retry is removed before it has begun"
         elif commit.type == "start":
-            assert declared_run <= cluster.run + 1 or self._was_begun_by_hand(commit), "a run is skipped"
+            assert declared_run <= cluster.run + 1 or self._was_begun_by_hand(record), "a run is skipped"
             stopped = self._known_to_run(last_attempt=record["afterAttempt"])
             assert not stopped, f"a start is committed that would stop {stopped}"
 
@@ -116,9 +115,17 @@ class Promises:
         commit = self._proposed[branch] = self._commits[text]
         return {name: job for name, job in commit.failures.items() if name in commit.retried}
 
-    def _was_begun_by_hand(self, commit):
+    def _run_of(self, record, declared_run):
+        """The run that a record is about. A cancel that follows a committed `start` is for the run that it starts."""
+        is_for_one_by_hand = self._was_begun_by_hand(record) and not record.get("forNextRun")
+        if record["type"] != "cancel" or is_for_one_by_hand:
+            return self._cluster.run
+        return max(self._cluster.run, declared_run)
+
+    def _was_begun_by_hand(self, record):
         """Whether a record is of a run that a person began, by making every Job again."""
-        return any(other.afresh and other.record["run"] == commit.record["run"] for other in self._commits.values())
+        of_its_run = [other for other in self._commits.values() if other.record["run"] == record["run"]]
+        return any(other.afresh for other in of_its_run) if of_its_run else self._cluster.is_afresh
 
     def _precedes_an_overdue_run(self, commit, beside):
         """Whether a record is of a run that a start has ended long ago."""
@@ -199,9 +206,14 @@ class Promises:
                 self._check_unforced(scenario, commit, stops, protected)
             self._retry_counts[commit.record["run"], scenario] += 1
 
+    def _stops_of_other_runs(self, run_id):
+        others = [commit for commit in self._commits.values() if commit.record["run"] != run_id]
+        return {stop for commit in others for stop in commit.stops_made}
+
     def _check_unforced(self, scenario, commit, stops, protected):
         if commit.afresh:
-            stops -= commit.stops
+            # The run that a person began by hand is free of the stops of the one before, pushed or not.
+            stops -= commit.stops | self._stops_of_other_runs(commit.record["run"])
         assert not stops, f"{scenario} was stopped: {stops}"
         assert commit.named or scenario not in self.quarantined, f"{scenario} is quarantined"
         assert scenario in commit.failures, f"the newest Job of {scenario} had not failed"
