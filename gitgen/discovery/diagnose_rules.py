@@ -4,14 +4,16 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
 
 from gitgen.checks.affected import SortedRender, affected_scenarios, sorted_render
+from gitgen.cluster.known_fields import unknown_fields
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.growth import grow
-from gitgen.core.paths import get_path, parse_path, set_path
+from gitgen.core.paths import format_path, get_path, parse_path, set_path
 from gitgen.core.rewrites import with_rules_values
 from gitgen.core.rules import Grow, Rule
 from gitgen.core.scenarios import without_scenarios
@@ -26,7 +28,7 @@ _MEND_THE_PATH = "Mend the path in gitgen.yaml. It starts within one scenario; s
 
 
 def diagnose_rules(release: Release, subject: str) -> Iterator[Diagnosis]:
-    """Name each path of a `grow` or a `set` that leaves the render as it is."""
+    """Name each path of a `grow` or a `set` that would leave the jobs as they are."""
     rules = release.config.policy.rules
     if not release.entries or not any(rule.grow or rule.set for rule in rules):
         return
@@ -107,7 +109,10 @@ class _RuleCheck:
                 continue
             if affected_scenarios(before, after, self.release.spec.naming_label) == set():
                 continue
-            if must_replace and not _replaces_a_value(before, after):
+            if unknown := sorted(_unknown_fields(after) - _unknown_fields(before)):
+                detail = f"{self.label} changes {path}, and Kubernetes has no such field as {some(unknown)}"
+                yield say(Level.PROBLEM, detail=detail)
+            elif must_replace and not _replaces_a_value(before, after):
                 detail = f"{self.label} grows {path}, and git holds no amount there to start from"
                 yield say(Level.NOTE, detail=detail, fix="Mend the path, or give the step a default.")
             return
@@ -153,6 +158,11 @@ def _unlike(value: Any) -> Any:
         case dict():
             return {key: _unlike(item) for key, item in value.items()}
     return f"1{value or ''}"
+
+
+def _unknown_fields(render: SortedRender) -> set[str]:
+    workloads = chain.from_iterable(render.workloads.values())
+    return {format_path(field) for workload in workloads for field in unknown_fields(workload)}
 
 
 def _replaces_a_value(before: SortedRender, after: SortedRender) -> bool:

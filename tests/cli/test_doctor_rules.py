@@ -18,6 +18,7 @@ spec:
           image: test
           args: [NOISE "{{ .mode | default "fast" }}" {{ if .debug }}, "--level={{ .level }}"{{ end }}]
           resources: {limits: {memory: {{ .memory | default "1Gi" }} {{ with .cpu }}, cpu: {{ . }} {{ end }}}}
+          securityContext: {{ .security | default dict | toJson }}
 {{- end }}
 """
 
@@ -56,11 +57,14 @@ def test_each_path_that_changes_nothing_is_named_and_no_other(levels):
         "charts-default": {"set": {"mode": "fast"}},
         "together": {"set": {"debug": True, "level": 3}},
         "template": {"set": {"mode": "{{ failedIndexes }}"}},
+        "passed-through": {"set": {"security.runAsUser": 1000}},
+        "misspelt-passed-through": {"set": {"security.runAsUsr": 1000}},
     }
     assert levels(rules) == {
         "misspelt-grow": ["problem"],
         "misspelt-set": ["problem"],
         "switched-off": ["problem"],
+        "misspelt-passed-through": ["problem"],
         "no-start": ["note"],
         "no-scenario": ["note"],
     }
@@ -77,8 +81,18 @@ def test_a_path_that_the_charts_schema_rejects_is_a_problem(levels):
 
 def test_by_workload_a_path_is_one_of_the_manifest(levels):
     limits = "spec.template.spec.containers[0].resources.limits"
-    rules = {"right": grow(f"{limits}.memory"), "misspelt": grow(f"{limits}.memroy")}
-    assert levels(rules, release={"scenarios": {"by": "workload"}}) == {"misspelt": ["note"]}
+    rules = {
+        "right": grow(f"{limits}.memory"),
+        "misspelt": grow(f"{limits}.memroy"),
+        "new-fields": {"set": {"spec.template.spec.hostname": "h", "spec.template.spec.nodeSelector.a": "b"}},
+        "wrong-field": {"set": {"spec.template.spec.hostnme": "h"}},
+        "as-for-values": grow("memory", default="1Gi"),
+    }
+    assert levels(rules, release={"scenarios": {"by": "workload"}}) == {
+        "misspelt": ["note"],
+        "wrong-field": ["problem"],
+        "as-for-values": ["problem"],
+    }
 
 
 @pytest.mark.parametrize(("noise", "level"), [("", "ok"), ('"x{{ randAlpha 9 }}",', "not checked")])
