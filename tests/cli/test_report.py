@@ -182,6 +182,15 @@ def test_the_worst_release_comes_first_and_one_with_no_run_spoils_nothing(known)
     assert re.search(r"\d\d:\d\d UTC", known.gitgen("history").out)
 
 
+def test_a_release_of_which_no_run_shows_has_no_error_rate_and_is_within_no_limit(make):
+    repo = make(samples.flux_files(entries("a", "b")), [])
+    report = measured(repo)
+    assert (report["run"], report["firstAttempt"]["rate"], report["final"]["rate"]) == (None, None, None)
+    assert "gitgen_error_ratio{" not in repo.gitgen("report", "-o", "prometheus").out
+    assert "100%" not in repo.gitgen("report", "-o", "markdown").out
+    repo.gitgen("report", "--max-error-rate", "100%", code=1)
+
+
 @pytest.mark.parametrize(("state", "kind"), [(State.STUCK, "broken"), (State.MISSING, "unproven")])
 def test_an_old_pass_does_not_make_a_scenario_that_never_starts_passing(state, kind):
     def table(state):

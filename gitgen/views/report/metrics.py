@@ -1,7 +1,7 @@
 """The figures of one run, and how they compare with the runs before it. docs/reports.md defines each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from gitgen.core.failure_groups import FailureGroup
 from gitgen.core.gate import Gate, gate_of
@@ -20,6 +20,7 @@ from gitgen.views.trials import TrialStatus, trial_status
 from gitgen.views.troubles import TroubleStatus, troubles_of
 
 _HOUR = 3600
+_Tables = Mapping[str | None, Sequence[Row]]  # by run
 
 
 class Rate(Output, frozen=True):
@@ -117,18 +118,11 @@ def measurements_of(timeline: Timeline) -> list[AttemptMetrics]:
 
 def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
     """Work out the report of a run. `earlier` are the runs before it, oldest first."""
-    tables = {}
-    trends = []
-    all_retries: list[PastRetry] = []
-    for each_run in (*earlier, timeline):
-        table = rows([*each_run.scenarios, *each_run.dropped], each_run.read_at)
-        tables[each_run.run or ""] = table
-        all_retries += each_run.retries
-        if each_run.run or each_run.read_at:
-            trends.append(_trend(each_run, table))
-    across_runs = standings(tables, all_retries)
+    runs = (*earlier, timeline)
+    tables = {run.run: rows([*run.scenarios, *run.dropped], run.read_at) for run in runs}
+    across_runs = _standings(runs, tables)
 
-    table = tables[timeline.run or ""]
+    table = tables[timeline.run]
     measurements = measurements_of(timeline)
     dropped_names = {scenario.name for scenario in timeline.dropped}
     listed = [row for row in table if row.name not in dropped_names]
@@ -137,8 +131,8 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         environment=timeline.subject.environment,
         run=timeline.run,
         gate=gate_of(timeline),
-        first_attempt=_first_rate(table),
-        final=_final_rate(table),
+        first_attempt=_first_rate(timeline, table),
+        final=_final_rate(timeline, table),
         latency={stage: spread(stage_seconds(measurements, stage)) for stage in Stage},
         jobs_per_hour=_throughput(measurements),
         peak_jobs=peak(job_spans(measurements)),
@@ -149,7 +143,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         flaky=tuple(sorted(standing.name for standing in across_runs if standing.kind is StandingKind.FLAKY)),
         always_failing=tuple(sorted(standing.name for standing in across_runs if standing.always_fails)),
         suggestions=_suggestions(table, timeline.retries),
-        trends=tuple(trends),
+        trends=_trends(runs, tables),
         retries=tuple(timeline.retries),
         scenarios=tuple(listed),
         under_way=any(row.state in UNDER_WAY or row.cause is Cause.SILENT for row in listed),
@@ -161,10 +155,19 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
     )
 
 
+def _standings(runs: Sequence[Timeline], tables: _Tables) -> tuple[Standing, ...]:
+    retries = [retry for run in runs for retry in run.retries]
+    return standings({run or "": table for run, table in tables.items()}, retries)
+
+
+def _trends(runs: Sequence[Timeline], tables: _Tables) -> tuple[Trend, ...]:
+    return tuple(_trend(run, tables[run.run]) for run in runs if run.run or run.read_at)
+
+
 def _trend(timeline: Timeline, table: Sequence[Row]) -> Trend:
     measurements = measurements_of(timeline)
-    first = _first_rate(table)
-    final = _final_rate(table)
+    first = _first_rate(timeline, table)
+    final = _final_rate(timeline, table)
     return Trend(
         run=timeline.run or "",
         scenarios=len(table),
@@ -179,16 +182,18 @@ def _trend(timeline: Timeline, table: Sequence[Row]) -> Trend:
     )
 
 
-def _first_rate(table: Sequence[Row]) -> Rate:
-    return _rate(row.first for row in table)
+def _first_rate(timeline: Timeline, table: Sequence[Row]) -> Rate:
+    return _rate(timeline, [row.first for row in table])
 
 
-def _final_rate(table: Sequence[Row]) -> Rate:
-    return _rate(row.result for row in table)
+def _final_rate(timeline: Timeline, table: Sequence[Row]) -> Rate:
+    return _rate(timeline, [row.result for row in table])
 
 
-def _rate(cells: Iterable[Cell]) -> Rate:
+def _rate(timeline: Timeline, cells: Sequence[Cell]) -> Rate:
     counted = [cell for cell in cells if cell.state in COUNTED]
+    if timeline.run is None:  # all its scenarios are missing, which says nothing about any of them
+        counted = [cell for cell in counted if cell.state is not State.MISSING]
     states = Counter(cell.state for cell in counted)
     causes = Counter(str(cell.cause) for cell in counted if cell.state is State.FAILED)
     errors = len(counted) - states[State.PASSED]
