@@ -23,6 +23,7 @@ from gitgen.core.runs import start_of
 from gitgen.core.timeline import Timeline
 from gitgen.core.trials import Trial
 from gitgen.forges.model import PullRequest
+from gitgen.ledger.trial_store import read_results, result_files
 from gitgen.publish.kept_comments import Statement, keep_comment
 from gitgen.publish.result import Result
 from gitgen.publish.reviews import may_have_a_forge
@@ -30,6 +31,7 @@ from gitgen.publish.upstream import Upstream
 from gitgen.views import retry_results, trials
 
 log = logging.getLogger(__name__)
+_REMOVED = "removed"  # the mark of a trial whose result can no longer change
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class ResultComments:
         with _only_a_warning():
             if _may_have_any(assessment):
                 self.update(assessment, plan(self._upstream.workspace, assessment, Request(), Reviews()))
+            self._tell(self._of_removed_trials(assessment))
 
     def update(self, assessment: Assessment, planned: Plan, timeline: Timeline | None = None) -> None:
         """Bring the comments up to date. A caller that has the run's Timeline saves the making of another."""
@@ -100,6 +103,21 @@ class ResultComments:
             if self._is_untold(first.run, first.trial.name, mark) and self._upstream.pull_requests:
                 (trial,) = live_trials(copies, assessment.cluster.endings, JobText.PUBLISHED)
                 yield _News(first.run, trial.name, mark, partial(_on_a_trial, trial))
+
+    def _of_removed_trials(self, assessment: Assessment) -> Iterator[_News]:
+        """Those that this run's `finish` removed, and that it may have failed to tell."""
+        store = assessment.store
+        files = [
+            file for file in result_files(store, assessment.release.name) if file.run == assessment.judgement.run.id
+        ]
+        if not (files and may_have_a_forge(assessment.target)):
+            return
+        first_runs = {copy.record.name: copy.record.run for copy in store.copies}
+        for result in read_results(store, files):
+            trial = result.trial
+            run = first_runs.get(trial.name, result.run)
+            if self._key(run, trial.name) not in self._told:
+                yield _News(run, trial.name, _REMOVED, partial(_on_a_trial, trial))
 
     def _tell(self, all_news: Iterable[_News]) -> None:
         """Comment on each. The first error is raised last, so that one locked pull request holds up no other."""

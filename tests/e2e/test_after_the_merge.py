@@ -148,6 +148,29 @@ def test_a_forge_that_fails_stops_no_retry_cancel_or_finish_and_a_later_call_mak
     assert (cancel["askedBy"], cancel["editedBy"]) == (["Tester"], ["Editor"])
 
 
+@on_github
+def test_a_trial_that_was_removed_while_the_forge_failed_gets_its_comment_from_the_next_finish(make, forge):
+    passed = jobs(a="pass", b="pass", c="pass")
+    repo = make(samples.flux_files(forge={"type": forge.kind}), passed)
+    repo.publish(forge)
+    repo.gitgen("try", "soak", "a", "--times", "2", "--pr", "--no-render")
+    forge.merge(1)
+    repo.see(passed, jobs("soak-try1", a="pass"), jobs("soak-try1-2", a="error"))
+    forge.fault = lambda request: "/comments" in request.path and (403, {"message": "No"})
+    repo.gitgen("finish", "soak", "--push")
+    assert forge.comments(1) == []
+
+    forge.fault = lambda request: None
+    repo.see(passed)
+    repo.gitgen("finish", "soak", "--push")
+    (comment,) = forge.comments(1)
+    assert "failed 1 of 2" in comment
+
+    forge.requests.clear()
+    repo.gitgen("finish", "soak", "--push")
+    assert not [request for request in forge.requests if "/comments" in request.path]
+
+
 def failed(text, footer="", evidence=Evidence.SIGNATURE, day=1):
     return Statement(text, [Sight(evidence, datetime(2026, 1, day, tzinfo=UTC))], footer)
 
