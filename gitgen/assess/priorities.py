@@ -198,9 +198,13 @@ def _set_by_rules(base_entry: Any, decision: Decision, attempts: Sequence[Attemp
     last_set_by_rule |= dict.fromkeys(decision.set_by_rule, True)
     last_set_by_rule |= {setting.path: False for setting in request.settings if setting.is_for(name)}
 
-    prefixes = [path for path, by_rule in last_set_by_rule.items() if by_rule]
+    set_by_rules = [path for path, by_rule in last_set_by_rule.items() if by_rule]
     changed = _paths_that_may_set_a_priority(base_entry, decision.entry)
-    return [path for path in changed if any(path[: len(prefix)] == prefix for prefix in prefixes)]
+    return [path for path in changed if _is_within_any(path, set_by_rules)]
+
+
+def _is_within_any(path: Path, others: Iterable[Path]) -> bool:
+    return any(path[: len(other)] == other for other in others)
 
 
 def _restored(original: Any, entry: Any, paths: Sequence[Path]) -> Any:

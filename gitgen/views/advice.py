@@ -55,27 +55,16 @@ def _next_step(scenario: Scenario, release: str) -> str:
             return f"Wait for it, though {'; '.join(step.notes)}."
         case Step.WAIT:
             return "Wait for it."
-        case Step.RETRY if step.changes:
-            return f"{futile}`{retry}` runs it again, with {', '.join(map(str, step.changes))}."
-        case Step.RETRY if scenario.fails_again:
-            return f"{futile}Change it, with `{retry} --set-for {scenario.name}:PATH=VALUE` or `--chart`."
         case Step.RETRY:
-            return f"`{retry}` runs it again."
+            return futile + _how_to_retry(scenario, retry)
         case Step.REVIEW:
             return f"A retry waits for review. Merge or close {step.pull_request}, or add to it with `{retry} --pr`."
         case Step.DECLINED | Step.HELD:
             return f"{futile}It is held: {step.held}."
         case Step.QUARANTINED:
             return f"Nothing: it is {step.held}. `{retry_it}` runs it all the same."
-        case Step.MEND if scenario.cause is Cause.UNJUDGED:
-            return "Describe its kind under `kinds` in gitgen.yaml, or let gitgen list it: see docs/workloads.md."
-        case Step.MEND if scenario.cause is Cause.SILENT:
-            return f"gitgen leaves it alone. If it hangs, suspend it and run `{retry_it} --force`."
         case Step.MEND:
-            return (
-                "Mend what holds it up in the cluster, and it may yet start. "
-                f"To change a value, run `{retry_it} --set PATH=VALUE`."
-            )
+            return _how_to_mend(scenario.cause, retry_it)
         case Step.STOPPED:
             return f"Nothing: someone stopped it. `{retry_it} --force` runs it all the same."
         case Step.NAME_IT:
@@ -88,6 +77,25 @@ def _next_step(scenario: Scenario, release: str) -> str:
             return f"Git alone cannot tell. Ask the cluster, with `gitgen status {release}`."
         case _:
             assert_never(step.kind)
+
+
+def _how_to_retry(scenario: Scenario, retry: str) -> str:
+    if changes := scenario.next.changes:
+        return f"`{retry}` runs it again, with {', '.join(map(str, changes))}."
+    if scenario.fails_again:
+        return f"Change it, with `{retry} --set-for {scenario.name}:PATH=VALUE` or `--chart`."
+    return f"`{retry}` runs it again."
+
+
+def _how_to_mend(cause: Cause | None, retry_it: str) -> str:
+    if cause is Cause.UNJUDGED:
+        return "Describe its kind under `kinds` in gitgen.yaml, or let gitgen list it: see docs/workloads.md."
+    if cause is Cause.SILENT:
+        return f"gitgen leaves it alone. If it hangs, suspend it and run `{retry_it} --force`."
+    return (
+        "Mend what holds it up in the cluster, and it may yet start. "
+        f"To change a value, run `{retry_it} --set PATH=VALUE`."
+    )
 
 
 def _about_the_engine(scenario: Scenario, retry_it: str) -> str | None:

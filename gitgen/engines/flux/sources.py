@@ -113,9 +113,8 @@ def _from_files(built: BuiltOverlay, template: Document, source: Document | None
     is_here = bool(built.tree.submodules_at(path) or built.tree.has(path) or built.tree.under(path))
     chart = ChartSource("git", path, values_files=values_files)
     if is_git:
-        # Another GitRepository may be included in a submodule's place.
-        has_submodules = not source or dig(source, "spec", "recurseSubmodules") or dig(source, "spec", "include")
-        chart = replace(chart, without_submodules="" if has_submodules else _FOR_SUBMODULES, without_lfs=_FOR_LFS)
+        without_submodules = "" if _may_have_submodules(source) else _FOR_SUBMODULES
+        chart = replace(chart, without_submodules=without_submodules, without_lfs=_FOR_LFS)
     if is_git and url and _is_foreign(built, url, has_the_chart=is_here):
         return ChartOrigin(replace(chart, url=url, revision=ref.revision), template, source)
 
@@ -123,6 +122,13 @@ def _from_files(built: BuiltOverlay, template: Document, source: Document | None
     follows_commits = may_be_our_branch and (is_here or bool(url))
     revision = None if follows_commits else ref.revision
     return ChartOrigin(replace(chart, revision=revision), template, source, ref.branch, follows_commits)
+
+
+def _may_have_submodules(repository: Document | None) -> bool:
+    """Whether Flux may fill in a GitRepository's submodules. Another one may be included in a submodule's place."""
+    if not repository:
+        return True
+    return bool(dig(repository, "spec", "recurseSubmodules") or dig(repository, "spec", "include"))
 
 
 def _is_foreign(built: BuiltOverlay, url: str, *, has_the_chart: bool) -> bool:
