@@ -66,6 +66,8 @@ def parse_image(text: str) -> Image:
 def distinct(images: Iterable[Image]) -> list[Image]:
     """Each image once, in order. A name without a digest is left out where another gives it one."""
     unique = set(images)
+    if len(unique) == 1:  # as for nearly every workload
+        return list(unique)
     with_digest = {image.name for image in unique if image.digest}
     return sorted((image for image in unique if image.digest or image.name not in with_digest), key=str)
 

@@ -42,6 +42,8 @@ def _union(sets: Iterable[frozenset[int]]) -> frozenset[int]:
 
 def account_of(workloads: Collection[Workload]) -> str | None:
     """Say how an attempt's indexes fared, as in "47 of 50 indexes passed; 3, 17 and 41 failed". None if all is well."""
+    if not any(workload.indexes for workload in workloads):
+        return None
     indexes = indexes_of(workloads)
     goes_on = any(workload.active for workload in workloads)
     parts = []

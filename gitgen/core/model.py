@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -72,6 +73,7 @@ def tally(states: Iterable[State | None]) -> str:
     return ", ".join(parts) or "no scenarios"
 
 
+@lru_cache(maxsize=1024)
 def verdict_text(state: State | None, cause: Cause | None, reason: str = "") -> str:
     """Describe a verdict, such as "failed (oom)", and then give its reason if that adds anything."""
     verdict = f"{state} ({cause})" if cause else str(state or UNKNOWN)

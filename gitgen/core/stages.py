@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from datetime import datetime
 from enum import StrEnum
+from operator import attrgetter
 
-from gitgen.core.model import Times
 from gitgen.core.records import AttemptMetrics
 
 
@@ -18,6 +18,16 @@ class Stage(StrEnum):
     RUN_TIME = "runTime"
 
 
+# The two of a workload's times between which each stage lies.
+_ENDS = {
+    Stage.ADMITTED: attrgetter("created", "admitted"),
+    Stage.SCHEDULED: attrgetter("created", "scheduled"),
+    Stage.FIRST_RUNNING: attrgetter("created", "first_running"),
+    Stage.ALL_RUNNING: attrgetter("created", "all_running"),
+    Stage.RUN_TIME: attrgetter("admitted", "ended"),
+}
+
+
 def seconds_between(start: datetime | None, end: datetime | None) -> float | None:
     """The time between two moments, if both are known. Clocks differ, so it is never less than nothing."""
     if start is None or end is None:
@@ -27,19 +37,6 @@ def seconds_between(start: datetime | None, end: datetime | None) -> float | Non
 
 def stage_seconds(measurements: Iterable[AttemptMetrics], stage: Stage) -> list[float]:
     """How long a stage took, for each workload that has been through it."""
-    lengths = [_length(measurement.times, stage) for measurement in measurements]
+    ends_of = _ENDS[stage]
+    lengths = [seconds_between(*ends_of(measurement.times)) for measurement in measurements]
     return [length for length in lengths if length is not None]
-
-
-def _length(times: Times, stage: Stage) -> float | None:
-    match stage:
-        case Stage.ADMITTED:
-            return seconds_between(times.created, times.admitted)
-        case Stage.SCHEDULED:
-            return seconds_between(times.created, times.scheduled)
-        case Stage.FIRST_RUNNING:
-            return seconds_between(times.created, times.first_running)
-        case Stage.ALL_RUNNING:
-            return seconds_between(times.created, times.all_running)
-        case Stage.RUN_TIME:
-            return seconds_between(times.admitted, times.ended)

@@ -114,8 +114,10 @@ class JobFacts(Facts):
         if self.replaces_failed_pods or status.active != len(self.pods) or status.active < self.job.spec.passes_needed:
             return False
         for pod in self.pods:
+            if pod.phase != "Succeeded":
+                return False
             is_from_before_a_suspension = pod.stop and pod.stop.surely_came_before(self.started)
-            if pod.phase != "Succeeded" or is_from_before_a_suspension:
+            if is_from_before_a_suspension:
                 return False
         return True
 

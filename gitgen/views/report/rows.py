@@ -1,6 +1,6 @@
 """The report's table: a row for each scenario, with a cell for each of its attempts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 
 from msgspec.structs import replace
@@ -39,10 +39,12 @@ class Row(Output, frozen=True):
     cancelled_failure: Cell | None = None  # the attempt that had failed, if the verdict is `cancelled`
 
     @property
-    def as_ended(self) -> list[Cell]:
+    def as_ended(self) -> Sequence[Cell]:
         """The attempts, with the failure that a cancel has taken the place of."""
         failure = self.cancelled_failure
-        return [failure if failure and failure.attempt == cell.attempt else cell for cell in self.attempts]
+        if failure is None:
+            return self.attempts
+        return [failure if failure.attempt == cell.attempt else cell for cell in self.attempts]
 
     @property
     def first(self) -> Cell:
@@ -52,16 +54,23 @@ class Row(Output, frozen=True):
     @property
     def last(self) -> Cell:
         """The attempt that decides."""
-        return next(cell for cell in self.attempts if cell.decides)
+        for cell in self.attempts:
+            if cell.decides:
+                return cell
+        raise AssertionError("one attempt always decides")
 
     @property
     def result(self) -> Cell:
         """The attempt that counts in the final error rate. A failure stands until a later attempt has ended."""
         if self.cancelled_failure:
             return self.cancelled_failure
-        if self.last.state is not None and self.last.state not in UNDER_WAY:
-            return self.last
-        return next((cell for cell in reversed(self.attempts) if cell.state in COUNTED), self.last)
+        last = self.last
+        if last.state is not None and last.state not in UNDER_WAY:
+            return last
+        for cell in reversed(self.attempts):
+            if cell.state in COUNTED:
+                return cell
+        return last
 
     @property
     def eventful(self) -> bool:
