@@ -11,8 +11,7 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from gitgen.cluster.quiet_logs import QuietFor
-from gitgen.cluster.source import Source
+from gitgen.cluster.source import QuietFor, Source
 from gitgen.core.durations import format_duration
 from gitgen.core.model import Cause, Outcome, State
 from gitgen.core.verdicts import Judgement, Verdict

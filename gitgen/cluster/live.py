@@ -26,8 +26,8 @@ from gitgen.cluster.kills import kills_in
 from gitgen.cluster.listings import Listing, listings_for
 from gitgen.cluster.metadata import Metadata, Object
 from gitgen.cluster.objects import MULTIKUEUE, Event, Job, Node, Pod, PodMetrics
-from gitgen.cluster.quiet_logs import QuietFor, QuietLogs
-from gitgen.cluster.source import ClusterObjects, Query, names_owned_by
+from gitgen.cluster.quiet_logs import QuietLogs
+from gitgen.cluster.source import ClusterObjects, Query, QuietFor, names_owned_by
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, as_in_git, labels_and_spec
 from gitgen.core.errors import Unreachable
 from gitgen.core.model import NO_NAMESPACE, QUEUE_LABEL, RETRY_OF_LABEL

@@ -3,36 +3,17 @@
 import math
 import re
 import threading
-from datetime import timedelta
-from typing import NamedTuple
 
 from cachetools import TLRUCache
 
 from gitgen.cluster import api_paths
 from gitgen.cluster.client import Client
+from gitgen.cluster.source import QuietFor
 from gitgen.core.errors import Unreachable
 
 _TIMESTAMP = re.compile(rb"[0-9]{4}-[0-9]{2}-[0-9]{2}T")
 _BYTES_ASKED = 20  # of the timestamp, so that nothing of the job's text is read
 _ASKINGS_PER_PERIOD = 10
-
-
-class QuietFor(NamedTuple):
-    """The question whether a container's log has been quiet for this long."""
-
-    namespace: str
-    pod: str
-    container: str
-    period: timedelta
-
-    @property
-    def seconds(self) -> int:
-        return math.ceil(self.period.total_seconds())
-
-    @property
-    def key(self) -> str:
-        """What a snapshot keeps the answer under."""
-        return f"{self.namespace}/{self.pod}/{self.container}/{self.seconds}s"
 
 
 class QuietLogs:

@@ -15,8 +15,7 @@ from gitgen.cluster.decoding import Decoder
 from gitgen.cluster.dumps import bad_dump
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Metadata, Object, Part, Time
-from gitgen.cluster.quiet_logs import QuietFor
-from gitgen.cluster.source import ClusterObjects, Query, key_of, names_owned_by, without_repeats
+from gitgen.cluster.source import ClusterObjects, Query, QuietFor, key_of, names_owned_by, without_repeats
 from gitgen.cluster.whole_objects import (
     GeneratedRelease,
     Manifest,

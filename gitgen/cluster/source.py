@@ -1,15 +1,15 @@
 """What to read from a cluster, what was read, and the protocol of whatever reads it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from gitgen.cluster.container_logs import LogName
 from gitgen.cluster.engine import EngineObject, EngineResource, Engines, Unread
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.objects import Owner
-from gitgen.cluster.quiet_logs import QuietFor
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Spec, Wanted
 from gitgen.cluster.whole_owners import WholeOwner
 from gitgen.config.kinds import ApiKind
@@ -107,6 +107,24 @@ def names_owned_by(items: Iterable[Object], owner_name: str) -> list[str]:
         if any(owner.name == owner_name for owner in item.metadata.owner_references):
             names.append(item.metadata.name)
     return sorted(names)
+
+
+class QuietFor(NamedTuple):
+    """The question whether a container's log has been quiet for this long."""
+
+    namespace: str
+    pod: str
+    container: str
+    period: timedelta
+
+    @property
+    def seconds(self) -> int:
+        return math.ceil(self.period.total_seconds())
+
+    @property
+    def key(self) -> str:
+        """What a snapshot keeps the answer under."""
+        return f"{self.namespace}/{self.pod}/{self.container}/{self.seconds}s"
 
 
 class Source(Protocol):

@@ -18,8 +18,7 @@ from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.memory import Memory, with_expired_stops
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.objects import Event, Pod
-from gitgen.cluster.quiet_logs import QuietFor
-from gitgen.cluster.source import ClusterObjects, Query
+from gitgen.cluster.source import ClusterObjects, Query, QuietFor
 from gitgen.cluster.store import Store
 from gitgen.cluster.streams import News, Watching
 from gitgen.cluster.whole_objects import Manifest, ObjectName, Wanted, labels_and_spec, specs_by_name

@@ -143,3 +143,11 @@ def test_a_large_base_with_no_label_is_rendered_again_only_once_something_has_ch
     assert "missing" in repo.verdicts().values()
     repo.edit("charts/stress/templates/scenarios.yaml", '"%s-%s" .Release.Name', '"%s-x%s" .Release.Name')
     assert list(repo.verdicts().values()).count("missing") == 3
+
+
+@pytest.mark.parametrize("command", ["history", "status", "retry --dry-run"])
+def test_a_command_that_asks_no_cluster_does_not_load_its_client(repo, command):
+    process = repo.spawn(*command.split(), env={"PYTHONPROFILEIMPORTTIME": "1"})
+    said, _ = process.communicate()
+    imported = {line.split()[-1] for line in said.splitlines() if line.startswith("import time:")}
+    assert (process.returncode, imported & {"git", "kubernetes"}) == (0, {"git"})
