@@ -1,6 +1,7 @@
 """`watch` tells people what it cannot do, and that it has ended."""
 
 import html
+import re
 import secrets
 from contextlib import contextmanager
 
@@ -41,7 +42,9 @@ def short_lived_token(gitea):
 
 
 def served(port, path):
-    return html.unescape(urllib3.request("GET", f"http://127.0.0.1:{port}{path}", retries=False).data.decode())
+    """What the watcher serves, with code between backticks as `status` has it."""
+    text = urllib3.request("GET", f"http://127.0.0.1:{port}{path}", retries=False).data.decode()
+    return html.unescape(re.sub("</?code>", "`", text))
 
 
 def failing(port):
