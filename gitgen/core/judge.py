@@ -65,6 +65,7 @@ class _Judge:
         self._is_finished = records.has_finish
         self._is_restarting = records.has_start
         self._start_landed = run.start_landed
+        self._base_has_workloads = bool(workloads.get(0))
         base_trouble = observation.syncs.get(base, Sync(applied=False)).trouble
         is_current = base_trouble and not base_trouble.is_outdated_by(run.start_landed)
         self._trouble_of_base = base_trouble if is_current else None
@@ -100,7 +101,7 @@ class _Judge:
         decisive = decisive_workload(workloads.get(number, ()))
 
         if self._is_restarting:
-            outcome = self._not_applied("the next run", self._start_landed, self._trouble_of_base)
+            outcome = self._before_the_next_run()
         else:
             outcome = self._present(name, number, decisive) if decisive else self._absent(name, number)
             outcome = self._after_any_stop(name, number, outcome, is_busy=bool(busy))
@@ -170,6 +171,14 @@ class _Judge:
         if sync.trouble.kind is TroubleKind.FAILED:
             return Outcome(State.WAITING, f"the rest of {retry_name} is committed, and not yet applied")
         return Outcome(State.MISSING, f"{retry_name} has no workload for it")
+
+    def _before_the_next_run(self) -> Outcome:
+        """The outcome of every scenario once `start` has asked for a run of which nothing shows."""
+        outcome = self._not_applied("the next run", self._start_landed, self._trouble_of_base)
+        if outcome.state is State.STUCK and not (self._base_has_workloads or self._trouble_of_base):
+            # A run that has come and gone with no record looks just the same.
+            return replace(outcome, reason=f"{outcome.reason}, or all its Jobs have expired since")
+        return outcome
 
     def _not_applied(self, what: str, landed: datetime | None, trouble: Trouble | None) -> Outcome:
         """The outcome of a commit that the engine has not acted on: waiting, until it is late or given up."""

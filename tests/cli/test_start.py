@@ -263,6 +263,12 @@ def test_an_overdue_run_is_started_again_only_on_request_and_then_given_time_ane
     started.refuses("start", "soak", "--again", kind=RefusalKind.NOT_ENDED)
 
 
+def test_a_run_that_may_have_come_and_gone_is_not_simply_called_unapplied(started):
+    worded("start/unapplied-beside-the-old-jobs", started.status()["a"]["reason"])
+    started.see(HERE)
+    assert "expired" in started.status()["a"]["reason"]
+
+
 def test_neither_way_out_stops_a_job_that_runs(started):
     started.see(HERE, ENDED, jobs("soak-retry1", {"start": 200}, a="running"))
     started.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)

@@ -85,10 +85,13 @@ class SimulatedCluster:
         return [job for job in self.jobs if job.how != "running"]
 
     @property
+    def base_jobs(self):
+        return [job for job in self.jobs if job.release == "soak"]
+
+    @property
     def is_afresh(self):
         """Whether a person has made every Job that the base still has, which gitgen takes for a new run."""
-        base = [job for job in self.jobs if job.release == "soak"]
-        return bool(base) and all(job.by_a_person for job in base)
+        return bool(self.base_jobs) and all(job.by_a_person for job in self.base_jobs)
 
     def tick(self, seconds=10):
         self.clock += seconds

@@ -72,6 +72,11 @@ class Promises:
     def is_new(self, text):
         return text not in self._commits
 
+    def is_of_an_earlier_run(self, run_id):
+        """Whether gitgen's first record of a run was made before the cluster's run began."""
+        runs = [commit.run for commit in self._commits.values() if commit.record["run"] == run_id]
+        return bool(runs) and min(runs) < self._cluster.run
+
     def committed(self, text, words, *, declared_run, beside):
         """Judge a record that a command has just committed.
 

@@ -53,6 +53,23 @@ def an_earlier_start_is_pushed_while_another_cluster_is_read(world):
 
 
 @story
+def a_whole_run_expires_before_anything_is_recorded_of_it(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "pass")
+    world.start()
+    world.engine_applies()
+    a_fails(world)
+    world.job_expires("a", 0)
+    world.job_expires("b", 0)
+    world.views_agree()
+    world.retry(where=Where.LATER)
+    world.views_agree()
+    world.finish()
+    world.views_agree()
+    world.start()
+
+
+@story
 def a_start_sees_no_sign_of_the_release(world):
     a_fails(world, b="running")
     world.cancel("a")

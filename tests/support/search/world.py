@@ -144,9 +144,11 @@ class World:
         if state != self._agreed_on:
             self._agreed_on = state
             self._show(self._forge, Where.HERE)
-            restarting = self.wanted["soak"] != self.cluster.releases["soak"]
             seen = views.look(self._forge)
-            agreement.check(seen, self.cluster, restarting=restarting)
+            is_unapplied = self.wanted["soak"] != self.cluster.releases["soak"]
+            # A run that has expired with no record looks like one that has yet to begin.
+            has_left_no_trace = not self.cluster.base_jobs and self._promises.is_of_an_earlier_run(seen.run)
+            agreement.check(seen, self.cluster, restarting=is_unapplied or has_left_no_trace)
             self.trials.check_counts(seen.trials)
 
     def strays(self):
