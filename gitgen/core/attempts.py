@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from gitgen.core.failures import ending_of, without_text
 from gitgen.core.model import UNDER_WAY, Cause, Frozen, Outcome, State, Times, Workload
 from gitgen.core.records import AttemptMetrics, ReleaseRecords, Retried, SummaryRecord
-from gitgen.core.remembered import AttemptKey, if_ended, is_open, remembered
+from gitgen.core.remembered import AttemptKey, adds_nothing, if_ended, is_open, remembered
 from gitgen.core.timeline import ScenarioAttempt
 from gitgen.core.verdicts import Judgement, decisive_attempts
 
@@ -36,7 +36,11 @@ class RunAttempts:
         """`unrecorded` are endings that have no verdict, and that the next record will hold."""
         self.remembered = remembered(records)
         self._live = live or {}
-        self._evidence = {(past.ending.name, past.ending.attempt): past.ending for past in records.endings()}
+        self._evidence: dict[AttemptKey, Retried] = {}
+        for past in records.endings():
+            key = (past.ending.name, past.ending.attempt)
+            if not adds_nothing(past.ending, self._evidence.get(key)):
+                self._evidence[key] = past.ending
         for ending in unrecorded:
             self.remembered[ending.name, ending.attempt] = Outcome(ending.state, "", ending.cause)
             self._evidence[ending.name, ending.attempt] = ending
@@ -89,6 +93,16 @@ class RunAttempts:
         if _record_knows_better(recorded, live):
             return _filled_from(recorded, live)
         return _filled_from(live, recorded)
+
+    def before_its_retry(self, retried: Retried) -> Retried | None:
+        """How an attempt that was retried has ended, which may be more than its retry's record says."""
+        if retried.state is State.FAILED:
+            return retried
+        known = self.ending((retried.name, retried.attempt))
+        if is_open(retried):
+            return known
+        # It was cancelled, or its workload had gone, and an earlier record has the failure beneath that.
+        return known if known and known.state is State.FAILED else retried
 
     def _recorded_ending(self, key: AttemptKey) -> Retried | None:
         outcome = self.remembered.get(key)

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
+from gitgen.core.attempts import RunAttempts
 from gitgen.core.model import State
 from gitgen.core.records import RecordedEnding, ReleaseRecords, Retried, RetryRecord
-from gitgen.core.remembered import is_open
 from gitgen.core.timeline import Subject
 
 T = TypeVar("T")
@@ -45,13 +45,12 @@ class ProposedRetry:
 
     @cached_property
     def _retried_after(self) -> dict[str, list[Retried | None]]:
-        records = [attempt.record for attempt in self.past.attempts if attempt.record.run == self.record.run]
-        late_endings = chain.from_iterable(record.ended_since for record in (*records, self.record))
-        ended_since = {(ending.name, ending.attempt): ending for ending in late_endings}
+        records = self.past.of_runs(frozenset({self.record.run}))
+        attempts = RunAttempts(records, summary=None, unrecorded=self.record.ended_since)
         by_name: dict[str, list[Retried | None]] = {}
-        for retried in chain.from_iterable(record.scenarios for record in records):
-            ending = ended_since.get((retried.name, retried.attempt), retried) if is_open(retried) else retried
-            by_name.setdefault(retried.name, []).append(ending)
+        for retry in records.attempts:
+            for retried in retry.record.scenarios:
+                by_name.setdefault(retried.name, []).append(attempts.before_its_retry(retried))
         return by_name
 
 

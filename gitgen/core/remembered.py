@@ -13,7 +13,7 @@ def remembered(records: ReleaseRecords) -> dict[AttemptKey, Outcome]:
     scenarios_of = {attempt.record.attempt: attempt.scenarios for attempt in records.attempts}
     for record in records.in_order():
         for key, outcome in _said_in(record, newest_attempt).items():
-            if not _adds_nothing(outcome, known.get(key)):
+            if not adds_nothing(outcome, known.get(key)):
                 known[key] = outcome
         if isinstance(record, RetryRecord):
             newest_attempt.update(dict.fromkeys(scenarios_of[record.attempt], record.attempt))
@@ -43,7 +43,7 @@ def _parse_verdict_key(key: str) -> Outcome:
     return Outcome(State(state), "", Cause(cause) if cause else None)
 
 
-def _adds_nothing(later: Outcome, earlier: Outcome | None) -> bool:
+def adds_nothing(later: Outcome | Retried, earlier: Outcome | Retried | None) -> bool:
     """Whether a later sight shows only that the evidence of a known result has gone."""
     is_vague = later.state in (State.MISSING, State.CANCELLED) or later.cause is Cause.POD_GONE
     return is_vague and earlier is not None and earlier.state in (State.PASSED, State.FAILED)

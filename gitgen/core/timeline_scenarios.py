@@ -13,7 +13,7 @@ from gitgen.core.model import UNKNOWN, Cause, Outcome, State
 from gitgen.core.next_steps import next_step_from_git
 from gitgen.core.recorded_verdicts import recorded_verdicts
 from gitgen.core.records import CancelRecord, ReleaseRecords, Retried
-from gitgen.core.remembered import is_open, latest_cancels
+from gitgen.core.remembered import latest_cancels
 from gitgen.core.text import one_line
 from gitgen.core.timeline import NextStep, Scenario, ScenarioAttempt
 from gitgen.core.verdicts import Judgement, Verdict
@@ -38,7 +38,7 @@ def judged_scenarios(judgement: Judgement, attempts: RunAttempts, steps: Mapping
     for verdict in judgement.verdicts:
         own_attempts = attempts_of[verdict.name]
         failure = _failure(verdict, own_attempts, is_restarting=judgement.restarting)
-        retried_after = tuple(_as_known_now(retried, attempts) for retried in verdict.earlier)
+        retried_after = tuple(attempts.before_its_retry(retried) for retried in verdict.earlier)
         workloads = () if judgement.restarting else verdict.workloads
         scenario = Scenario(
             name=verdict.name,
@@ -79,7 +79,7 @@ def recorded_scenarios(records: ReleaseRecords, attempts: RunAttempts, names: Co
     for retry in records.attempts:
         for retried in retry.record.scenarios:
             if retried.name in retried_after:
-                retried_after[retried.name].append(_as_known_now(retried, attempts))
+                retried_after[retried.name].append(attempts.before_its_retry(retried))
 
     scenarios = []
     for name, earlier in retried_after.items():
@@ -137,13 +137,6 @@ def _failure(verdict: Verdict, attempts: Sequence[ScenarioAttempt], *, is_restar
     if verdict.outcome.cause is Cause.SILENT:  # its workload shows nothing amiss
         return ending_of(verdict.name, verdict.attempt, verdict.outcome, verdict.workload, log=None, lines=0)
     return _deciding_ending(attempts)
-
-
-def _as_known_now(retried: Retried, attempts: RunAttempts) -> Retried | None:
-    """How an attempt that was retried has ended. Its retry's record is out of date if it had not ended by then."""
-    if is_open(retried):
-        return attempts.ending((retried.name, retried.attempt))
-    return retried
 
 
 def _fails_again(failure: Retried | None, earlier: Sequence[Retried | None]) -> bool:

@@ -161,6 +161,18 @@ def test_strict_holds_neither_a_disruption_nor_a_rule_s_image_against_a_pass(mak
     assert found(repo, "--image", V1) == {"ruled": "other-image"}
 
 
+def test_strict_knows_of_a_failure_whose_job_had_expired_by_the_time_of_its_retry(make):
+    good = ran("good", "pass")
+    repo = suite(make, ["good", "cancelled", "expired"], good, ran("cancelled", "error"), ran("expired", "error"))
+    repo.gitgen("cancel", "soak", "cancelled", "--reason", "bug 12")
+    repo.see(good)
+    retry(repo, "soak", "--only", "cancelled,expired", "--force")
+    repo.see(good, *(ran(name, "pass", release="soak-retry1", **LATER) for name in ("cancelled", "expired")))
+    assert [repo.status()[name]["earlier"] for name in ("cancelled", "expired")] == [["error"], ["error"]]
+    answer = finished(repo, good, flags=["--strict"])
+    assert kinds_in(answer["findings"]) == {"cancelled": "flaky", "expired": "flaky"}
+
+
 def test_a_tag_that_moved_is_another_image(make):
     base = [ran("a", "error"), ran("b", "pass"), ran("c", "error")]
     repo = suite(make, "abc", *base)

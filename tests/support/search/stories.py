@@ -70,6 +70,17 @@ def a_whole_run_expires_before_anything_is_recorded_of_it(world):
 
 
 @story
+def a_cancelled_failure_is_forced_after_its_job_has_expired(world):
+    a_fails(world, b="running")
+    world.cancel("a")
+    world.job_expires("a", 0)
+    world.retry(*FORCE)
+    world.engine_applies()
+    world.job_ends("a", 1, "error")
+    world.views_agree()
+
+
+@story
 def a_start_sees_no_sign_of_the_release(world):
     a_fails(world, b="running")
     world.cancel("a")
