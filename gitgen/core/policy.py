@@ -156,6 +156,8 @@ class Planner:
             return "it may still run"
         if verdict.busy:
             return f"{verdict.busy[0].kind} {verdict.busy[0].name} still runs"
+        if self.judgement.restarting:
+            return "its run is over, and the next may yet begin"
         if self.judgement.finished:
             return "the run is finished"
         if verdict.name in self.declined:

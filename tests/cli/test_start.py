@@ -269,6 +269,11 @@ def test_a_run_that_may_have_come_and_gone_is_not_simply_called_unapplied(starte
     assert "expired" in started.status()["a"]["reason"]
 
 
+def test_naming_a_scenario_does_not_retry_it_beside_a_run_that_may_yet_begin(started):
+    said = started.refuses("retry", "soak", "--only", "a", kind=RefusalKind.NEEDS_FORCE)
+    worded("start/no-retry-while-overdue", said)
+
+
 def test_neither_way_out_stops_a_job_that_runs(started):
     started.see(HERE, ENDED, jobs("soak-retry1", {"start": 200}, a="running"))
     started.refuses("finish", "soak", kind=RefusalKind.NOT_ENDED)

@@ -81,6 +81,14 @@ def a_cancelled_failure_is_forced_after_its_job_has_expired(world):
 
 
 @story
+def a_scenario_is_named_while_the_next_run_is_overdue(world):
+    a_fails(world)
+    world.cancel("a")
+    world.start()
+    world.retry("--only", "a", push=False, where=Where.LATER)
+
+
+@story
 def a_start_sees_no_sign_of_the_release(world):
     a_fails(world, b="running")
     world.cancel("a")
