@@ -30,7 +30,7 @@ def recorded_verdicts(records: ReleaseRecords, known: Mapping[AttemptKey, Outcom
             pass  # no stop takes a pass away
         elif cancel and cancel.after_attempt >= number:
             outcome = Outcome(State.CANCELLED, one_line(cancel.reason))
-        elif outcome and number in removals:
+        elif not is_open(outcome) and number in removals:
             outcome = removals[number]
         elif is_open(outcome) and not is_over:
             outcome = None  # one that was stuck may have started since

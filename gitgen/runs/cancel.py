@@ -32,12 +32,14 @@ def cancel_change(
     if not verdicts:
         return NothingToDo(f"Nothing to cancel in {release_name}: already cancelled in this run.")
 
+    # A cluster that shows no sign of the release may be another, so git must not remember what it lacks.
+    has_verdicts = not (judgement.restarting or assessment.is_unseen)
     record = CancelRecord(
         **assessment.record_fields,
         after_attempt=assessment.records.last_attempt,
         scenarios=tuple(verdict.name for verdict in verdicts),
         reason=reason,
-        verdicts={} if judgement.restarting else compact(judgement.verdicts),
+        verdicts=compact(judgement.verdicts) if has_verdicts else {},
         for_next_run=judgement.restarting,
     )
     return change_of(workspace, assessment, _commit(record, verdicts))

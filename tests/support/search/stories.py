@@ -306,6 +306,26 @@ def a_reverted_retry_had_the_same_name(world):
 
 
 @story
+def a_cancel_sees_no_sign_of_a_retry_that_is_known_to_run(world):
+    a_is_retried(world, b="running")
+    world.cancel("b")
+    world.job_ends("b", 0, "error")
+    world.retry("--only", "b", "--force")
+    world.cancel("b", where=Where.UNREADABLE)
+    world.views_agree()
+
+
+@story
+def a_retry_that_was_late_has_begun_when_it_is_reverted(world):
+    a_fails(world, b="running")
+    world.retry()
+    world.cancel("b", where=Where.LATER)
+    world.engine_applies()
+    world.revert_the_newest_retry()
+    world.views_agree()
+
+
+@story
 def an_attempt_fails_after_a_forced_one_has_begun(world):
     a_is_retried(world)
     world.retry(*FORCE)
