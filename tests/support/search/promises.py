@@ -164,9 +164,15 @@ class Promises:
             elif named:
                 # A person who names a scenario answers for a deleted pod, and for a Job that is gone.
                 last = self._cluster.jobs_of_this_run(scenario)[-1]
-                if last.how == "gone" or last is not job:
+                if last.how == "gone" or last is not job or self._has_an_unapplied_forced_retry(scenario):
                     failures[scenario] = last
         return failures
+
+    def _has_an_unapplied_forced_retry(self, scenario):
+        """Whether a person has asked for another run already. If that is stuck, naming the scenario is enough."""
+        forced = [one for one in self._commits.values() if one.forced and one.run == self._cluster.run]
+        applied = {job.release for job in self._cluster.ever}
+        return any(scenario in one.retried and one.record["name"] not in applied for one in forced)
 
     def reverted(self, deployment):
         """Note that a person has reverted a retry, which stops its scenarios unless they have run it by hand."""

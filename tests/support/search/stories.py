@@ -140,6 +140,14 @@ def a_scenario_that_has_passed_is_named(world):
 
 
 @story
+def a_forced_retry_is_stuck_and_its_scenario_is_named(world):
+    a_fails(world)
+    world.retry("--only", "b", "--force")
+    world.retry("--only", "b", where=Where.LATER)
+    assert len(world.retries) == 2
+
+
+@story
 def a_retry_is_reverted(world):
     a_is_retried(world)
     world.job_ends("a", 1, "error")
