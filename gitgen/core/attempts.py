@@ -96,13 +96,10 @@ class RunAttempts:
 
     def before_its_retry(self, retried: Retried) -> Retried | None:
         """How an attempt that was retried has ended, which may be more than its retry's record says."""
-        if retried.state is State.FAILED:
+        if retried.state in (State.FAILED, State.PASSED):
             return retried
-        known = self.ending((retried.name, retried.attempt))
-        if is_open(retried):
-            return known
-        # It was cancelled, or its workload had gone, and an earlier record has the failure beneath that.
-        return known if known and known.state is State.FAILED else retried
+        # It may have gone on since. Or its workload had gone, and an earlier record has its failure.
+        return self.ending((retried.name, retried.attempt))
 
     def _recorded_ending(self, key: AttemptKey) -> Retried | None:
         outcome = self.remembered.get(key)
@@ -188,7 +185,8 @@ def _ends_of_superseded(judgement: Judgement) -> tuple[Retried, ...]:
     endings = []
     for attempt in decisive_attempts(judgement):
         recorded = known.get((attempt.name, attempt.attempt))
-        if attempt.attempt == deciding[attempt.name] or not is_open(recorded):
+        was_cancelled = recorded is not None and recorded.state is State.CANCELLED  # which stops no workload
+        if attempt.attempt == deciding[attempt.name] or not (is_open(recorded) or was_cancelled):
             continue
         has_ended = attempt.outcome.state in (State.PASSED, State.FAILED)
         was_stopped = attempt.outcome.state is State.CANCELLED and if_ended(recorded) is None

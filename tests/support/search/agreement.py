@@ -128,9 +128,9 @@ def _check_history(retries, status, row, cluster):
         has_expired = past["outcome"] == "failed" and cell["state"] == "missing"
         # Git's last word on a cancelled attempt is the cancel, until a later record holds its pass.
         has_passed_since = past["outcome"] == "cancelled" and cell["state"] == "passed"
-        # So it is with one that was retried for being stuck, and has begun since.
-        has_begun_since = past["outcome"] == "stuck" and not cell["decides"]
-        is_outdated = has_expired or has_passed_since or has_begun_since
+        # So it is with one that was stuck or cancelled when it was retried, and that has gone on since.
+        has_gone_on = past["outcome"] in ("stuck", "cancelled") and not cell["decides"]
+        is_outdated = has_expired or has_passed_since or has_gone_on
         assert is_outdated or said in ("unknown", _verdict(cell)), f"history says {said} of {cell}"
     earlier = [cell["cause"] or cell["state"] or "unknown" for cell in followed]
     assert status["earlier"] == earlier, (status, row)

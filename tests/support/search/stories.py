@@ -324,6 +324,20 @@ def a_cancel_sees_no_sign_of_a_retry_that_is_known_to_run(world):
 
 
 @story
+def a_cancelled_attempt_runs_on_beside_a_forced_one(world):
+    a_is_retried(world)
+    world.cancel("a")
+    world.retry(*FORCE)
+    world.views_agree()
+    world.engine_applies()
+    world.job_ends("a", 1, "error")
+    world.views_agree()
+    world.job_ends("a", 2, "pass")
+    world.finish()
+    world.views_agree()
+
+
+@story
 def a_retry_that_was_late_has_begun_when_it_is_reverted(world):
     a_fails(world, b="running")
     world.retry()
