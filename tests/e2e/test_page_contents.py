@@ -131,12 +131,16 @@ def test_failures_that_only_a_start_has_recorded_have_headings(make, browser):
     ]
 
 
-def test_a_command_in_the_gates_answer_is_shown_as_code(make, browser):
-    repo = make(samples.flux_files(values={"run": 1}), jobs(a="pass", b="pass", c="pass"))
+def test_a_command_in_the_gates_answer_is_shown_as_code_and_a_persons_words_as_typed(make, browser):
+    repo = make(samples.flux_files(values={"run": 1}), jobs(a="error", b="pass", c="pass"))
+    repo.gitgen("cancel", "soak", "a", "--reason", "`send` is broken")
+    browser.show(page_of(repo))
+    assert browser.texts(".gate p")[0].endswith("`send` is broken")
+
     repo.gitgen("start", "soak", "--no-render")
     browser.show(page_of(repo))
     assert browser.texts(".gate code")[0].startswith("--run ")
-    assert "`" not in browser.texts("header")[0]
+    assert "`" not in browser.texts(".gate")[0]
 
 
 def test_a_trial_is_in_the_reports_and_changes_nothing_else_in_them(repo, browser):
