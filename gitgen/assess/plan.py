@@ -20,7 +20,7 @@ from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
 from gitgen.core.known_errors import Comparison, covered
 from gitgen.core.model import State, tally, verdict_text
-from gitgen.core.paths import Path, format_path
+from gitgen.core.paths import Path, format_path, is_within
 from gitgen.core.policy import Planner
 from gitgen.core.request import Request
 from gitgen.core.reviews import Reviews
@@ -139,7 +139,7 @@ def root_values(release: Release, last: LastValues, request: Request) -> Values:
     for setting in request.settings:
         if not setting.from_root:
             continue
-        if setting.path[: len(scenarios_path)] == scenarios_path:
+        if is_within(setting.path, scenarios_path):
             raise UsageError(
                 f"--set /{format_path(setting.path)} reaches into the scenarios; drop the slash and that prefix"
             )

@@ -14,7 +14,7 @@ from gitgen.cluster.source import ClusterObjects
 from gitgen.core.decisions import Decision
 from gitgen.core.errors import UsageError
 from gitgen.core.model import QUEUE_LABEL
-from gitgen.core.paths import Path, dig, format_path, parse_path, restore_path
+from gitgen.core.paths import Path, dig, format_path, is_within, parse_path, restore_path
 from gitgen.core.records import Attempt
 from gitgen.core.request import Request
 from gitgen.core.scenarios import without_scenarios
@@ -204,7 +204,7 @@ def _set_by_rules(base_entry: Any, decision: Decision, attempts: Sequence[Attemp
 
 
 def _is_within_any(path: Path, others: Iterable[Path]) -> bool:
-    return any(path[: len(other)] == other for other in others)
+    return any(is_within(path, other) for other in others)
 
 
 def _restored(original: Any, entry: Any, paths: Sequence[Path]) -> Any:

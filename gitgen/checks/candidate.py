@@ -10,7 +10,7 @@ from gitgen.checks.results import NotChecked
 from gitgen.cluster.source import ClusterObjects
 from gitgen.core.differences import Field, Origin
 from gitgen.core.model import Identity, Observation
-from gitgen.core.paths import Path, get_path, restore_path, set_path
+from gitgen.core.paths import Path, get_path, is_within, restore_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.sides import Copy, Side
 from gitgen.core.text import some
@@ -185,7 +185,7 @@ class Candidate:
     def is_in_scenarios(self, path: Path) -> bool:
         """Whether a path of the values leads into the collection of scenarios."""
         collection = self.after.spec.at
-        return path[: len(collection)] == collection
+        return is_within(path, collection)
 
     def workloads_at(self, stage: Stage, identity: Identity | None = None, *, again: bool = False) -> ByScenario:
         """The workloads of a `variant`."""

@@ -40,6 +40,11 @@ def format_path(path: Path) -> str:
     return text.removeprefix(".")
 
 
+def is_within(path: Path, outer: Path) -> bool:
+    """Whether a path is the outer one, or leads on from it."""
+    return path[: len(outer)] == outer
+
+
 def _step(tree: Any, part: str | int) -> str | int:
     """Let `args.0` mean `args[0]` where there is a list."""
     if isinstance(tree, list) and isinstance(part, str) and part.isdecimal():

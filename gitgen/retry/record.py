@@ -14,7 +14,7 @@ from gitgen.core.failures import fails_again
 from gitgen.core.indexes import account_of, with_account
 from gitgen.core.known_errors import marked_if_known
 from gitgen.core.model import UNDER_WAY, Cause, State, Sync
-from gitgen.core.paths import Path, format_path
+from gitgen.core.paths import Path, format_path, is_within
 from gitgen.core.policy import NO_MORE_MEMORY
 from gitgen.core.record_paths import VALUES_NAME
 from gitgen.core.records import CHART_PATH, Base, Held, Retried, RetryRecord, stop_key
@@ -171,7 +171,7 @@ def _paths_set(old: Any, without_settings: Any, new: Any) -> list[Path]:
 
 
 def _overlap(one: Path, other: Path) -> bool:
-    return one[: len(other)] == other[: len(one)]
+    return is_within(one, other) or is_within(other, one)
 
 
 def _overridden_stops(request: Request, judgement: Judgement) -> tuple[str, ...] | None:

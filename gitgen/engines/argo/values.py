@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from gitgen.core.errors import Unavailable, UsageError
-from gitgen.core.paths import Path, dig, get_path, parse_path, set_path
+from gitgen.core.paths import Path, dig, get_path, is_within, parse_path, set_path
 from gitgen.core.values import without_nulls
 from gitgen.engines.argo.encrypted import WHOLE_FILE, FileEntry, holds_secrets
 from gitgen.engines.argo.layers import Layers
@@ -139,4 +139,4 @@ class _Reader:
         return None if entry.is_secret(text) else text
 
     def _is_in_scenarios(self, path: Path) -> bool:
-        return path[: len(self._scenarios_at)] == self._scenarios_at
+        return is_within(path, self._scenarios_at)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from gitgen.core.paths import Path, get_path, parse_path, set_path
+from gitgen.core.paths import Path, get_path, is_within, parse_path, set_path
 from gitgen.core.values import Values, merge
 from gitgen.manifests.model import Document
 
@@ -53,7 +53,7 @@ class Layers:
         """Add a word at each empty `targetPath` of a Secret, since a chart may insist on a value there."""
         for entry in self.references:
             target = target_of(entry)
-            is_in_scenarios = target[: len(scenarios_at)] == scenarios_at
+            is_in_scenarios = is_within(target, scenarios_at)
             if target and not is_in_scenarios and get_path(values, target) is None:
                 values = set_path(values, target, "unseen")
         return values
