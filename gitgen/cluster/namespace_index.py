@@ -40,7 +40,7 @@ class NamespaceIndex:
         """With a `chart`, only its containers count as a pod's own. A webhook may have added others even to a Job."""
         namespace = settings.namespace
         self.settings = settings
-        self.now = cluster_objects.now
+        self.clock_reads = 0  # how often `now` was asked for
         self.engines = cluster_objects.engines
         self.kubectl = _kubectl(settings.context, namespace)
         self.jobs = cluster_objects.of("Job", Job, namespace)
@@ -55,6 +55,17 @@ class NamespaceIndex:
         for pod in cluster_objects.of("Pod", Pod, namespace):
             owner = pod.metadata.controller
             self._pods[owner.uid if owner else ""].append(pod)
+
+    @property
+    def now(self) -> datetime:
+        """When the objects were read."""
+        self.clock_reads += 1
+        return self._cluster_objects.now
+
+    @property
+    def surroundings(self) -> object:
+        """All that a workload is judged from besides its own objects and the time, for comparing two looks."""
+        return self.settings, self._chart, self.engines, self.knows_queues, self.quiet_nodes
 
     def owners(self, kind: ApiKind) -> list[Owner]:
         return [as_owner(item, kind) for item in self._cluster_objects.of(kind.full, Owner, self.settings.namespace)]

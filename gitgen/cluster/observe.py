@@ -1,5 +1,6 @@
 """From what was read to an Observation."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
@@ -15,7 +16,7 @@ from gitgen.cluster.kinds.pod_groups import POD_GROUP
 from gitgen.cluster.metadata import Object
 from gitgen.cluster.namespace_index import NamespaceIndex, Settings
 from gitgen.cluster.source import ClusterObjects, Query
-from gitgen.cluster.workloads import judged
+from gitgen.cluster.unchanged import KeptWorkloads
 from gitgen.config.schema import ReleaseConfig
 from gitgen.core.durations import parse_duration
 from gitgen.core.model import RETRY_OF_LABEL, Observation, Sync, Workload
@@ -44,11 +45,12 @@ class _Judged:
 
 
 class Observer:
-    """Judges workloads. Releases that share a namespace share that work, of which only the last is kept."""
+    """Judges workloads. Releases that share a namespace share that work, and so do the rounds of `watch`."""
 
     def __init__(self) -> None:
         self._last_inputs: _Inputs | None = None
         self._last_judged = _Judged((), None)
+        self._kept: dict[str, KeptWorkloads] = defaultdict(KeptWorkloads)  # by namespace
 
     def observe(
         self,
@@ -65,7 +67,7 @@ class Observer:
         objects = {kind: list(items) for kind, items in cluster_objects.objects.items() if kind != query.engine.kind}
         inputs = _Inputs(cluster_objects.now, settings, objects)
         if inputs != self._last_inputs or not self._last_judged.holds_for(from_chart):
-            self._last_judged = _judge(cluster_objects, settings, from_chart)
+            self._last_judged = _judge(cluster_objects, settings, from_chart, self._kept[query.namespace])
             self._last_inputs = inputs
         return Observation(
             now=cluster_objects.now,
@@ -86,7 +88,9 @@ def _settings_of(query: Query, config: ReleaseConfig) -> Settings:
     )
 
 
-def _judge(cluster_objects: ClusterObjects, settings: Settings, from_chart: Callable[[], FromChart]) -> _Judged:
+def _judge(
+    cluster_objects: ClusterObjects, settings: Settings, from_chart: Callable[[], FromChart], kept: KeptWorkloads
+) -> _Judged:
     chart = None
     index = NamespaceIndex(cluster_objects, settings)
     all_facts = kinds.facts_in(index)
@@ -94,7 +98,7 @@ def _judge(cluster_objects: ClusterObjects, settings: Settings, from_chart: Call
         chart = from_chart()
         index = NamespaceIndex(cluster_objects, settings, chart)
         all_facts = kinds.facts_in(index)
-    workloads = list(filter(None, map(judged, all_facts)))
+    workloads = kept.judge(all_facts, index)
 
     present_groups = {workload.name for workload in workloads if workload.kind == POD_GROUP}
     if vanished_groups.are_hinted_at(index, present_groups):

@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from gitgen.cluster.namespace_index import NamespaceIndex
 from gitgen.cluster.pods import PodFacts
 from gitgen.cluster.times import latest
 from gitgen.core.model import RunningTest
 
 
-def running_tests(live_pods: Sequence[PodFacts], now: datetime) -> tuple[RunningTest, ...]:
+def running_tests(live_pods: Sequence[PodFacts], index: NamespaceIndex) -> tuple[RunningTest, ...]:
     """Each test that runs in these pods, or the init step that runs before it."""
     tests = []
     for pod in live_pods:
         condition = pod.pod.status.condition("PodScheduled")
-        scheduled = latest([pod.created, condition.last_transition_time if condition else None]) or now
+        scheduled = latest([pod.created, condition.last_transition_time if condition else None]) or index.now
         for status in pod.at_work:
             started = status.state.running.started_at if status.state.running else None
-            tests.append(RunningTest(pod.name, status.name, scheduled, _not_too_early(started or now, pod, scheduled)))
+            started = _not_too_early(started or index.now, pod, scheduled)
+            tests.append(RunningTest(pod.name, status.name, scheduled, started))
     return tuple(tests)
 
 

@@ -46,7 +46,7 @@ def judged(facts: Facts) -> Workload | None:
         priority=_lowest_priority(facts.live_pods),
         stop_command=facts.stop_command,
         place=place_of(facts.pods, outcome) if with_details or outcome.cause else None,
-        running=running_tests(facts.live_pods, index.now) if is_active else (),
+        running=running_tests(facts.live_pods, index) if is_active else (),
         indexes=indexes_in(facts, outcome),
     )
     # Most of a large suite is running, and only a report asks how long that took to start.

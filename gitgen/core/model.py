@@ -12,11 +12,14 @@ from msgspec import Struct
 from gitgen.core.troubles import Trouble
 
 
-class Frozen(Struct, frozen=True, rename="camel", omit_defaults=True):
-    """An immutable value, with camelCase keys wherever it is written down."""
+class Frozen(Struct, frozen=True, rename="camel", omit_defaults=True, gc=False):
+    """An immutable value, with camelCase keys wherever it is written down.
+
+    It cannot come to hold itself, so the garbage collector is spared a large suite's many values.
+    """
 
 
-class Output(Struct, frozen=True, rename="camel"):
+class Output(Struct, frozen=True, rename="camel", gc=False):
     """Output for programs: every field is always there."""
 
 

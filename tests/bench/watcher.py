@@ -9,11 +9,13 @@ from pathlib import Path
 import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.browser import Browser
 from tests.support.kubelet import Kubelet
 from tests.support.processes import free_port, until
 from tests.support.watching import watching
 
 _SECONDS_TO_COME_TO_REST = 8
+_FAILURES = re.compile(r"(\d+) failed, [\d,]+ running")
 
 
 @contextmanager
@@ -50,9 +52,16 @@ class Watcher:
         headers = {"If-None-Match": self._version}
         answer = urllib3.request("GET", f"http://{self.address}/", headers=headers, timeout=60)
         if answer.status != 304:
-            self._failures = int(re.search(r"(\d+) failed, [\d,]+ running", answer.data.decode())[1])
+            self._failures = int(_FAILURES.search(answer.data.decode())[1])
             self._version = answer.headers["ETag"]
         return self._failures
+
+    @contextmanager
+    def in_a_tab(self, folder):
+        """Open the page in a browser, and give a function that reads its count of failures."""
+        with Browser(folder) as browser:
+            browser.visit(f"http://{self.address}/")
+            yield lambda: int(_FAILURES.search(browser.value("one('header').textContent"))[1])
 
     def lists_of_pods_while_jobs_end(self, seconds):
         """One job fails each second. The list at the watcher's start counts too."""
@@ -65,10 +74,10 @@ class Watcher:
         assert lists, "the API server has not counted the first list"
         return lists
 
-    def seconds_until_a_failure_shows(self):
+    def seconds_until_a_failure_shows(self, failures_shown):
         """From a Job's failing, which its controller decides a second after the pod's end, to a page that counts it."""
         time.sleep(_SECONDS_TO_COME_TO_REST)
-        before = self.failures_on_the_page()
+        before = failures_shown()
         pod = self._running.pop()
         job = f"/apis/batch/v1/namespaces/{self._kubelet.namespace}/jobs/{pod['metadata']['labels']['job-name']}"
         cpu_before = self._cpu_seconds()
@@ -77,7 +86,7 @@ class Watcher:
         while not self._cluster.call("GET", job)["status"].get("conditions"):
             time.sleep(0.02)
         job_failed = time.monotonic()
-        until(lambda: self.failures_on_the_page() > before, "the failure")
+        until(lambda: failures_shown() > before, "the failure")
         shown = time.monotonic()
         cpu = self._cpu_seconds() - cpu_before
         print(

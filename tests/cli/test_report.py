@@ -198,3 +198,9 @@ def test_an_old_pass_does_not_make_a_scenario_that_never_starts_passing(state, k
 
     tables = {"1": table(State.PASSED), "2": table(state)}
     assert standings(tables, [])[0].kind == kind
+
+
+def test_a_scenario_whose_first_run_has_yet_to_end_is_not_listed_among_the_standings(make):
+    repo = make(samples.flux_files(entries("a", "b", "c")), samples.jobs(a="error", b="running"))
+    page = repo.gitgen("report", "-o", "html").out
+    assert re.findall(r'class="standing"><th><span class="name">(\w+)', page) == ["a", "c"]

@@ -5,6 +5,7 @@ import socket
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from http.client import HTTPConnection
 
 import pytest
 import urllib3
@@ -125,6 +126,18 @@ def test_a_page_that_has_not_changed_is_not_sent_again(repo, server):
     assert urllib3.request("GET", server.url, headers=known).status == 304
     server.pages = pages(repo)
     assert urllib3.request("GET", server.url, headers=known).status == 200
+
+
+def test_a_reader_who_will_wait_is_answered_with_the_next_news(repo, server):
+    server.pages = pages(repo)
+    known = {"If-None-Match": urllib3.request("GET", server.url).headers["ETag"]}
+    assert urllib3.request("GET", server.url, headers={**known, "Prefer": "wait=1"}).status == 304
+
+    with closing(HTTPConnection("127.0.0.1", server.server_port, timeout=20)) as patient:
+        patient.request("GET", "/", headers={**known, "Prefer": "wait=600"})
+        assert urllib3.request("GET", server.url, headers=known).status == 304
+        server.pages = pages(repo)
+        assert patient.getresponse().status == 200
 
 
 def test_a_hundred_clients_at_once_are_all_let_in(server):

@@ -58,6 +58,10 @@ class Facts(ABC):
     def stop_arguments(self) -> list[str]:
         """The arguments of each kubectl command that it takes to stop it for good."""
 
+    def own_objects(self) -> object:
+        """Every object that it is judged from, for comparing two looks. With None, each look judges it anew."""
+        return None
+
     def without_pods(self) -> Outcome | None:
         """What its status alone says while it has no live pod here, if that is nothing amiss."""
         return Outcome(State.WAITING, "its status shows no pod at work") if self.runs_elsewhere else None

@@ -63,6 +63,12 @@ class JobFacts(Facts):
     def last_activity(self) -> datetime | None:
         return latest([super().last_activity, self._all_pods().last_heard_of()])
 
+    def own_objects(self) -> object:
+        events = self.index.events
+        listed = [(pod.pod, pod.events) for pod in self.pods]
+        heard_of = [(name, since, events.named("Pod", name)) for name, since in events.pods_of(self.job).items()]
+        return self.job, self.events, self.queued, listed, heard_of
+
     def stop_arguments(self) -> list[str]:
         if self.queued:
             return [kueue.deactivation_arguments(self.queued)]

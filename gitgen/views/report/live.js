@@ -1,5 +1,6 @@
 // The served page asks for itself again, and changes only what differs. It builds on page.js.
-const POLL_MS = 3000;
+const WAIT_SECONDS = 5; // the server holds a request this long, and answers at once if it has news
+const PAUSE_MS = 500;
 const PATIENCE_MS = 20000;
 const bar = document.querySelector(".freshness");
 let title = document.title;
@@ -7,6 +8,7 @@ let version = "";
 let contact = null; // the last answer: the server's time, and this browser's two clocks then
 let isServerGone = false;
 let isAsking = false;
+let updateTookMs = 0;
 
 function keyOf(node) {
   return `${node.nodeName} ${node.dataset?.key ?? node.classList?.[0] ?? ""}`;
@@ -68,6 +70,7 @@ function seenOpen() {
 }
 
 function update(text) {
+  const began = performance.now();
   const fresh = new DOMParser().parseFromString(text, "text/html");
   carryOpenRows(fresh);
   all(".grid", fresh).forEach(applyFilter);
@@ -81,13 +84,15 @@ function update(text) {
     if (!box.scrollLeft && !box.scrollTop) box.scrollTo(left, top);
   }
   title = fresh.title;
+  updateTookMs = performance.now() - began;
 }
 
 async function ask() {
   if (isAsking || document.hidden) return;
   isAsking = true;
   try {
-    const options = { headers: { "If-None-Match": version }, signal: AbortSignal.timeout(PATIENCE_MS) };
+    const headers = { "If-None-Match": version, Prefer: `wait=${WAIT_SECONDS}` };
+    const options = { headers, signal: AbortSignal.timeout(PATIENCE_MS) };
     const answer = await fetch(location.origin + location.pathname, options);
     // A proxy's error or its login page has no such header.
     const serverTime = Number(answer.headers.get("Gitgen-Time"));
@@ -138,10 +143,11 @@ function showFreshness() {
   document.title = stale ? `Stale: ${title}` : title;
 }
 
-// The pause begins after an update, which for thousands of rows takes a while.
+// An update of thousands of rows holds the reader up, so a pause at least as long follows it.
 async function keepAsking() {
+  updateTookMs = 0;
   await ask();
-  setTimeout(keepAsking, POLL_MS);
+  setTimeout(keepAsking, Math.max(PAUSE_MS, updateTookMs));
 }
 
 setInterval(showFreshness, 1000);

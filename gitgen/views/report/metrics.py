@@ -121,6 +121,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
     runs = (*earlier, timeline)
     tables = {run.run: rows([*run.scenarios, *run.dropped], run.read_at) for run in runs}
     across_runs = _standings(runs, tables)
+    trends = {run.run: _trend(run, tables[run.run]) for run in runs}
 
     table = tables[timeline.run]
     measurements = measurements_of(timeline)
@@ -131,8 +132,8 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         environment=timeline.subject.environment,
         run=timeline.run,
         gate=gate_of(timeline),
-        first_attempt=_first_rate(timeline, table),
-        final=_final_rate(timeline, table),
+        first_attempt=trends[timeline.run].first_attempt,
+        final=trends[timeline.run].final,
         latency={stage: spread(stage_seconds(measurements, stage)) for stage in Stage},
         jobs_per_hour=_throughput(measurements),
         peak_jobs=peak(job_spans(measurements)),
@@ -143,7 +144,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         flaky=tuple(sorted(standing.name for standing in across_runs if standing.kind is StandingKind.FLAKY)),
         always_failing=tuple(sorted(standing.name for standing in across_runs if standing.always_fails)),
         suggestions=_suggestions(table, timeline.retries),
-        trends=_trends(runs, tables),
+        trends=tuple(trends[run.run] for run in runs if run.run or run.read_at),
         retries=tuple(timeline.retries),
         scenarios=tuple(listed),
         under_way=any(row.state in UNDER_WAY or row.cause is Cause.SILENT for row in listed),
@@ -160,14 +161,10 @@ def _standings(runs: Sequence[Timeline], tables: _Tables) -> tuple[Standing, ...
     return standings({run or "": table for run, table in tables.items()}, retries)
 
 
-def _trends(runs: Sequence[Timeline], tables: _Tables) -> tuple[Trend, ...]:
-    return tuple(_trend(run, tables[run.run]) for run in runs if run.run or run.read_at)
-
-
 def _trend(timeline: Timeline, table: Sequence[Row]) -> Trend:
     measurements = measurements_of(timeline)
-    first = _first_rate(timeline, table)
-    final = _final_rate(timeline, table)
+    first = _rate(timeline, [row.first for row in table])
+    final = _rate(timeline, [row.result for row in table])
     return Trend(
         run=timeline.run or "",
         scenarios=len(table),
@@ -180,14 +177,6 @@ def _trend(timeline: Timeline, table: Sequence[Row]) -> Trend:
         under_way=sum(row.last.state in UNDER_WAY for row in table),
         unknown=sum(row.last.state is None for row in table),
     )
-
-
-def _first_rate(timeline: Timeline, table: Sequence[Row]) -> Rate:
-    return _rate(timeline, [row.first for row in table])
-
-
-def _final_rate(timeline: Timeline, table: Sequence[Row]) -> Rate:
-    return _rate(timeline, [row.result for row in table])
 
 
 def _rate(timeline: Timeline, cells: Sequence[Cell]) -> Rate:

@@ -17,6 +17,7 @@ from gitgen.views import wording
 from gitgen.views.advice import fate
 from gitgen.views.failures_to_act import failures_to_act_of
 from gitgen.views.report.metrics import Rate, Report, Trend, measure
+from gitgen.views.report.standings import Standing
 from gitgen.views.strays import strays_of, warnings_of
 from gitgen.views.troubles import troubles_of
 from gitgen.views.why import Cancel, Explanation, explain
@@ -46,7 +47,7 @@ class Page:
     explanations: Mapping[str, Explanation]  # by scenario, worst first
     made: datetime
 
-    @property
+    @cached_property
     def needing_a_person(self) -> list[Explanation]:
         return [explanation for explanation in self.explanations.values() if explanation.needs_person]
 
@@ -55,7 +56,7 @@ class Page:
         """By scenario, its next step in a few words."""
         return {scenario.name: fate(scenario.next) for scenario in self.timeline.scenarios}
 
-    @property
+    @cached_property
     def cancelled(self) -> dict[Stop, list[str]]:
         """The cancelled scenarios, by what stopped them."""
         names = defaultdict(list)
@@ -73,6 +74,23 @@ class Page:
     def states(self) -> str:
         """The verdicts, counted in words."""
         return tally(row.state for row in self.report.scenarios)
+
+    @property
+    def states_shown(self) -> list[State | None]:
+        """Each verdict that some row has, in the rows' order."""
+        return list(dict.fromkeys(row.state for row in self.report.scenarios))
+
+    @property
+    def has_run_times(self) -> bool:
+        return any(row.last.seconds is not None for row in self.report.scenarios)
+
+    @property
+    def has_memory_peaks(self) -> bool:
+        return any(row.memory_peak is not None for row in self.report.scenarios)
+
+    @property
+    def notable_standings(self) -> list[Standing]:
+        return [standing for standing in self.report.across_runs if standing.is_notable]
 
     @property
     def notes(self) -> list[str]:

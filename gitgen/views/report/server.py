@@ -1,5 +1,6 @@
 """The report, kept current, over HTTP. It is read-only, and answers three fixed paths from memory."""
 
+import re
 import secrets
 import socket
 import threading
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import NamedTuple
 
 from gitgen.core.errors import UsageError
 from gitgen.system.process import hide_tokens
@@ -18,6 +20,8 @@ from gitgen.views.report.page import Page
 
 _LAST_PORT = 65535
 _LONGEST_ROUND = 30  # in seconds, with the lag of the cluster's streams
+_WAIT_PREFERENCE = re.compile(r"\bwait=([0-9]{1,9})\b")  # in a Prefer header, in seconds
+_LONGEST_WAIT = 30
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,17 @@ class Answer:
 _NOT_READ_YET = Answer("The cluster has not been read yet.\n", HTTPStatus.SERVICE_UNAVAILABLE, headers={"Refresh": "3"})
 
 
+class _Edition(NamedTuple):
+    """The pages of one round, and their entity tag."""
+
+    pages: Sequence[Page]
+    version: str
+
+
+def _new_version() -> str:
+    return f'"{secrets.token_hex(8)}"'
+
+
 class _Handler(BaseHTTPRequestHandler):
     server: "ReportServer"
     timeout = 30
@@ -41,7 +56,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_GET(self) -> None:
         path, _, _ = self.path.partition("?")
-        answer = self.server.answer(path, self.headers.get("If-None-Match", ""))
+        known_version = self.headers.get("If-None-Match", "")
+        if wait := _WAIT_PREFERENCE.search(self.headers.get("Prefer", "")):
+            self.server.wait_for_news(known_version, min(int(wait[1]), _LONGEST_WAIT))
+        answer = self.server.answer(path, known_version)
         body = hide_tokens(answer.text).encode(errors="replace")
         with suppress(OSError):  # the reader has gone
             self.send_response(answer.status)
@@ -79,14 +97,14 @@ class ReportServer(ThreadingHTTPServer):
         except OSError as error:
             raise UsageError(f"cannot listen on {address}: {error.strerror}; choose another address") from None
         self.url = f"http://{host}:{self.server_port}/"
-        self.pages: Sequence[Page] = ()  # replaced whole by the loop, so a reader needs no lock
+        self._edition = _Edition((), _new_version())  # replaced whole by the loop, so a reader needs no lock
+        self._news = threading.Condition()
         self.releases = releases
         self._stale_after = 2 * interval + _LONGEST_ROUND
         # A probe that fails restarts the watcher, so it is more patient than a reader.
         self._unhealthy_after = max(300, 5 * interval)
         self._html = ""
-        self._version = ""
-        self._pages_in_html: Sequence[Page] = ()
+        self._version_in_html = ""
         self._rendering = threading.Lock()
         threading.Thread(target=self.serve_forever, args=(0.1,), daemon=True).start()
 
@@ -100,10 +118,25 @@ class ReportServer(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    @property
+    def pages(self) -> Sequence[Page]:
+        return self._edition.pages
+
+    @pages.setter
+    def pages(self, pages: Sequence[Page]) -> None:
+        with self._news:
+            self._edition = _Edition(pages, _new_version())
+            self._news.notify_all()
+
+    def wait_for_news(self, known_version: str, seconds: float) -> None:
+        """Return once there are other pages than a reader has, or after these seconds."""
+        with self._news:
+            self._news.wait_for(lambda: self._edition.version not in known_version, seconds)
+
     def answer(self, path: str, known_version: str = "") -> Answer:
         match path:
             case "/":
-                return self._page(self.pages, known_version)
+                return self._page(known_version)
             case "/metrics":
                 text = prometheus.render(self.pages, datetime.now(UTC))
                 return Answer(text, content_type="text/plain; version=0.0.4; charset=utf-8")
@@ -111,17 +144,17 @@ class ReportServer(ThreadingHTTPServer):
                 return self._health(self.pages)
         return Answer("There is only /, /metrics and /healthz.\n", HTTPStatus.NOT_FOUND)
 
-    def _page(self, pages: Sequence[Page], known_version: str) -> Answer:
-        if not pages:
-            return _NOT_READ_YET
+    def _page(self, known_version: str) -> Answer:
         with self._rendering:
-            if self._pages_in_html is not pages:
+            pages, version = self._edition
+            if not pages:
+                return _NOT_READ_YET
+            if self._version_in_html != version:
                 self._html = html.render(pages, stale_after=self._stale_after)
-                self._version = f'"{secrets.token_hex(8)}"'
-                self._pages_in_html = pages
+                self._version_in_html = version
             # The page tells its age by this clock, since a browser's may be wrong.
-            headers = {"ETag": self._version, "Gitgen-Time": f"{time.time():.3f}"}
-            if self._version in known_version:
+            headers = {"ETag": version, "Gitgen-Time": f"{time.time():.3f}"}
+            if version in known_version:
                 return Answer("", HTTPStatus.NOT_MODIFIED, headers=headers)
             return Answer(self._html, content_type="text/html; charset=utf-8", headers=headers)
 

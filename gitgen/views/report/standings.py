@@ -40,6 +40,7 @@ class RunResult(StrEnum):
 
 _GOOD = (RunResult.PASSED, RunResult.FLAKY)
 _FAILING = (RunResult.FAILED, RunResult.STUCK)
+_YET_TO_END = frozenset({RunResult.WAITING, RunResult.RUNNING, None})
 _TELLING = (*_GOOD, *_FAILING, RunResult.CHANGED)
 
 
@@ -56,6 +57,11 @@ class Standing(Output, frozen=True):
     @property
     def always_fails(self) -> bool:
         return self.failures > 1 and not self.passes
+
+    @property
+    def is_notable(self) -> bool:
+        """Whether there is more to say than that it passes, or that its first run has yet to end."""
+        return self.kind is not StandingKind.PASSING and not _YET_TO_END.issuperset(self.results)
 
     def __str__(self) -> str:
         plain_words = {StandingKind.NEEDS_CHANGE: "needs a change", StandingKind.UNPROVEN: "no result yet"}
