@@ -128,17 +128,17 @@ class Bench:
         repo, namespace = self._suite(5000)
         with watcher.serving(repo, self.cluster, namespace) as watch:
             share = watch.share_of_a_core(seconds=60)
-            served = self._delay(watch, watch.failures_on_the_page)
-            with watch.in_a_tab(self.scratch) as failures_in_the_tab:
-                shown = self._delay(watch, failures_in_the_tab)
+            served = self._delay(watch, watch.until_more_are_served)
+            with watch.in_a_tab(self.scratch) as until_more_are_drawn:
+                shown = self._delay(watch, until_more_are_drawn)
             megabytes = watch.peak_megabytes()
         yield Target("watch at 5,000 Jobs, seconds until a failure is on the served page", served, 2)
         yield Target("watch at 5,000 Jobs, seconds until a failure is in an open tab", shown, 2)
         yield Target("watch at 5,000 Jobs, % of a core when idle", 100 * share, 5)
         yield Target("watch at 5,000 Jobs, MB", megabytes, 300)
 
-    def _delay(self, watch, failures_shown):
-        return statistics.median(watch.seconds_until_a_failure_shows(failures_shown) for _ in range(self.runs))
+    def _delay(self, watch, until_more_show):
+        return statistics.median(watch.seconds_until_a_failure_shows(until_more_show) for _ in range(self.runs))
 
     def _suite(self, size):
         """The repository and the namespace of a suite with this many Jobs, which is made on first use."""

@@ -15,7 +15,11 @@ from tests.support.processes import free_port, until
 from tests.support.watching import watching
 
 _SECONDS_TO_COME_TO_REST = 8
-_FAILURES = re.compile(r"(\d+) failed, [\d,]+ running")
+_FAILURES = r"(\d+) failed, [\d,]+ running"
+_NEXT_FRAME_WITH_MORE = """new Promise(function look(resolve) {
+  if (Number(one("header").textContent.match(/%s/)[1]) > %d) resolve();
+  else requestAnimationFrame(() => look(resolve));
+})"""
 
 
 @contextmanager
@@ -52,16 +56,19 @@ class Watcher:
         headers = {"If-None-Match": self._version}
         answer = urllib3.request("GET", f"http://{self.address}/", headers=headers, timeout=60)
         if answer.status != 304:
-            self._failures = int(_FAILURES.search(answer.data.decode())[1])
+            self._failures = int(re.search(_FAILURES, answer.data.decode())[1])
             self._version = answer.headers["ETag"]
         return self._failures
 
+    def until_more_are_served(self, failures):
+        until(lambda: self.failures_on_the_page() > failures, "the failure")
+
     @contextmanager
     def in_a_tab(self, folder):
-        """Open the page in a browser, and give a function that reads its count of failures."""
+        """Open the page in a browser, and give a function that waits until it draws more failures than these."""
         with Browser(folder) as browser:
             browser.visit(f"http://{self.address}/")
-            yield lambda: int(_FAILURES.search(browser.value("one('header').textContent"))[1])
+            yield lambda failures: browser.value(_NEXT_FRAME_WITH_MORE % (_FAILURES, failures))
 
     def lists_of_pods_while_jobs_end(self, seconds):
         """One job fails each second. The list at the watcher's start counts too."""
@@ -74,10 +81,10 @@ class Watcher:
         assert lists, "the API server has not counted the first list"
         return lists
 
-    def seconds_until_a_failure_shows(self, failures_shown):
+    def seconds_until_a_failure_shows(self, until_more_show):
         """From a Job's failing, which its controller decides a second after the pod's end, to a page that counts it."""
         time.sleep(_SECONDS_TO_COME_TO_REST)
-        before = failures_shown()
+        before = self.failures_on_the_page()
         pod = self._running.pop()
         job = f"/apis/batch/v1/namespaces/{self._kubelet.namespace}/jobs/{pod['metadata']['labels']['job-name']}"
         cpu_before = self._cpu_seconds()
@@ -86,7 +93,7 @@ class Watcher:
         while not self._cluster.call("GET", job)["status"].get("conditions"):
             time.sleep(0.02)
         job_failed = time.monotonic()
-        until(lambda: failures_shown() > before, "the failure")
+        until_more_show(before)
         shown = time.monotonic()
         cpu = self._cpu_seconds() - cpu_before
         print(

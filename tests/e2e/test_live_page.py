@@ -87,7 +87,7 @@ def test_an_update_keeps_the_filter_the_open_rows_and_the_scroll_position(make, 
 
     # What the updates have made is what a new reader gets.
     see()
-    shows(browser, "header", "41 running")
+    browser.wait_for("texts('.row .chip').every((chip) => chip.endsWith('running'))")
     updated = browser.texts(".report")
     browser.visit(f"{server.url}?q=soak-")
     assert browser.texts(".report") == updated

@@ -95,7 +95,9 @@ class Browser:
         self.visit(file.as_uri() + query, width)
 
     def value(self, expression):
-        answer = self.call("Runtime.evaluate", expression=f"{{{_SHORTHANDS}{expression}}}", returnByValue=True)
+        """What an expression gives, or the promise that it gives."""
+        script = f"{{{_SHORTHANDS}{expression}}}"
+        answer = self.call("Runtime.evaluate", expression=script, returnByValue=True, awaitPromise=True)
         assert "exceptionDetails" not in answer, answer
         return answer["result"].get("value")
 

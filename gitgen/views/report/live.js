@@ -2,6 +2,8 @@
 const WAIT_SECONDS = 5; // the server holds a request this long, and answers at once if it has news
 const PAUSE_MS = 500;
 const PATIENCE_MS = 20000;
+const GRIDS = /<section class="grid".*?<\/section>/gs; // no job's text can match, since it is escaped
+const WHOLE_GRID = ".grid:not([data-later])";
 const bar = document.querySelector(".freshness");
 let title = document.title;
 let version = "";
@@ -16,7 +18,7 @@ function keyOf(node) {
 
 // Make `node` like `wanted`, and keep each descendant that has a counterpart there.
 function morph(node, wanted) {
-  if (node.isEqualNode(wanted)) return;
+  if (wanted.dataset?.later || node.isEqualNode(wanted)) return;
   if (node.nodeType !== Node.ELEMENT_NODE) {
     node.nodeValue = wanted.nodeValue;
     return;
@@ -73,18 +75,25 @@ function update(text) {
   const began = performance.now();
   const fresh = new DOMParser().parseFromString(text, "text/html");
   carryOpenRows(fresh);
-  all(".grid", fresh).forEach(applyFilter);
+  all(WHOLE_GRID, fresh).forEach(applyFilter);
   // Releases and rows are worst first, so they do move.
   const focused = document.activeElement;
   const boxes = all(".scroll").map((box) => ({ box, left: box.scrollLeft, top: box.scrollTop }));
   morph(document.querySelector(".report"), fresh.querySelector(".report"));
-  all(".grid").forEach(fillControls);
+  all(WHOLE_GRID).forEach(fillControls);
   focused.focus({ preventScroll: true });
   for (const { box, left, top } of boxes) {
     if (!box.scrollLeft && !box.scrollTop) box.scrollTo(left, top);
   }
   title = fresh.title;
   updateTookMs = performance.now() - began;
+}
+
+// A grid of thousands of rows takes a second, so the verdicts and the failures around it are drawn first.
+async function updateInTwoSteps(text) {
+  update(text.replace(GRIDS, '<section class="grid" data-later="yes"></section>'));
+  await new Promise((drawn) => requestAnimationFrame(() => setTimeout(drawn)));
+  update(text);
 }
 
 async function ask() {
@@ -97,7 +106,7 @@ async function ask() {
     // A proxy's error or its login page has no such header.
     const serverTime = Number(answer.headers.get("Gitgen-Time"));
     if (!serverTime) throw new Error("This is not the report.");
-    if (answer.status !== 304) update(await answer.text());
+    if (answer.status !== 304) await updateInTwoSteps(await answer.text());
     version = answer.headers.get("ETag") ?? "";
     contact = { serverTime, steady: performance.now(), wall: Date.now() };
     isServerGone = false;
