@@ -2,6 +2,7 @@
 
 import re
 import socket
+import weakref
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -138,6 +139,14 @@ def test_a_reader_who_will_wait_is_answered_with_the_next_news(repo, server):
         assert urllib3.request("GET", server.url, headers=known).status == 304
         server.pages = pages(repo)
         assert patient.getresponse().status == 200
+
+
+def test_a_page_that_was_served_is_freed_as_soon_as_it_is_replaced(repo, server):
+    server.pages = pages(repo)
+    served = weakref.ref(server.pages[0])
+    assert "<html" in server.answer("/").text
+    server.pages = ()
+    assert served() is None
 
 
 def test_a_hundred_clients_at_once_are_all_let_in(server):

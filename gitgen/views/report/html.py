@@ -93,8 +93,6 @@ def render(pages: Sequence[Page], *, stale_after: float | None = None) -> str:
         style=_asset("page.css"),
         script=_asset("page.js") + (_asset("live.js") if stale_after else ""),
         chip=_chip,
-        evidence=_evidence,
-        results=_RESULT_SIGNS,
         result_words=_RESULT_WORDS,
         results_in=results_in,
         stages=timing.STAGE_TITLES,
@@ -102,7 +100,6 @@ def render(pages: Sequence[Page], *, stale_after: float | None = None) -> str:
         measurements_of=measurements_of,
         activity=plots.activity,
         distribution=plots.distribution,
-        figure_plot=figure_plot,
         most_plots=MOST_PLOTS,
         figures_head=figures.HEAD,
     )
@@ -131,7 +128,9 @@ def _environment() -> Environment:
         loader=FunctionLoader(_asset), autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update({function.__name__: function for function in _FILTERS})
-    environment.globals["signs"] = _STATE_SIGNS
+    environment.globals.update(
+        signs=_STATE_SIGNS, results=_RESULT_SIGNS, figure_plot=figure_plot, kept_evidence=_evidence
+    )
     return environment
 
 
