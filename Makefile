@@ -78,5 +78,7 @@ tools: .tools/.installed
 .tools/.installed: tests/tools.txt
 	rm -rf .tools
 	$(CONDA_CREATE) --prefix $(CURDIR)/.tools $(shell grep = $<)
+	@# Gitea brings a git that takes nearly twice as long to start as Debian's, and the tests start 100,000.
+	rm .tools/bin/git
 	touch $@
 endif

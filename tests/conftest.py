@@ -19,6 +19,7 @@ from tests.support.gitea import Gitea
 from tests.support.kubelet import Kubelet
 from tests.support.kubernetes import Cluster
 from tests.support.plain_files import PlainFiles
+from tests.support.processes import Servers
 from tests.support.programs import need
 from tests.support.repeated_reads import RepeatedReads
 from tests.support.repeated_renders import RepeatedRenders
@@ -73,8 +74,10 @@ def quick_programs():
     """Spare the programs that tests start the work that proves nothing."""
     with pytest.MonkeyPatch.context() as patch:
         # Helm, kustomize and flux each run for a moment, and collecting garbage is a third of that.
-        patch.setenv("GOGC", "1000")
+        patch.setenv("GOGC", "off")
+        patch.setenv("GOMEMLIMIT", "1GiB")
         patch.setenv("GOMAXPROCS", "1")
+        patch.setattr(Servers, "go_settings", {"GOGC": "400"})
         # Without bytecode, each gitgen that is spawned first compiles itself.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setattr(process, "run", RepeatedRenders(process.run))

@@ -29,6 +29,10 @@ INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
 [cron.update_checker]
 ENABLED = false
+[actions]
+ENABLED = false
+[repository]
+ROOT = {folder}/repositories
 [log]
 LEVEL = Warn
 """
@@ -85,6 +89,7 @@ class Project:
         self.token = gitea.token
         self.path = f"/repos/bot/{name}"
         gitea.call("POST", "/user/repos", {"name": name, "default_branch": "main"}, user="bot")
+        _drop_idle_hooks(gitea.folder / f"repositories/bot/{name}.git/hooks")
         self.url = f"{gitea.url}/bot/{name}.git"
         self.remote = self.url.replace("://", f"://bot:{self.token}@")
         self.git_settings = {}
@@ -121,6 +126,15 @@ class Project:
 
     def auto_merges(self, number):
         return until(lambda: self.call("GET", f"/pulls/{number}")["merged"], "the automatic merge")
+
+
+def _drop_idle_hooks(hooks):
+    """Each hook starts Gitea's binary, which is most of a push's time. Skip those that decide nothing for a test."""
+    (hooks / "update").unlink()  # it only refuses a push to refs/pull
+    for name in ("pre-receive", "post-receive"):
+        first_line, _, rest = (hooks / name).read_text().partition("\n")
+        # Gitea moves refs/pull by pushing to itself, and its hooks then check and record nothing.
+        (hooks / name).write_text(f'{first_line}\n[ "$GITEA_INTERNAL_PUSH" = true ] && exit 0\n{rest}')
 
 
 def _as_a_stand_in_holds_it(pull):

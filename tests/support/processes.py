@@ -5,6 +5,7 @@ import socket
 import subprocess
 import time
 from pathlib import Path
+from typing import ClassVar
 
 from tests.support.repeated_renders import template_key
 
@@ -57,6 +58,8 @@ def _run(command, stdin, env, cwd):
 
 
 class Servers:
+    go_settings: ClassVar = {}  # variables that tune the Go runtime of every server
+
     def __init__(self, folder: Path):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
@@ -67,7 +70,7 @@ class Servers:
             self.running[name] = subprocess.Popen(
                 [str(word) for word in command],
                 cwd=self.folder,
-                env={**os.environ, "TMPDIR": str(self.folder), "GOGC": "", "GOMAXPROCS": "", **(env or {})},
+                env={**os.environ, "TMPDIR": str(self.folder), **self.go_settings, **(env or {})},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
