@@ -205,8 +205,6 @@ def _log(repo: Repository, *options: str) -> Iterator[tuple[Commit, str]]:
             continue
         name, parents, author, date, rest = entry.split("\x02", 4)
         message, _, raw = rest.rpartition("\x02")
-        # Git has written UTC in both ways, and what gitgen prints must not depend on git's version.
-        date = date.replace("+00:00", "Z")
         yield Commit(name, author, date, message, tuple(parents.split()), position), raw
 
 

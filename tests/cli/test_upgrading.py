@@ -61,7 +61,9 @@ def test_a_run_that_the_first_release_left_half_way_carries_on(tmp_path, rendere
     repo.cluster_flags = ["--snapshot", folder / "snapshot.json"]
     before = repo.head
     for command, old in json.loads((folder / "printed.json").read_text()).items():
-        assert cut_to(old, repo.gitgen(command, "-o", "json").json) == old, command
+        # Every release gives a commit's date as git does, and an older git writes UTC as an offset.
+        new = json.loads(repo.gitgen(command, "-o", "json").out.replace('+00:00"', 'Z"'))
+        assert cut_to(old, new) == old, command
     assert verified(repo) == ["soak-retry1"]
     (explained,) = repo.gitgen("why", "soak", "a", "-o", "json").json["scenarios"]
     assert [attempt["attempt"] for attempt in explained["attempts"]] == [0, 1]
