@@ -27,7 +27,7 @@ check: lint tools
 	pytest -n 3 tests/unit tests/cli $(ARGS)
 
 test: lint tools
-	pytest -n 3 --dist loadgroup $(ARGS)
+	pytest -n 4 --dist loadgroup $(ARGS)
 
 lint: .venv/.development
 	ruff check .
@@ -79,6 +79,6 @@ tools: .tools/.installed
 	rm -rf .tools
 	$(CONDA_CREATE) --prefix $(CURDIR)/.tools $(shell grep = $<)
 	@# Gitea brings a git that takes nearly twice as long to start as Debian's, and the tests start 100,000.
-	rm .tools/bin/git
+	rm -f .tools/bin/git
 	touch $@
 endif

@@ -106,9 +106,9 @@ async function ask() {
     // A proxy's error or its login page has no such header.
     const serverTime = Number(answer.headers.get("Gitgen-Time"));
     if (!serverTime) throw new Error("This is not the report.");
+    contact = { serverTime, steady: performance.now(), wall: Date.now() };
     if (answer.status !== 304) await updateInTwoSteps(await answer.text());
     version = answer.headers.get("ETag") ?? "";
-    contact = { serverTime, steady: performance.now(), wall: Date.now() };
     isServerGone = false;
   } catch {
     isServerGone = true;

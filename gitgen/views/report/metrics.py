@@ -121,7 +121,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
     runs = (*earlier, timeline)
     tables = {run.run: rows([*run.scenarios, *run.dropped], run.read_at) for run in runs}
     across_runs = _standings(runs, tables)
-    trends = {run.run: _trend(run, tables[run.run]) for run in runs}
+    trends = _trends(runs, tables)
 
     table = tables[timeline.run]
     measurements = measurements_of(timeline)
@@ -147,7 +147,7 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
         trends=tuple(trends[run.run] for run in runs if run.run or run.read_at),
         retries=tuple(timeline.retries),
         scenarios=tuple(listed),
-        under_way=any(row.state in UNDER_WAY or row.cause is Cause.SILENT for row in listed),
+        under_way=any(map(_is_under_way, listed)),
         failures=tuple(timeline.failure_groups(wording.worst_first(timeline.scenarios))),
         across_runs=across_runs,
         strays=strays_of(timeline),
@@ -159,6 +159,14 @@ def measure(timeline: Timeline, earlier: Sequence[Timeline]) -> Report:
 def _standings(runs: Sequence[Timeline], tables: _Tables) -> tuple[Standing, ...]:
     retries = [retry for run in runs for retry in run.retries]
     return standings({run or "": table for run, table in tables.items()}, retries)
+
+
+def _is_under_way(row: Row) -> bool:
+    return row.state in UNDER_WAY or row.cause is Cause.SILENT
+
+
+def _trends(runs: Sequence[Timeline], tables: _Tables) -> dict[str | None, Trend]:
+    return {run.run: _trend(run, tables[run.run]) for run in runs}
 
 
 def _trend(timeline: Timeline, table: Sequence[Row]) -> Trend:
