@@ -12,7 +12,7 @@ from gitgen.core.model import UNDER_WAY, Cause, Observation, Outcome, State, Syn
 from gitgen.core.recorded_verdicts import removal_outcome
 from gitgen.core.records import Attempt, Retried
 from gitgen.core.remade import Remade
-from gitgen.core.remembered import latest_cancels, remembered
+from gitgen.core.remembered import cancel_decides, latest_cancels, remembered
 from gitgen.core.runs import Run
 from gitgen.core.text import one_line
 from gitgen.core.troubles import Trouble, TroubleKind
@@ -196,16 +196,16 @@ class _Judge:
         if outcome.state is State.PASSED:
             return outcome
 
+        still = " (its workload still runs)" if is_busy else ""
         cancel = self._cancels.get(name)
-        if cancel:
-            is_forced_rerun = number > cancel.after_attempt and outcome.state in UNDER_WAY
-            if not is_forced_rerun:
-                still = " (its workload still runs)" if is_busy else ""
-                return replace(outcome, state=State.CANCELLED, cause=None, reason=f"{one_line(cancel.reason)}{still}")
+        if cancel and cancel_decides(cancel, number, outcome):
+            return replace(outcome, state=State.CANCELLED, cause=None, reason=f"{one_line(cancel.reason)}{still}")
 
         retry = self._retries.get(number)
-        if retry and retry.removed_by and not is_busy and self._was_removed_by_a_person(name, number):
-            return removal_outcome(retry.record.name, retry.removed_by)
+        is_yet_to_be_pruned = is_busy and outcome.state in UNDER_WAY
+        if retry and retry.removed_by and not is_yet_to_be_pruned and self._was_removed_by_a_person(name, number):
+            removal = removal_outcome(retry.record.name, retry.removed_by)
+            return replace(removal, reason=f"{removal.reason}{still}")
         return outcome
 
     def _was_removed_by_a_person(self, name: str, number: int) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from gitgen.core.model import Frozen, Outcome, State
 from gitgen.core.records import ReleaseRecords, RetryRecord, is_for_next_run
-from gitgen.core.remembered import AttemptKey, if_ended, is_open, latest_cancels
+from gitgen.core.remembered import AttemptKey, cancel_decides, if_ended, is_open, latest_cancels
 from gitgen.core.text import one_line
 
 
@@ -25,15 +25,15 @@ def recorded_verdicts(records: ReleaseRecords, known: Mapping[AttemptKey, Outcom
     verdicts = {}
     for name, number in _deciding_attempts(records, known).items():
         outcome = if_ended(known.get((name, number)))
+        if is_open(outcome) and not is_over:
+            outcome = None  # one that was stuck may have started since
         cancel = cancels.get(name)
         if outcome and outcome.state is State.PASSED:
             pass  # no stop takes a pass away
-        elif cancel and cancel.after_attempt >= number:
+        elif cancel and cancel_decides(cancel, number, outcome):
             outcome = Outcome(State.CANCELLED, one_line(cancel.reason))
         elif not is_open(outcome) and number in removals:
             outcome = removals[number]
-        elif is_open(outcome) and not is_over:
-            outcome = None  # one that was stuck may have started since
         verdicts[name] = RecordedVerdict(number, outcome)
     return verdicts
 

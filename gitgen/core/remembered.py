@@ -61,6 +61,16 @@ def is_open(recorded: Outcome | Retried | None) -> bool:
     return recorded is None or recorded.state in UNDER_WAY or recorded.state is State.STUCK
 
 
+def cancel_decides(cancel: CancelRecord, attempt: int, outcome: Outcome | None) -> bool:
+    """Whether a scenario's cancel is its verdict, given its deciding attempt. None is an outcome that is not known."""
+    if outcome and outcome.state is State.PASSED:
+        return False
+    if attempt <= cancel.after_attempt:
+        return True
+    # A forced retry sets the cancel aside only for as long as it may be under way.
+    return if_ended(outcome) is not None
+
+
 def latest_cancels(records: ReleaseRecords) -> dict[str, CancelRecord]:
     """The last cancel of each scenario that has one."""
     cancels = [event for event in records.events if isinstance(event, CancelRecord)]

@@ -30,6 +30,7 @@ class Commit:
     forced: bool
     failures: dict[str, Job]  # of the scenarios that the command was free to retry
     stops: frozenset[Stop]  # those that had reached the remote
+    stops_in_the_clone: frozenset[Stop]
     afresh: bool
     clock: int
 
@@ -93,12 +94,13 @@ class Promises:
             forced="--force" in words,
             failures=self._failures(named),
             stops=frozenset(self.stops),
+            stops_in_the_clone=frozenset(stop for other in beside for stop in self._commits[other].stops_made),
             afresh=cluster.is_afresh,
             clock=cluster.clock,
         )
         self._commits[text] = commit
         if commit.type == "retry":
-            self._check_retry_committed(commit, beside)
+            self._check_retry_committed(commit)
         elif commit.type == "finish":
             has_begun = declared_run <= cluster.run or self._was_begun_by_hand(record)
             assert has_begun or self._precedes_an_overdue_run(commit, beside), "a run is finished before it has begun"
@@ -138,13 +140,13 @@ class Promises:
         clocks = [start.clock for start in starts if start.record["run"] == commit.record["run"]]
         return bool(clocks) and commit.clock - max(clocks) >= STUCK_AFTER
 
-    def _check_retry_committed(self, commit, beside):
+    def _check_retry_committed(self, commit):
         name = commit.record["name"]
         assert all(job.release != name for job in self._cluster.jobs), f"the cluster already has {name}"
         if commit.forced:
             return
         running = {job.scenario for job in self._known_to_run(last_attempt=commit.record["attempt"] - 1)}
-        stops = {stop for text in beside for stop in self._commits[text].stops_made}
+        stops = commit.stops_in_the_clone
         stopped = {stop.scenario for stop in stops if stop.run == commit.run}
         for scenario in commit.retried:
             assert scenario not in running, f"a retry of {scenario} is committed while it runs"
@@ -211,7 +213,8 @@ class Promises:
             stops = {stop for stop in self.stops if stop.run == commit.run and stop.scenario == scenario}
             if commit.forced:
                 # A cancel that lands with the retry was made in the same clone, where --force could see it.
-                overridden = commit.stops | {stop for stop in new_stops if stop.by == "cancel"}
+                cancels = {stop for stop in new_stops if stop.by == "cancel"}
+                overridden = commit.stops | commit.stops_in_the_clone | cancels
                 assert stops <= overridden, f"{scenario} was stopped after --force: {stops}"
             else:
                 self._check_unforced(scenario, commit, stops, protected)

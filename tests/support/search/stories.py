@@ -81,6 +81,22 @@ def a_cancelled_failure_is_forced_after_its_job_has_expired(world):
 
 
 @story
+def the_run_is_finished_after_a_forced_attempt_at_a_cancelled_scenario_has_failed(world):
+    a_cancelled_failure_is_forced_after_its_job_has_expired(world)
+    world.finish()
+    world.views_agree()
+
+
+@story
+def a_retry_is_forced_after_a_finish_and_both_land_together(world):
+    a_fails(world)
+    world.finish(push=False)
+    world.retry(*FORCE, push=False)
+    world.squash_if_verify_passes()
+    assert world.retries
+
+
+@story
 def a_scenario_is_named_while_the_next_run_is_overdue(world):
     a_fails(world)
     world.cancel("a")
@@ -153,6 +169,14 @@ def a_retry_is_reverted(world):
     world.job_ends("a", 1, "error")
     world.revert_the_newest_retry()
     world.retry()
+
+
+@story
+def a_forced_retry_fails_and_is_reverted_while_the_attempt_before_runs(world):
+    a_forced_attempt_fails_while_the_one_before_runs(world)
+    world.revert_the_newest_retry()
+    world.cancel("b")
+    world.views_agree()
 
 
 @story
