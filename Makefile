@@ -27,7 +27,7 @@ check: lint tools
 	pytest -n 3 tests/unit tests/cli $(ARGS)
 
 test: lint tools
-	pytest -n 4 --dist loadgroup $(ARGS)
+	pytest -n 3 --dist loadgroup $(ARGS)
 
 lint: .venv/.development
 	ruff check .

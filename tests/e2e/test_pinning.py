@@ -47,6 +47,9 @@ def test_under_argo_cd_a_new_default_scenario_reaches_only_the_retry_that_is_not
     until(lambda: all(uids(cluster, namespace, f"{name}-retry1") for name in recurses), "the retries")
     assert seen_values(cluster.jobs(namespace)["a-copied-retry1-1"]) == {"reviewed": True}
     before = {name: uids(cluster, namespace, f"{name}-retry1") for name in ("copied", "inline")}
+    for name in recurses:
+        # Argo CD can miss a commit to an Application's paths that arrives during its sync.
+        argo.has_synced(f"{name}-retry1")
 
     repo.commit(GROWN_CHART)
     repo.git("push", "-q")

@@ -105,6 +105,17 @@ class ArgoCD(Servers):
         first = until(compared, f"{name} at {commit}")
         until(lambda: compared() > first, f"another look at {name}")
 
+    def has_synced(self, name):
+        """Wait until an Application's sync is over, and it has been compared with git since."""
+
+        def is_over():
+            application = self.application(name)
+            status = application["status"]
+            is_idle = "operation" not in application and status["operationState"]["phase"] == "Succeeded"
+            return is_idle and status["sync"]["status"] == "Synced"
+
+        until(is_over, f"the sync of {name}")
+
     def clear(self):
         """Remove each Application, since it costs time on every resync, and leave no Job to the next of its name."""
         for item in self.cluster.call("GET", APPLICATIONS)["items"] * 2:
