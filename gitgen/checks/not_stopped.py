@@ -6,6 +6,7 @@ from gitgen.core.known_errors import is_same_error
 from gitgen.core.model import State
 from gitgen.core.quarantines import Quarantine
 from gitgen.core.records import Attempt, CancelRecord, ReleaseRecords, RetryRecord, RunRecord, stop_key
+from gitgen.core.runs import start_of
 from gitgen.core.text import some
 from gitgen.manifests.model import Finding
 
@@ -36,15 +37,17 @@ def findings(
 ) -> Iterator[Finding]:
     """Find the stops, which are given by path, that forbid a part of the retry.
 
-    The release's other retries say in what order its runs came.
+    A run that was begun without `start` leaves no stop in the one before, so any stop of a later run forbids a new
+    retry too. The release's other retries say in what order its runs came.
     """
     stops_of_release = {path: stop for path, stop in stops.items() if stop.release == retry.release}
     stops_of_run = _stops_of_run(retry, stops_of_release.values(), other_retries)
     for path, stop in stops_of_release.items():
-        if stop not in stops_of_run:
-            continue
-        if names := stopped_by(stop, retry, is_new=is_new):
-            yield Finding(f"this has stopped what {retry.name} would run: {some(names)}.", REDO, path)
+        if stop in stops_of_run:
+            if names := stopped_by(stop, retry, is_new=is_new):
+                yield Finding(f"this has stopped what {retry.name} would run: {some(names)}.", REDO, path)
+        elif is_new and _began_after(stop.run, retry.run):
+            yield Finding(f"this is of a later run than the one that {retry.name} would retry.", REDO, path)
 
 
 def quarantined(retry: RetryRecord, quarantines: Mapping[str, Quarantine]) -> Iterator[Finding]:
@@ -53,6 +56,12 @@ def quarantined(retry: RetryRecord, quarantines: Mapping[str, Quarantine]) -> It
     for path, quarantine in quarantines.items():
         if quarantine.scenario in unaware and is_same_error(quarantine, unaware[quarantine.scenario]):
             yield Finding(f"this has set aside what {retry.name} would retry: {quarantine.scenario}.", REDO, path)
+
+
+def _began_after(run: str, other_run: str) -> bool:
+    start = start_of(run)
+    other_start = start_of(other_run)
+    return start is not None and other_start is not None and start > other_start
 
 
 def _stops_of_run(

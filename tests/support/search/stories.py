@@ -279,6 +279,15 @@ def a_job_is_made_again_before_its_retry_is_pushed(world):
 
 
 @story
+def a_retry_is_merged_after_a_later_run_was_finished(world):
+    a_job_is_made_again_before_its_retry_is_pushed(world)
+    world.job_expires("b", 0)
+    world.finish(who=1)
+    world.squash_if_verify_passes()
+    assert not world.retries
+
+
+@story
 def a_job_is_made_again_before_a_start_is_pushed(world):
     a_fails(world)
     world.start(push=False)
