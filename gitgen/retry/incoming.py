@@ -67,6 +67,12 @@ class Incoming:
         # An older run's base has rightly changed since.
         return [stored for stored in deployed if stored.record.run == deployed[-1].record.run]
 
+    @property
+    def finished_retries(self) -> list[StoredRetry]:
+        """The retries of which the tree brings only the record, since a finish in it has removed the rest."""
+        finished = [stored for stored in self.retries_in(self.records) if not self._has_files(stored)]
+        return [stored for stored in finished if not stored.removed and self._changes(f"{stored.folder}/{RECORD_NAME}")]
+
     @cached_property
     def _all_copies(self) -> list[StoredRetry]:
         stored_here = stored_copies(self.tree, self.target.config.folder)

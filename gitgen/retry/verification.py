@@ -67,6 +67,9 @@ def verify_incoming(
         if isinstance(stored.record, CopyRecord):
             findings = tuple(map(about_a_trial, findings))
         verifications.append(Verification(name, environment, tuple(proof.passed), findings, proof.not_checked))
+    for stored in incoming.finished_retries:
+        if findings := _with_kinds(_name_is_taken(stored, incoming)):
+            verifications.append(Verification(stored.record.name, environment, (), findings))
     for file in incoming.unrecorded_retries:
         finding = Finding("this retry has no retry.yaml, so gitgen would not know of it.", REDO, file)
         verifications.append(Verification(file, environment, (), _with_kinds([finding])))
@@ -79,6 +82,15 @@ def verify_incoming(
 def _with_kinds(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """Give every finding a kind. Those that are no check's are about what has happened since the commit was made."""
     return tuple(msgspec.structs.replace(finding, kind=finding.kind or RefusalKind.OUT_OF_DATE) for finding in findings)
+
+
+def _name_is_taken(stored: StoredRetry, incoming: Incoming) -> Iterator[Finding]:
+    """Find another retry of this name on the branch. Even a removed one has its history, and may have a release."""
+    if incoming.applied is None:
+        return
+    for merged in incoming.retries_in(incoming.applied):
+        if _is_another_of_that_number(merged.record, stored.record):
+            yield Finding(f"another retry has already had the name {merged.record.name}.", REDO, stored.folder)
 
 
 def _overtaken(path: str, stop: RunRecord, applied: RecordStore | None) -> Iterator[Finding]:
@@ -210,12 +222,7 @@ class _RetryVerifier:
         record = stored.record
         altered = others_unchanged.altered(self._load(incoming.fork, record), after)
         findings = [finding for finding in altered if finding.file != record.base.manifest]
-        # Even if that one has been removed since, the cluster may still hold its release.
-        for merged in incoming.retries_in(incoming.applied):
-            if _is_another_of_that_number(merged.record, record):
-                problem = f"another retry has already had the name {merged.record.name}."
-                findings.append(Finding(problem, REDO, stored.folder))
-        return CheckResult(claim, tuple(findings))
+        return CheckResult(claim, (*findings, *_name_is_taken(stored, incoming)))
 
     def _number_is_its_own(self, record: CopyRecord, folder: str) -> CheckResult:
         claim = "no finished trial has had its number"

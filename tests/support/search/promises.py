@@ -160,7 +160,7 @@ class Promises:
         """The Job that allows a retry without --force, for each scenario that has one."""
         failures = {}
         for scenario in SCENARIOS:
-            job = self._cluster.newest(scenario)
+            job = self._newest_that_counts(scenario)
             if job and job.how == "error":
                 failures[scenario] = job
             elif named:
@@ -169,6 +169,14 @@ class Promises:
                 if last.how == "gone" or last is not job or self._has_an_unapplied_forced_retry(scenario):
                     failures[scenario] = last
         return failures
+
+    def _newest_that_counts(self, scenario):
+        """A scenario's newest Job. In a run that a person began by hand, the retries of the run before do not count."""
+        present = [job for job in self._cluster.jobs_of_this_run(scenario) if job in self._cluster.jobs]
+        if self._cluster.is_afresh:
+            outdated = {one.record["name"] for one in self._commits.values() if one.type == "retry" and not one.afresh}
+            present = [job for job in present if job.release not in outdated] or present
+        return present[-1] if present else None
 
     def _has_an_unapplied_forced_retry(self, scenario):
         """Whether a person has asked for another run already. If that is stuck, naming the scenario is enough."""

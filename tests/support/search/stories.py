@@ -343,6 +343,25 @@ def a_reverted_retry_had_the_same_name(world):
     world.squash_if_verify_passes(who=1)
 
 
+@story
+def a_finish_would_carry_the_record_of_a_retry_whose_name_is_taken(world):
+    a_reverted_retry_had_the_same_name(world)
+    world.start()
+    world.engine_applies()
+    world.pull(who=1)
+    world.finish(who=1)
+
+
+@story
+def an_old_runs_retry_passes_in_a_run_that_was_begun_by_hand(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "error")
+    for scenario, attempt, how in (("a", 0, "error"), ("b", 0, "pass"), ("a", 1, "pass")):
+        world.a_person_replaces_a_job(scenario, attempt)
+        world.job_ends(scenario, attempt, how)
+    world.retry()
+
+
 # What the views could disagree on.
 
 
