@@ -12,7 +12,7 @@ from gitgen.core.model import UNDER_WAY, Cause, Observation, Outcome, State, Syn
 from gitgen.core.recorded_verdicts import removal_outcome
 from gitgen.core.records import Attempt, Retried
 from gitgen.core.remade import Remade
-from gitgen.core.remembered import cancel_decides, latest_cancels, remembered
+from gitgen.core.remembered import cancel_decides, latest_cancels, may_be_stopped, remembered
 from gitgen.core.runs import Run
 from gitgen.core.text import one_line
 from gitgen.core.troubles import Trouble, TroubleKind
@@ -193,7 +193,7 @@ class _Judge:
 
     def _after_any_stop(self, name: str, number: int, outcome: Outcome, *, is_busy: bool) -> Outcome:
         """The outcome, or `cancelled` if a person has cancelled the scenario or removed its retry."""
-        if outcome.state is State.PASSED:
+        if not may_be_stopped(outcome):
             return outcome
 
         still = " (its workload still runs)" if is_busy else ""

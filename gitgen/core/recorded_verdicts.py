@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from gitgen.core.model import Frozen, Outcome, State
-from gitgen.core.records import ReleaseRecords, RetryRecord, is_for_next_run
-from gitgen.core.remembered import AttemptKey, cancel_decides, if_ended, is_open, latest_cancels
+from gitgen.core.records import CancelRecord, ReleaseRecords, RetryRecord, is_for_next_run
+from gitgen.core.remembered import AttemptKey, cancel_decides, if_ended, is_open, latest_cancels, may_be_stopped
 from gitgen.core.text import one_line
 
 
@@ -27,15 +27,22 @@ def recorded_verdicts(records: ReleaseRecords, known: Mapping[AttemptKey, Outcom
         outcome = if_ended(known.get((name, number)))
         if is_open(outcome) and not is_over:
             outcome = None  # one that was stuck may have started since
-        cancel = cancels.get(name)
-        if outcome and outcome.state is State.PASSED:
-            pass  # no stop takes a pass away
-        elif cancel and cancel_decides(cancel, number, outcome):
-            outcome = Outcome(State.CANCELLED, one_line(cancel.reason))
-        elif not is_open(outcome) and number in removals:
-            outcome = removals[number]
+        outcome = _after_any_stop(number, outcome, cancels.get(name), removals.get(number))
         verdicts[name] = RecordedVerdict(number, outcome)
     return verdicts
+
+
+def _after_any_stop(
+    number: int, outcome: Outcome | None, cancel: CancelRecord | None, removal: Outcome | None
+) -> Outcome | None:
+    """The outcome of an attempt, or `cancelled` if a person has cancelled its scenario or removed its retry."""
+    if not may_be_stopped(outcome):
+        return outcome
+    if cancel and cancel_decides(cancel, number, outcome):
+        return Outcome(State.CANCELLED, one_line(cancel.reason))
+    if removal and not is_open(outcome):
+        return removal
+    return outcome
 
 
 def _deciding_attempts(records: ReleaseRecords, known: Mapping[AttemptKey, Outcome]) -> dict[str, int]:

@@ -5,10 +5,18 @@ That workload is then the newest evidence about its scenario, and decides the ve
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 from gitgen.core.attribution import ByAttempt
 from gitgen.core.model import Workload
 from gitgen.core.records import ReleaseRecords, Retried, RetryRecord, is_for_next_run
+
+
+class _Numbered(NamedTuple):
+    """A workload, with the number of its attempt."""
+
+    number: int
+    workload: Workload
 
 
 class Remade:
@@ -34,21 +42,26 @@ class Remade:
         """The attempt that decides for a scenario whose last retry is number `newest`."""
         retry_created = _last_created(workloads.get(newest, ()))
 
-        remade = []
-        for number, of_attempt in workloads.items():
-            if number < newest and number in self._attempts:
-                for workload in of_attempt:
-                    if self._was_made_again(number, workload, retry_created, earlier):
-                        remade.append((workload.created, number))
-        if remade:
-            _, number = max(remade)
-            return number
-
+        of_earlier_attempts = self._of_attempts_before(newest, workloads)
         recorded = self._recorded_as_replaced.get(name, newest)
-        recorded_created = _last_created(workloads.get(recorded, ()))
-        if recorded_created and retry_created and retry_created > recorded_created:
+        has_one_made_again = any(
+            number == recorded or self._was_made_again(number, workload, retry_created, earlier)
+            for number, workload in of_earlier_attempts
+        )
+        if not has_one_made_again:
+            return recorded
+
+        # Whatever was made after that one is newer still, such as the workload of a retry that was applied late.
+        latest = max(of_earlier_attempts, key=lambda one: (one.workload.created, one.number))
+        is_older_than_the_retry = retry_created is not None and latest.workload.created < retry_created
+        if is_older_than_the_retry or _was_retried(latest.workload, earlier):
             return newest
-        return recorded
+        return latest.number
+
+    def _of_attempts_before(self, newest: int, workloads: ByAttempt) -> list[_Numbered]:
+        """The workloads of this run's earlier attempts."""
+        numbers = [number for number in workloads if number < newest and number in self._attempts]
+        return [_Numbered(number, workload) for number in numbers for workload in workloads[number]]
 
     def _was_made_again(
         self, number: int, workload: Workload, retry_created: datetime | None, earlier: Sequence[Retried]
@@ -56,8 +69,8 @@ class Remade:
         """Whether this workload of an earlier attempt is newer than the last retry."""
         if retry_created and workload.created < retry_created:
             return False
-        if any(retried.workload and retried.workload.uid in workload.uids for retried in earlier):
-            return False  # a retry was made for it, though a record's baseWorkloads lack one that is being deleted
+        if _was_retried(workload, earlier):
+            return False  # a record's baseWorkloads do not show that for one that was being deleted
         if number == 0:
             # What the last record knew of, it has already weighed.
             return self._known_base_uids.isdisjoint(workload.uids)
@@ -69,6 +82,10 @@ class Remade:
             if retried.attempt == number and ended and workload.created > ended:
                 return True
         return False
+
+
+def _was_retried(workload: Workload, earlier: Sequence[Retried]) -> bool:
+    return any(retried.workload and retried.workload.uid in workload.uids for retried in earlier)
 
 
 def _last_created(workloads: Sequence[Workload]) -> datetime | None:

@@ -61,10 +61,13 @@ def is_open(recorded: Outcome | Retried | None) -> bool:
     return recorded is None or recorded.state in UNDER_WAY or recorded.state is State.STUCK
 
 
+def may_be_stopped(outcome: Outcome | None) -> bool:
+    """Whether a cancel or a revert can be the verdict on an attempt. Neither takes a pass away."""
+    return outcome is None or outcome.state is not State.PASSED
+
+
 def cancel_decides(cancel: CancelRecord, attempt: int, outcome: Outcome | None) -> bool:
-    """Whether a scenario's cancel is its verdict, given its deciding attempt. None is an outcome that is not known."""
-    if outcome and outcome.state is State.PASSED:
-        return False
+    """Whether a cancel is the verdict on a deciding attempt that may be stopped. None is an unknown outcome."""
     if attempt <= cancel.after_attempt:
         return True
     # A forced retry sets the cancel aside only for as long as it may be under way.

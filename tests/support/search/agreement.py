@@ -67,9 +67,9 @@ def _check_a_pass_is_true(status, cluster):
     name = status["name"]
     passes = [job for job in cluster.jobs_of_this_run(name) if job.how == "pass"]
     assert passes, f"{name} never passed"
-    newest = cluster.newest(name)
-    if newest and not cluster.is_afresh:
-        assert newest.start <= passes[-1].start, f"{name} has a newer Job"
+    present = cluster.present(name)
+    if present and not cluster.is_afresh:
+        assert present[-1].start <= passes[-1].start, f"{name} has a newer Job"
 
 
 def _check_verdict_and_step(status, why, row):

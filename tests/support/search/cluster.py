@@ -129,10 +129,9 @@ class SimulatedCluster:
         """Every Job that a scenario has had in this run, oldest first."""
         return [job for job in self.ever if job.scenario == scenario and job.run == self.run]
 
-    def newest(self, scenario):
-        """The newest Job of a scenario in this run that the cluster still holds."""
-        present = [job for job in self.jobs_of_this_run(scenario) if job in self.jobs]
-        return present[-1] if present else None
+    def present(self, scenario):
+        """Those of them that the cluster still holds."""
+        return [job for job in self.jobs_of_this_run(scenario) if job in self.jobs]
 
     def objects(self):
         return [samples.namespace("here"), *(job.objects() for job in self.jobs)]

@@ -172,7 +172,7 @@ class Promises:
 
     def _newest_that_counts(self, scenario):
         """A scenario's newest Job. In a run that a person began by hand, the retries of the run before do not count."""
-        present = [job for job in self._cluster.jobs_of_this_run(scenario) if job in self._cluster.jobs]
+        present = self._cluster.present(scenario)
         if self._cluster.is_afresh:
             outdated = {one.record["name"] for one in self._commits.values() if one.type == "retry" and not one.afresh}
             present = [job for job in present if job.release not in outdated] or present

@@ -91,20 +91,29 @@ class ReviewedWorld(World):
                 raise Killed
 
         self._show(self._bot, Where.HERE)
+        without_a_pull = self._offered_without_a_pull()
         ran = None
         token = {self._server.variable: self._server.token}
         with patch.dict(os.environ, token), _after_a_push(after_the_push), suppress(Killed):
             ran = self._bot.gitgen("retry", "soak", "--pr", "--no-render", *flags, code=None)
         assert ran is None or ran.code in (0, 2, 3), ran.err
-        self._judge_branches(None if more_memory_for in unticked_meanwhile else more_memory_for, memory)
+        self._judge_branches(None if more_memory_for in unticked_meanwhile else more_memory_for, memory, without_a_pull)
         if ran and ran.code == 0:
             self._judge_round(unticked_meanwhile)
 
-    def _judge_branches(self, scenario, memory):
+    def _offered_without_a_pull(self):
+        """By branch, the Jobs that a caller had offered when it died before it could open a pull request."""
+        with_a_pull = {pull["branch"] for pull in self._pulls if pull["state"] == "open"}
+        return {branch: set(jobs.values()) for branch, jobs in self._offered.items() if branch not in with_a_pull}
+
+    def _judge_branches(self, scenario, memory, without_a_pull):
         """Take in what a call has pushed, and see that it has lost nobody's work."""
         for branch in self._branches():
             self._check_out(branch)
             self._note_new_records(branch)
+            # Such a branch is planned anew once one of its Jobs may no longer be retried.
+            if without_a_pull.get(branch, set()) - set(self._offered.get(branch, {}).values()):
+                self._work[branch].memory.clear()
             if self._proposed(branch).entries.get(scenario, {}).get("memory") == memory:
                 self._work[branch].memory[scenario] = memory
         for pull in self._pulls:

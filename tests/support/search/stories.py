@@ -138,6 +138,46 @@ def a_job_is_made_again_after_its_retry_passed(world):
     world.views_agree()
 
 
+@story
+def a_late_retry_begins_after_a_job_was_made_again_and_passed(world):
+    a_forced_retry_is_stuck_and_its_scenario_is_named(world)
+    world.a_person_replaces_a_job("b", 0)
+    world.job_ends("b", 0, "pass")
+    world.revert_the_newest_retry()
+    world.engine_applies()
+    world.views_agree()
+
+
+@story
+def a_late_retry_begins_after_a_record_has_seen_a_job_made_again(world):
+    a_forced_retry_is_stuck_and_its_scenario_is_named(world)
+    world.a_person_replaces_a_job("b", 0)
+    world.job_ends("b", 0, "pass")
+    world.revert_the_newest_retry()
+    world.cancel("a")
+    world.engine_applies()
+    world.views_agree()
+
+
+@story
+def two_jobs_are_made_again_and_the_retry_of_the_later_has_expired(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "error")
+    world.retry()
+    world.engine_applies()
+    world.job_ends("a", 2, "error")
+    for attempt in (1, 0):
+        world.a_person_replaces_a_job("a", attempt)
+        world.job_ends("a", attempt, "error")
+    world.retry(*FORCE)
+    world.engine_applies()
+    world.job_ends("a", 3, "error")
+    world.cancel("b")
+    world.job_expires("a", 3)
+    world.views_agree()
+    assert world.deciding_attempt("a") == 3
+
+
 # What holds a retry.
 
 
@@ -451,6 +491,15 @@ def a_caller_dies_between_its_push_and_its_description(world):
     world.a_round()
     world.a_round(more_memory_for="a", dies=True)
     world.a_round()
+
+
+@story
+def a_job_is_made_again_after_a_caller_died_before_its_pull_request(world):
+    a_fails(world, b="error")
+    world.a_round(more_memory_for="b", dies=True)
+    world.a_person_replaces_a_job("b", 0)
+    world.a_round()
+    assert world.ticked == ["a"]
 
 
 @story

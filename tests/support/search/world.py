@@ -157,6 +157,11 @@ class World:
         (status,) = self._forge.gitgen("status", "-o", "json").json["releases"]
         return status["strays"]
 
+    def deciding_attempt(self, scenario):
+        """The number of the attempt that `status` takes a scenario's verdict from."""
+        self._show(self._forge, Where.HERE)
+        return self._forge.status()[scenario]["attempt"]
+
     def outcomes_in_history(self, scenario):
         """How each retry of a scenario ended, as the applied branch alone tells it."""
         retries = self._forge.gitgen("history", "--scenario", scenario, "-o", "json").json["retries"]
