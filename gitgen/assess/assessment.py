@@ -13,6 +13,7 @@ from gitgen.core.merges import MergedPullRequest
 from gitgen.core.model import NO_NAMESPACE, Observation, Sync
 from gitgen.core.records import ReleaseRecords
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.remade import last_created
 from gitgen.core.runs import NO_RUN
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement
@@ -64,7 +65,9 @@ class Assessment:
         """The fields that every record starts with."""
         judgement = self.judgement
         cluster = self.observation.cluster
-        replaced = {verdict.name: verdict.attempt for verdict in judgement.verdicts if verdict.replaced}
+        made_again = [verdict for verdict in judgement.verdicts if verdict.replaced]
+        replaced = {verdict.name: verdict.attempt for verdict in made_again}
+        replaced_at = {verdict.name: last_created(verdict.workloads) for verdict in made_again if verdict.workloads}
         return {
             "release": self.release.name,
             "environment": self.target.environment.name,
@@ -72,6 +75,7 @@ class Assessment:
             "base_workloads": judgement.run.uids,
             "cluster": None if cluster == NO_NAMESPACE else cluster,
             "replaced": replaced or None,
+            "replaced_at": replaced_at or None,
             "ended_since": ended_since_recorded(judgement),
             "pull_requests": self.merged_pull_requests,
         }

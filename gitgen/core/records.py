@@ -113,6 +113,7 @@ class Record(Frozen, frozen=True, tag_field="type", kw_only=True):
     cluster: str | None = None  # the UID of the namespace that the run was seen in
     # Scenarios whose verdict here is about an earlier attempt, since that one's workload was replaced.
     replaced: dict[str, int] | None = None
+    replaced_at: dict[str, datetime] | None = None  # when each of those workloads was made, if it was still there
     # Attempts that a retry superseded before they had ended, and that have ended since.
     ended_since: tuple[Retried, ...] = ()
     # What the forge said of the run's earlier retries and cancels, where no record held that yet.

@@ -12,11 +12,13 @@ from gitgen.core.model import Workload
 from gitgen.core.records import ReleaseRecords, Retried, RetryRecord, is_for_next_run
 
 
-class _Numbered(NamedTuple):
-    """A workload, with the number of its attempt."""
+class _Evidence(NamedTuple):
+    """A workload of an attempt before the last retry, in the cluster or in a record. The greatest is the latest."""
 
-    number: int
-    workload: Workload
+    created: datetime
+    attempt: int
+    is_made_again: bool
+    was_retried: bool = False
 
 
 class Remade:
@@ -26,10 +28,14 @@ class Remade:
         self._attempts = {0, *(attempt.record.attempt for attempt in records.attempts)}
         self._known_base_uids: frozenset[str] = frozenset()
         self._recorded_as_replaced: dict[str, int] = {}
+        self._replaced_at: dict[str, datetime] = {}
 
         of_this_run = [record for record in records.in_order() if not is_for_next_run(record)]
         if not of_this_run:
             return
+        for record in of_this_run:
+            # A record that is made after the workload has expired no longer has its time.
+            self._replaced_at.update(record.replaced_at or {})
         last = of_this_run[-1]
         self._known_base_uids = frozenset(last.base_workloads)
         self._recorded_as_replaced = dict(last.replaced or {})
@@ -40,28 +46,26 @@ class Remade:
 
     def newest_evidence(self, name: str, newest: int, workloads: ByAttempt, earlier: Sequence[Retried]) -> int:
         """The attempt that decides for a scenario whose last retry is number `newest`."""
-        retry_created = _last_created(workloads.get(newest, ()))
-
-        of_earlier_attempts = self._of_attempts_before(newest, workloads)
+        retry_created = last_created(workloads.get(newest, ()))
         recorded = self._recorded_as_replaced.get(name, newest)
-        has_one_made_again = any(
-            number == recorded or self._was_made_again(number, workload, retry_created, earlier)
-            for number, workload in of_earlier_attempts
-        )
-        if not has_one_made_again:
+
+        evidence = []
+        if recorded != newest and name in self._replaced_at:
+            evidence.append(_Evidence(self._replaced_at[name], recorded, is_made_again=True))
+        for number, of_attempt in workloads.items():
+            if number < newest and number in self._attempts:
+                for workload in of_attempt:
+                    is_made_again = number == recorded or self._was_made_again(number, workload, retry_created, earlier)
+                    evidence.append(_Evidence(workload.created, number, is_made_again, _was_retried(workload, earlier)))
+        if not any(one.is_made_again for one in evidence):
             return recorded
 
         # Whatever was made after that one is newer still, such as the workload of a retry that was applied late.
-        latest = max(of_earlier_attempts, key=lambda one: (one.workload.created, one.number))
-        is_older_than_the_retry = retry_created is not None and latest.workload.created < retry_created
-        if is_older_than_the_retry or _was_retried(latest.workload, earlier):
+        latest = max(evidence)
+        is_older_than_the_retry = retry_created is not None and latest.created < retry_created
+        if is_older_than_the_retry or latest.was_retried:
             return newest
-        return latest.number
-
-    def _of_attempts_before(self, newest: int, workloads: ByAttempt) -> list[_Numbered]:
-        """The workloads of this run's earlier attempts."""
-        numbers = [number for number in workloads if number < newest and number in self._attempts]
-        return [_Numbered(number, workload) for number in numbers for workload in workloads[number]]
+        return latest.attempt
 
     def _was_made_again(
         self, number: int, workload: Workload, retry_created: datetime | None, earlier: Sequence[Retried]
@@ -88,5 +92,6 @@ def _was_retried(workload: Workload, earlier: Sequence[Retried]) -> bool:
     return any(retried.workload and retried.workload.uid in workload.uids for retried in earlier)
 
 
-def _last_created(workloads: Sequence[Workload]) -> datetime | None:
+def last_created(workloads: Sequence[Workload]) -> datetime | None:
+    """When the last of these was made. None if there are none."""
     return max((workload.created for workload in workloads), default=None)

@@ -34,6 +34,7 @@ _OF_THE_RUN: dict[str, Any] = {
     "base_workloads": (),
     "others": {},
     "replaced": None,
+    "replaced_at": None,
     "ended_since": (),
     "pull_requests": (),
 }

@@ -28,6 +28,14 @@ def a_is_retried(world, b="pass"):
     world.engine_applies()
 
 
+def a_is_made_again_while_its_retry_is_late(world):
+    a_fails(world, b="running")
+    world.retry()
+    world.a_person_replaces_a_job("a", 0)
+    world.job_ends("a", 0, "pass")
+    world.cancel("b", where=Where.LATER)
+
+
 # What the cluster shows.
 
 
@@ -157,6 +165,27 @@ def a_late_retry_begins_after_a_record_has_seen_a_job_made_again(world):
     world.cancel("a")
     world.engine_applies()
     world.views_agree()
+
+
+@story
+def a_job_that_was_made_again_expires_while_a_late_retry_runs(world):
+    a_is_made_again_while_its_retry_is_late(world)
+    world.engine_applies()
+    world.job_expires("a", 0)
+    world.views_agree()
+    assert world.deciding_attempt("a") == 1
+
+
+@story
+def a_job_that_was_made_again_expires_before_the_failed_retry_that_it_followed(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "error")
+    world.a_person_replaces_a_job("a", 0)
+    world.job_ends("a", 0, "pass")
+    world.cancel("b")
+    world.job_expires("a", 0)
+    world.views_agree()
+    assert world.deciding_attempt("a") == 0
 
 
 @story
