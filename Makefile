@@ -26,8 +26,10 @@ lab: .venv/.development tools
 check: lint tools
 	pytest -n 3 tests/unit tests/cli $(ARGS)
 
-test: lint tools
-	pytest -n 3 --dist loadgroup $(ARGS)
+# For a few chosen tests xdist keeps only its first workers, which would leave a lane with none.
+test:
+	$(MAKE) --jobs=2 --no-print-directory lint tools
+	pytest --dist loadgroup $(if $(ARGS),-n 3 $(ARGS),-n 5 -p tests.support.lanes)
 
 lint: .venv/.development
 	ruff check .

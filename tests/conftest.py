@@ -70,8 +70,11 @@ def apart_from_the_user(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def quick_programs():
+def quick_programs(tmp_path_factory, worker_id):
     """Spare the programs that tests start the work that proves nothing."""
+    own_folder = tmp_path_factory.getbasetemp()
+    renders = (own_folder if worker_id == "master" else own_folder.parent) / "renders"
+    renders.mkdir(exist_ok=True)
     with pytest.MonkeyPatch.context() as patch:
         # Helm, kustomize and flux each run for a moment, and collecting garbage is a third of that.
         patch.setenv("GOGC", "off")
@@ -80,7 +83,7 @@ def quick_programs():
         patch.setattr(Servers, "go_settings", {"GOGC": "400"})
         # Without bytecode, each gitgen that is spawned first compiles itself.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setattr(process, "run", RepeatedRenders(process.run))
+        patch.setattr(process, "run", RepeatedRenders(process.run, renders))
         yield
 
 

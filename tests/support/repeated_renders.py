@@ -4,9 +4,12 @@ Most tests render the same chart with the same values, and starting Helm is a fi
 """
 
 import hashlib
+import pickle
 import re
 import shutil
 from pathlib import Path
+
+from gitgen.system.files import write_atomically
 
 # Helm's functions that give another result each time.
 CHANCE = re.compile(rb"\b(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|now|ago|shuffle|htpasswd|bcrypt|encryptAES|keys)\b")
@@ -17,21 +20,22 @@ FETCHES = re.compile(rb"://|github\.com|helmCharts")
 class RepeatedRenders:
     """A replacement for `gitgen.system.process.run`, which passes on every call that it has not seen succeed."""
 
-    def __init__(self, run):
+    def __init__(self, run, folder):
         self._run = run
+        self._folder = folder  # of the answers, which the workers share
         self._helm = shutil.which("helm")
         self._kustomize = shutil.which("kustomize")
-        self._answers = {}
 
     def __call__(self, command, **options):
         key = self._key(command, options.get("stdin", b""))
         if key is None:
             return self._run(command, **options)
-        if key in self._answers:
-            return self._answers[key]
+        answer = self._folder / key.hex()
+        if answer.exists():
+            return pickle.loads(answer.read_bytes())
         finished = self._run(command, **options)
         if finished.failure is None:
-            self._answers[key] = finished
+            write_atomically(answer, pickle.dumps(finished))
         return finished
 
     def _key(self, command, stdin):
