@@ -1,10 +1,12 @@
 """One Helm release, as helm-controller acts on it and remembers it, with real Helm."""
 
+import base64
+import gzip
 import json
+from datetime import UTC, datetime
 
 from tests.support.flux import post_renderer
 from tests.support.flux.kustomize_controller import complaint_in
-from tests.support.flux.objects import now
 from tests.support.flux.values import set_flags
 from tests.support.processes import run
 
@@ -68,12 +70,12 @@ class HelmRelease:
     def _observe(self, chart_version):
         """Take in the revision that Helm has stored. It stores none if it failed before it applied anything."""
         path = f"/api/v1/namespaces/{self.namespace}/secrets?labelSelector=owner=helm,name={self.name}"
-        labels = [secret["metadata"]["labels"] for secret in self.cluster.call("GET", path)["items"]]
-        stored = {int(each["version"]): each["status"] for each in labels}
+        secrets = {int(each["metadata"]["labels"]["version"]): each for each in self.cluster.call("GET", path)["items"]}
+        stored = {version: secret["metadata"]["labels"]["status"] for version, secret in secrets.items()}
         if not stored or max(stored) in (each["version"] for each in self.history):
             return
         newest = {"version": max(stored), "status": stored[max(stored)], "chartVersion": chart_version}
-        newest |= {"name": self.name, "namespace": self.namespace, "firstDeployed": now(), "lastDeployed": now()}
+        newest |= {"name": self.name, "namespace": self.namespace, **_times_in(secrets[max(stored)])}
         newest |= {"chartName": "chart", "digest": NO_DIGEST, "configDigest": NO_DIGEST}
         earlier = []
         for each in self.history:  # back to the last one that succeeded
@@ -81,3 +83,14 @@ class HelmRelease:
             if each["status"] != "failed":
                 break
         self.history = [newest, *earlier]
+
+
+def _times_in(secret):
+    """The times that Helm has stored with a revision. It takes them before it makes any object."""
+    packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
+    info = json.loads(gzip.decompress(packed))["info"]
+    return {"firstDeployed": _to_seconds(info["first_deployed"]), "lastDeployed": _to_seconds(info["last_deployed"])}
+
+
+def _to_seconds(time):
+    return f"{datetime.fromisoformat(time).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
