@@ -65,6 +65,21 @@ def test_every_command_notices_another_cluster(pushed):
     assert not pushed.gitgen("status").err
 
 
+def test_after_a_move_to_a_cluster_with_older_jobs_verify_passes_only_the_retries_of_a_new_run(pushed):
+    pushed.see(HERE, jobs(options={"start": 1000, "end": 1100, "tag": "-here"}, a="pass", b="pass", c="pass"))
+    pushed.gitgen("finish", "soak", "--push")
+    pushed.see(namespace("there"), ENDED)
+    assert pushed.retry("--trust-cluster") == ["a"]
+    (finding,) = pushed.findings("--against", "origin/main")
+    assert finding["file"].endswith("-finish.yaml")
+
+    pushed.git("reset", "--hard", "origin/main")
+    pushed.gitgen("start", "soak", "--push", "--trust-cluster")
+    pushed.see(namespace("there"), jobs(options={"run": 2, "start": 2000, "end": 2100}, a="error", b="pass", c="pass"))
+    assert pushed.retry("--trust-cluster") == ["a"]
+    pushed.gitgen("verify", "--against", "origin/main")
+
+
 @pytest.mark.parametrize(
     "stops", [[("cancel", "soak", "a", "--reason", "no")], [("finish", "soak"), ("start", "soak")]]
 )
