@@ -66,9 +66,10 @@ node-recordings: .venv/.development tools
 	.venv/bin/pip install --quiet --editable .
 	touch $@
 
-.venv/.development: .venv/.product
+.venv/.development: pyproject.toml
+	test -x .venv/bin/python || $(PYTHON) -m venv .venv
 	.venv/bin/pip install --quiet --editable '.[dev]'
-	touch $@
+	touch .venv/.product $@
 
 ifeq ($(CONDA),)
 tools:

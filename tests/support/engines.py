@@ -4,16 +4,10 @@ import json
 import tempfile
 from pathlib import Path
 
-import yaml
-
 from tests.support import flux, samples
 from tests.support.layouts import SYNC
 from tests.support.processes import run
-from tests.support.repos import to_yaml
-
-
-def _load(text):
-    return [item for item in yaml.safe_load_all(text) if item]
+from tests.support.repos import documents_in, to_yaml
 
 
 def _helm(chart, name, values, *flags):
@@ -34,7 +28,7 @@ def under_flux(repo):
                 Path(folder, "all.yaml").write_text(text)
                 Path(folder, "kustomization.yaml").write_text(to_yaml({"resources": ["all.yaml"], **step["kustomize"]}))
                 text = run("kustomize", "build", folder)
-        found[name] = _load(text)
+        found[name] = documents_in(text)
     return found
 
 
@@ -42,12 +36,12 @@ def _source(repo, name, source):
     folder = repo.root / source["path"]
     helm = source.get("helm", {})
     if (folder / "kustomization.yaml").exists():
-        return _load(run("kustomize", "build", "--enable-helm", folder))
+        return documents_in(run("kustomize", "build", "--enable-helm", folder))
     if not (folder / "Chart.yaml").exists():
         files = (path.read_text() for path in sorted(folder.glob("*.yaml")))
-        return [item for text in files if "+argocd:skip" not in text for item in _load(text)]
+        return [item for text in files if "+argocd:skip" not in text for item in documents_in(text)]
     values = repo.yaml(helm["valueFiles"][0].lstrip("/")) if "valueFiles" in helm else helm.get("valuesObject", {})
-    return _load(_helm(folder, helm.get("releaseName", name), values))
+    return documents_in(_helm(folder, helm.get("releaseName", name), values))
 
 
 def under_argo(repo, parent="lab/apps"):

@@ -6,7 +6,7 @@ import yaml
 
 from tests.support import flux, samples
 from tests.support.processes import run
-from tests.support.repos import to_yaml
+from tests.support.repos import documents_in, to_yaml
 from tests.support.samples import (
     CONFIG,
     URL,
@@ -49,7 +49,7 @@ def from_map(name):
 
 def template(root, chart_path, name, values):
     output = run("helm", "template", name, root / chart_path, "-n", "stress", "-f", "-", stdin=json.dumps(values))
-    return [item for item in yaml.safe_load_all(output) if item and item["kind"] == "Job"]
+    return [item for item in documents_in(output) if item["kind"] == "Job"]
 
 
 def flux_runs(repo):

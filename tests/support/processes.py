@@ -22,13 +22,14 @@ def until(condition, what, seconds=90):
     """The condition's first true result. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     last = None
-    while time.monotonic() < deadline:
+    while (asked := time.monotonic()) < deadline:
         try:
             if last := condition():
                 return last
         except Exception as error:
             last = error
-        time.sleep(0.1)
+        # A costly condition is asked less often, which leaves the CPU to what it waits for.
+        time.sleep(min(0.1 + 2 * (time.monotonic() - asked), 1))
     raise AssertionError(f"gave up waiting for {what}: {last!r}")
 
 

@@ -26,7 +26,7 @@ _OFFLINE_COMMANDS = ("history", "verify", "init", "demo", "schema")
 _OWN_SOURCE = ("--snapshot", "--kubeconfig", "--run")
 
 
-class WithoutAnchors(yaml.SafeDumper):
+class WithoutAnchors(yaml.CSafeDumper):
     def ignore_aliases(self, data):
         return True
 
@@ -35,6 +35,11 @@ def to_yaml(data):
     """A tuple as several documents, and anything else as one."""
     documents = data if isinstance(data, tuple) else [data]
     return yaml.dump_all(documents, Dumper=WithoutAnchors, sort_keys=False)
+
+
+def documents_in(text):
+    """The documents of a YAML text, without the empty ones."""
+    return [document for document in yaml.load_all(text, Loader=yaml.CSafeLoader) if document]
 
 
 def to_bytes(content):
@@ -140,7 +145,7 @@ class Repo:
         return (self.root / name).read_text()
 
     def yaml(self, name):
-        return yaml.safe_load(self.text(name))
+        return yaml.load(self.text(name), Loader=yaml.CSafeLoader)
 
     @property
     def head(self):

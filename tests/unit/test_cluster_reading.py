@@ -16,7 +16,7 @@ from gitgen.cluster.live import LiveCluster
 from gitgen.cluster.objects import Condition, Owner, OwnerStatus
 from gitgen.cluster.observe import Observer
 from gitgen.cluster.sharing import Sharing
-from gitgen.cluster.snapshots import Snapshot, encode
+from gitgen.cluster.snapshots import encode
 from gitgen.cluster.source import Query
 from gitgen.cluster.watched import WatchedCluster
 from gitgen.config.kinds import PRESETS
@@ -25,7 +25,7 @@ from gitgen.core.errors import Unreachable, UsageError
 from gitgen.core.model import Cause, Identity, State
 from gitgen.engines.definition import ENGINE_RESOURCES
 from tests.support.kubernetes import write_kubeconfig
-from tests.support.repos import ROOT, to_dump
+from tests.support.repos import ROOT
 from tests.support.samples import job, manifest
 from tests.support.shapes import RUNS, as_group, containers, ended, event, kueue_workload, on_job, on_pod, shaped
 from tests.support.web import Web
@@ -37,15 +37,6 @@ CHART = FromChart(
     {"a-soak-1": ExpectedGroup({}, ("helm:stress/soak",), ("a-soak-1-x",))},
 )
 MESHED = shaped("running", *containers("test", proxy=RUNS, test=ended(1)))
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(*items):
-        (tmp_path / "dump.json").write_text(to_dump(items))
-        return Snapshot(tmp_path / "dump.json", engines=ENGINE_RESOURCES).cluster_objects
-
-    return read
 
 
 def evicted(name):

@@ -8,25 +8,13 @@ import pytest
 from gitgen.cluster import unchanged
 from gitgen.cluster.from_chart import FromChart
 from gitgen.cluster.observe import Observer
-from gitgen.cluster.snapshots import Snapshot
 from gitgen.config.schema import ReleaseConfig
-from gitgen.engines.definition import ENGINE_RESOURCES
-from tests.support.repos import to_dump
 from tests.support.samples import EPOCH, jobs
 from tests.support.watching import QUERY
 from tests.unit import test_containers, test_evidence, test_quiet_nodes, test_told_to_stop, test_verdicts
 
 CONFIG = ReleaseConfig(manifest="soak.yaml")
 SECONDS = (120, 10_000)
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(items):
-        (tmp_path / "dump.json").write_text(to_dump(items))
-        return Snapshot(tmp_path / "dump.json", engines=ENGINE_RESOURCES).cluster_objects
-
-    return read
 
 
 def looks_at(whole):
@@ -49,14 +37,14 @@ def test_a_later_look_gives_what_a_first_one_would(read, table):
     assert table.CASES
     observer = Observer()
     for name, (_verdict, items) in table.CASES.items():
-        for look in looks_at(read(items)):
+        for look in looks_at(read(*items)):
             first = Observer().observe(look, QUERY, CONFIG, FromChart)
             assert observer.observe(look, QUERY, CONFIG, FromChart) == first, name
 
 
 def test_a_report_is_not_given_the_workloads_that_were_judged_without_their_times(read):
     observer = Observer()
-    look = read(jobs(a="running"))
+    look = read(*jobs(a="running"))
     (brief,) = observer.observe(look, QUERY, CONFIG, FromChart).workloads
     (detailed,) = observer.observe(look, replace(QUERY, everything=True), CONFIG, FromChart).workloads
     assert (brief.pods, detailed.pods) == ((), ("a-soak-1-x",))
@@ -64,8 +52,8 @@ def test_a_report_is_not_given_the_workloads_that_were_judged_without_their_time
 
 def test_only_the_job_that_has_changed_is_judged_again(read, monkeypatch):
     observer = Observer()
-    observer.observe(read(jobs(a="running", b="running", c="pass", d="error")), QUERY, CONFIG, FromChart)
+    observer.observe(read(*jobs(a="running", b="running", c="pass", d="error")), QUERY, CONFIG, FromChart)
     names = []
     monkeypatch.setattr(unchanged, "judged", lambda facts: names.append(facts.name))
-    observer.observe(read(jobs(a="running", b="error", c="pass", d="error")), QUERY, CONFIG, FromChart)
+    observer.observe(read(*jobs(a="running", b="error", c="pass", d="error")), QUERY, CONFIG, FromChart)
     assert names == ["b-soak-1"]

@@ -1,16 +1,13 @@
 """What Flux makes of a repository's files, with no cluster."""
 
-import yaml
-
 from tests.support.processes import run
+from tests.support.repos import documents_in
 
 
 def build(root, sync_file):
-    sync = next(d for d in yaml.safe_load_all((root / sync_file).read_text()) if d["kind"] == "Kustomization")
+    sync = next(d for d in documents_in((root / sync_file).read_text()) if d["kind"] == "Kustomization")
     flags = ["--path", root / sync["spec"]["path"], "--kustomization-file", root / sync_file, "--dry-run"]
-    return list(
-        filter(None, yaml.safe_load_all(run("flux", "build", "kustomization", sync["metadata"]["name"], *flags)))
-    )
+    return documents_in(run("flux", "build", "kustomization", sync["metadata"]["name"], *flags))
 
 
 def checked_out(root, commit, folder):

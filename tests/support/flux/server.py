@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import yaml
-
 from tests.support.flux import external_artifact
 from tests.support.flux.controllers import Controllers
 from tests.support.flux.imitation import Imitation
@@ -19,6 +17,7 @@ from tests.support.flux.objects import (
     is_suspended,
 )
 from tests.support.processes import Servers, free_port, run
+from tests.support.repos import documents_in
 
 CONTROLLERS = os.environ.get("GITGEN_FLUX_CONTROLLERS")
 
@@ -32,10 +31,10 @@ class Flux(Servers):
         self.sync = None
 
     def boot(self):
-        exported = yaml.safe_load_all(
+        exported = documents_in(
             run("flux", "install", "--export", "--components=source-controller,kustomize-controller,helm-controller")
         )
-        self.cluster.apply(*(d for d in exported if d and d["kind"] == "CustomResourceDefinition"))
+        self.cluster.apply(*(d for d in exported if d["kind"] == "CustomResourceDefinition"))
         self.cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
         self.cluster.namespace("flux-system")
         storage = f"127.0.0.1:{free_port()}"
@@ -58,7 +57,7 @@ class Flux(Servers):
             self._forget()
             self.followed_url = url
             self.controllers = Controllers(self.cluster) if CONTROLLERS else Imitation(self.cluster, self.folder, repo)
-        documents = yaml.safe_load_all(repo.git("show", f"origin/main:{sync_file}"))
+        documents = documents_in(repo.git("show", f"origin/main:{sync_file}"))
         sync = next(document for document in documents if document["kind"] == "Kustomization")
         self.sync = Name.of(sync)
         metadata = {"name": SYSTEM_SOURCE.name, "namespace": SYSTEM_SOURCE.namespace}
