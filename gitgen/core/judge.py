@@ -12,7 +12,7 @@ from gitgen.core.model import UNDER_WAY, Cause, Observation, Outcome, State, Syn
 from gitgen.core.recorded_verdicts import removal_outcome
 from gitgen.core.records import Attempt, Retried
 from gitgen.core.remade import Remade
-from gitgen.core.remembered import cancel_decides, latest_cancels, may_be_stopped, remembered
+from gitgen.core.remembered import RecordedFailures, cancel_decides, latest_cancels, may_be_stopped, remembered
 from gitgen.core.runs import Run
 from gitgen.core.text import one_line
 from gitgen.core.troubles import Trouble, TroubleKind
@@ -71,6 +71,7 @@ class _Judge:
         self._trouble_of_base = base_trouble if is_current else None
         self._retries = {attempt.record.attempt: attempt for attempt in records.attempts}
         self._remembered = remembered(records)
+        self._recorded_failures = RecordedFailures(records)
         self._cancels = latest_cancels(records)
         self._remade = Remade(records)
 
@@ -136,11 +137,12 @@ class _Judge:
         recorded = self._remembered.get((name, number))
         if recorded is None or recorded.state is not State.FAILED:
             return outcome
-        is_the_recorded_workload = number > 0 or workload.uids[0] in self._recorded_base_uids
-        if outcome.state is State.PASSED and is_the_recorded_workload:
+        may_be_the_recorded_workload = number > 0 or workload.uids[0] in self._recorded_base_uids
+        if outcome.state is State.PASSED and may_be_the_recorded_workload:
             reason = f"it was recorded as failed ({recorded.cause}), and the evidence of that is gone"
             return Outcome(State.MISSING, reason)
-        if outcome.cause is Cause.POD_GONE and recorded.cause is not Cause.POD_GONE:
+        # This lets it be retried, so it needs proof: a person may have made the Job again, and then stopped it.
+        if outcome.cause is Cause.POD_GONE and self._recorded_failures.include((name, number), workload):
             return Outcome(State.FAILED, f"{recorded.cause}, as recorded before its pod went", recorded.cause)
         return outcome
 

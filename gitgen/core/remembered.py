@@ -1,7 +1,9 @@
 """What the records of one run remember of each attempt, once its workloads may be gone."""
 
-from gitgen.core.model import UNDER_WAY, Cause, Outcome, State
-from gitgen.core.records import CancelRecord, ReleaseRecords, Retried, RetryRecord, RunRecord
+from collections.abc import Iterator
+
+from gitgen.core.model import UNDER_WAY, Cause, Outcome, State, Workload
+from gitgen.core.records import CancelRecord, Record, ReleaseRecords, Retried, RetryRecord, RunRecord
 
 AttemptKey = tuple[str, int]  # a scenario's name, and the number of an attempt
 
@@ -9,15 +11,43 @@ AttemptKey = tuple[str, int]  # a scenario's name, and the number of an attempt
 def remembered(records: ReleaseRecords) -> dict[AttemptKey, Outcome]:
     """The last state that was recorded for each attempt. The outcomes have no reason."""
     known: dict[AttemptKey, Outcome] = {}
+    for _, key, outcome in _all_that_was_said(records):
+        if not adds_nothing(outcome, known.get(key)):
+            known[key] = outcome
+    return known
+
+
+class RecordedFailures:
+    """Tells a workload whose failure git holds from one that was made in its place."""
+
+    def __init__(self, records: ReleaseRecords) -> None:
+        endings = [past.ending for past in records.endings() if _is_explained_failure(past.ending)]
+        self._named_uids = {ending.workload.uid for ending in endings if ending.workload}
+        # A list of verdicts names no workload, but its record has those of the base.
+        self._base_uids: dict[AttemptKey, tuple[str, ...]] = {}
+        for record, key, outcome in _all_that_was_said(records):
+            if _is_explained_failure(outcome):
+                self._base_uids[key] = record.base_workloads
+
+    def include(self, key: AttemptKey, workload: Workload) -> bool:
+        """Whether a record proves that this very workload of an attempt failed by itself."""
+        base_uids = self._base_uids.get(key, ())
+        return any(uid in self._named_uids or uid in base_uids for uid in workload.uids)
+
+
+def _is_explained_failure(outcome: Outcome | Retried) -> bool:
+    return outcome.state is State.FAILED and outcome.cause is not Cause.POD_GONE
+
+
+def _all_that_was_said(records: ReleaseRecords) -> Iterator[tuple[Record, AttemptKey, Outcome]]:
+    """What each record says of each attempt, oldest first."""
     newest_attempt: dict[str, int] = {}
     scenarios_of = {attempt.record.attempt: attempt.scenarios for attempt in records.attempts}
     for record in records.in_order():
         for key, outcome in _said_in(record, newest_attempt).items():
-            if not adds_nothing(outcome, known.get(key)):
-                known[key] = outcome
+            yield record, key, outcome
         if isinstance(record, RetryRecord):
             newest_attempt.update(dict.fromkeys(scenarios_of[record.attempt], record.attempt))
-    return known
 
 
 def _said_in(record: RetryRecord | RunRecord, newest_attempt: dict[str, int]) -> dict[AttemptKey, Outcome]:

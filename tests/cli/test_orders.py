@@ -51,6 +51,14 @@ def test_jobs_that_expired_in_the_recorded_namespace_need_no_flag(pushed):
     assert action(pushed, "start", "soak", "--push") == "pushed"
 
 
+@pytest.mark.parametrize(("tag", "verdict"), [("", "failed/error"), ("-made-again", "failed/pod-gone")])
+def test_a_recorded_failure_keeps_its_cause_without_its_pod_only_for_the_same_job(repo, tag, verdict):
+    repo.see(ENDED)
+    repo.gitgen("cancel", "soak", "b", "--reason", "enough")
+    repo.see(job("a", "gone", tag=tag), jobs(b="pass", c="pass"))
+    assert repo.verdicts()["a"] == verdict
+
+
 def test_every_command_notices_another_cluster(pushed):
     pushed.see(HERE, ENDED)
     pushed.retry("--push")

@@ -132,6 +132,27 @@ def a_person_deletes_a_pod(world):
 
 
 @story
+def a_person_makes_a_failed_job_again_and_deletes_its_pod(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "pass")
+    world.a_person_replaces_a_job("a", 0)
+    world.job_ends("a", 0, "gone")
+    world.retry()
+    world.cancel("b")
+    world.retry()
+
+
+@story
+def a_person_makes_the_failed_job_of_a_retry_again_and_deletes_its_pod(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "error")
+    world.cancel("b")
+    world.a_person_replaces_a_job("a", 1)
+    world.job_ends("a", 1, "gone")
+    world.retry()
+
+
+@story
 def a_person_suspends_a_job(world):
     world.job_ends("a", 0, "suspended")
     world.retry("--only", "a")
