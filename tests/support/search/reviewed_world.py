@@ -145,9 +145,12 @@ class ReviewedWorld(World):
                 continue
             self._check_out(pull["branch"])
             proposed = self._proposed(pull["branch"])
-            review_promises.check_description(pull["body"], proposed, self._work[pull["branch"]], unticked_meanwhile)
             offered = self._offered[pull["branch"]]
-            failures = [offered[name] for name in offered.keys() - set(unticked_meanwhile)]
+            # A box stands for one failure, so a later failure of its scenario gets a new one.
+            not_unticked = {name for name, job in offered.items() if job not in self._unticked}
+            still_unticked = set(unticked_meanwhile) - not_unticked
+            review_promises.check_description(pull["body"], proposed, self._work[pull["branch"]], still_unticked)
+            failures = [offered[name] for name in offered.keys() - still_unticked]
             review_promises.check_stays_out(failures, self._unticked)
 
     # The reviewer.

@@ -576,6 +576,16 @@ def a_reviewer_unticks_while_gitgen_pushes(world):
 
 
 @story
+def a_reviewer_unticks_a_failure_while_gitgen_pushes_a_later_one(world):
+    a_fails(world, b="error")
+    world.a_round()
+    world.a_person_replaces_a_job("b", 0)
+    world.job_ends("b", 0, "error")
+    world.a_round(unticking="b")
+    assert world.ticked == ["a", "b"]
+
+
+@story
 def a_reviewer_closes_what_they_had_edited(world):
     a_fails(world, b="running")
     world.a_round()
