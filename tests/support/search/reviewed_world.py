@@ -1,6 +1,7 @@
 """The world with a forge, a reviewer, and a third clone whose gitgen opens pull requests."""
 
 import os
+import re
 from collections import defaultdict
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -35,6 +36,7 @@ class ReviewedWorld(World):
         self._work = defaultdict(Work)  # by branch
         self._left_commits = []  # a reviewer's, on a branch whose pull request was closed
         self._offered = {}  # by branch and scenario, the Job that it would retry
+        self._offered_at = {}  # the same, by each commit that a branch has been at
         self._unticked = []  # Jobs
         self._amounts = (f"{amount}Mi" for amount in count(7001))
 
@@ -111,6 +113,7 @@ class ReviewedWorld(World):
         for branch in self._branches():
             self._check_out(branch)
             self._note_new_records(branch)
+            self._offered_at[self._reviewer.head] = self._offered.get(branch, {})
             # Such a branch is planned anew once one of its Jobs may no longer be retried.
             if without_a_pull.get(branch, set()) - set(self._offered.get(branch, {}).values()):
                 self._work[branch].memory.clear()
@@ -159,7 +162,10 @@ class ReviewedWorld(World):
         pull = self.open_pull
         untick(self._server, pull["number"], scenario)
         self._work[pull["branch"]].memory.pop(scenario, None)
-        if job := self._offered[pull["branch"]].get(scenario):
+        # The reviewer declines what the description shows, which may be behind the branch.
+        (described,) = re.findall(r'"head":"(\w+)"', pull["body"])
+        offered = self._offered_at.get(described, self._offered[pull["branch"]])
+        if job := offered.get(scenario):
             self._unticked.append(job)
 
     def reviewer_edits(self, scenario):

@@ -586,6 +586,18 @@ def a_reviewer_unticks_a_failure_while_gitgen_pushes_a_later_one(world):
 
 
 @story
+def a_reviewer_unticks_a_failure_that_the_branch_no_longer_holds(world):
+    a_fails(world, b="error")
+    world.a_round()
+    world.a_person_replaces_a_job("b", 0)
+    world.job_ends("b", 0, "error")
+    world.a_round(dies=True)
+    world.reviewer_unticks("b")
+    world.a_round()
+    assert world.ticked == ["a", "b"]
+
+
+@story
 def a_reviewer_closes_what_they_had_edited(world):
     a_fails(world, b="running")
     world.a_round()
