@@ -14,7 +14,16 @@ from gitgen.core.failures import signature_of
 from gitgen.core.history import EventType, PastEvent, PastRetry, PastScenario
 from gitgen.core.merges import MergedPullRequest, change_names
 from gitgen.core.model import UNKNOWN, State
-from gitgen.core.records import Attempt, CancelRecord, FinishRecord, ReleaseRecords, Retried, RunRecord, StartRecord
+from gitgen.core.records import (
+    Attempt,
+    CancelRecord,
+    FinishRecord,
+    ReleaseRecords,
+    Retried,
+    RunRecord,
+    StartRecord,
+    is_for_next_run,
+)
 from gitgen.core.retry_names import branch_key
 from gitgen.core.values import ValueChange
 from gitgen.ledger.history import Commit
@@ -37,18 +46,18 @@ class PastCommits:
         scenarios = frozenset(self._changes(stored).by_scenario)
         return Attempt(stored.record, stored.folder, scenarios, deployed=removed_by is None, removed_by=removed_by)
 
-    def retries(self, records: ReleaseRecords) -> list[PastRetry]:
+    def retries(self, records: ReleaseRecords, run: str) -> list[PastRetry]:
         """The retries of a run. What became of their scenarios is left unknown, since the Timeline says that."""
         keys = [(attempt.record.release, attempt.record.attempt) for attempt in records.attempts]
         retries: list[PastRetry] = []
         for key in keys:
             inherited = [change for earlier in retries for change in earlier.caused]
-            retries.append(self._retry(self._stored[key], inherited))
+            retries.append(self._retry(self._stored[key], run, inherited))
         return retries
 
-    def events(self, records: ReleaseRecords) -> list[PastEvent]:
+    def events(self, records: ReleaseRecords, run: str) -> list[PastEvent]:
         """The cancels, finishes and starts of a run."""
-        return [self._event(event) for event in records.events]
+        return [self._event(event, run) for event in records.events]
 
     @cached_property
     def _stored(self) -> dict[tuple[str, int], StoredRetry]:
@@ -82,7 +91,7 @@ class PastCommits:
     def _change_names(self) -> dict[str, str]:
         return change_names({one.record.name: one.added.id if one.added else None for one in self._store.retries})
 
-    def _retry(self, stored: StoredRetry, inherited: Sequence[CausedChange]) -> PastRetry:
+    def _retry(self, stored: StoredRetry, run: str, inherited: Sequence[CausedChange]) -> PastRetry:
         """One retry. `inherited` is what the run's earlier ones changed for all their scenarios."""
         record = stored.record
         commit = stored.added
@@ -107,7 +116,7 @@ class PastCommits:
             name=record.name,
             environment=self._environment.name,
             release=record.release,
-            run=record.run,
+            run=run,
             attempt=record.attempt,
             commit=commit.id if commit else None,
             author=commit.author if commit else None,
@@ -126,7 +135,7 @@ class PastCommits:
             edited_by=edit.authors if edit else (),
         )
 
-    def _event(self, record: RunRecord) -> PastEvent:
+    def _event(self, record: RunRecord, run: str) -> PastEvent:
         commit = self._store.added(self._path_of_event[id(record)])
         merge = None
         pull = None
@@ -138,7 +147,7 @@ class PastCommits:
             type=event_type,
             environment=self._environment.name,
             release=record.release,
-            run=record.run,
+            run=record.run if is_for_next_run(record) else run,
             after_attempt=record.after_attempt,
             commit=commit.id if commit else None,
             author=commit.author if commit else None,

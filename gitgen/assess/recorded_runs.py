@@ -6,6 +6,8 @@ from dataclasses import replace
 from datetime import datetime
 from functools import cached_property
 
+from msgspec import structs
+
 from gitgen.assess.past import PastCommits
 from gitgen.assess.past_quarantines import quarantine_events, quarantined_releases
 from gitgen.assess.past_trials import tried_releases
@@ -25,6 +27,7 @@ from gitgen.core.records import (
     SummaryRecord,
 )
 from gitgen.core.remembered import is_open
+from gitgen.core.runs import run_names
 from gitgen.core.text import some
 from gitgen.core.timeline import Subject, Timeline
 from gitgen.core.timeline_scenarios import recorded_scenarios, with_outcomes
@@ -54,23 +57,25 @@ class RecordedRuns:
     def runs(self) -> dict[str, ReleaseRecords]:
         """Each run's records by its id, oldest first."""
         attempts: dict[str, list[Attempt]] = defaultdict(list)
-        for stored in self.store.retries:
-            if stored.record.release == self.subject.release:
-                attempts[stored.record.run].append(self.commits.attempt(stored))
+        for attempt in self._records.attempts:
+            attempts[self._name_of(attempt.record.run)].append(attempt)
         events: dict[str, list[RunRecord]] = defaultdict(list)
-        for event in self.store.events.values():
-            if event.release == self.subject.release:
-                events[event.run].append(event)
+        for event in self._records.events:
+            events[self._name_of(event.run)].append(event)
         return {run: ReleaseRecords(tuple(attempts[run]), tuple(events[run])) for run in sorted({*attempts, *events})}
+
+    def has(self, run_id: str) -> bool:
+        """Whether there are records of a run that has had this id."""
+        return run_id in self._names
 
     def find(self, wanted: str) -> str | None:
         """The id of the run that a person has named. None if that is "last", and there is no run."""
         if wanted == LAST_RUN:
             return max(self.runs, default=None)
-        if wanted not in self.runs:
+        if not self.has(wanted):
             newest_first = some(list(reversed(self.runs))) or "none"
             raise UsageError(f'git has no run "{wanted}" of {self.subject.release}; it has: {newest_first}')
-        return wanted
+        return self._name_of(wanted)
 
     def named(self, wanted: str) -> Timeline:
         """The Timeline of the run that a person has named. "last" is not the newest once `start` has asked for more."""
@@ -92,8 +97,10 @@ class RecordedRuns:
         """What `history` needs of each run, with its quarantines. A run that has only those is in no other view."""
         timelines = {run: self._timeline_of_retries(run) for run in self.runs}
         for event in reversed(quarantine_events(self.store, self.subject)):
-            timeline = timelines.get(event.run) or Timeline(subject=self.subject, run=event.run)
-            timelines[event.run] = replace(timeline, events=sorted([event, *timeline.events], key=_time_of))
+            run = self._name_of(event.run)
+            timeline = timelines.get(run) or Timeline(subject=self.subject, run=run)
+            events = [structs.replace(event, run=run), *timeline.events]
+            timelines[run] = replace(timeline, events=sorted(events, key=_time_of))
         return [timelines[run] for run in sorted(timelines)]
 
     def _timeline_of_retries(self, run: str) -> Timeline:
@@ -128,8 +135,25 @@ class RecordedRuns:
     def summary(self, run: str) -> SummaryRecord | None:
         """The summary that `finish` wrote of a run, if it did."""
         if run not in self._summaries:
-            self._summaries[run] = self.store.summaries(self.subject.release, run).get(run)
+            events = self.runs.get(run, ReleaseRecords()).events
+            filed_under = next((event.run for event in events if isinstance(event, FinishRecord)), run)
+            self._summaries[run] = self.store.summaries(self.subject.release, filed_under).get(filed_under)
         return self._summaries[run]
+
+    @cached_property
+    def _records(self) -> ReleaseRecords:
+        release = self.subject.release
+        attempts = [self.commits.attempt(stored) for stored in self.store.retries if stored.record.release == release]
+        events = [event for event in self.store.events.values() if event.release == release]
+        return ReleaseRecords(tuple(attempts), tuple(events))
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return run_names(self._records.in_order())
+
+    def _name_of(self, run_id: str) -> str:
+        """The id that a run goes by, given any that it has had."""
+        return self._names.get(run_id, run_id)
 
     @cached_property
     def _endings(self) -> list[RecordedEnding]:
@@ -147,8 +171,8 @@ class RecordedRuns:
             subject=self.subject,
             run=run,
             scenarios=scenarios,
-            retries=with_outcomes(self.commits.retries(records), scenarios),
-            events=self.commits.events(records),
+            retries=with_outcomes(self.commits.retries(records, run), scenarios),
+            events=self.commits.events(records, run),
             last_attempt=records.last_attempt,
             is_finished=records.has_finish,
             recorded_endings=self._endings,

@@ -6,7 +6,7 @@ from gitgen.core.known_errors import is_same_error
 from gitgen.core.model import State
 from gitgen.core.quarantines import Quarantine
 from gitgen.core.records import Attempt, CancelRecord, ReleaseRecords, RetryRecord, RunRecord, stop_key
-from gitgen.core.runs import start_of
+from gitgen.core.runs import records_of_run, start_of
 from gitgen.core.text import some
 from gitgen.manifests.model import Finding
 
@@ -67,9 +67,7 @@ def _began_after(run: str, other_run: str) -> bool:
 def _stops_of_run(
     retry: RetryRecord, stops: Collection[RunRecord], other_retries: Sequence[RetryRecord]
 ) -> Collection[RunRecord]:
-    """The stops that belong to the retry's run. Records that name one workload of the base are of one run."""
-    base_workloads = set(retry.base_workloads)
-    runs = {stop.run for stop in stops if not base_workloads.isdisjoint(stop.base_workloads)}
+    """The stops that belong to the retry's run."""
     attempts = tuple(Attempt(record, "", frozenset(), deployed=True) for record in (*other_retries, retry))
     records = ReleaseRecords(attempts, tuple(stops))
-    return records.of_runs(frozenset({retry.run, *runs})).events
+    return records_of_run(records, retry.run).events

@@ -29,7 +29,7 @@ def report(scope: Scope, *, run: str | None = None) -> list[Page]:
         name = releases[0].subject.release
         raise UsageError(f'git has no run "{run}" of {name}, and no other; leave out --run to ask the cluster')
     # An id is one release's.
-    having_the_run = [recorded for recorded in releases if run in recorded.runs]
+    having_the_run = [recorded for recorded in releases if recorded.has(run)]
     return [_from_git(recorded, run) for recorded in having_the_run or releases]
 
 

@@ -2,6 +2,7 @@
 
 from gitgen.core.model import UNDER_WAY, State
 from gitgen.core.records import ReleaseRecords, RetryRecord, is_for_next_run
+from gitgen.core.runs import run_names
 from gitgen.core.verdicts import Judgement
 
 
@@ -10,10 +11,12 @@ class Passes:
 
     def __init__(self, records: ReleaseRecords, judgement: Judgement) -> None:
         self._by_run: dict[str, set[str]] = {}
-        for record in records.in_order():
+        history = records.in_order()
+        names = run_names(history)
+        for record in history:
             if not is_for_next_run(record):
                 verdicts = record.others if isinstance(record, RetryRecord) else record.verdicts
-                self._by_run[record.run] = set(verdicts.get(State.PASSED, ()))
+                self._by_run[names[record.run]] = set(verdicts.get(State.PASSED, ()))
 
         self._current_run = judgement.run.id
         self._under_way: set[str] = set()

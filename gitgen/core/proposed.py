@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from gitgen.core.attempts import RunAttempts
 from gitgen.core.model import State
 from gitgen.core.records import RecordedEnding, ReleaseRecords, Retried, RetryRecord
+from gitgen.core.runs import records_of_run
 from gitgen.core.timeline import Subject
 
 T = TypeVar("T")
@@ -45,7 +46,7 @@ class ProposedRetry:
 
     @cached_property
     def _retried_after(self) -> dict[str, list[Retried | None]]:
-        records = self.past.of_runs(frozenset({self.record.run}))
+        records = records_of_run(self.past, self.record.run)
         attempts = RunAttempts(records, summary=None, unrecorded=self.record.ended_since)
         by_name: dict[str, list[Retried | None]] = {}
         for retry in records.attempts:

@@ -87,33 +87,43 @@ def current_run(base: Sequence[Workload], records: ReleaseRecords) -> Run:
         uids.update(workload.uids)
 
     history = records.in_order()
-    known_ids: set[str] = set()
-    if history and not uids:
-        known_ids.add(history[-1].run)
-    own_records = _records_of_one_run(history, known_ids, uids)
+    names = run_names(history)
+    sharing = [record for record in history if not uids.isdisjoint(record.base_workloads)]
+    own_names = {names[record.run] for record in (sharing if uids else history[-1:])}
+    own_records = [record for record in history if names[record.run] in own_names]
     if not uids:
         for record in own_records:
             uids.update(record.base_workloads)
 
+    run_id = own_records[0].run if own_records else _new_id(workloads)
     run_ids = frozenset(record.run for record in own_records)
-    oldest_id = next((record.run for record in history if record.run in run_ids), None)
-    return Run(oldest_id or _new_id(workloads), tuple(sorted(uids)), records.of_runs(run_ids))
+    return Run(run_id, tuple(sorted(uids)), records.of_runs(run_ids))
 
 
-def _records_of_one_run(history: Sequence[Record], run_ids: set[str], uids: set[str]) -> list[Record]:
-    """The records that share an id or a workload with the run, or with a later record of it.
+def records_of_run(records: ReleaseRecords, run_id: str) -> ReleaseRecords:
+    """The records that bear on a run, under any id that it has had."""
+    names = run_names(records.in_order())
+    own_ids = {other for other, name in names.items() if name == names.get(run_id)}
+    return records.of_runs(frozenset({run_id, *own_ids}))
 
-    Records made side by side, in two pull requests, may have named one run differently.
+
+def run_names(history: Sequence[Record]) -> dict[str, str]:
+    """For each id in these records, the one that its run goes by, which is that of its oldest record.
+
+    Records made side by side, in two pull requests, may have named one run differently. They share a workload.
     """
-    linked_ids = set(run_ids)
-    linked_uids = set(uids)
-    linked = []
-    for record in reversed(history):
-        if record.run in linked_ids or not linked_uids.isdisjoint(record.base_workloads):
-            linked_ids.add(record.run)
-            linked_uids.update(record.base_workloads)
-            linked.append(record)
-    return linked
+    names: dict[str, str] = {}
+    id_of_workload: dict[str, str] = {}
+    for record in history:
+        names.setdefault(record.run, record.run)
+        known_uids = id_of_workload.keys() & record.base_workloads
+        linked_ids = {record.run, *(id_of_workload[uid] for uid in known_uids)}
+        linked_names = {names[run_id] for run_id in linked_ids}
+        if len(linked_names) > 1:
+            oldest = next(run_id for run_id in names if run_id in linked_names)
+            names = {run_id: oldest if name in linked_names else name for run_id, name in names.items()}
+        id_of_workload.update(dict.fromkeys(record.base_workloads, record.run))
+    return names
 
 
 def _new_id(workloads: Sequence[Workload]) -> str:

@@ -95,7 +95,7 @@ def _run_to_finish(assessment: Assessment) -> Assessment:
 def _editors(workspace: Workspace, assessment: Assessment) -> dict[str, tuple[str, ...]] | None:
     """The people who edited each retry, as far as git names them. None if no retry was edited."""
     commits = PastCommits(workspace.releases, assessment.target.environment, assessment.store)
-    retries = commits.retries(assessment.judgement.run.records)
+    retries = commits.retries(assessment.judgement.run.records, assessment.judgement.run.id)
     return {retry.name: retry.edited_by or (SOMEONE,) for retry in retries if _runs_an_edit(retry)} or None
 
 

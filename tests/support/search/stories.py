@@ -532,6 +532,21 @@ def one_failure_is_retried_again_and_another_is_held(world):
     world.views_agree()
 
 
+@story
+def two_clones_name_one_run_differently(world):
+    a_fails(world, b="error")
+    world.retry("--only", "a", who=1, push=False)
+    world.job_expires("a", 0)
+    world.cancel("b")
+    world.squash_if_verify_passes(who=1)
+    world.engine_applies()
+    world.job_ends("a", 1, "pass")
+    world.views_agree()
+    world.finish()
+    world.views_agree()
+    assert world.outcomes_in_history("a") == ["passed"]
+
+
 # Pull requests.
 
 
