@@ -86,11 +86,7 @@ def current_run(base: Sequence[Workload], records: ReleaseRecords) -> Run:
     for workload in workloads:
         uids.update(workload.uids)
 
-    history = records.in_order()
-    names = run_names(history)
-    sharing = [record for record in history if not uids.isdisjoint(record.base_workloads)]
-    own_names = {names[record.run] for record in (sharing if uids else history[-1:])}
-    own_records = [record for record in history if names[record.run] in own_names]
+    own_records = _records_of_current_run(records.in_order(), uids)
     if not uids:
         for record in own_records:
             uids.update(record.base_workloads)
@@ -98,6 +94,15 @@ def current_run(base: Sequence[Workload], records: ReleaseRecords) -> Run:
     run_id = own_records[0].run if own_records else _new_id(workloads)
     run_ids = frozenset(record.run for record in own_records)
     return Run(run_id, tuple(sorted(uids)), records.of_runs(run_ids))
+
+
+def _records_of_current_run(history: Sequence[Record], uids: set[str]) -> list[Record]:
+    """The records of the run that has any of these workloads. With no workloads, those of the last run."""
+    sharing = [record for record in history if not uids.isdisjoint(record.base_workloads)]
+    known_records = sharing if uids else history[-1:]
+    names = run_names(history)
+    own_names = {names[record.run] for record in known_records}
+    return [record for record in history if names[record.run] in own_names]
 
 
 def records_of_run(records: ReleaseRecords, run_id: str) -> ReleaseRecords:
