@@ -6,9 +6,9 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
+from tests.support.asking import ask
 from tests.support.browser import Browser
 from tests.support.kubelet import Kubelet
 from tests.support.processes import free_port, until
@@ -54,7 +54,7 @@ class Watcher:
     def failures_on_the_page(self):
         """It asks as a browser does, which is sent the page only if that has changed."""
         headers = {"If-None-Match": self._version}
-        answer = urllib3.request("GET", f"http://{self.address}/", headers=headers, timeout=60)
+        answer = ask("GET", f"http://{self.address}/", headers=headers)
         if answer.status != 304:
             self._failures = int(re.search(_FAILURES, answer.data.decode())[1])
             self._version = answer.headers["ETag"]

@@ -13,6 +13,7 @@ import pytest
 import urllib3
 
 from tests.lab.__main__ import PROGRAMS
+from tests.support.asking import ask
 from tests.support.processes import run, until
 from tests.support.programs import cannot_run, need
 from tests.support.repos import ROOT
@@ -52,6 +53,15 @@ def lab_that_leaves_nothing(tmp_path, **env):
     assert list(folder.iterdir()) == []
 
 
+def merge(pull, password):
+    """Merge as the reviewer. Gitea refuses for as long as it checks the pull request."""
+    url = pull.replace("/bot/", "/api/v1/repos/bot/") + "/merge"
+    login = urllib3.make_headers(basic_auth=f"reviewer:{password}")
+    answer = ask("POST", url, json={"Do": "merge"}, headers=login)
+    assert answer.status == 200, (answer.status, answer.data)
+    return True
+
+
 def test_a_newcomer_merges_the_retry_sees_it_pass_and_presses_ctrl_c_twice(tmp_path):
     with lab_that_leaves_nothing(tmp_path) as lab:
         until(lambda: "Ctrl-C" in lab.said() or lab.poll() is not None, "the welcome", PATIENCE_SECONDS)
@@ -59,15 +69,13 @@ def test_a_newcomer_merges_the_retry_sees_it_pass_and_presses_ctrl_c_twice(tmp_p
         pull, page = re.findall(r"http://\S+", lab.said())
         (password,) = re.findall(r"password (\w+)", lab.said())
         (script,) = re.findall(r"\. \S+env\.sh", lab.said())
-        assert "3 failed" in urllib3.request("GET", page, timeout=60).data.decode()
+        assert "3 failed" in ask("GET", page).data.decode()
 
         watch_log = Path(script.removeprefix(". ")).with_name("watch.log")
         until(lambda: "; waits for review" in watch_log.read_text(), "the watcher's next round", PATIENCE_SECONDS)
 
-        merge = pull.replace("/bot/", "/api/v1/repos/bot/") + "/merge"
-        login = urllib3.make_headers(basic_auth=f"reviewer:{password}")
-        until(lambda: urllib3.request("POST", merge, json={"Do": "merge"}, headers=login).status == 200, "the merge")
-        until(lambda: "4 running, 5 passed" in urllib3.request("GET", page).data.decode(), "passes", PATIENCE_SECONDS)
+        until(lambda: merge(pull, password), "the merge")
+        until(lambda: "4 running, 5 passed" in ask("GET", page).data.decode(), "passes", PATIENCE_SECONDS)
 
         assert run("sh", "-c", f"{script} && git pull -q 2>&1") == ""
         run("sh", "-c", f"{script} && git push -q origin HEAD:refs/heads/mine")

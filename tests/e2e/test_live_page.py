@@ -9,12 +9,12 @@ from datetime import UTC, datetime, timedelta
 from http.client import HTTPConnection
 
 import pytest
-import urllib3
 
 from gitgen.commands.report import report
 from gitgen.views.report.server import ReportServer
 from gitgen.workspace.environments import Scope
 from tests.support import samples
+from tests.support.asking import ask
 from tests.support.browser import Browser
 from tests.support.processes import free_port, until
 from tests.support.samples import entries, jobs, said
@@ -123,20 +123,20 @@ def test_the_page_tells_its_age_by_the_servers_clock_and_warns_once_it_is_stale(
 
 def test_a_page_that_has_not_changed_is_not_sent_again(repo, server):
     server.pages = pages(repo)
-    known = {"If-None-Match": urllib3.request("GET", server.url).headers["ETag"]}
-    assert urllib3.request("GET", server.url, headers=known).status == 304
+    known = {"If-None-Match": ask("GET", server.url).headers["ETag"]}
+    assert ask("GET", server.url, headers=known).status == 304
     server.pages = pages(repo)
-    assert urllib3.request("GET", server.url, headers=known).status == 200
+    assert ask("GET", server.url, headers=known).status == 200
 
 
 def test_a_reader_who_will_wait_is_answered_with_the_next_news(repo, server):
     server.pages = pages(repo)
-    known = {"If-None-Match": urllib3.request("GET", server.url).headers["ETag"]}
-    assert urllib3.request("GET", server.url, headers={**known, "Prefer": "wait=1"}).status == 304
+    known = {"If-None-Match": ask("GET", server.url).headers["ETag"]}
+    assert ask("GET", server.url, headers={**known, "Prefer": "wait=1"}).status == 304
 
     with closing(HTTPConnection("127.0.0.1", server.server_port, timeout=20)) as patient:
         patient.request("GET", "/", headers={**known, "Prefer": "wait=600"})
-        assert urllib3.request("GET", server.url, headers=known).status == 304
+        assert ask("GET", server.url, headers=known).status == 304
         server.pages = pages(repo)
         assert patient.getresponse().status == 200
 

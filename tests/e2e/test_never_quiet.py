@@ -11,6 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gitgen.core.refusals import RefusalKind
 from tests.support import budgets
+from tests.support.asking import ask
 from tests.support.chat import Chat
 from tests.support.processes import free_port, until
 from tests.support.programs import need
@@ -36,14 +37,14 @@ def short_lived_token(gitea):
     """A token that Gitea has revoked afterwards."""
     tokens = f"{gitea.url}/api/v1/users/bot/tokens"
     login = urllib3.make_headers(basic_auth=f"bot:{gitea.token}")
-    made = urllib3.request("POST", tokens, json={"name": secrets.token_hex(4), "scopes": ["all"]}, headers=login).json()
+    made = ask("POST", tokens, json={"name": secrets.token_hex(4), "scopes": ["all"]}, headers=login).json()
     yield made["sha1"]
-    assert urllib3.request("DELETE", f"{tokens}/{made['id']}", headers=login).status == 204
+    assert ask("DELETE", f"{tokens}/{made['id']}", headers=login).status == 204
 
 
 def served(port, path):
     """What the watcher serves, with code between backticks as `status` has it."""
-    text = urllib3.request("GET", f"http://127.0.0.1:{port}{path}", retries=False).data.decode()
+    text = ask("GET", f"http://127.0.0.1:{port}{path}", retries=False).data.decode()
     return html.unescape(re.sub("</?code>", "`", text))
 
 

@@ -4,9 +4,9 @@ import json
 import subprocess
 
 import pytest
-import urllib3
 
 from tests.support import samples
+from tests.support.asking import ask
 from tests.support.layouts import BASE, OWN, PARENT, template
 from tests.support.markers import MarkingProxy
 from tests.support.processes import free_port, until
@@ -152,7 +152,7 @@ def test_no_marked_value_leaves_by_any_command(engine, make, cluster, flux, kube
             until(lambda: "not applied" in json.dumps([each.body for each in chat.requests]), "a notification")
             until(lambda: (tmp_path / "watched.json").exists(), "the record")
             for path in ("/", "/metrics"):
-                written[path] = urllib3.request("GET", f"http://127.0.0.1:{port}{path}").data.decode()
+                written[path] = ask("GET", f"http://127.0.0.1:{port}{path}").data.decode()
         written["snapshot"] = repo.gitgen("snapshot", "-o", "yaml").out
         on_the_terminal = repo.gitgen("why", "soak").out
         repo.gitgen("cancel", "soak", "b", "--reason", "it will never start", "--push")

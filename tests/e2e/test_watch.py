@@ -9,7 +9,6 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
-import urllib3
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -17,6 +16,7 @@ from gitgen.api import Scope
 from gitgen.commands.report import report
 from gitgen.views.report.server import ReportServer
 from tests.support import samples
+from tests.support.asking import ask
 from tests.support.golden import lines_with, worded
 from tests.support.processes import free_port, until
 from tests.support.programs import need
@@ -232,7 +232,7 @@ def test_it_serves_a_current_report_that_agrees_with_status_and_metrics_that_set
     kubelet.play({"a-soak-1": "running", "b-soak-1": "running"})
 
     def get(path, method="GET"):
-        answer = urllib3.request(method, f"http://127.0.0.1:{port}{path}", retries=False)
+        answer = ask(method, f"http://127.0.0.1:{port}{path}", retries=False)
         return answer.status, answer.data.decode()
 
     assert "HOST:PORT" in repo.refuses("watch", "--serve", str(port), code=2)

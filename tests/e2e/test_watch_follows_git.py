@@ -1,9 +1,9 @@
 """`watch` and the remote: it outlasts an outage, and takes up a changed gitgen.yaml."""
 
 import pytest
-import urllib3
 
 from tests.support import samples
+from tests.support.asking import ask
 from tests.support.processes import free_port, until
 from tests.support.samples import CONFIG, entries
 from tests.support.watching import watching
@@ -18,7 +18,7 @@ def page():
     address = f"127.0.0.1:{free_port()}"
 
     def page(path="/"):
-        answer = urllib3.request("GET", f"http://{address}{path}", retries=False)
+        answer = ask("GET", f"http://{address}{path}", retries=False)
         assert answer.status == 200
         return answer.data.decode()
 

@@ -5,8 +5,7 @@ import os
 import re
 import secrets
 
-import urllib3
-
+from tests.support.asking import ask
 from tests.support.processes import Servers, free_port, run, until
 
 SETTINGS = """
@@ -60,14 +59,8 @@ class Gitea(Servers):
 
     def call(self, method, path, body=None, user="reviewer"):
         headers = {"Authorization": f"token {self.tokens[user]}", "Content-Type": "application/json"}
-        response = urllib3.request(
-            method,
-            f"{self.url}/api/v1{path}",
-            body=body and json.dumps(body),
-            headers=headers,
-            retries=False,
-            timeout=60,
-        )
+        url = f"{self.url}/api/v1{path}"
+        response = ask(method, url, body=body and json.dumps(body), headers=headers, retries=False)
         assert response.status < 300, (response.status, response.data)
         if "html" in response.headers.get("Content-Type", ""):
             return response.data.decode()

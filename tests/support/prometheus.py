@@ -1,7 +1,6 @@
 """A real Prometheus on loopback. It refuses to start on a rule that it cannot read."""
 
-import urllib3
-
+from tests.support.asking import ask
 from tests.support.processes import Servers, free_port
 from tests.support.repos import to_yaml
 
@@ -30,8 +29,8 @@ class Prometheus(Servers):
 
     def query(self, expression):
         url = f"http://{self.address}/api/v1/query"
-        return urllib3.request("GET", url, fields={"query": expression}, retries=False).json()["data"]["result"]
+        return ask("GET", url, fields={"query": expression}, retries=False).json()["data"]["result"]
 
     def alerts(self):
-        found = urllib3.request("GET", f"http://{self.address}/api/v1/alerts", retries=False).json()
+        found = ask("GET", f"http://{self.address}/api/v1/alerts", retries=False).json()
         return [alert["labels"]["alertname"] for alert in found["data"]["alerts"]]

@@ -3,9 +3,9 @@
 import hashlib
 import shutil
 
-import urllib3
 import yaml
 
+from tests.support.asking import ask
 from tests.support.flux.objects import condition, get, now, write_status
 from tests.support.processes import run
 
@@ -19,7 +19,7 @@ def pull(cluster, name, folder):
     ref = source["spec"]["ref"]
     host, _, path = url.removeprefix("oci://").partition("/")
     wanted = ref.get("digest") or ref["tag"]
-    manifest = urllib3.request("GET", f"http://{host}/v2/{path}/manifests/{wanted}", headers=ANONYMOUS).data
+    manifest = ask("GET", f"http://{host}/v2/{path}/manifests/{wanted}", headers=ANONYMOUS).data
     digest = f"sha256:{hashlib.sha256(manifest).hexdigest()}"
 
     unpacked = folder.with_suffix(".unpacked")
