@@ -37,10 +37,9 @@ class RunAttempts:
         self.remembered = remembered(records)
         self._live = live or {}
         self._evidence: dict[AttemptKey, Retried] = {}
+        self._by_workload: dict[str, Retried] = {}  # by its UID
         for past in records.endings():
-            key = (past.ending.name, past.ending.attempt)
-            if not adds_nothing(past.ending, self._evidence.get(key)):
-                self._evidence[key] = past.ending
+            self._learn(past.ending)
         for ending in unrecorded:
             self.remembered[ending.name, ending.attempt] = Outcome(ending.state, "", ending.cause)
             self._evidence[ending.name, ending.attempt] = ending
@@ -53,9 +52,21 @@ class RunAttempts:
         self._numbers: dict[str, set[int]] = defaultdict(set)
         for name, number in (*self._summed_up, *self.remembered, *self._live):
             self._numbers[name].add(number)
+        self._retried: dict[str, list[Retried]] = defaultdict(list)
         for retry in records.attempts:
             for name in sorted(retry.scenarios):
                 self._numbers[name].add(retry.record.attempt)
+            for retried in retry.record.scenarios:
+                self._retried[retried.name].append(retried)
+
+    def _learn(self, ending: Retried) -> None:
+        """Keep a recorded ending, unless it only shows that the evidence of a known one has gone."""
+        key = (ending.name, ending.attempt)
+        if adds_nothing(ending, self._evidence.get(key)):
+            return
+        self._evidence[key] = ending
+        if ending.workload:
+            self._by_workload[ending.workload.uid] = ending
 
     @property
     def names(self) -> list[str]:
@@ -94,12 +105,29 @@ class RunAttempts:
             return _filled_from(recorded, live)
         return _filled_from(live, recorded)
 
-    def before_its_retry(self, retried: Retried) -> Retried | None:
-        """How an attempt that was retried has ended, which may be more than its retry's record says."""
-        if retried.state in (State.FAILED, State.PASSED):
-            return retried
-        # It may have gone on since. Or its workload had gone, and an earlier record has its failure.
-        return self.ending((retried.name, retried.attempt))
+    def retried_after(self, name: str, deciding: int) -> tuple[Retried | None, ...]:
+        """For each retry of a scenario, how the attempt before it ended. None where nothing shows that.
+
+        That may be more than the retry's record says.
+        """
+        all_retried = self._retried.get(name, [])
+        endings: list[Retried | None] = []
+        for index, retried in enumerate(all_retried):
+            decided_later = {deciding, *(later.attempt for later in all_retried[index + 1 :])}
+            if retried.state in (State.FAILED, State.PASSED):
+                endings.append(retried)
+            elif retried.attempt in decided_later:
+                # Its workload was made again, and the attempt's ending is now that of the new one.
+                endings.append(self._end_of_the_same_workload(retried))
+            else:
+                # It may have gone on since. Or its workload had gone, and an earlier record has its failure.
+                endings.append(self.ending((name, retried.attempt)))
+        return tuple(endings)
+
+    def _end_of_the_same_workload(self, retried: Retried) -> Retried | None:
+        """What the records say last of the very workload that was retried, if that is an end."""
+        last = self._by_workload.get(retried.workload.uid, retried) if retried.workload else retried
+        return None if last.state in UNDER_WAY else last
 
     def _recorded_ending(self, key: AttemptKey) -> Retried | None:
         outcome = self.remembered.get(key)

@@ -40,19 +40,14 @@ class ProposedRetry:
         """The ends of the attempts before it, in this run and in others."""
         return self.past.endings()
 
-    def retried_after(self, name: str) -> Sequence[Retried | None]:
-        """For each earlier retry of a scenario, how the attempt before that ended. None where nothing shows it."""
-        return self._retried_after.get(name, ())
+    def retried_after(self, retried: Retried) -> Sequence[Retried | None]:
+        """For each earlier retry of one of its scenarios, how the attempt before that ended, if anything shows it."""
+        return self._attempts.retried_after(retried.name, deciding=retried.attempt)
 
     @cached_property
-    def _retried_after(self) -> dict[str, list[Retried | None]]:
+    def _attempts(self) -> RunAttempts:
         records = records_of_run(self.past, self.record.run)
-        attempts = RunAttempts(records, summary=None, unrecorded=self.record.ended_since)
-        by_name: dict[str, list[Retried | None]] = {}
-        for retry in records.attempts:
-            for retried in retry.record.scenarios:
-                by_name.setdefault(retried.name, []).append(attempts.before_its_retry(retried))
-        return by_name
+        return RunAttempts(records, summary=None, unrecorded=self.record.ended_since)
 
 
 def as_one(parts: Sequence[RetryRecord]) -> RetryRecord:

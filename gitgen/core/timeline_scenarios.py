@@ -38,7 +38,7 @@ def judged_scenarios(judgement: Judgement, attempts: RunAttempts, steps: Mapping
     for verdict in judgement.verdicts:
         own_attempts = attempts_of[verdict.name]
         failure = _failure(verdict, own_attempts, is_restarting=judgement.restarting)
-        retried_after = tuple(attempts.before_its_retry(retried) for retried in verdict.earlier)
+        retried_after = attempts.retried_after(verdict.name, _deciding(own_attempts).number)
         workloads = () if judgement.restarting else verdict.workloads
         scenario = Scenario(
             name=verdict.name,
@@ -75,18 +75,16 @@ def recorded_scenarios(records: ReleaseRecords, attempts: RunAttempts, names: Co
     cancels = latest_cancels(records)
     is_finished = records.has_finish
     quarantined = recorded_as_covered(records)
-    retried_after: dict[str, list[Retried | None]] = {name: [] for name in names if name in verdicts}
-    for retry in records.attempts:
-        for retried in retry.record.scenarios:
-            if retried.name in retried_after:
-                retried_after[retried.name].append(attempts.before_its_retry(retried))
 
     scenarios = []
-    for name, earlier in retried_after.items():
+    for name in names:
+        if name not in verdicts:
+            continue
         verdict = verdicts[name]
+        retried_after = attempts.retried_after(name, verdict.attempt)
         outcome = verdict.outcome
         own_attempts = attempts.of(name, verdict.attempt, outcome)
-        ending = _deciding_ending(own_attempts)
+        ending = _deciding(own_attempts).ending
         failure = ending if outcome and outcome.cause else None
         state = outcome.state if outcome else None
         scenario = Scenario(
@@ -97,9 +95,9 @@ def recorded_scenarios(records: ReleaseRecords, attempts: RunAttempts, names: Co
             attempt=verdict.attempt,
             attempts=own_attempts,
             next=next_step_from_git(state, is_finished=is_finished),
-            retried_after=tuple(earlier),
+            retried_after=retried_after,
             failure=failure,
-            fails_again=_fails_again(failure, earlier),
+            fails_again=_fails_again(failure, retried_after),
             cancel_reason=_cancel_reason(outcome, cancels.get(name)),
             quarantine=quarantined.get(name) if state is not State.PASSED else None,
         )
@@ -124,8 +122,8 @@ def with_outcomes(retries: Sequence[PastRetry], scenarios: Iterable[Scenario]) -
     return completed
 
 
-def _deciding_ending(attempts: Sequence[ScenarioAttempt]) -> Retried | None:
-    return next(attempt.ending for attempt in attempts if attempt.decides)
+def _deciding(attempts: Sequence[ScenarioAttempt]) -> ScenarioAttempt:
+    return next(attempt for attempt in attempts if attempt.decides)
 
 
 def _failure(verdict: Verdict, attempts: Sequence[ScenarioAttempt], *, is_restarting: bool) -> Retried | None:
@@ -136,7 +134,7 @@ def _failure(verdict: Verdict, attempts: Sequence[ScenarioAttempt], *, is_restar
         return ending_of(verdict.name, verdict.attempt, verdict.outcome, workload=None, log=None, lines=0)
     if verdict.outcome.cause is Cause.SILENT:  # its workload shows nothing amiss
         return ending_of(verdict.name, verdict.attempt, verdict.outcome, verdict.workload, log=None, lines=0)
-    return _deciding_ending(attempts)
+    return _deciding(attempts).ending
 
 
 def _fails_again(failure: Retried | None, earlier: Sequence[Retried | None]) -> bool:

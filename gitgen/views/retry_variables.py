@@ -136,7 +136,7 @@ class RetryVariables:
             "detail": self.safe(_beyond_cause(retried, reason)),
             "exitCode": retried.exit_code,
             "runTime": _run_time(retried.times or Times()),
-            "earlier": wording.earlier_endings(self.retry.retried_after(retried.name)),
+            "earlier": wording.earlier_endings(self.retry.retried_after(retried)),
             "rule": self.safe(retried.rule) if retried.rule else None,
             "changes": [self.safe(str(change)) for change in retried.changes],
             "notes": [self._note(note) for note in retried.notes],

@@ -270,6 +270,30 @@ def a_forced_retry_fails_and_is_reverted_while_the_attempt_before_runs(world):
 
 
 @story
+def a_job_that_was_retried_while_it_ran_is_made_again_and_fails(world):
+    a_forced_attempt_fails_while_the_one_before_runs(world)
+    world.job_ends("a", 0, "pass")
+    world.a_person_replaces_a_job("a", 0)
+    world.job_ends("a", 0, "error")
+    world.views_agree()
+    assert world.earlier_endings("a") == ["unknown"], "the new Job's failure was given to the one that passed"
+    world.retry()
+    world.views_agree()
+    assert world.earlier_endings("a") == ["unknown", "error"], "one failure was counted twice"
+
+
+@story
+def a_job_that_was_retried_while_it_ran_fails_on_record_and_is_made_again(world):
+    a_forced_attempt_fails_while_the_one_before_runs(world)
+    world.job_ends("a", 0, "error")
+    world.cancel("b")
+    world.a_person_replaces_a_job("a", 0)
+    world.job_ends("a", 0, "pass")
+    world.views_agree()
+    assert world.earlier_endings("a") == ["error"], "the new Job's pass hid the failure"
+
+
+@story
 def the_run_is_finished(world):
     a_fails(world)
     world.finish()

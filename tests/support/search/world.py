@@ -162,6 +162,11 @@ class World:
         self._show(self._forge, Where.HERE)
         return self._forge.status()[scenario]["attempt"]
 
+    def earlier_endings(self, scenario):
+        """What `status` says of the attempts that a scenario was retried after."""
+        self._show(self._forge, Where.HERE)
+        return self._forge.status()[scenario]["earlier"]
+
     def outcomes_in_history(self, scenario):
         """How each retry of a scenario ended, as the applied branch alone tells it."""
         retries = self._forge.gitgen("history", "--scenario", scenario, "-o", "json").json["retries"]
