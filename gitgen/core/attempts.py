@@ -111,12 +111,13 @@ class RunAttempts:
         That may be more than the retry's record says.
         """
         all_retried = self._retried.get(name, [])
+        last_retried = {retried.attempt: retried for retried in all_retried}
         endings: list[Retried | None] = []
-        for index, retried in enumerate(all_retried):
-            decided_later = {deciding, *(later.attempt for later in all_retried[index + 1 :])}
+        for retried in all_retried:
+            has_decided_again = retried.attempt == deciding or retried is not last_retried[retried.attempt]
             if retried.state in (State.FAILED, State.PASSED):
                 endings.append(retried)
-            elif retried.attempt in decided_later:
+            elif has_decided_again:
                 # Its workload was made again, and the attempt's ending is now that of the new one.
                 endings.append(self._end_of_the_same_workload(retried))
             else:
