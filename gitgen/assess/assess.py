@@ -42,7 +42,7 @@ from gitgen.core.durations import parse_duration
 from gitgen.core.judge import judge
 from gitgen.core.model import Cause, Observation, Sync
 from gitgen.core.patterns import no_match
-from gitgen.core.records import ReleaseRecords
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.runs import current_run, without_leftovers
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, absent_from_base

@@ -11,8 +11,8 @@ from gitgen.core.attempts import ended_since_recorded
 from gitgen.core.errors import BehindCluster, Refused
 from gitgen.core.merges import MergedPullRequest
 from gitgen.core.model import NO_NAMESPACE, Observation, Sync
-from gitgen.core.records import ReleaseRecords
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.remade import last_created
 from gitgen.core.runs import NO_RUN
 from gitgen.core.text import some
@@ -54,6 +54,10 @@ class Assessment:
     def run(self) -> str | None:
         """The run's id, or None if neither git nor the cluster shows a run."""
         return None if self.judgement.run.id == NO_RUN else self.judgement.run.id
+
+    def is_this_run(self, run_id: str) -> bool:
+        """Whether the run goes by this id, or once did."""
+        return self.records.name_of(run_id) == self.judgement.run.id
 
     @property
     def sync(self) -> Sync:

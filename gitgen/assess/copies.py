@@ -17,7 +17,7 @@ from gitgen.core.copy_records import CopyRecord
 from gitgen.core.durations import parse_duration
 from gitgen.core.judge import judge
 from gitgen.core.model import Cause, Observation, Workload
-from gitgen.core.records import Attempt, ReleaseRecords
+from gitgen.core.release_records import Attempt, ReleaseRecords
 from gitgen.core.runs import Run
 from gitgen.core.verdicts import Verdict
 from gitgen.ledger.record_store import RecordStore, StoredRetry

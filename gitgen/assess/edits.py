@@ -11,10 +11,11 @@ from gitgen.core.causes import RetryChanges
 from gitgen.core.edits import Edit, Version, edit_of
 from gitgen.core.errors import GitgenError
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.core.records import Attempt, RetryRecord
+from gitgen.core.records import RetryRecord
+from gitgen.core.release_records import Attempt
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.values import changes
-from gitgen.ledger.record_store import RecordStore, StoredRetry
+from gitgen.ledger.record_store import RecordStore, StoredRetry, of_the_same_run
 from gitgen.picking.release import Release, load
 from gitgen.system.tree import Tree
 from gitgen.workspace.last_values import LastValues, last_values, retry_values
@@ -130,10 +131,10 @@ def _release_at(releases: Releases, environment: Environment, folder: str, name:
 
 def _values_before(release: Release, store: RecordStore, record: RetryRecord) -> LastValues:
     """The values that a retry's run had before it."""
+    retries = [stored for stored in store.retries if stored.record.release == record.release]
     earlier = []
-    for stored in store.retries:
-        is_of_this_run = stored.record.release == record.release and stored.record.run == record.run
-        if is_of_this_run and stored.record.attempt < record.attempt:
+    for stored in of_the_same_run(record, retries):
+        if stored.record.attempt < record.attempt:
             is_deployed = release.built.tree.has(f"{stored.folder}/{VALUES_NAME}")
             earlier.append(Attempt(stored.record, stored.folder, frozenset(), is_deployed))
     return last_values(release, earlier)

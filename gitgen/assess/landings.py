@@ -1,5 +1,6 @@
 """By when each commit had landed that the engine has yet to apply."""
 
+import dataclasses
 from collections.abc import Mapping
 from datetime import datetime
 
@@ -8,7 +9,8 @@ from msgspec.structs import replace
 from gitgen.core.attribution import ByAttempt
 from gitgen.core.copy_records import record_name, side_of
 from gitgen.core.model import Sync
-from gitgen.core.records import Attempt, StartRecord
+from gitgen.core.records import StartRecord
+from gitgen.core.release_records import Attempt
 from gitgen.core.runs import Run
 from gitgen.ledger import arrivals
 from gitgen.ledger.record_store import RecordStore
@@ -41,7 +43,8 @@ class Landings:
             sync = syncs.get(attempt.record.deployed_as.name, Sync(applied=False))
             is_awaited = attempt.deployed and not sync.applied and attempt.record.attempt not in workloads
             attempts.append(self._with_landing(attempt, sync) if is_awaited else attempt)
-        return self._with_start(replace(run, records=replace(run.records, attempts=tuple(attempts))))
+        records = dataclasses.replace(run.records, attempts=tuple(attempts))
+        return self._with_start(replace(run, records=records))
 
     def _with_landing(self, attempt: Attempt, sync: Sync) -> Attempt:
         # The engine cannot have made its HelmRelease or Application before it landed.

@@ -14,16 +14,8 @@ from gitgen.core.failures import signature_of
 from gitgen.core.history import EventType, PastEvent, PastRetry, PastScenario
 from gitgen.core.merges import MergedPullRequest, change_names
 from gitgen.core.model import UNKNOWN, State
-from gitgen.core.records import (
-    Attempt,
-    CancelRecord,
-    FinishRecord,
-    ReleaseRecords,
-    Retried,
-    RunRecord,
-    StartRecord,
-    is_for_next_run,
-)
+from gitgen.core.records import CancelRecord, FinishRecord, Retried, RunRecord, StartRecord, is_for_next_run
+from gitgen.core.release_records import Attempt, ReleaseRecords
 from gitgen.core.retry_names import branch_key
 from gitgen.core.values import ValueChange
 from gitgen.ledger.history import Commit

@@ -15,7 +15,7 @@ from gitgen.core.decisions import Decision
 from gitgen.core.errors import UsageError
 from gitgen.core.model import QUEUE_LABEL
 from gitgen.core.paths import Path, dig, format_path, is_within, parse_path, restore_path
-from gitgen.core.records import Attempt
+from gitgen.core.release_records import Attempt
 from gitgen.core.request import Request
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.text import plural

@@ -17,17 +17,9 @@ from gitgen.core.costs import costs_of, recorded_measurements, with_costs
 from gitgen.core.errors import UsageError
 from gitgen.core.history import PastEvent
 from gitgen.core.periods import Period
-from gitgen.core.records import (
-    Attempt,
-    FinishRecord,
-    RecordedEnding,
-    ReleaseRecords,
-    RetryCost,
-    RunRecord,
-    SummaryRecord,
-)
+from gitgen.core.records import FinishRecord, RetryCost, RunRecord, SummaryRecord
+from gitgen.core.release_records import Attempt, RecordedEnding, ReleaseRecords
 from gitgen.core.remembered import is_open
-from gitgen.core.runs import run_names
 from gitgen.core.text import some
 from gitgen.core.timeline import Subject, Timeline
 from gitgen.core.timeline_scenarios import recorded_scenarios, with_outcomes
@@ -58,15 +50,15 @@ class RecordedRuns:
         """Each run's records by its id, oldest first."""
         attempts: dict[str, list[Attempt]] = defaultdict(list)
         for attempt in self._records.attempts:
-            attempts[self._name_of(attempt.record.run)].append(attempt)
+            attempts[self._records.name_of(attempt.record.run)].append(attempt)
         events: dict[str, list[RunRecord]] = defaultdict(list)
         for event in self._records.events:
-            events[self._name_of(event.run)].append(event)
+            events[self._records.name_of(event.run)].append(event)
         return {run: ReleaseRecords(tuple(attempts[run]), tuple(events[run])) for run in sorted({*attempts, *events})}
 
     def has(self, run_id: str) -> bool:
         """Whether there are records of a run that has had this id."""
-        return run_id in self._names
+        return self._records.has_run(run_id)
 
     def find(self, wanted: str) -> str | None:
         """The id of the run that a person has named. None if that is "last", and there is no run."""
@@ -75,7 +67,7 @@ class RecordedRuns:
         if not self.has(wanted):
             newest_first = some(list(reversed(self.runs))) or "none"
             raise UsageError(f'git has no run "{wanted}" of {self.subject.release}; it has: {newest_first}')
-        return self._name_of(wanted)
+        return self._records.name_of(wanted)
 
     def named(self, wanted: str) -> Timeline:
         """The Timeline of the run that a person has named. "last" is not the newest once `start` has asked for more."""
@@ -97,7 +89,7 @@ class RecordedRuns:
         """What `history` needs of each run, with its quarantines. A run that has only those is in no other view."""
         timelines = {run: self._timeline_of_retries(run) for run in self.runs}
         for event in reversed(quarantine_events(self.store, self.subject)):
-            run = self._name_of(event.run)
+            run = self._records.name_of(event.run)
             timeline = timelines.get(run) or Timeline(subject=self.subject, run=run)
             events = [structs.replace(event, run=run), *timeline.events]
             timelines[run] = replace(timeline, events=sorted(events, key=_time_of))
@@ -148,19 +140,8 @@ class RecordedRuns:
         return ReleaseRecords(tuple(attempts), tuple(events))
 
     @cached_property
-    def _names(self) -> dict[str, str]:
-        return run_names(self._records.in_order())
-
-    def _name_of(self, run_id: str) -> str:
-        """The id that a run goes by, given any that it has had."""
-        return self._names.get(run_id, run_id)
-
-    @cached_property
     def _endings(self) -> list[RecordedEnding]:
-        endings = []
-        for records in self.runs.values():
-            endings += records.endings()
-        return endings
+        return self._records.endings()
 
     def _timeline(
         self, run: str, attempts: RunAttempts, names: Collection[str], summary: SummaryRecord | None

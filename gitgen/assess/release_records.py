@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from gitgen.core.errors import UsageError
 from gitgen.core.model import Workload
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.core.records import Attempt, ReleaseRecords
+from gitgen.core.release_records import Attempt, ReleaseRecords
 from gitgen.ledger.recent_runs import RecentRuns
 from gitgen.ledger.record_store import RecordStore, StoredRetry
 from gitgen.picking.release import Release

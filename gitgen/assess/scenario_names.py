@@ -9,7 +9,7 @@ from gitgen.assess.builds import Builds
 from gitgen.cluster.source import ClusterObjects
 from gitgen.core.attribution import ByAttempt, ScenarioOf, by_attempt
 from gitgen.core.model import Observation, Workload
-from gitgen.core.records import ReleaseRecords
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.strays import Stray, find_strays
 from gitgen.picking.protocol import NO_SCENARIO
 from gitgen.picking.release import Release

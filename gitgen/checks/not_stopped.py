@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from gitgen.core.known_errors import is_same_error
 from gitgen.core.model import State
 from gitgen.core.quarantines import Quarantine
-from gitgen.core.records import Attempt, CancelRecord, ReleaseRecords, RetryRecord, RunRecord, stop_key
-from gitgen.core.runs import records_of_run, start_of
+from gitgen.core.records import CancelRecord, RetryRecord, RunRecord, stop_key
+from gitgen.core.release_records import Attempt, ReleaseRecords
+from gitgen.core.runs import start_of
 from gitgen.core.text import some
 from gitgen.manifests.model import Finding
 
@@ -70,4 +71,4 @@ def _stops_of_run(
     """The stops that belong to the retry's run."""
     attempts = tuple(Attempt(record, "", frozenset(), deployed=True) for record in (*other_retries, retry))
     records = ReleaseRecords(attempts, tuple(stops))
-    return records_of_run(records, retry.run).events
+    return records.of_runs(retry.run).events

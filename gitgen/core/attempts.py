@@ -10,7 +10,8 @@ from msgspec.structs import replace
 
 from gitgen.core.failures import ending_of, without_text
 from gitgen.core.model import UNDER_WAY, Cause, Frozen, Outcome, State, Times, Workload
-from gitgen.core.records import AttemptMetrics, ReleaseRecords, Retried, SummaryRecord
+from gitgen.core.records import AttemptMetrics, Retried, SummaryRecord
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.remembered import AttemptKey, adds_nothing, if_ended, is_open, remembered
 from gitgen.core.timeline import ScenarioAttempt
 from gitgen.core.verdicts import Judgement, decisive_attempts

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from gitgen.core.history import PastRetry
 from gitgen.core.model import State, Times
-from gitgen.core.records import AttemptMetrics, ReleaseRecords, RetryCost, RetryRecord
+from gitgen.core.records import AttemptMetrics, RetryCost, RetryRecord
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.remembered import AttemptKey
 from gitgen.core.stages import seconds_between
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from gitgen.core.failures import TOLD_BY_THE_JOB, fails_again, signature_of
 from gitgen.core.model import Cause, Output, verdict_text
-from gitgen.core.records import RecordedEnding, Retried
+from gitgen.core.records import Retried
+from gitgen.core.release_records import RecordedEnding
 from gitgen.core.text import plural, some
 
 _MOST_REASONS = 3

@@ -10,7 +10,8 @@ from gitgen.core.attribution import ByAttempt
 from gitgen.core.durations import format_duration
 from gitgen.core.model import UNDER_WAY, Cause, Observation, Outcome, State, Sync, Workload
 from gitgen.core.recorded_verdicts import removal_outcome
-from gitgen.core.records import Attempt, Retried
+from gitgen.core.records import Retried
+from gitgen.core.release_records import Attempt
 from gitgen.core.remade import Remade
 from gitgen.core.remembered import RecordedFailures, cancel_decides, latest_cancels, may_be_stopped, remembered
 from gitgen.core.runs import Run

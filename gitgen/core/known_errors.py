@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from gitgen.core.model import Cause, Frozen, State
 from gitgen.core.quarantines import Quarantine, by_scenario
-from gitgen.core.records import FinishRecord, ReleaseRecords, Retried, StartRecord
+from gitgen.core.records import FinishRecord, Retried, StartRecord
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.runs import RunOutcome
 
 # These say what happened to a pod, and nothing about the test.

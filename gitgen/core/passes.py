@@ -1,8 +1,8 @@
 """Counting the runs in a row that a scenario has passed."""
 
 from gitgen.core.model import UNDER_WAY, State
-from gitgen.core.records import ReleaseRecords, RetryRecord, is_for_next_run
-from gitgen.core.runs import run_names
+from gitgen.core.records import RetryRecord, is_for_next_run
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.verdicts import Judgement
 
 
@@ -11,12 +11,10 @@ class Passes:
 
     def __init__(self, records: ReleaseRecords, judgement: Judgement) -> None:
         self._by_run: dict[str, set[str]] = {}
-        history = records.in_order()
-        names = run_names(history)
-        for record in history:
+        for record in records.in_order():
             if not is_for_next_run(record):
                 verdicts = record.others if isinstance(record, RetryRecord) else record.verdicts
-                self._by_run[names[record.run]] = set(verdicts.get(State.PASSED, ()))
+                self._by_run[records.name_of(record.run)] = set(verdicts.get(State.PASSED, ()))
 
         self._current_run = judgement.run.id
         self._under_way: set[str] = set()

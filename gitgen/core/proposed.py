@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from gitgen.core.attempts import RunAttempts
 from gitgen.core.model import State
-from gitgen.core.records import RecordedEnding, ReleaseRecords, Retried, RetryRecord
-from gitgen.core.runs import records_of_run
+from gitgen.core.records import Retried, RetryRecord
+from gitgen.core.release_records import RecordedEnding, ReleaseRecords
 from gitgen.core.timeline import Subject
 
 T = TypeVar("T")
@@ -46,7 +46,7 @@ class ProposedRetry:
 
     @cached_property
     def _attempts(self) -> RunAttempts:
-        records = records_of_run(self.past, self.record.run)
+        records = self.past.of_runs(self.record.run)
         return RunAttempts(records, summary=None, unrecorded=self.record.ended_since)
 
 

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 
 from gitgen.core.model import Frozen, Outcome, State
-from gitgen.core.records import CancelRecord, ReleaseRecords, RetryRecord, is_for_next_run
+from gitgen.core.records import CancelRecord, RetryRecord, is_for_next_run
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.remembered import AttemptKey, cancel_decides, if_ended, is_open, latest_cancels, may_be_stopped
 from gitgen.core.text import one_line
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from gitgen.core.attribution import ByAttempt
 from gitgen.core.model import Workload
-from gitgen.core.records import ReleaseRecords, Retried, RetryRecord, is_for_next_run
+from gitgen.core.records import Retried, RetryRecord, is_for_next_run
+from gitgen.core.release_records import ReleaseRecords
 
 
 class _Evidence(NamedTuple):

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from gitgen.core.model import UNDER_WAY, Cause, Outcome, State, Workload
-from gitgen.core.records import CancelRecord, Record, ReleaseRecords, Retried, RetryRecord, RunRecord
+from gitgen.core.records import CancelRecord, Record, Retried, RetryRecord, RunRecord
+from gitgen.core.release_records import ReleaseRecords
 
 AttemptKey = tuple[str, int]  # a scenario's name, and the number of an attempt
 

@@ -7,7 +7,8 @@ from enum import StrEnum
 from gitgen.core.model import UNDER_WAY, Frozen, State, Workload
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import RUN_TIME
-from gitgen.core.records import Record, ReleaseRecords, StartRecord
+from gitgen.core.records import StartRecord
+from gitgen.core.release_records import ReleaseRecords
 
 NO_RUN = "00000000-none"
 
@@ -86,49 +87,22 @@ def current_run(base: Sequence[Workload], records: ReleaseRecords) -> Run:
     for workload in workloads:
         uids.update(workload.uids)
 
-    own_records = _records_of_current_run(records.in_order(), uids)
+    names = _names_of_current_run(records, uids)
+    own_records = [record for record in records.in_order() if records.name_of(record.run) in names]
     if not uids:
         for record in own_records:
             uids.update(record.base_workloads)
 
-    run_id = own_records[0].run if own_records else _new_id(workloads)
-    run_ids = frozenset(record.run for record in own_records)
-    return Run(run_id, tuple(sorted(uids)), records.of_runs(run_ids))
+    run_id = records.name_of(own_records[0].run) if own_records else _new_id(workloads)
+    return Run(run_id, tuple(sorted(uids)), records.of_runs(*names))
 
 
-def _records_of_current_run(history: Sequence[Record], uids: set[str]) -> list[Record]:
-    """The records of the run that has any of these workloads. With no workloads, those of the last run."""
+def _names_of_current_run(records: ReleaseRecords, uids: set[str]) -> set[str]:
+    """The recorded runs that have any of these workloads. With no workloads, the last run."""
+    history = records.in_order()
     sharing = [record for record in history if not uids.isdisjoint(record.base_workloads)]
     known_records = sharing if uids else history[-1:]
-    names = run_names(history)
-    own_names = {names[record.run] for record in known_records}
-    return [record for record in history if names[record.run] in own_names]
-
-
-def records_of_run(records: ReleaseRecords, run_id: str) -> ReleaseRecords:
-    """The records that bear on a run, under any id that it has had."""
-    names = run_names(records.in_order())
-    own_ids = {other for other, name in names.items() if name == names.get(run_id)}
-    return records.of_runs(frozenset({run_id, *own_ids}))
-
-
-def run_names(history: Sequence[Record]) -> dict[str, str]:
-    """For each id in these records, the one that its run goes by, which is that of its oldest record.
-
-    Records made side by side, in two pull requests, may have named one run differently. They share a workload.
-    """
-    names: dict[str, str] = {}
-    id_of_workload: dict[str, str] = {}
-    for record in history:
-        names.setdefault(record.run, record.run)
-        known_uids = id_of_workload.keys() & record.base_workloads
-        linked_ids = {record.run, *(id_of_workload[uid] for uid in known_uids)}
-        linked_names = {names[run_id] for run_id in linked_ids}
-        if len(linked_names) > 1:
-            oldest = next(run_id for run_id in names if run_id in linked_names)
-            names = {run_id: oldest if name in linked_names else name for run_id, name in names.items()}
-        id_of_workload.update(dict.fromkeys(record.base_workloads, record.run))
-    return names
+    return {records.name_of(record.run) for record in known_records}
 
 
 def _new_id(workloads: Sequence[Workload]) -> str:

@@ -10,9 +10,9 @@ from functools import cached_property
 
 from gitgen.core.attribution import ByAttempt
 from gitgen.core.model import Frozen, State, Sync, Workload
-from gitgen.core.records import Attempt, ReleaseRecords, Retried, RetryRecord
+from gitgen.core.records import Retried, RetryRecord
+from gitgen.core.release_records import Attempt, ReleaseRecords
 from gitgen.core.remembered import remembered
-from gitgen.core.runs import records_of_run
 
 # Before records had the field `helpers`, only this note named them.
 _NOTE_ON_HELPERS = re.compile(r"the retry also runs (?P<titles>.*?)(?: and (?P<more>[\d,]+) more)?, of no scenario")
@@ -141,7 +141,7 @@ class _Retry:
 
     @cached_property
     def _records_of_its_run(self) -> ReleaseRecords:
-        return records_of_run(self._records, self._record.run)
+        return self._records.of_runs(self._record.run)
 
     @cached_property
     def _recorded_as_passed(self) -> set[str]:

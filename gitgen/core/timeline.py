@@ -14,7 +14,8 @@ from gitgen.core.figures import Figures
 from gitgen.core.history import EventType, PastEvent, PastRetry
 from gitgen.core.model import Cause, Frozen, State, Usage
 from gitgen.core.quarantines import Quarantine, StandingQuarantine
-from gitgen.core.records import AttemptMetrics, RecordedEnding, Retried
+from gitgen.core.records import AttemptMetrics, Retried
+from gitgen.core.release_records import RecordedEnding
 from gitgen.core.rules import FigureRule
 from gitgen.core.strays import Stray
 from gitgen.core.trials import Trial

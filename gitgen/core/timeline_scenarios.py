@@ -12,7 +12,8 @@ from gitgen.core.known_errors import recorded_as_covered
 from gitgen.core.model import UNKNOWN, Cause, Outcome, State
 from gitgen.core.next_steps import next_step_from_git
 from gitgen.core.recorded_verdicts import recorded_verdicts
-from gitgen.core.records import CancelRecord, ReleaseRecords, Retried
+from gitgen.core.records import CancelRecord, Retried
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.remembered import latest_cancels
 from gitgen.core.text import one_line
 from gitgen.core.timeline import NextStep, Scenario, ScenarioAttempt

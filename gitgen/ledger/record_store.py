@@ -2,7 +2,7 @@
 
 import logging
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +12,7 @@ from gitgen.core.periods import Period
 from gitgen.core.quarantines import QUARANTINE_FILE
 from gitgen.core.record_paths import COPY_RECORD_NAME, RECORD_NAME, TRIAL_RESULT, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
+from gitgen.core.release_records import run_names
 from gitgen.core.sides import in_order
 from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull_requests
 from gitgen.ledger.period_records import records_needed
@@ -54,6 +55,12 @@ class StoredRetry:
     def key(self) -> tuple[str, int]:
         """What tells it from the other retries of a folder."""
         return self.record.release, self.record.attempt
+
+
+def of_the_same_run(record: RetryRecord, retries: Sequence[StoredRetry]) -> list[StoredRetry]:
+    """Those of a release's retries that are of this record's run, whatever id each gives it."""
+    names = run_names([record, *(stored.record for stored in retries)])
+    return [stored for stored in retries if names[stored.record.run] == names[record.run]]
 
 
 class RecordStore:

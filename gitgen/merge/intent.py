@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from gitgen.core.records import Attempt as RecordedAttempt
-from gitgen.core.records import FinishRecord, ReleaseRecords, RetryRecord, RunRecord, StartRecord
+from gitgen.core.records import FinishRecord, RetryRecord, RunRecord, StartRecord
+from gitgen.core.release_records import Attempt as RecordedAttempt
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.runs import RunOutcome
 from gitgen.core.sides import Copy, Side
 from gitgen.ledger.record_store import RecordStore

@@ -7,7 +7,7 @@ from functools import cached_property
 from gitgen.assess.assessment import Assessment
 from gitgen.assess.recorded_runs import subject_of
 from gitgen.assess.release_records import records_of
-from gitgen.core.records import ReleaseRecords
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.unticks import unticks_in
 from gitgen.publish.branches import NOTE, Branch
 from gitgen.publish.edited_branch import EditedBranch, prove_again

@@ -79,6 +79,6 @@ def _starts_the_next_run(repo: Repository, assessment: Assessment, commit: str) 
     for path in repo.written_between(assessment.commit, commit, folder):
         tree = repo.tree(commit)
         record = decode_record(tree.read(path), path) if tree.has(path) else None
-        if isinstance(record, StartRecord) and record.run == assessment.run:
+        if isinstance(record, StartRecord) and assessment.is_this_run(record.run):
             return record.after_attempt == assessment.records.last_attempt
     return False

@@ -107,9 +107,7 @@ class ResultComments:
     def _of_removed_trials(self, assessment: Assessment) -> Iterator[_News]:
         """Those that this run's `finish` removed, and that it may have failed to tell."""
         store = assessment.store
-        files = [
-            file for file in result_files(store, assessment.release.name) if file.run == assessment.judgement.run.id
-        ]
+        files = [file for file in result_files(store, assessment.release.name) if assessment.is_this_run(file.run)]
         if not (files and may_have_a_forge(assessment.target)):
             return
         first_runs = {copy.record.name: copy.record.run for copy in store.copies}

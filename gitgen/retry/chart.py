@@ -6,7 +6,8 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from gitgen.core.errors import Unavailable, UsageError
-from gitgen.core.records import Attempt, RetryRecord
+from gitgen.core.records import RetryRecord
+from gitgen.core.release_records import Attempt
 from gitgen.core.request import Request
 from gitgen.core.text import some
 from gitgen.manifests.model import ChartSource

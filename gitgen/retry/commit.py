@@ -11,7 +11,8 @@ from gitgen.core.failure_keys import recorded_key
 from gitgen.core.model import Cause
 from gitgen.core.naming import short_hash
 from gitgen.core.record_paths import is_side_record
-from gitgen.core.records import Attempt, RetryRecord
+from gitgen.core.records import RetryRecord
+from gitgen.core.release_records import Attempt
 from gitgen.core.request import Request
 from gitgen.core.text import plural, some
 from gitgen.core.timeline import Subject

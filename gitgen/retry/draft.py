@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from gitgen.core.copy_records import record_name
-from gitgen.core.records import ReleaseRecords, RetryRecord
+from gitgen.core.records import RetryRecord
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.sides import Copy, Side
 from gitgen.ledger import record_files
 from gitgen.ledger.trial_store import copy_files

@@ -9,7 +9,7 @@ from gitgen.core.record_paths import RECORD_NAME, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord
 from gitgen.engines.definition import Definition, define, unrecorded
 from gitgen.ledger.quarantine_files import quarantines_in
-from gitgen.ledger.record_store import RecordStore, StoredRetry
+from gitgen.ledger.record_store import RecordStore, StoredRetry, of_the_same_run
 from gitgen.ledger.trial_store import result_files, stored_copies
 from gitgen.manifests.model import Finding
 from gitgen.system.tree import Tree, is_under
@@ -65,7 +65,7 @@ class Incoming:
         if self.fork:
             return [stored for stored in deployed if self._differs(stored, self.fork)]
         # An older run's base has rightly changed since.
-        return [stored for stored in deployed if stored.record.run == deployed[-1].record.run]
+        return of_the_same_run(deployed[-1].record, deployed) if deployed else []
 
     @property
     def finished_retries(self) -> list[StoredRetry]:

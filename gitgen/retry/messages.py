@@ -6,7 +6,8 @@ from pathlib import Path
 from gitgen.checks import what_ran
 from gitgen.config.schema import Environment
 from gitgen.core.proposed import ProposedRetry, as_one
-from gitgen.core.records import ReleaseRecords, RetryRecord
+from gitgen.core.records import RetryRecord
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.timeline import Subject
 from gitgen.system.files import decode, read_bytes
 from gitgen.views.retry_messages import RetryMessages, Template

@@ -7,7 +7,8 @@ from functools import partial
 
 from gitgen.core.errors import UsageError
 from gitgen.core.naming import short_hash
-from gitgen.core.records import FinishRecord, ReleaseRecords
+from gitgen.core.records import FinishRecord
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.sides import Side
 from gitgen.core.text import some
 from gitgen.core.values import Values, merge

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from gitgen.assess.assessment import Assessment
 from gitgen.core.errors import UsageError
 from gitgen.core.failure_keys import failure_keys
-from gitgen.core.records import CancelRecord, ReleaseRecords
+from gitgen.core.records import CancelRecord
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, Verdict, compact, stop_commands
 from gitgen.retry.change import Change, NothingToDo
@@ -58,8 +59,7 @@ def _earlier_cancels(judgement: Judgement, records: ReleaseRecords) -> list[Canc
     """The cancels that already hold for the run that a new one would be for."""
     if not judgement.restarting:
         return [event for event in judgement.run.records.events if isinstance(event, CancelRecord)]
-    cancels = [event for event in records.events if isinstance(event, CancelRecord)]
-    return [cancel for cancel in cancels if cancel.for_next_run and cancel.run == judgement.run.id]
+    return records.cancels_for_run_after(judgement.run.id)
 
 
 def _is_covered(verdict: Verdict, cancels: Sequence[CancelRecord]) -> bool:

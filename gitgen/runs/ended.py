@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable
 
 from gitgen.core.errors import Refused
 from gitgen.core.model import UNDER_WAY, Cause
-from gitgen.core.records import Attempt
 from gitgen.core.refusals import RefusalKind
+from gitgen.core.release_records import Attempt
 from gitgen.core.text import some
 from gitgen.core.verdicts import Judgement, Verdict
 

@@ -87,6 +87,6 @@ def spent_copies(assessment: Assessment) -> list[str]:
     emptied = emptying.left_emptied(release, sorted(names_ever_had(assessment.store)))
     if not emptied:
         return []
-    files = [file for file in result_files(assessment.store, release.name) if file.run != assessment.judgement.run.id]
+    files = [file for file in result_files(assessment.store, release.name) if not assessment.is_this_run(file.run)]
     earlier = {copy.name for result in read_results(assessment.store, files) for copy in result.trial.copies}
     return [name for name in emptied if name in earlier]

@@ -37,7 +37,8 @@ def as_before_the_start(assessment: Assessment) -> Assessment:
             RefusalKind.NOT_ENDED,
             remedy=f"Wait for it. If it has not begun {stuck_after} after it has landed, run this again in this clone.",
         )
-    run = replace(judgement.run, records=replace(judgement.run.records, start_is_set_aside=True))
+    records = dataclasses.replace(judgement.run.records, start_is_set_aside=True)
+    run = replace(judgement.run, records=records)
     names = [verdict.name for verdict in judgement.verdicts]
     earlier = judge(names, run, judgement.workloads, assessment.observation, parse_duration(stuck_after))
     return dataclasses.replace(assessment, judgement=replace(earlier, strays=judgement.strays))

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from gitgen.core.paths import drop_path, get_path, set_path
 from gitgen.core.record_paths import VALUES_NAME
-from gitgen.core.records import Attempt, RetryRecord
+from gitgen.core.records import RetryRecord
+from gitgen.core.release_records import Attempt
 from gitgen.core.scenarios import without_scenarios
 from gitgen.core.values import Values, differences, merge
 from gitgen.core.verdicts import Verdict

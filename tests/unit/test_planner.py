@@ -10,7 +10,8 @@ from gitgen.core.judge import judge
 from gitgen.core.model import Cause, Identity, Observation, Outcome, State, Times, Workload
 from gitgen.core.policy import Planner
 from gitgen.core.quantities import parse_quantity
-from gitgen.core.records import Attempt, Base, CancelRecord, ReleaseRecords, Retried, RetryRecord
+from gitgen.core.records import Base, CancelRecord, Retried, RetryRecord
+from gitgen.core.release_records import Attempt, ReleaseRecords
 from gitgen.core.request import Request
 from gitgen.core.rewrites import Rewriter
 from gitgen.core.rules import Grow, Policy, Rule, When

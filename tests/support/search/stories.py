@@ -571,6 +571,35 @@ def two_clones_name_one_run_differently(world):
     assert world.outcomes_in_history("a") == ["passed"]
 
 
+def two_cancels_name_one_run_differently(world):
+    world.job_ends("a", 0, "error")
+    world.cancel("a", who=1, push=False)
+    world.job_expires("a", 0)
+    world.cancel("a")
+    world.squash_if_verify_passes(who=1)
+    world.job_ends("b", 0, "pass")
+
+
+@story
+def a_run_that_has_two_names_is_finished_and_expires(world):
+    two_cancels_name_one_run_differently(world)
+    world.finish()
+    world.job_expires("b", 0)
+    world.views_agree()
+    assert world.state_of("b") == "passed", "the cancel with the later name was taken for the last record"
+
+
+@story
+def the_next_run_is_cancelled_in_a_run_that_has_two_names(world):
+    two_cancels_name_one_run_differently(world)
+    world.start()
+    world.cancel("a")
+    world.engine_applies()
+    a_fails(world)
+    world.retry()
+    world.views_agree()
+
+
 # Pull requests.
 
 

@@ -159,13 +159,18 @@ class World:
 
     def deciding_attempt(self, scenario):
         """The number of the attempt that `status` takes a scenario's verdict from."""
-        self._show(self._forge, Where.HERE)
-        return self._forge.status()[scenario]["attempt"]
+        return self._status_of(scenario)["attempt"]
+
+    def state_of(self, scenario):
+        return self._status_of(scenario)["state"]
 
     def earlier_endings(self, scenario):
         """What `status` says of the attempts that a scenario was retried after."""
+        return self._status_of(scenario)["earlier"]
+
+    def _status_of(self, scenario):
         self._show(self._forge, Where.HERE)
-        return self._forge.status()[scenario]["earlier"]
+        return self._forge.status()[scenario]
 
     def outcomes_in_history(self, scenario):
         """How each retry of a scenario ended, as the applied branch alone tells it."""
