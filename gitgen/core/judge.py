@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -61,6 +62,7 @@ class _Judge:
         self, run: Run, workloads: ByAttempt, observation: Observation, stuck_after: timedelta, base: str
     ) -> None:
         records = run.records
+        self._records = records
         self._observation = observation
         self._stuck_after = stuck_after
         self._is_finished = records.has_finish
@@ -72,7 +74,6 @@ class _Judge:
         self._trouble_of_base = base_trouble if is_current else None
         self._retries = {attempt.record.attempt: attempt for attempt in records.attempts}
         self._remembered = remembered(records)
-        self._recorded_failures = RecordedFailures(records)
         self._cancels = latest_cancels(records)
         self._remade = Remade(records)
 
@@ -119,6 +120,10 @@ class _Judge:
             replaced=number != newest,
             cancelled=name in self._cancels,
         )
+
+    @cached_property
+    def _recorded_failures(self) -> RecordedFailures:
+        return RecordedFailures(self._records)
 
     def _is_unlisted(self, name: str, number: int) -> bool:
         """Whether this retry was not meant to run the scenario. Nobody reviewed that, so it is no evidence."""
