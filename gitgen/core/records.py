@@ -161,6 +161,7 @@ class CancelRecord(Record, frozen=True, tag="cancel", kw_only=True):
     reason: str
     verdicts: Verdicts
     for_next_run: bool = False  # made after `start`, before the run that it asked for existed
+    sequence: int = 0  # orders the cancels that follow the same attempt, since the later one knows more
 
     @property
     def label(self) -> str:

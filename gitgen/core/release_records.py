@@ -26,13 +26,15 @@ class _Position(NamedTuple):
     follows_the_retry: bool = False
     run: str = ""  # an id starts with its time, which orders the runs that had no retry
     rank: int = 0
+    sequence: int = 0
 
 
 def _position(record: RetryRecord | RunRecord, run: str) -> _Position:
     if isinstance(record, RetryRecord):
         return _Position(record.attempt)
     rank = (CancelRecord, FinishRecord, StartRecord).index(type(record))
-    return _Position(record.after_attempt, follows_the_retry=True, run=run, rank=rank)
+    sequence = record.sequence if isinstance(record, CancelRecord) else 0
+    return _Position(record.after_attempt, follows_the_retry=True, run=run, rank=rank, sequence=sequence)
 
 
 def run_names(records: Iterable[RetryRecord | RunRecord]) -> dict[str, str]:

@@ -42,6 +42,7 @@ def cancel_change(
         reason=reason,
         verdicts=compact(judgement.verdicts) if has_verdicts else {},
         for_next_run=judgement.restarting,
+        sequence=_next_sequence(earlier, assessment.records.last_attempt),
     )
     return change_of(workspace, assessment, _commit(record, verdicts))
 
@@ -60,6 +61,12 @@ def _earlier_cancels(judgement: Judgement, records: ReleaseRecords) -> list[Canc
     if not judgement.restarting:
         return [event for event in judgement.run.records.events if isinstance(event, CancelRecord)]
     return records.cancels_for_run_after(judgement.run.id)
+
+
+def _next_sequence(cancels: Sequence[CancelRecord], last_attempt: int) -> int:
+    """A number that puts a new cancel after those that were made since the last retry."""
+    taken = [cancel.sequence for cancel in cancels if cancel.after_attempt == last_attempt]
+    return max(taken) + 1 if taken else 0
 
 
 def _is_covered(verdict: Verdict, cancels: Sequence[CancelRecord]) -> bool:

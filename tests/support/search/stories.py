@@ -571,6 +571,16 @@ def two_clones_name_one_run_differently(world):
     assert world.outcomes_in_history("a") == ["passed"]
 
 
+@story
+def a_second_cancel_records_a_pass_that_then_expires(world):
+    world.cancel("a")
+    world.job_ends("a", 0, "pass")
+    world.cancel("b")
+    world.job_expires("a", 0)
+    world.views_agree()
+    assert world.state_of("a") == "passed", "the first cancel was taken for the last"
+
+
 def two_cancels_name_one_run_differently(world):
     world.job_ends("a", 0, "error")
     world.cancel("a", who=1, push=False)
