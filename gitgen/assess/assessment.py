@@ -16,7 +16,7 @@ from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.remade import last_created
 from gitgen.core.runs import NO_RUN
 from gitgen.core.text import some
-from gitgen.core.verdicts import Judgement
+from gitgen.core.verdicts import Judgement, last_activity
 from gitgen.ledger.record_store import RecordStore
 from gitgen.picking.release import Release
 from gitgen.workspace.environments import Target
@@ -78,6 +78,7 @@ class Assessment:
             "run": judgement.run.id,
             "base_workloads": judgement.run.uids,
             "cluster": None if cluster == NO_NAMESPACE else cluster,
+            "last_activity": last_activity(judgement),
             "replaced": replaced or None,
             "replaced_at": replaced_at or None,
             "ended_since": ended_since_recorded(judgement),

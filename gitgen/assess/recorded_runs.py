@@ -17,7 +17,7 @@ from gitgen.core.costs import costs_of, recorded_measurements, with_costs
 from gitgen.core.errors import UsageError
 from gitgen.core.history import PastEvent
 from gitgen.core.periods import Period
-from gitgen.core.records import FinishRecord, RetryCost, RunRecord, SummaryRecord
+from gitgen.core.records import RetryCost, RunRecord, SummaryRecord
 from gitgen.core.release_records import Attempt, RecordedEnding, ReleaseRecords
 from gitgen.core.remembered import is_open
 from gitgen.core.text import some
@@ -113,9 +113,8 @@ class RecordedRuns:
     def _costs(self, run: str) -> Sequence[RetryCost]:
         """What a run's retries cost. `finish` records that, since a summary is slow to read, but once did not."""
         records = self.runs[run]
-        for event in records.events:
-            if isinstance(event, FinishRecord) and event.costs:
-                return event.costs
+        if records.last_finish and records.last_finish.costs:
+            return records.last_finish.costs
         summary = self.summary(run) if records.has_finish and records.attempts else None
         return costs_of(records, summary.attempts if summary else recorded_measurements(records))
 
@@ -127,8 +126,8 @@ class RecordedRuns:
     def summary(self, run: str) -> SummaryRecord | None:
         """The summary that `finish` wrote of a run, if it did."""
         if run not in self._summaries:
-            events = self.runs.get(run, ReleaseRecords()).events
-            filed_under = next((event.run for event in events if isinstance(event, FinishRecord)), run)
+            finish = self.runs.get(run, ReleaseRecords()).last_finish
+            filed_under = finish.run if finish else run
             self._summaries[run] = self.store.summaries(self.subject.release, filed_under).get(filed_under)
         return self._summaries[run]
 

@@ -11,7 +11,9 @@ def summary_of(assessment: Assessment) -> SummaryRecord:
     """The measurements of every attempt, as the Timeline has them. A run's earlier summary fills the gaps."""
     name = assessment.release.name
     run = assessment.judgement.run
-    earlier = assessment.store.summaries(name, run.id).get(run.id)
+    finish = run.records.last_finish
+    filed_under = finish.run if finish else run.id
+    earlier = assessment.store.summaries(name, filed_under).get(filed_under)
     attempts = RunAttempts(run.records, earlier, live_attempts(assessment.cluster, assessment.judgement))
 
     measurements: list[AttemptMetrics] = []

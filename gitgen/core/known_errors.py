@@ -76,10 +76,8 @@ def recorded_as_covered(records: ReleaseRecords) -> dict[str, Quarantine]:
 
 def final_record(records: ReleaseRecords) -> FinishRecord | None:
     """A run's finish, unless that was made while some scenario was under way."""
-    for event in records.events:
-        if isinstance(event, FinishRecord) and event.outcome != RunOutcome.UNFINISHED:
-            return event
-    return None
+    finish = records.last_finish
+    return finish if finish and finish.outcome != RunOutcome.UNFINISHED else None
 
 
 def _to_show(covering: Sequence[Quarantine]) -> Quarantine:

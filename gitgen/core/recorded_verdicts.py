@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from gitgen.core.model import Frozen, Outcome, State
-from gitgen.core.records import CancelRecord, RetryRecord, is_for_next_run
+from gitgen.core.records import CancelRecord, is_for_next_run
 from gitgen.core.release_records import ReleaseRecords
+from gitgen.core.remade import recorded_as_replaced
 from gitgen.core.remembered import AttemptKey, cancel_decides, if_ended, is_open, latest_cancels, may_be_stopped
 from gitgen.core.text import one_line
 
@@ -47,16 +48,13 @@ def _after_any_stop(
 
 
 def _deciding_attempts(records: ReleaseRecords, known: Mapping[AttemptKey, Outcome]) -> dict[str, int]:
-    """Each scenario's newest attempt, or the earlier one whose workload the last record saw made again."""
+    """Each scenario's newest attempt, or the earlier one whose workload a record saw made again."""
     deciding: dict[str, int] = {}
     for name, number in known:
         deciding[name] = max(number, deciding.get(name, 0))
     for attempt in records.attempts:
         deciding.update(dict.fromkeys(sorted(attempt.scenarios), attempt.record.attempt))
-    ordered = records.in_order()
-    if ordered and not isinstance(ordered[-1], RetryRecord):
-        deciding.update(ordered[-1].replaced or {})
-    return deciding
+    return deciding | recorded_as_replaced(records)
 
 
 def _removals_by_a_person(records: ReleaseRecords) -> dict[int, Outcome]:

@@ -110,6 +110,8 @@ class Record(Frozen, frozen=True, tag_field="type", kw_only=True):
     run: str
     base_workloads: tuple[str, ...]
     cluster: str | None = None  # the UID of the namespace that the run was seen in
+    # The last time that it knew a workload to have been made or ended. None in older records.
+    last_activity: datetime | None = None
     # Scenarios whose verdict here is about an earlier attempt, since that one's workload was replaced.
     replaced: dict[str, int] | None = None
     replaced_at: dict[str, datetime] | None = None  # when each of those workloads was made, if it was still there
@@ -161,7 +163,7 @@ class CancelRecord(Record, frozen=True, tag="cancel", kw_only=True):
     reason: str
     verdicts: Verdicts
     for_next_run: bool = False  # made after `start`, before the run that it asked for existed
-    sequence: int = 0  # orders the cancels that follow the same attempt, since the later one knows more
+    sequence: int = 0  # orders the cancels that follow one attempt, where `last_activity` does not
 
     @property
     def label(self) -> str:

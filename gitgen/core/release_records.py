@@ -1,13 +1,13 @@
-"""A release's records taken together: their order, and which of them are of one run."""
+"""A release's records taken together: what git says of its runs, or of one of them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
-from typing import NamedTuple
 
 from gitgen.core.merges import MergedPullRequest
 from gitgen.core.model import Frozen
+from gitgen.core.record_order import OrderedRecord, oldest_first, run_names, seen_until
 from gitgen.core.records import (
     CancelRecord,
     FinishRecord,
@@ -17,43 +17,6 @@ from gitgen.core.records import (
     StartRecord,
     is_for_next_run,
 )
-
-
-class _Position(NamedTuple):
-    """Where a record stands in time."""
-
-    attempt: int
-    follows_the_retry: bool = False
-    run: str = ""  # an id starts with its time, which orders the runs that had no retry
-    rank: int = 0
-    sequence: int = 0
-
-
-def _position(record: RetryRecord | RunRecord, run: str) -> _Position:
-    if isinstance(record, RetryRecord):
-        return _Position(record.attempt)
-    rank = (CancelRecord, FinishRecord, StartRecord).index(type(record))
-    sequence = record.sequence if isinstance(record, CancelRecord) else 0
-    return _Position(record.after_attempt, follows_the_retry=True, run=run, rank=rank, sequence=sequence)
-
-
-def run_names(records: Iterable[RetryRecord | RunRecord]) -> dict[str, str]:
-    """For each id in these records, the one that its run goes by, which is that of its oldest record.
-
-    Records made side by side, in two pull requests, may have named one run differently. They share a workload.
-    """
-    names: dict[str, str] = {}
-    id_of_workload: dict[str, str] = {}
-    for record in sorted(records, key=lambda record: _position(record, record.run)):
-        names.setdefault(record.run, record.run)
-        known_uids = id_of_workload.keys() & record.base_workloads
-        linked_ids = {record.run, *(id_of_workload[uid] for uid in known_uids)}
-        linked_names = {names[run_id] for run_id in linked_ids}
-        if len(linked_names) > 1:
-            oldest = next(run_id for run_id in names if run_id in linked_names)
-            names = {run_id: oldest if name in linked_names else name for run_id, name in names.items()}
-        id_of_workload.update(dict.fromkeys(record.base_workloads, record.run))
-    return names
 
 
 class Attempt(Frozen, frozen=True):
@@ -105,9 +68,19 @@ class ReleaseRecords:
     def has_start(self) -> bool:
         return not self.start_is_set_aside and any(isinstance(event, StartRecord) for event in self.events)
 
-    def in_order(self) -> list[RetryRecord | RunRecord]:
+    @property
+    def last_finish(self) -> FinishRecord | None:
+        """The finish that counts. A run that has had two ids may have one under each."""
+        finishes = [record for record in self.in_order() if isinstance(record, FinishRecord)]
+        return finishes[-1] if finishes else None
+
+    def in_order(self) -> Sequence[OrderedRecord]:
         """Every record, oldest first."""
-        return sorted(self._records, key=lambda record: _position(record, self.name_of(record.run)))
+        return self._in_order
+
+    def by_what_they_saw(self) -> list[OrderedRecord]:
+        """One run's records, ending with the newest view of the cluster. A retry may be merged long after its view."""
+        return sorted(self.in_order(), key=seen_until)
 
     def has_run(self, run_id: str) -> bool:
         """Whether there are records of a run that has had this id."""
@@ -157,10 +130,14 @@ class ReleaseRecords:
         return endings
 
     @property
-    def _records(self) -> list[RetryRecord | RunRecord]:
+    def _records(self) -> list[OrderedRecord]:
         retries = [attempt.record for attempt in self.attempts]
         return [*retries, *self.events]
 
     @cached_property
     def _run_names(self) -> dict[str, str]:
         return run_names(self._records)
+
+    @cached_property
+    def _in_order(self) -> list[OrderedRecord]:
+        return oldest_first(self._records, self._run_names)

@@ -27,23 +27,16 @@ class Remade:
 
     def __init__(self, records: ReleaseRecords) -> None:
         self._attempts = {0, *(attempt.record.attempt for attempt in records.attempts)}
-        self._known_base_uids: frozenset[str] = frozenset()
-        self._recorded_as_replaced: dict[str, int] = {}
-        self._replaced_at: dict[str, datetime] = {}
+        self._recorded_as_replaced = recorded_as_replaced(records)
 
         of_this_run = [record for record in records.in_order() if not is_for_next_run(record)]
-        if not of_this_run:
-            return
-        for record in of_this_run:
-            # A record that is made after the workload has expired no longer has its time.
-            self._replaced_at.update(record.replaced_at or {})
-        last = of_this_run[-1]
-        self._known_base_uids = frozenset(last.base_workloads)
-        self._recorded_as_replaced = dict(last.replaced or {})
-        if isinstance(last, RetryRecord):
-            # A retry is newer than the replaced workload that led to it.
-            for retried in last.scenarios:
-                self._recorded_as_replaced.pop(retried.name, None)
+        self._known_base_uids = frozenset(of_this_run[-1].base_workloads if of_this_run else ())
+
+        self._replaced_at: dict[str, datetime] = {}
+        for record in records.by_what_they_saw():
+            if not is_for_next_run(record):
+                # A record that is made after the workload has expired no longer has its time.
+                self._replaced_at.update(record.replaced_at or {})
 
     def newest_evidence(self, name: str, newest: int, workloads: ByAttempt, earlier: Sequence[Retried]) -> int:
         """The attempt that decides for a scenario whose last retry is number `newest`."""
@@ -87,6 +80,29 @@ class Remade:
             if retried.attempt == number and ended and workload.created > ended:
                 return True
         return False
+
+
+def recorded_as_replaced(records: ReleaseRecords) -> dict[str, int]:
+    """The scenarios whose verdict the records take from an attempt before their last retry, with its number."""
+    last_retry: dict[str, int] = {}
+    for attempt in records.attempts:
+        last_retry.update(dict.fromkeys(attempt.scenarios, attempt.record.attempt))
+
+    replaced: dict[str, int] = {}
+    for record in records.by_what_they_saw():
+        if is_for_next_run(record):
+            continue
+        # A record cannot speak for a retry that came after it. Nor can a retry's, for itself.
+        last_known = record.attempt - 1 if isinstance(record, RetryRecord) else record.after_attempt
+        said = record.replaced or {}
+        for name in [*replaced, *said]:
+            if last_retry.get(name, 0) > last_known:
+                continue
+            if name in said:
+                replaced[name] = said[name]
+            else:
+                del replaced[name]
+    return replaced
 
 
 def _was_retried(workload: Workload, earlier: Sequence[Retried]) -> bool:

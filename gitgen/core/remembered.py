@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gitgen.core.model import UNDER_WAY, Cause, Outcome, State, Workload
+from gitgen.core.record_order import seen_until
 from gitgen.core.records import CancelRecord, Record, Retried, RetryRecord, RunRecord
 from gitgen.core.release_records import ReleaseRecords
 
@@ -41,14 +42,18 @@ def _is_explained_failure(outcome: Outcome | Retried) -> bool:
 
 
 def _all_that_was_said(records: ReleaseRecords) -> Iterator[tuple[Record, AttemptKey, Outcome]]:
-    """What each record says of each attempt, oldest first."""
+    """What each record says of each attempt, ending with the newest view of the cluster."""
+    said = []
     newest_attempt: dict[str, int] = {}
     scenarios_of = {attempt.record.attempt: attempt.scenarios for attempt in records.attempts}
     for record in records.in_order():
-        for key, outcome in _said_in(record, newest_attempt).items():
-            yield record, key, outcome
+        said.append((record, _said_in(record, newest_attempt)))
         if isinstance(record, RetryRecord):
             newest_attempt.update(dict.fromkeys(scenarios_of[record.attempt], record.attempt))
+
+    for record, outcomes in sorted(said, key=lambda pair: seen_until(pair[0])):
+        for key, outcome in outcomes.items():
+            yield record, key, outcome
 
 
 def _said_in(record: RetryRecord | RunRecord, newest_attempt: dict[str, int]) -> dict[AttemptKey, Outcome]:

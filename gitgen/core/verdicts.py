@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from datetime import datetime
 from enum import IntEnum, auto
 
 from gitgen.core.attribution import ByAttempt
@@ -53,6 +54,15 @@ class Judgement(Frozen, frozen=True):
     restarting: bool  # `gitgen start` has asked for the next run
     strays: tuple[Stray, ...] = ()  # of the retries of any run
     troubles: tuple[Trouble, ...] = ()  # of the base, its retries, and what they depend on
+
+
+def last_activity(judgement: Judgement) -> datetime | None:
+    """When a workload was last made or ended, as the cluster or the run's records show it."""
+    times = [record.last_activity for record in judgement.run.records.in_order()]
+    for workloads in judgement.workloads.values():
+        for workload in workloads:
+            times += [workload.created, workload.times.ended]
+    return max(filter(None, times), default=None)
 
 
 class _Precedence(IntEnum):

@@ -21,7 +21,8 @@ AnyRecord = RetryRecord | CopyRecord | TrialRecord | RunRecord | SummaryRecord |
 
 _FIRST_KEYS = ("type", "name", "release", "environment", "attempt", "scenario", "run", "trial")
 _BLOB_KEYS = ("valuesBlob", "manifestBlobs", "otherBlobs")
-_LAST_KEYS = ("others", "verdicts", "replaced", "replacedAt", "workloads", *_BLOB_KEYS, "cluster", "baseWorkloads")
+_RUN_KEYS = ("lastActivity", "cluster", "baseWorkloads")
+_LAST_KEYS = ("others", "verdicts", "replaced", "replacedAt", "workloads", *_BLOB_KEYS, *_RUN_KEYS)
 _VERDICT_KEYS = ("others", "verdicts")
 _TABLE_KEYS = (
     "changes",

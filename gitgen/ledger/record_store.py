@@ -10,9 +10,9 @@ from gitgen.core.copy_records import CopyRecord, side_of
 from gitgen.core.errors import UsageError
 from gitgen.core.periods import Period
 from gitgen.core.quarantines import QUARANTINE_FILE
+from gitgen.core.record_order import run_names
 from gitgen.core.record_paths import COPY_RECORD_NAME, RECORD_NAME, TRIAL_RESULT, VALUES_NAME, runs_folder
 from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
-from gitgen.core.release_records import run_names
 from gitgen.core.sides import in_order
 from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull_requests
 from gitgen.ledger.period_records import records_needed

@@ -106,10 +106,10 @@ def _runs_an_edit(retry: PastRetry) -> bool:
 
 def _adds_nothing(outcome: RunOutcome, judgement: Judgement) -> bool:
     """Whether the run's record stands. Only an unfinished one is replaced, and only once the run has ended."""
-    for event in judgement.run.records.events:
-        if isinstance(event, FinishRecord):
-            return event.outcome != RunOutcome.UNFINISHED or outcome is RunOutcome.UNFINISHED
-    return False
+    earlier = judgement.run.records.last_finish
+    if earlier is None:
+        return False
+    return earlier.outcome != RunOutcome.UNFINISHED or outcome is RunOutcome.UNFINISHED
 
 
 def _warn_if_unfinished(release_name: str, scenario_count: int, under_way_count: int) -> None:
@@ -144,10 +144,8 @@ def _lines(removal: Removal, spent: Sequence[str], verdicts: Sequence[Verdict]) 
 
 def _earlier_volumes(judgement: Judgement) -> tuple[RetryVolumes, ...]:
     """What an earlier finish of this run did with claims. A new record takes the place of that one's."""
-    for event in judgement.run.records.events:
-        if isinstance(event, FinishRecord):
-            return event.volumes
-    return ()
+    earlier = judgement.run.records.last_finish
+    return earlier.volumes if earlier else ()
 
 
 def _spent_retries(assessment: Assessment, of_this_run: Sequence[RetryVolumes]) -> list[str]:

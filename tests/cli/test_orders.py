@@ -183,6 +183,15 @@ def test_a_cancel_between_start_and_its_apply_holds_in_the_new_run(repo):
     assert repo.verdicts()["a"] == "failed/error"
 
 
+@pytest.mark.parametrize("cancels", ["ab", "ba"])
+def test_a_second_cancel_knows_better_even_within_one_second(repo, cancels):
+    for scenario, how in zip(cancels, ("running", "pass"), strict=True):
+        repo.see(jobs(a="running", b="running"), job("c", how, end=0))
+        repo.gitgen("cancel", "soak", scenario, "--reason", "no")
+    repo.see(jobs(a="running", b="running"))
+    assert repo.verdicts()["c"] == "passed"
+
+
 def test_finish_keeps_a_persons_files(repo):
     repo.see(ENDED)
     repo.retry()

@@ -4,10 +4,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from gitgen.core.release_records import ReleaseRecords
 from gitgen.core.remade import Remade
 from tests.support.samples import EPOCH
-
-NO_RECORDS = SimpleNamespace(attempts=(), in_order=list)
 
 
 def workload(uid):
@@ -18,4 +17,4 @@ def workload(uid):
 def test_the_workload_that_was_retried_is_older_than_its_retry_even_within_one_second(uid, deciding_attempt):
     retried = SimpleNamespace(attempt=0, workload=SimpleNamespace(uid="failed"))
     workloads = {0: [workload(uid)], 1: [workload("retry")]}
-    assert Remade(NO_RECORDS).newest_evidence("a", 1, workloads, [retried]) == deciding_attempt
+    assert Remade(ReleaseRecords()).newest_evidence("a", 1, workloads, [retried]) == deciding_attempt

@@ -581,6 +581,88 @@ def a_second_cancel_records_a_pass_that_then_expires(world):
     assert world.state_of("a") == "passed", "the first cancel was taken for the last"
 
 
+def is_made_again_and_fails(world, scenario):
+    world.a_person_replaces_a_job(scenario, 0)
+    world.job_ends(scenario, 0, "error")
+
+
+def expires_and_has_not_passed(world, scenario):
+    world.job_expires(scenario, 0)
+    world.views_agree()
+    assert world.state_of(scenario) != "passed", "an older record hid the failure"
+
+
+@story
+def a_job_fails_after_its_run_was_finished_and_is_cancelled(world):
+    world.job_ends("a", 0, "pass")
+    world.job_ends("b", 0, "pass")
+    world.finish()
+    is_made_again_and_fails(world, "a")
+    world.cancel("a")
+    expires_and_has_not_passed(world, "a")
+
+
+@story
+def a_cancel_is_merged_after_one_that_saw_more(world):
+    world.job_ends("a", 0, "pass")
+    world.job_ends("b", 0, "pass")
+    world.cancel("a", who=1, push=False)
+    is_made_again_and_fails(world, "b")
+    world.cancel("b")
+    world.squash_if_verify_passes(who=1)
+    expires_and_has_not_passed(world, "b")
+
+
+@story
+def a_retry_is_merged_after_a_cancel_that_saw_more(world):
+    a_fails(world)
+    world.a_round()
+    is_made_again_and_fails(world, "b")
+    world.cancel("b")
+    world.reviewer_merges()
+    expires_and_has_not_passed(world, "b")
+
+
+@story
+def a_retry_is_merged_after_a_cancel_that_saw_a_retried_job_made_again(world):
+    a_is_retried(world, b="running")
+    world.job_ends("a", 1, "pass")
+    world.job_ends("b", 0, "error")
+    world.pull(who=1)
+    world.retry(who=1, push=False)
+    is_made_again_and_fails(world, "a")
+    world.cancel("a")
+    world.squash_if_verify_passes(who=1)
+    expires_and_has_not_passed(world, "a")
+
+
+@story
+def a_run_is_finished_under_each_of_its_two_names(world):
+    world.cancel("b", who=1, push=False)
+    world.a_person_replaces_a_job("a", 0)
+    world.job_ends("a", 0, "pass")
+    world.finish()
+    world.squash_if_verify_passes(who=1)
+    is_made_again_and_fails(world, "a")
+    world.job_ends("b", 0, "pass")
+    world.finish()
+    expires_and_has_not_passed(world, "a")
+
+
+@story
+def a_clone_that_missed_a_run_cancels_in_the_next(world):
+    a_is_retried(world)
+    world.job_ends("a", 1, "pass")
+    world.finish()
+    world.start()
+    world.cancel("a")
+    world.engine_applies()
+    world.cancel("b", who=1, push=False)
+    world.squash_if_verify_passes(who=1)
+    a_fails(world)
+    world.retry()
+
+
 def two_cancels_name_one_run_differently(world):
     world.job_ends("a", 0, "error")
     world.cancel("a", who=1, push=False)
