@@ -3,12 +3,13 @@
 Git's own order cannot tell: a pull request may be merged long after it was made, and a clone may be shallow.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from operator import itemgetter
 from typing import NamedTuple
 
-from gitgen.core.records import CancelRecord, FinishRecord, RetryRecord, RunRecord, StartRecord
+from gitgen.core.records import CancelRecord, FinishRecord, Record, RetryRecord, RunRecord, StartRecord
 
 OrderedRecord = RetryRecord | RunRecord
 
@@ -21,45 +22,53 @@ class _Position(NamedTuple):
     attempt: int
     follows_the_retry: bool = False
     run: str = ""  # an id starts with its time, which orders the runs that had no retry
-    is_start: bool = False
+    rank: int = 0
     last_activity: datetime = _LONG_AGO
-    is_finish: bool = False
     sequence: int = 0
 
 
-def _position(record: OrderedRecord, run: str) -> _Position:
+def _position(record: OrderedRecord, run: str, *, least_attempt: int = 0) -> _Position:
     if isinstance(record, RetryRecord):
         return _Position(record.attempt)
     return _Position(
-        record.after_attempt,
+        max(record.after_attempt, least_attempt),
         follows_the_retry=True,
         run=run,
-        is_start=isinstance(record, StartRecord),
-        last_activity=seen_until(record),
-        is_finish=isinstance(record, FinishRecord),
+        rank=(CancelRecord, FinishRecord, StartRecord).index(type(record)),
+        last_activity=record.last_activity or _LONG_AGO,
         sequence=record.sequence if isinstance(record, CancelRecord) else 0,
     )
 
 
-def seen_until(record: OrderedRecord) -> datetime:
-    """How far a record's view of the cluster reaches. Of two that disagree, the greater knows better."""
-    return record.last_activity or _LONG_AGO
+def saw_less(record: Record, *, than: Record) -> bool:
+    """Whether a record's view of the cluster is known to be older than another's, wherever it stands in the order."""
+    if record.last_activity is None or than.last_activity is None:
+        return False
+    return record.last_activity < than.last_activity
 
 
 def oldest_first(records: Iterable[OrderedRecord], names: Mapping[str, str]) -> list[OrderedRecord]:
     """The records in the order of their runs and attempts. `names` are from `run_names`."""
-    # A clone that had missed an earlier run's retries gives too low a number. Only one cluster's times compare.
-    last_retry_in: dict[str | None, int] = {}
+    by_run: dict[str, list[OrderedRecord]] = defaultdict(list)
+    for record in records:
+        by_run[names[record.run]].append(record)
+
     positioned = []
-    for record in sorted(records, key=lambda record: (names[record.run], isinstance(record, RetryRecord))):
-        position = _position(record, names[record.run])
-        last_of_earlier_runs = last_retry_in.get(record.cluster, 0)
-        if isinstance(record, RetryRecord):
-            last_retry_in[record.cluster] = max(last_of_earlier_runs, record.attempt)
-        elif position.attempt < last_of_earlier_runs:
-            position = position._replace(attempt=last_of_earlier_runs)
-        positioned.append((position, record))
+    last_attempts: dict[str | None, int] = defaultdict(int)  # of the runs so far, by cluster
+    for run in sorted(by_run):
+        # A clone that had missed an earlier run's retries has given its record too low a number.
+        of_earlier_runs = dict(last_attempts)
+        for record in by_run[run]:
+            position = _position(record, run, least_attempt=_last_attempt_in(record.cluster, of_earlier_runs))
+            positioned.append((position, record))
+            last_attempts[record.cluster] = max(last_attempts[record.cluster], position.attempt)
     return [record for _, record in sorted(positioned, key=itemgetter(0))]
+
+
+def _last_attempt_in(cluster: str | None, last_attempts: Mapping[str | None, int]) -> int:
+    """The highest number of what may be the same cluster, since only one cluster's times say which run is earlier."""
+    numbers = [number for other, number in last_attempts.items() if other == cluster or None in (other, cluster)]
+    return max(numbers, default=0)
 
 
 def run_names(records: Iterable[OrderedRecord]) -> dict[str, str]:

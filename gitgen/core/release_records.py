@@ -7,7 +7,7 @@ from functools import cached_property
 
 from gitgen.core.merges import MergedPullRequest
 from gitgen.core.model import Frozen
-from gitgen.core.record_order import OrderedRecord, oldest_first, run_names, seen_until
+from gitgen.core.record_order import OrderedRecord, oldest_first, run_names
 from gitgen.core.records import (
     CancelRecord,
     FinishRecord,
@@ -77,10 +77,6 @@ class ReleaseRecords:
     def in_order(self) -> Sequence[OrderedRecord]:
         """Every record, oldest first."""
         return self._in_order
-
-    def by_what_they_saw(self) -> list[OrderedRecord]:
-        """One run's records, ending with the newest view of the cluster. A retry may be merged long after its view."""
-        return sorted(self.in_order(), key=seen_until)
 
     def has_run(self, run_id: str) -> bool:
         """Whether there are records of a run that has had this id."""

@@ -5,11 +5,13 @@ That workload is then the newest evidence about its scenario, and decides the ve
 
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from gitgen.core.attribution import ByAttempt
 from gitgen.core.model import Workload
-from gitgen.core.records import Retried, RetryRecord, is_for_next_run
+from gitgen.core.record_order import saw_less
+from gitgen.core.records import Record, Retried, RetryRecord, is_for_next_run
 from gitgen.core.release_records import ReleaseRecords
 
 
@@ -33,10 +35,9 @@ class Remade:
         self._known_base_uids = frozenset(of_this_run[-1].base_workloads if of_this_run else ())
 
         self._replaced_at: dict[str, datetime] = {}
-        for record in records.by_what_they_saw():
-            if not is_for_next_run(record):
-                # A record that is made after the workload has expired no longer has its time.
-                self._replaced_at.update(record.replaced_at or {})
+        for record in of_this_run:
+            # A record that is made after the workload has expired no longer has its time.
+            self._replaced_at.update(record.replaced_at or {})
 
     def newest_evidence(self, name: str, newest: int, workloads: ByAttempt, earlier: Sequence[Retried]) -> int:
         """The attempt that decides for a scenario whose last retry is number `newest`."""
@@ -84,25 +85,30 @@ class Remade:
 
 def recorded_as_replaced(records: ReleaseRecords) -> dict[str, int]:
     """The scenarios whose verdict the records take from an attempt before their last retry, with its number."""
-    last_retry: dict[str, int] = {}
-    for attempt in records.attempts:
-        last_retry.update(dict.fromkeys(attempt.scenarios, attempt.record.attempt))
-
     replaced: dict[str, int] = {}
-    for record in records.by_what_they_saw():
+    said_by: dict[str, Record] = {}
+    for record in records.in_order():
         if is_for_next_run(record):
             continue
-        # A record cannot speak for a retry that came after it. Nor can a retry's, for itself.
-        last_known = record.attempt - 1 if isinstance(record, RetryRecord) else record.after_attempt
-        said = record.replaced or {}
-        for name in [*replaced, *said]:
-            if last_retry.get(name, 0) > last_known:
-                continue
-            if name in said:
-                replaced[name] = said[name]
-            else:
-                del replaced[name]
+        replaced = {name: number for name, number in replaced.items() if saw_less(record, than=said_by[name])}
+        for name, number in _replaced_in(record).items():
+            if name not in replaced:
+                replaced[name] = number
+                said_by[name] = record
+        if isinstance(record, RetryRecord):
+            # A retry is newer than the replaced workload that led to it.
+            for retried in record.scenarios:
+                replaced.pop(retried.name, None)
     return replaced
+
+
+def _replaced_in(record: Record) -> dict[str, int]:
+    """What one record says was replaced. A part of a split retry also lists the scenarios of the parts before it."""
+    replaced = record.replaced or {}
+    if not (replaced and isinstance(record, RetryRecord)):
+        return replaced
+    left_alone = set(chain.from_iterable(record.others.values()))
+    return {name: number for name, number in replaced.items() if name in left_alone}
 
 
 def _was_retried(workload: Workload, earlier: Sequence[Retried]) -> bool:

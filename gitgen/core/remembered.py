@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from gitgen.core.model import UNDER_WAY, Cause, Outcome, State, Workload
-from gitgen.core.record_order import seen_until
+from gitgen.core.record_order import saw_less
 from gitgen.core.records import CancelRecord, Record, Retried, RetryRecord, RunRecord
 from gitgen.core.release_records import ReleaseRecords
 
@@ -13,10 +13,28 @@ AttemptKey = tuple[str, int]  # a scenario's name, and the number of an attempt
 def remembered(records: ReleaseRecords) -> dict[AttemptKey, Outcome]:
     """The last state that was recorded for each attempt. The outcomes have no reason."""
     known: dict[AttemptKey, Outcome] = {}
-    for _, key, outcome in _all_that_was_said(records):
-        if not adds_nothing(outcome, known.get(key)):
-            known[key] = outcome
+    failed_in: dict[AttemptKey, Record] = {}
+    for record, key, outcome in _all_that_was_said(records):
+        if adds_nothing(outcome, known.get(key)):
+            continue
+        if outcome.state is State.FAILED:
+            failed_in[key] = record
+        elif outcome.state is State.PASSED and key in failed_in and _pass_is_older(record, failed_in[key], key):
+            continue
+        known[key] = outcome
     return known
+
+
+def _pass_is_older(of_pass: Record, of_failure: Record, key: AttemptKey) -> bool:
+    """Whether a pass came before a failure of the same attempt, though its record stands after that one's.
+
+    The workload was made again, and the two records were made side by side.
+    """
+    if saw_less(of_pass, than=of_failure):
+        return True
+    # With no new workload to show for it, the record has only copied the pass from an earlier one.
+    _, attempt = key
+    return attempt == 0 and set(of_pass.base_workloads).issubset(of_failure.base_workloads)
 
 
 class RecordedFailures:
@@ -42,18 +60,14 @@ def _is_explained_failure(outcome: Outcome | Retried) -> bool:
 
 
 def _all_that_was_said(records: ReleaseRecords) -> Iterator[tuple[Record, AttemptKey, Outcome]]:
-    """What each record says of each attempt, ending with the newest view of the cluster."""
-    said = []
+    """What each record says of each attempt, oldest first."""
     newest_attempt: dict[str, int] = {}
     scenarios_of = {attempt.record.attempt: attempt.scenarios for attempt in records.attempts}
     for record in records.in_order():
-        said.append((record, _said_in(record, newest_attempt)))
+        for key, outcome in _said_in(record, newest_attempt).items():
+            yield record, key, outcome
         if isinstance(record, RetryRecord):
             newest_attempt.update(dict.fromkeys(scenarios_of[record.attempt], record.attempt))
-
-    for record, outcomes in sorted(said, key=lambda pair: seen_until(pair[0])):
-        for key, outcome in outcomes.items():
-            yield record, key, outcome
 
 
 def _said_in(record: RetryRecord | RunRecord, newest_attempt: dict[str, int]) -> dict[AttemptKey, Outcome]:

@@ -650,6 +650,31 @@ def a_run_is_finished_under_each_of_its_two_names(world):
 
 
 @story
+def a_finish_repeats_a_recorded_pass_while_a_cancel_of_its_failure_is_open(world):
+    a_is_retried(world)
+    is_made_again_and_fails(world, "b")
+    world.pull(who=1)
+    world.cancel("b", who=1, push=False)
+    world.job_expires("b", 0)
+    world.job_ends("a", 1, "pass")
+    world.finish()
+    world.squash_if_verify_passes(who=1)
+    assert world.state_of("b") != "passed", "a pass that was only copied from git hid the failure"
+
+
+@story
+def a_cancel_that_saw_a_reverted_retry_run_is_merged_after_the_finish(world):
+    a_is_retried(world, b="gone")
+    world.pull(who=1)
+    world.cancel("b", who=1, push=False)
+    world.revert_the_newest_retry()
+    world.engine_applies()
+    world.finish()
+    world.squash_if_verify_passes(who=1)
+    assert world.state_of("a") == "cancelled", "the revert was forgotten"
+
+
+@story
 def a_clone_that_missed_a_run_cancels_in_the_next(world):
     a_is_retried(world)
     world.job_ends("a", 1, "pass")
