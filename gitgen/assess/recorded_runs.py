@@ -127,8 +127,7 @@ class RecordedRuns:
         """The summary that `finish` wrote of a run, if it did."""
         if run not in self._summaries:
             finish = self.runs.get(run, ReleaseRecords()).last_finish
-            filed_under = finish.run if finish else run
-            self._summaries[run] = self.store.summaries(self.subject.release, filed_under).get(filed_under)
+            self._summaries[run] = self.store.summary_of_run(self.subject.release, run, finish)
         return self._summaries[run]
 
     @cached_property

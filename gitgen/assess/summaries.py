@@ -11,9 +11,7 @@ def summary_of(assessment: Assessment) -> SummaryRecord:
     """The measurements of every attempt, as the Timeline has them. A run's earlier summary fills the gaps."""
     name = assessment.release.name
     run = assessment.judgement.run
-    finish = run.records.last_finish
-    filed_under = finish.run if finish else run.id
-    earlier = assessment.store.summaries(name, filed_under).get(filed_under)
+    earlier = assessment.store.summary_of_run(name, run.id, run.records.last_finish)
     attempts = RunAttempts(run.records, earlier, live_attempts(assessment.cluster, assessment.judgement))
 
     measurements: list[AttemptMetrics] = []

@@ -12,7 +12,7 @@ from gitgen.core.periods import Period
 from gitgen.core.quarantines import QUARANTINE_FILE
 from gitgen.core.record_order import run_names
 from gitgen.core.record_paths import COPY_RECORD_NAME, RECORD_NAME, TRIAL_RESULT, VALUES_NAME, runs_folder
-from gitgen.core.records import RetryRecord, RunRecord, SummaryRecord
+from gitgen.core.records import FinishRecord, RetryRecord, RunRecord, SummaryRecord
 from gitgen.core.sides import in_order
 from gitgen.ledger.history import Commit, FileChange, FolderHistory, merged_pull_requests
 from gitgen.ledger.period_records import records_needed
@@ -143,6 +143,11 @@ class RecordStore:
         self.tree.prefetch(wanted)
         records = (decode_record(self.tree.read(path), path) for path in wanted)
         return {record.run: record for record in records if isinstance(record, SummaryRecord)}
+
+    def summary_of_run(self, release: str, run: str, finish: FinishRecord | None) -> SummaryRecord | None:
+        """A run's summary. It is filed beside the finish, whose id may not be the one that the run goes by."""
+        filed_under = finish.run if finish else run
+        return self.summaries(release, filed_under).get(filed_under)
 
     def summary_at(self, path: str) -> SummaryRecord | None:
         """The summary in one of `summary_paths`, which is read only once."""
