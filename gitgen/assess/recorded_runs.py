@@ -42,7 +42,6 @@ class RecordedRuns:
         self.store = store
         self.subject = subject
         self.commits = PastCommits(releases, environment, store)
-        self._summaries: dict[str, SummaryRecord | None] = {}
         self._timelines: dict[str, Timeline] = {}
 
     @cached_property
@@ -125,10 +124,8 @@ class RecordedRuns:
 
     def summary(self, run: str) -> SummaryRecord | None:
         """The summary that `finish` wrote of a run, if it did."""
-        if run not in self._summaries:
-            finish = self.runs.get(run, ReleaseRecords()).last_finish
-            self._summaries[run] = self.store.summary_of_run(self.subject.release, run, finish)
-        return self._summaries[run]
+        finish = self.runs.get(run, ReleaseRecords()).last_finish
+        return self.store.summary_of_run(self.subject.release, run, finish)
 
     @cached_property
     def _records(self) -> ReleaseRecords:

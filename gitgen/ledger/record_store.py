@@ -134,20 +134,11 @@ class RecordStore:
         records = {path: decode_record(self.tree.read(path), path) for path in paths}
         return {path: record for path, record in records.items() if isinstance(record, RunRecord)}
 
-    def summaries(self, release: str, until: str | None, most: int = 1) -> dict[str, SummaryRecord]:
-        """The summaries of a release's last few runs up to one, by run and oldest first."""
-        paths = self.summary_paths(release)
-        if until:
-            paths = [path for path in paths if path <= f"{runs_folder(self.folder, release)}/{until}{_SUMMARY}"]
-        wanted = paths[-most:]
-        self.tree.prefetch(wanted)
-        records = (decode_record(self.tree.read(path), path) for path in wanted)
-        return {record.run: record for record in records if isinstance(record, SummaryRecord)}
-
     def summary_of_run(self, release: str, run: str, finish: FinishRecord | None) -> SummaryRecord | None:
         """A run's summary. It is filed beside the finish, whose id may not be the one that the run goes by."""
         filed_under = finish.run if finish else run
-        return self.summaries(release, filed_under).get(filed_under)
+        path = f"{runs_folder(self.folder, release)}/{filed_under}{_SUMMARY}"
+        return self.summary_at(path) if path in self._run_files else None
 
     def summary_at(self, path: str) -> SummaryRecord | None:
         """The summary in one of `summary_paths`, which is read only once."""
