@@ -71,7 +71,10 @@ def test_a_newcomer_merges_the_retry_sees_it_pass_and_presses_ctrl_c_twice(tmp_p
         (script,) = re.findall(r"\. \S+env\.sh", lab.said())
         assert "3 failed" in ask("GET", page).data.decode()
 
-        watch_log = Path(script.removeprefix(". ")).with_name("watch.log")
+        folder = Path(script.removeprefix(". ")).parent
+        assert (folder / "argo/ask-pass.sock").is_socket(), "Argo CD's socket would outlive the lab"
+
+        watch_log = folder / "watch.log"
         until(lambda: "; waits for review" in watch_log.read_text(), "the watcher's next round", PATIENCE_SECONDS)
 
         until(lambda: merge(pull, password), "the merge")

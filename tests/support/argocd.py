@@ -50,6 +50,8 @@ class ArgoCD(Servers):
         for name in ("ARGOCD_PLUGINSOCKFILEPATH", "ARGOCD_TLS_DATA_PATH", "ARGOCD_SSH_DATA_PATH"):
             (self.folder / name).mkdir()
             env[name] = str(self.folder / name)
+        # By default every Argo CD on a machine takes one socket in /tmp. A whole path may be too long for a socket.
+        env["ARGOCD_ASK_PASS_SOCK"] = "ask-pass.sock"
         env |= self.settings
         self.env = env
         self.repository = repository
