@@ -52,6 +52,17 @@ def pytest_collection_finish():
     gc.freeze()
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    """Show the logs of a failed test's servers, since a CI machine does not keep its files."""
+    report = yield
+    if report.failed:
+        in_use = {fixture for fixture in item.funcargs.values() if isinstance(fixture, Servers)}
+        for servers in in_use:
+            report.sections.extend(servers.last_words().items())
+    return report
+
+
 @pytest.fixture(scope="session", autouse=True)
 def apart_from_the_user(tmp_path_factory):
     """Give git, Helm and kubectl a home of their own, and hide the user's tokens."""

@@ -15,7 +15,7 @@ from tests.support import samples
 from tests.support.argocd import ArgoCD
 from tests.support.gitea import Gitea
 from tests.support.kubernetes import Cluster
-from tests.support.processes import free_port, until
+from tests.support.processes import end_of, free_port, until
 from tests.support.repos import Repo
 
 NAMESPACE = "stress"
@@ -100,7 +100,7 @@ def write_script(folder, repo, cluster, project):
 
 def fail_if_ended(process, log):
     if process.poll() is not None:
-        sys.exit(f"A part of the lab has ended. The last of its {log.name}:\n{log.read_text()[-2000:]}")
+        sys.exit(f"A part of the lab has ended. The last of its {log.name}:\n{end_of(log)}")
 
 
 class Lab:

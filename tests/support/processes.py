@@ -1,21 +1,22 @@
 """Starting, waiting for and stopping servers."""
 
 import os
-import socket
 import subprocess
 import time
 from pathlib import Path
 from typing import ClassVar
 
+import ephemeral_port_reserve
+
 from tests.support.repeated_renders import template_key
 
 _RENDERED = {}
+LAST_WORDS_LENGTH = 2000
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port that Linux gives to nobody else for a minute, which is time for a server to start on it."""
+    return ephemeral_port_reserve.reserve()
 
 
 def until(condition, what, seconds=90):
@@ -58,6 +59,10 @@ def _run(command, stdin, env, cwd):
     return done.stdout
 
 
+def end_of(log):
+    return log.read_text(errors="replace")[-LAST_WORDS_LENGTH:]
+
+
 class Servers:
     go_settings: ClassVar = {}  # variables that tune the Go runtime of every server
 
@@ -81,6 +86,14 @@ class Servers:
         process = self.running.pop(name)
         process.kill()
         process.wait()
+
+    def last_words(self):
+        """The end of each server's log, under a heading that says whether it still runs."""
+        words = {}
+        for name, process in self.running.items():
+            state = "runs" if process.poll() is None else f"ended with {process.returncode}"
+            words[f"{name}, which {state}"] = end_of(self.folder / f"{name}.log")
+        return words
 
     def __enter__(self):
         try:
