@@ -37,8 +37,11 @@ lint: .venv/.development
 	mypy
 	lint-imports --no-cache --no-logo
 
+# These two would otherwise skip their tests for want of a program, and pass with nothing tried.
+search charts: export CI = true
+
 # A long search of the orders of commands, with a new seed each time.
-search: .venv/.development
+search: .venv/.development tools
 	SEARCH_STEPS=30 SEARCH_EXAMPLES=$(or $(EXAMPLES),500) SEARCH_SEED=$(or $(SEED),$(shell date +%s)) pytest tests/cli/test_sequences.py
 
 # Many more generated charts, from a new seed each time.
