@@ -19,15 +19,15 @@ from gitgen.core.copy_records import CopyRecord, side_of
 from gitgen.core.errors import Unavailable, UsageError
 from gitgen.core.model import Output
 from gitgen.core.record_paths import VALUES_NAME, side_records
-from gitgen.core.records import CancelRecord, RetryRecord, RunRecord, Unchecked
+from gitgen.core.records import RetryRecord, Unchecked
 from gitgen.core.refusals import RefusalKind
 from gitgen.engines.definition import define
-from gitgen.ledger.record_store import RecordStore, StoredRetry
+from gitgen.ledger.record_store import StoredRetry
 from gitgen.manifests import kustomize
 from gitgen.manifests.documents import documents_in
 from gitgen.manifests.model import Finding
 from gitgen.picking.release import Release, load
-from gitgen.retry import edited_claims
+from gitgen.retry import edited_claims, overtaken
 from gitgen.retry.incoming import Incoming
 from gitgen.retry.removal import removal
 from gitgen.system.tree import Tree, is_under
@@ -74,7 +74,9 @@ def verify_incoming(
         finding = Finding("this retry has no retry.yaml, so gitgen would not know of it.", REDO, file)
         verifications.append(Verification(file, environment, (), _with_kinds([finding])))
     for path, stop in incoming.new_stops.items():
-        if findings := _with_kinds(_overtaken(path, stop, incoming.applied)):
+        assert incoming.applied, "only a branch to compare with makes a record new"
+        found = overtaken.findings(path, stop, incoming.applied, workspace.releases, incoming.target)
+        if findings := _with_kinds(found):
             verifications.append(Verification(path, environment, (), findings))
     return verifications
 
@@ -91,17 +93,6 @@ def _name_is_taken(stored: StoredRetry, incoming: Incoming) -> Iterator[Finding]
     for merged in incoming.retries_in(incoming.applied):
         if _is_another_of_that_number(merged.record, stored.record):
             yield Finding(f"another retry has already had the name {merged.record.name}.", REDO, stored.folder)
-
-
-def _overtaken(path: str, stop: RunRecord, applied: RecordStore | None) -> Iterator[Finding]:
-    """Find the retries that have landed since a finish or a start was made."""
-    if applied is None or isinstance(stop, CancelRecord):
-        return
-    for stored in applied.retries:
-        retry = stored.record
-        if not stored.removed and retry.release == stop.release and retry.attempt > stop.after_attempt:
-            problem = f"this was made before {retry.name}, which may still run."
-            yield Finding(problem, "Drop it, and make it again.", path)
 
 
 @dataclass(frozen=True)

@@ -123,6 +123,19 @@ def test_a_rules_change_does_not_quote_what_only_the_cluster_holds(suite):
     assert "scenarios[0].dsn" in repo.refuses("start", "soak", "--promote", kind=RefusalKind.NOT_IN_GIT)
 
 
+def test_verify_fails_the_second_start_of_one_run_number(suite):
+    repo = suite(CLUSTERS, {}, {}, {"two.yaml": {**TWO, "run": 1}})
+    repo.git("checkout", "-q", "-b", "first")
+    repo.gitgen("start", "soak")
+    repo.git("checkout", "-q", "-b", "second", "main")
+    _, generated, _ = files_and_objects(CLUSTERS, {}, {})
+    repo.see(generated, jobs(options={"argo": True, "run": 2, "start": 100, "end": 200}, a="error", b="pass"))
+    repo.gitgen("start", "soak")
+
+    repo.gitgen("verify", "--against", "main")
+    assert "this would start nothing" in " ".join(repo.gitgen("verify", "--against", "first", code=1).out.split())
+
+
 def test_a_key_that_only_the_cluster_holds_counts_too(suite):
     repo = suite(
         CLUSTERS, {"valuesObject": {"tokens": {"{{token}}": "all"}}}, {"valuesObject": {"tokens": {LIVE: "all"}}}

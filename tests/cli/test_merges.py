@@ -349,6 +349,17 @@ def test_a_start_by_workload_passes_though_every_name_changes(make):
     assert (said.passes, len(said.effects)) == (True, 2)
 
 
+@pytest.mark.parametrize(("number_on_main", "passes"), [(1, True), (2, False)])
+def test_a_start_fails_once_a_person_has_raised_the_number_by_hand(make, number_on_main, passes):
+    repo = make(under_flux(BY_RUN, values={**ABC, "run": 1}), ENDED)
+    branch(repo)
+    repo.gitgen("start", "soak")
+    on_main(repo, {**README, BASE: flux_base({**ABC, "run": number_on_main})})
+    repo.git("checkout", "-q", "pr")
+    ran = repo.gitgen("verify", "--against", "main", code=0 if passes else 1)
+    assert ("this would start nothing" in " ".join(ran.out.split())) is not passes
+
+
 def test_a_merged_retry_is_protected_as_the_base_is(make):
     repo = make(under_flux(BY_REVISION), USUAL)
     repo.retry()

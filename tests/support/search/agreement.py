@@ -18,8 +18,11 @@ CANCEL_REASON = "its disk is broken"
 TRUE_STATES = {"running": "running", "pass": "passed", "error": "failed", "gone": "failed", "suspended": "cancelled"}
 
 
-def check(views, cluster, *, restarting):
-    """Compare the views of the applied branch with each other, and with the cluster that they were made from."""
+def check(views, cluster, *, restarting, stopped):
+    """Compare the views of the applied branch with each other, and with the cluster that they were made from.
+
+    `stopped` are the scenarios that a person has cancelled or reverted in this run.
+    """
     (report,) = json.loads(views.reports["json"])["releases"]
     rows = by_name(report["scenarios"])
     for name in SCENARIOS:
@@ -33,7 +36,7 @@ def check(views, cluster, *, restarting):
         _check_page(views.reports["html"], why, rows[name])
         # Once the next run is committed, the verdicts are about that run, and the attempts about this one.
         if views.run and not restarting:
-            _check_attempts(status, why, rows[name], cluster)
+            _check_attempts(status, why, rows[name], cluster, was_stopped=name in stopped)
             _check_history(views.history, status, rows[name], cluster)
     _check_prometheus(views.reports["prometheus"], views.status.values())
     _check_next_retry(views.retry, views.status.values())
@@ -91,7 +94,7 @@ def _check_cancel_reason(status, why, reports):
 # How each attempt ended.
 
 
-def _check_attempts(status, why, row, cluster):
+def _check_attempts(status, why, row, cluster, *, was_stopped):
     """For the attempt that decides, the report gives the verdict, and `why` how the job itself ended."""
     told = _by_number(why["attempts"])
     cells = _by_number(row["attempts"])
@@ -107,7 +110,9 @@ def _check_attempts(status, why, row, cluster):
             said = told[job.attempt]["state"]
             # A cancel does not hide a pass.
             is_cancelled = said == "cancelled" and job.attempt == status["attempt"] and job.how != "pass"
-            assert is_cancelled or said == TRUE_STATES[job.how], f"why says {said} of {job}"
+            # A deleted pod shows no failure, so the person's word stands after a later attempt too.
+            stays_cancelled = said == "cancelled" and job.how == "gone" and was_stopped
+            assert is_cancelled or stays_cancelled or said == TRUE_STATES[job.how], f"why says {said} of {job}"
 
 
 def _check_history(retries, status, row, cluster):

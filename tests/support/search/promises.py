@@ -70,6 +70,12 @@ class Promises:
         self.stops = set()
         self.quarantined = set()  # scenarios
 
+    @property
+    def stopped(self):
+        """The scenarios that a person has cancelled or reverted in the cluster's run."""
+        by_name = [stop for stop in self.stops if stop.by in ("cancel", "revert")]
+        return {stop.scenario for stop in by_name if stop.run == self._cluster.run}
+
     def is_new(self, text):
         return text not in self._commits
 

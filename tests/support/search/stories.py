@@ -717,6 +717,29 @@ def the_next_run_is_cancelled_in_a_run_that_has_two_names(world):
     world.views_agree()
 
 
+@story
+def a_clone_that_missed_a_start_asks_for_the_same_run_number(world):
+    a_fails(world)
+    world.start()
+    world.engine_applies()
+    a_fails(world)
+    world.start(who=1, push=False)
+    world.squash_if_verify_passes(who=1)
+    world.views_agree()
+    assert world.state_of("a") == "failed"
+
+
+@story
+def a_cancelled_retry_loses_its_pod_and_another_is_forced(world):
+    a_is_retried(world)
+    world.cancel("a")
+    world.job_ends("a", 1, "gone")
+    world.revert_the_newest_retry()
+    world.pull()
+    world.retry(*FORCE)
+    world.views_agree()
+
+
 # Pull requests.
 
 

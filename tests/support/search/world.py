@@ -148,7 +148,8 @@ class World:
             is_unapplied = self.wanted["soak"] != self.cluster.releases["soak"]
             # A run that has expired with no record looks like one that has yet to begin.
             has_left_no_trace = not self.cluster.base_jobs and self._promises.is_of_an_earlier_run(seen.run)
-            agreement.check(seen, self.cluster, restarting=is_unapplied or has_left_no_trace)
+            restarting = is_unapplied or has_left_no_trace
+            agreement.check(seen, self.cluster, restarting=restarting, stopped=self._promises.stopped)
             self.trials.check_counts(seen.trials)
 
     def strays(self):
